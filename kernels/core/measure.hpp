@@ -1,0 +1,155 @@
+// Turns one replicate's state into its values at a checkpoint.
+//
+// A Team is the threads that share a replicate: each(count, f) spreads f over them, always giving
+// the same index to the same thread; sum(count, f) gives all of them the total; sync() orders memory.
+#pragma once
+
+#include "kernels/core/problem.hpp"
+
+namespace twinsgd {
+
+/// Sums over the pool's rows, with r the remainder and c the change of a row's loss from the optimum.
+template <class V>
+struct PoolSums {
+  V remainder;   ///< r
+  V sample;      ///< c times the row's share of the sample
+  V difference;  ///< (c - control) times its share of the pool less its share of the sample
+
+  TWINSGD_HD void add_risk(const Logistic::Anchor<V>& anchor, const V& shift) {
+    remainder = remainder + anchor.remainder(shift);
+  }
+
+  TWINSGD_HD void add_all(const Logistic::Anchor<V>& anchor, const V& shift, const V& pool_share,
+                          const V& sample_share, const V& control) {
+    const V r = anchor.remainder(shift);
+    const V change = neg_mul_add(anchor.weight, shift, r);
+    remainder = remainder + r;
+    sample = mul_add(sample_share, change, sample);
+    difference = mul_add(pool_share - sample_share, change - control, difference);
+  }
+};
+
+/// Vectors are rows of `stride` numbers.
+template <class Real>
+struct Replicate {
+  std::size_t stride;
+  const Real* w;
+  const Real* carry;  ///< Null unless compensated.
+  const Real* deltas;
+  const Real* mapped[kNorms];  ///< The deltas times the factor of each dense norm.
+  const Twin* twins;
+  /// The pool; or the replacements, the originals and then the sample's mean.
+  const Real* points;
+  PoolSums<double> sums;
+  double fit_gain;  ///< f_S at the population's optimum, less its minimum.
+  double* scratch;  ///< d numbers.
+
+  TWINSGD_HD double position(int j) const { return carry == nullptr ? double(w[j]) : double(w[j]) + carry[j]; }
+};
+
+template <class Team, class A, class B>
+TWINSGD_HD double team_dot(const Team& team, int d, const A* a, const B* b) {
+  return team.sum(d, [=](int j) { return double(a[j]) * double(b[j]); });
+}
+
+/// Half of l(x', z) - l(x, z) + l(x, z') - l(x', z'), where x' saw z' in place of z.
+template <class Model, class Team, class Real>
+TWINSGD_HD double loss_difference(const Team& team, const ProblemView& view, const Replicate<Real>& at, int t) {
+  const Real* delta = at.deltas + t * at.stride;
+  const Real* z = at.points + at.twins[t].original * at.stride;
+  const Real* other = at.points + at.twins[t].replacement * at.stride;
+  if constexpr (Model::kPool) {
+    const double on_z = Model::anchor(team_dot(team, view.d, z, at.w)).loss_change(team_dot(team, view.d, z, delta));
+    const auto anchor = Model::anchor(team_dot(team, view.d, other, at.w));
+    return (on_z - anchor.loss_change(team_dot(team, view.d, other, delta))) / 2;
+  } else {
+    return view.alpha / 2 * team.sum(view.d, [&](int j) {
+      return Model::feature_change(at.w[j], delta[j], view.shape) * view.point_scale[j] * (double(other[j]) - z[j]);
+    });
+  }
+}
+
+template <class Model, class Team, class Real>
+TWINSGD_HD void measure_twins(const Team& team, const ProblemView& view, const Replicate<Real>& at,
+                              int checkpoint, double* value) {
+  const u64 to_come = view.sampler.mass_after(view.checkpoints[checkpoint]);
+  double* energy = at.scratch;
+  team.each(view.d, [=](int j) { energy[j] = 0; });
+  for (int t = 0; t < view.sampler.twins; ++t) {
+    if (at.twins[t].mass == 0) continue;
+    const double share = view.sampler.share(at.twins[t], to_come);
+    const Real* delta = at.deltas + t * at.stride;
+    team.each(view.d, [=](int j) { energy[j] += share * delta[j] * delta[j]; });
+    TWINSGD_UNROLL
+    for (int norm = 0; norm < kNorms; ++norm) {
+      if (at.mapped[norm] == nullptr) continue;
+      const Real* mapped = at.mapped[norm] + t * at.stride;
+      value[norm] += share * team_dot(team, view.d, mapped, mapped);
+    }
+    if (view.column[kLossStability] >= 0) value[kLossStability] += share * loss_difference<Model>(team, view, at, t);
+  }
+  TWINSGD_UNROLL
+  for (int norm = 0; norm < kNorms; ++norm) {
+    if (view.column[norm] < 0 || view.diagonal[norm] == nullptr) continue;
+    value[norm] = team_dot(team, view.d, energy, view.diagonal[norm]);
+  }
+}
+
+template <class Team, class Real>
+TWINSGD_HD void measure_pool_risks(const Team& team, const ProblemView& view, const Replicate<Real>& at,
+                                   double* value) {
+  // The linear terms of the losses and of the ridge cancel at the optimum, so the excess omits both.
+  const double ridge = team.sum(view.d, [&](int j) {
+    const double offset = at.position(j) - view.optimum[j];
+    return view.curvature[j] * offset * offset / 2;
+  });
+  value[kExcessRisk] = at.sums.remainder / view.sampler.rows.size + ridge;
+  value[kGeneralizationGap] = at.sums.difference;
+  if (view.column[kEmpiricalExcessRisk] < 0) return;
+  const double linear = team.sum(
+      view.d, [&](int j) { return view.curvature[j] * view.optimum[j] * (at.position(j) - view.optimum[j]); });
+  value[kEmpiricalExcessRisk] = at.sums.sample + linear + ridge + at.fit_gain;
+}
+
+template <class Model, class Team, class Real>
+TWINSGD_HD void measure_location_risks(const Team& team, const ProblemView& view, const Replicate<Real>& at,
+                                       int checkpoint, double* value) {
+  double* feature = at.scratch;
+  team.each(view.d, [&](int j) { feature[j] = Model::feature(at.position(j), view.shape); });
+  value[kExcessRisk] = view.alpha / 2 * team_dot(team, view.d, feature, feature);
+  const Real* mean = at.points + 2 * view.sampler.twins * at.stride;
+  if (view.column[kGeneralizationGap] >= 0) {
+    const double* control = view.control + std::size_t(checkpoint) * view.d;
+    value[kGeneralizationGap] =
+        view.alpha * team.sum(view.d, [&](int j) { return (feature[j] - control[j]) * view.point_scale[j] * mean[j]; });
+  }
+  if (view.column[kEmpiricalExcessRisk] >= 0) {
+    value[kEmpiricalExcessRisk] = view.alpha / 2 * team.sum(view.d, [&](int j) {
+      const double residual = feature[j] - view.point_scale[j] * mean[j];
+      return residual * residual;
+    });
+  }
+}
+
+/// Writes the metrics that were asked for to their columns among the replicate's `values`.
+template <class Model, class Team, class Real>
+TWINSGD_HD void measure(const Team& team, const ProblemView& view, const Replicate<Real>& at, int checkpoint,
+                        double* values) {
+  double value[kMetrics] = {};
+  if (view.sampler.twins > 0) measure_twins<Model>(team, view, at, checkpoint, value);
+  if (view.column[kExcessRisk] >= 0 || view.column[kGeneralizationGap] >= 0 ||
+      view.column[kEmpiricalExcessRisk] >= 0) {
+    if constexpr (Model::kPool) {
+      measure_pool_risks(team, view, at, value);
+    } else {
+      measure_location_risks<Model>(team, view, at, checkpoint, value);
+    }
+  }
+  if (!team.leads()) return;
+  TWINSGD_UNROLL
+  for (int metric = 0; metric < kMetrics; ++metric) {
+    if (view.column[metric] >= 0) values[checkpoint * view.metric_count + view.column[metric]] = value[metric];
+  }
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,52 @@
+// Central moments of the replicates' values, which are all that a back end returns.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/core/lane.hpp"
+
+namespace twinsgd {
+
+inline constexpr double kDivergenceLimit = 1e30;
+
+struct Moments {
+  double count = 0;
+  double mean = 0;  ///< NaN if any replicate diverged.
+  double m2 = 0;
+  double m3 = 0;
+  double absolute_sum = 0;
+};
+
+/// Two passes in index order, so that the result depends on nothing but the values.
+TWINSGD_HD Moments summarize(const double* values, int count, std::size_t stride) {
+  Moments moments;
+  moments.count = count;
+  double offsets = 0;
+  bool diverged = false;
+  for (int i = 0; i < count; ++i) {
+    const double value = values[i * stride];
+    offsets += value - values[0];
+    moments.absolute_sum += abs_of(value);
+    diverged |= !(abs_of(value) <= kDivergenceLimit);
+  }
+  moments.mean = diverged ? same_bits<double>(u64(0x7FF8) << 48) : values[0] + offsets / count;
+  for (int i = 0; i < count; ++i) {
+    const double deviation = values[i * stride] - moments.mean;
+    moments.m2 += deviation * deviation;
+    moments.m3 += deviation * deviation * deviation;
+  }
+  return moments;
+}
+
+/// The pairwise formulas of Chan, Golub and LeVeque, and of Pebay for the third moment.
+inline Moments merge(const Moments& a, const Moments& b) {
+  if (a.count == 0) return b;
+  const double count = a.count + b.count;
+  const double shift = (b.mean - a.mean) / count;
+  const double cross = shift * shift * count * a.count * b.count;
+  return {count, a.mean + shift * b.count, a.m2 + b.m2 + cross,
+          a.m3 + b.m3 + cross * shift * (a.count - b.count) + 3 * shift * (a.count * b.m2 - b.count * a.m2),
+          a.absolute_sum + b.absolute_sum};
+}
+
+}  // namespace twinsgd

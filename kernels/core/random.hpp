@@ -1,0 +1,145 @@
+// Every random stream: its name, its counter, and how its bits become draws.
+#pragma once
+
+#ifdef TWINSGD_CURAND
+#include <cuda_runtime.h>
+#define QUALIFIERS static inline __host__ __device__
+#include <curand_philox4x32_x.h>
+#undef QUALIFIERS
+#else
+#include <Random123/philox.h>
+#endif
+
+#include "kernels/core/math.hpp"
+
+namespace twinsgd {
+
+/// Part of every stored result's key. Raise it when a draw or its use changes.
+inline constexpr int kStreamVersion = 1;
+
+enum class Purpose : u32 {
+  kIndex,        ///< The slot used at update k: word k % 4 at index k / 4.
+  kSample,       ///< A slot's pool row (word slot % 4 at index slot / 4), or its variates (index slot).
+  kReplacement,  ///< The point that twin `index` sees instead.
+  kAim,          ///< The slot or update that twin `index` aims at; the block numbers its candidates.
+  kChoice,       ///< Which candidate twin `index` keeps.
+  kRotation,     ///< Random eigenbases.
+  kSyntheticRow,
+  kSyntheticDirection,
+  kSyntheticFlip,
+  kInstance,  ///< Random instances of algebraic claims.
+};
+
+struct Key {
+  u32 low, high;
+};
+
+struct Words {
+  u32 word[4];
+};
+
+/// SplitMix64's finaliser: a bijection, so distinct seeds never share a key.
+TWINSGD_HD u64 scramble(u64 x) {
+  x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9;
+  x = (x ^ (x >> 27)) * 0x94D049BB133111EB;
+  return x ^ (x >> 31);
+}
+
+TWINSGD_HD Key key_of(u64 seed, Purpose purpose) {
+  const u64 hash = scramble(scramble(seed) + 0x9E3779B97F4A7C15 * (u64(purpose) + 1));
+  return {u32(hash), u32(hash >> 32)};
+}
+
+/// One replicate's share of the stream for one purpose.
+struct Stream {
+  Key key;
+  u64 replicate;  ///< 40 bits.
+
+  /// The last word of the counter; `block` has 24 bits.
+  TWINSGD_HD u32 tag(u32 block) const { return u32(replicate >> 32) | (block << 8); }
+
+  TWINSGD_HD Words operator()(u64 index, u32 block) const {
+#ifdef TWINSGD_CURAND
+    const uint4 out = curand_Philox4x32_10(uint4{u32(index), u32(index >> 32), u32(replicate), tag(block)},
+                                           uint2{key.low, key.high});
+    return {{out.x, out.y, out.z, out.w}};
+#else
+    const auto out =
+        r123::Philox4x32()({{u32(index), u32(index >> 32), u32(replicate), tag(block)}}, {{key.low, key.high}});
+    return {{out.v[0], out.v[1], out.v[2], out.v[3]}};
+#endif
+  }
+};
+
+/// Uniform on [0, size) by Lemire's multiply-and-reject, which has no modulo bias.
+struct Range {
+  u32 size;
+  u32 threshold;  ///< A product whose low word is below this is drawn again.
+
+  static TWINSGD_HD Range of(u32 size) { return {size, size == 0 ? 0 : (0U - size) % size}; }
+};
+
+/// Avoids indexing by a variable, which would move the words out of a GPU's registers.
+TWINSGD_HD u32 word_at(const Words& words, u64 position) {
+  const u32 even = (position & 2) != 0 ? words.word[2] : words.word[0];
+  const u32 odd = (position & 2) != 0 ? words.word[3] : words.word[1];
+  return (position & 1) != 0 ? odd : even;
+}
+
+/// Draw number `position` of a stream that yields four to a counter, given that counter's word.
+TWINSGD_HD u32 finish_draw(const Stream& stream, u64 position, u32 word, Range range) {
+  u64 product = u64(word) * range.size;
+  for (u32 retry = 1; u32(product) < range.threshold; ++retry) {
+    product = u64(word_at(stream(position >> 2, retry), position)) * range.size;
+  }
+  return u32(product >> 32);
+}
+
+TWINSGD_HD u32 draw(const Stream& stream, u64 position, Range range) {
+  return finish_draw(stream, position, word_at(stream(position >> 2, 0), position), range);
+}
+
+/// Uniform on [0, size) for a 64-bit size. `block` is below 256; retries use the bits above it.
+TWINSGD_HD u64 draw_wide(const Stream& stream, u64 index, u32 block, u64 size) {
+  for (u32 retry = 0;; ++retry) {
+    const Words words = stream(index, block | (retry << 8));
+    const auto product = __uint128_t(words.word[0] | (u64(words.word[1]) << 32)) * size;
+    if (u64(product) >= size || u64(product) >= (0 - size) % size) return u64(product >> 64);
+  }
+}
+
+/// Two words as numbers, from which a model makes two variates.
+template <class V>
+struct WordPair {
+  V magnitude;  ///< The first word without its lowest bit.
+  V sign;       ///< +1 or -1, from that bit.
+  V signed_word;  ///< The second word, in two's complement.
+};
+
+template <std::floating_point T>
+TWINSGD_HD WordPair<T> word_pair(u32 first, u32 second) {
+  return {T(std::int32_t(first >> 1)), (first & 1) != 0 ? T(-1) : T(1), T(std::int32_t(second))};
+}
+
+/// Box-Muller with a signed radius, so that the angle need only cover half of the circle.
+template <class V>
+TWINSGD_HD void standard_normals(const WordPair<V>& bits, V& first, V& second) {
+  constexpr double kUnit = 3.141592653589793 * 0x1p-32;
+  const V uniform = mul_add(bits.magnitude, constant<V>(0x1p-31), constant<V>(0x1p-32));
+  const V radius = bits.sign * root(abs_of(constant<V>(2) * logarithm(uniform)));
+  V sine;
+  V cosine;
+  sine_and_cosine(mul_add(bits.signed_word, constant<V>(kUnit), constant<V>(kUnit / 2)), sine, cosine);
+  first = radius * cosine;
+  second = radius * sine;
+}
+
+/// Coordinates 4 block to 4 block + 3 of the point numbered `index`, before colouring.
+template <class Model, class Real>
+TWINSGD_HD void four_variates(const Stream& stream, u64 index, u32 block, Real* out) {
+  const Words words = stream(index, block);
+  Model::variates(word_pair<Real>(words.word[0], words.word[1]), out[0], out[1]);
+  Model::variates(word_pair<Real>(words.word[2], words.word[3]), out[2], out[3]);
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,95 @@
+// The state of a few replicates that advance together, and the block of updates that they take next.
+#pragma once
+
+#include "kernels/cpu/tables.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace twinsgd::HWY_NAMESPACE {
+
+/// Updates are prepared in blocks that never cross a multiple of this.
+inline constexpr int kBlock = 256;
+
+/// An update, counted within its block, that draws a twin's replaced slot.
+struct Hit {
+  int step, replicate, twin;
+};
+
+template <class Real>
+struct Batch {
+  /// Room for a block, with a spare entry before it and some after for looking ahead.
+  static constexpr int kLead = 1;
+  static constexpr int kAhead = 4;
+  static constexpr size_t kTapeStride = kLead + kBlock + kAhead + 3;
+
+  const Problem& problem;
+  const Tables<Real>& tables;
+  const ProblemView view;
+  const size_t stride;
+  const int size;
+  const int twin_count;
+
+  Buffer<Real> w, w_carry;            ///< [replicate][coordinate]
+  Buffer<Real> deltas, delta_carry;   ///< [replicate][twin][coordinate]
+  std::vector<Twin> twins;            ///< [replicate][twin]
+  std::vector<const Real*> special;   ///< For each replicate, what Twin::original and ::replacement index.
+
+  int steps = 0;
+  std::vector<Real> etas;          ///< By step.
+  std::vector<const Real*> table;  ///< For each replicate, what its offsets are from.
+  std::vector<u32> offsets;        ///< [replicate][step]
+  std::vector<Hit> hits;           ///< In no order.
+
+  Batch(const Problem& source, const Tables<Real>& arrays, int replicates)
+      : problem(source),
+        tables(arrays),
+        view(make_view(source, [](const auto& vector) { return vector.empty() ? nullptr : vector.data(); })),
+        stride(arrays.stride),
+        size(replicates),
+        twin_count(source.twins),
+        w(size * stride),
+        w_carry(w.size()),
+        deltas(w.size() * twin_count),
+        delta_carry(deltas.size()),
+        twins(size_t(size) * twin_count),
+        special(size),
+        etas(kBlock + 1),
+        table(size),
+        offsets(size * kTapeStride) {}
+
+  u32* tape(int r) { return &offsets[r * kTapeStride + kLead]; }
+  Twin& twin(int r, int t) { return twins[size_t(r) * twin_count + t]; }
+  size_t delta_at(int r, int t) const { return (size_t(r) * twin_count + t) * stride; }
+
+  void restart(u64 first) {
+    std::fill(deltas.begin(), deltas.end(), 0);
+    std::fill(delta_carry.begin(), delta_carry.end(), 0);
+    for (int r = 0; r < size; ++r) {
+      for (int j = 0; j < view.d; ++j) {
+        w[r * stride + j] = Real(view.start[j]);
+        w_carry[r * stride + j] = Real(view.start[j] - w[r * stride + j]);
+      }
+      for (int t = 0; t < twin_count; ++t) twin(r, t) = view.sampler.make_twin(first + r, t);
+    }
+  }
+};
+
+/// Where a trajectory's vectors are, with loads and stores that leave out a carry the rule lacks.
+template <class Update>
+struct Trajectory {
+  using Real = typename Update::Real;
+  using V = Pack<Real>;
+
+  Real* value;
+  Real* carry;
+
+  HWY_INLINE State<V> load(size_t at) const {
+    return {V::load(value + at), Update::kCarry ? V::load(carry + at) : V(Real(0))};
+  }
+  HWY_INLINE void store(size_t at, const State<V>& state) const {
+    state.value.store(value + at);
+    if constexpr (Update::kCarry) state.carry.store(carry + at);
+  }
+};
+
+}  // namespace twinsgd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,222 @@
+// Draws a batch's samples and index streams, and turns them into blocks of points and hits.
+#pragma once
+
+#include <numeric>
+
+#include "kernels/cpu/batch.hpp"
+#include "kernels/cpu/draws.hpp"
+#include "kernels/device.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace twinsgd::HWY_NAMESPACE {
+
+template <class Model, class Real>
+class Feeder {
+  using V = Pack<Real>;
+
+ public:
+  /// `needs_points` is false when only the twins of a linear model move.
+  Feeder(Batch<Real>& batch, bool needs_points)
+      : batch_(batch),
+        sampler_(batch.view.sampler),
+        needs_points_(needs_points),
+        cached_(needs_points && worth_caching(batch)),
+        blocks_(ceil_div(batch.view.d, 4)),
+        index_(sampler_.index_key),
+        sample_(sampler_.sample_key),
+        replacement_(sampler_.replacement_key) {
+    const size_t n = sampler_.slots.size;
+    if constexpr (Model::kPool) {
+      per_replicate_ = cached_ ? n + kWordGroup : 0;
+      rows_.resize(batch.size * per_replicate_);
+      if (batch.problem.asks_of_sample()) counts_.resize(batch.size * batch.tables.pool_stride);
+    } else {
+      per_replicate_ = needs_points ? (cached_ ? n : std::min<u64>(kBlock, batch.problem.steps())) * batch.stride : 0;
+      points_.resize(batch.size * per_replicate_);
+      special_.resize(batch.size * special_size());
+      white_.resize(kTile * 4 * blocks_ + kWordGroup + batch.stride);
+    }
+  }
+
+  const u32* counts(int r) const { return &counts_[r * batch_.tables.pool_stride]; }
+
+  void restart(u64 first, const Control& control) {
+    first_ = first;
+    for (int r = 0; r < batch_.size; ++r) {
+      if constexpr (Model::kPool) {
+        draw_rows(r, control);
+      } else {
+        draw_points(r, control);
+      }
+    }
+  }
+
+  void prepare(u64 k, int steps) {
+    batch_.steps = steps;
+    batch_.hits.clear();
+    for (int i = 0; i < steps; ++i) batch_.etas[i] = batch_.view.schedule.template at<Real>(k + i);
+    for (int r = 0; r < batch_.size; ++r) {
+      u32* slots = slots_ + k % 4;
+      if (sampler_.single_pass) {
+        std::iota(slots, slots + steps, u32(k));
+      } else {
+        fill_draws(index_, sampler_.index_stream(first_ + r), k - k % 4, steps + k % 4, sampler_.slots, slots_);
+      }
+      find_hits(r, k, slots, steps);
+      if (needs_points_) locate_points(r, slots, steps);
+    }
+  }
+
+ private:
+  static constexpr size_t kTile = 48;
+  static constexpr size_t kCacheBytes = size_t(24) << 20;
+
+  static bool worth_caching(const Batch<Real>& batch) {
+    const size_t n = batch.problem.n;
+    if constexpr (Model::kPool) return n <= 4 * batch.problem.steps() && batch.size * n * sizeof(u32) <= kCacheBytes;
+    return !batch.problem.single_pass && n < batch.problem.steps() &&
+           batch.size * n * batch.stride * sizeof(Real) <= kCacheBytes;
+  }
+
+  size_t special_size() const { return (2 * batch_.twin_count + 1) * batch_.stride; }
+
+  void draw_rows(int r, const Control& control) {
+    const Stream stream = sampler_.sample_stream(first_ + r);
+    const size_t n = sampler_.slots.size;
+    batch_.table[r] = batch_.special[r] = batch_.tables.pool.data();
+    if (cached_) fill_draws(sample_, stream, 0, n, sampler_.rows, &rows_[r * per_replicate_]);
+    if (counts_.empty()) return;
+    u32* counts = &counts_[r * batch_.tables.pool_stride];
+    std::fill_n(counts, batch_.tables.pool_stride, 0);
+    for (size_t slot = 0; slot < n && !control.stop; slot += kBlock) {
+      const size_t size = std::min<size_t>(kBlock, n - slot);
+      fill_draws(sample_, stream, slot, size, sampler_.rows, slots_);
+      for (size_t i = 0; i < size; ++i) ++counts[slots_[i]];
+    }
+  }
+
+  void draw_points(int r, const Control& control) {
+    const size_t stride = batch_.stride;
+    const int twins = batch_.twin_count;
+    Real* special = &special_[r * special_size()];
+    batch_.special[r] = special;
+    batch_.table[r] = points_.data() + r * per_replicate_;
+    const Stream stream = sampler_.sample_stream(first_ + r);
+    for (int t = 0; t < twins; t += kTile) {
+      const int size = std::min<int>(kTile, twins - t);
+      std::iota(slots_, slots_ + size, t);
+      make_points(replacement_, sampler_.replacement_stream(first_ + r), slots_, size, special + t * stride);
+      for (int i = 0; i < size; ++i) slots_[i] = batch_.twin(r, t + i).slot;
+      make_points(sample_, stream, slots_, size, special + (twins + t) * stride);
+    }
+    const bool needs_mean = batch_.problem.asks_of_sample();
+    if (!cached_ && !needs_mean) return;
+
+    const size_t n = sampler_.slots.size;
+    const size_t width = 4 * blocks_;
+    sum_.assign(width, 0);
+    for (size_t slot = 0; slot < n && !control.stop; slot += kTile) {
+      const size_t size = std::min(kTile, n - slot);
+      std::iota(slots_, slots_ + size, u32(slot));
+      fill_variates<Model>(sample_, stream, slots_, size, blocks_, white_.data());
+      if (cached_) colour(size, &points_[r * per_replicate_ + slot * stride]);
+      for (size_t i = 0; needs_mean && i < size; ++i) {
+        for (size_t j = 0; j < width; ++j) sum_[j] += white_[i * width + j];
+      }
+    }
+    for (size_t j = 0; j < width; ++j) white_[j] = Real(sum_[j] / double(n));
+    colour(1, special + 2 * twins * stride);
+  }
+
+  void make_points(const Philox& philox, const Stream& stream, const u32* indices, size_t count, Real* out) {
+    for (size_t done = 0; done < count; done += kTile) {
+      const size_t size = std::min(kTile, count - done);
+      fill_variates<Model>(philox, stream, indices + done, size, blocks_, white_.data());
+      colour(size, out + done * batch_.stride);
+    }
+  }
+
+  void colour(size_t count, Real* out) const {
+    const size_t stride = batch_.stride;
+    const size_t width = 4 * blocks_;
+    const Real* white = white_.data();
+    if (!batch_.tables.colour.empty()) {
+      batch_.tables.colour.multiply(white, width, count, out, stride, stride);
+      return;
+    }
+    // Lanes past d read the next point's variates, which the spread's zeros erase.
+    const Real* spread = batch_.tables.spread.data();
+    for (size_t i = 0; i < count; ++i) {
+      for (size_t j = 0; j < stride; j += V::kLanes) {
+        (V::load(white + i * width + j) * V::load(spread + j)).store(out + i * stride + j);
+      }
+    }
+  }
+
+  void find_hits(int r, u64 k, u32* slots, int steps) {
+    constexpr int kLanes = hn::MaxLanes(WordTag());
+    constexpr int kSpan = 4 * kLanes;
+    std::fill_n(slots + steps, kSpan, kNoSlot);
+    for (int t = 0; t < batch_.twin_count; ++t) {
+      Twin& twin = batch_.twin(r, t);
+      const WordVector slot = hn::Set(WordTag(), twin.slot);
+      for (int first = 0; first < steps; first += kSpan) {
+        auto equal = hn::Eq(slot, hn::LoadU(WordTag(), slots + first));
+        TWINSGD_UNROLL
+        for (int i = kLanes; i < kSpan; i += kLanes) {
+          equal = hn::Or(equal, hn::Eq(slot, hn::LoadU(WordTag(), slots + first + i)));
+        }
+        if (HWY_LIKELY(hn::AllFalse(WordTag(), equal))) continue;
+        u64 found = 0;
+        TWINSGD_UNROLL
+        for (int i = 0; i < kSpan; i += kLanes) {
+          u64 bits = 0;
+          hn::StoreMaskBits(WordTag(), hn::Eq(slot, hn::LoadU(WordTag(), slots + first + i)),
+                            reinterpret_cast<std::uint8_t*>(&bits));
+          found |= bits << i;
+        }
+        for (; found != 0; found &= found - 1) {
+          const int step = first + __builtin_ctzll(found);
+          batch_.hits.push_back({step, r, t});
+          twin.mass += sampler_.hit_mass(k + step);
+        }
+      }
+    }
+  }
+
+  void locate_points(int r, const u32* slots, int steps) {
+    u32* __restrict tape = batch_.tape(r);
+    const u32 stride = batch_.stride;
+    const Stream stream = sampler_.sample_stream(first_ + r);
+    if constexpr (Model::kPool) {
+      if (cached_) {
+        const u32* rows = &rows_[r * per_replicate_];
+        for (int i = 0; i < steps; ++i) tape[i] = rows[slots[i]];
+      } else {
+        gather_draws(sample_, stream, slots, steps, sampler_.rows, tape);
+      }
+      for (int i = 0; i < steps; ++i) tape[i] *= stride;
+    } else if (cached_) {
+      for (int i = 0; i < steps; ++i) tape[i] = slots[i] * stride;
+    } else {
+      make_points(sample_, stream, slots, steps, &points_[r * per_replicate_]);
+      for (int i = 0; i < steps; ++i) tape[i] = i * stride;
+    }
+  }
+
+  Batch<Real>& batch_;
+  const Sampler& sampler_;
+  const bool needs_points_;
+  const bool cached_;  ///< Whether each replicate's whole sample is held.
+  const u32 blocks_;
+  const Philox index_, sample_, replacement_;
+  u64 first_ = 0;
+  size_t per_replicate_ = 0;
+  alignas(64) u32 slots_[kBlock + 2 * kWordGroup] = {};
+  std::vector<u32> rows_, counts_;
+  std::vector<double> sum_;
+  Buffer<Real> points_, special_, white_;
+};
+
+}  // namespace twinsgd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

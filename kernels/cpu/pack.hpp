@@ -1,0 +1,182 @@
+// The lane type of kernels/core as a Highway vector.
+//
+// simulate.cpp, and every header that includes this one, is compiled once for each instruction set.
+// The set is chosen by function attributes, not compiler flags, so that no wide instruction can leak
+// into a library function that the linker shares between the copies.
+#pragma once
+
+#include <hwy/detect_targets.h>
+#ifdef TWINSGD_SIMD_TARGET
+#undef HWY_TARGET
+#define HWY_TARGET TWINSGD_SIMD_TARGET
+#endif
+#include <hwy/highway.h>
+
+#include <boost/align/aligned_allocator.hpp>
+#include <vector>
+
+#include "kernels/core/lane.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace twinsgd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using std::size_t;
+
+template <class T>
+using Buffer = std::vector<T, boost::alignment::aligned_allocator<T, 64>>;
+
+template <class T>
+struct Pack {
+  using Scalar = T;
+  using Tag = hn::ScalableTag<T>;
+  using Raw = hn::Vec<Tag>;
+  static constexpr int kLanes = hn::MaxLanes(Tag());
+
+  struct Mask {
+    hn::Mask<Tag> raw;
+  };
+
+  Raw raw;
+
+  Pack() = default;
+  Pack(const Raw& vector) : raw(vector) {}
+  explicit Pack(T value) : raw(hn::Set(Tag(), value)) {}
+
+  static Pack load(const T* from) { return hn::LoadU(Tag(), from); }
+  void store(T* to) const { hn::StoreU(raw, Tag(), to); }
+  T total() const { return hn::GetLane(hn::SumOfLanes(Tag(), raw)); }
+
+  using IntegerTag = hn::Rebind<std::int32_t, Tag>;
+  static hn::Vec<IntegerTag> load_words(const u32* from) {
+    return hn::BitCast(IntegerTag(), hn::LoadU(hn::Rebind<u32, Tag>(), from));
+  }
+  static Pack convert(const hn::Vec<IntegerTag>& integers) {
+    if constexpr (sizeof(T) == 4) {
+      return hn::ConvertTo(Tag(), integers);
+    } else {
+      return hn::PromoteTo(Tag(), integers);
+    }
+  }
+
+  Pack operator+(const Pack& other) const { return hn::Add(raw, other.raw); }
+  Pack operator-(const Pack& other) const { return hn::Sub(raw, other.raw); }
+  Pack operator*(const Pack& other) const { return hn::Mul(raw, other.raw); }
+  Mask operator<(const Pack& other) const { return {hn::Lt(raw, other.raw)}; }
+};
+
+template <class T>
+inline Pack<T> mul_add(const Pack<T>& a, const Pack<T>& b, const Pack<T>& c) {
+  return hn::MulAdd(a.raw, b.raw, c.raw);
+}
+template <class T>
+inline Pack<T> neg_mul_add(const Pack<T>& a, const Pack<T>& b, const Pack<T>& c) {
+  return hn::NegMulAdd(a.raw, b.raw, c.raw);
+}
+template <class T>
+inline Pack<T> min_of(const Pack<T>& a, const Pack<T>& b) {
+  return hn::Min(a.raw, b.raw);
+}
+template <class T>
+inline Pack<T> max_of(const Pack<T>& a, const Pack<T>& b) {
+  return hn::Max(a.raw, b.raw);
+}
+template <class T>
+inline Pack<T> abs_of(const Pack<T>& a) {
+  return hn::Abs(a.raw);
+}
+template <class T>
+inline Pack<T> pick(const typename Pack<T>::Mask& condition, const Pack<T>& yes, const Pack<T>& no) {
+  return hn::IfThenElse(condition.raw, yes.raw, no.raw);
+}
+inline bool any_lane(const Pack<float>::Mask& mask) { return !hn::AllFalse(Pack<float>::Tag(), mask.raw); }
+inline bool any_lane(const Pack<double>::Mask& mask) { return !hn::AllFalse(Pack<double>::Tag(), mask.raw); }
+template <class T>
+inline Pack<T> divide(const Pack<T>& a, const Pack<T>& b) {
+  return hn::Div(a.raw, b.raw);
+}
+template <class T>
+inline Pack<T> root(const Pack<T>& a) {
+  return hn::Sqrt(a.raw);
+}
+
+template <class T>
+inline Pack<T> mantissa_to_exponent(const Pack<T>& x) {
+  using Tag = typename Pack<T>::Tag;
+  return hn::BitCast(Tag(), hn::ShiftLeft<kMantissaBits<T>>(hn::BitCast(hn::RebindToUnsigned<Tag>(), x.raw)));
+}
+
+template <class T>
+inline void split_exponent(const Pack<T>& x, Pack<T>& mantissa, Pack<T>& exponent) {
+  const typename Pack<T>::Tag tag;
+  const hn::RebindToSigned<typename Pack<T>::Tag> integers;
+  const auto bits = hn::BitCast(integers, x.raw);
+  const auto shift = hn::ShiftRight<kMantissaBits<T>>(hn::Sub(bits, hn::Set(integers, kRootHalfBits<T>)));
+  mantissa = hn::BitCast(tag, hn::Sub(bits, hn::ShiftLeft<kMantissaBits<T>>(shift)));
+  exponent = hn::ConvertTo(tag, shift);
+}
+
+template <int Count, class T>
+inline Pack<T> fold_halves(const Pack<T>* packs) {
+  if constexpr (Count == 1) {
+    return packs[0];
+  } else {
+    const typename Pack<T>::Tag tag;
+    const auto low = fold_halves<Count / 2>(packs).raw;
+    const auto high = fold_halves<Count / 2>(packs + Count / 2).raw;
+    return hn::Add(hn::ConcatEven(tag, high, low), hn::ConcatOdd(tag, high, low));
+  }
+}
+
+template <class Raw>
+inline Raw fold_interleaved(const Raw& a, const Raw& b) {
+  const hn::DFromV<Raw> tag;
+  return hn::Add(hn::InterleaveLower(tag, a, b), hn::InterleaveUpper(tag, a, b));
+}
+
+/// Lane i of the result is the sum of the lanes of packs[i].
+template <class T>
+inline Pack<T> totals(const Pack<T>* packs) {
+  if constexpr (sizeof(Pack<T>) == 32 && sizeof(T) == 4) {
+    // On AVX2 only the last level need cross the vector's halves, which is slow.
+    const typename Pack<T>::Tag tag;
+    const auto low = fold_interleaved(fold_interleaved(packs[0].raw, packs[2].raw),
+                                      fold_interleaved(packs[1].raw, packs[3].raw));
+    const auto high = fold_interleaved(fold_interleaved(packs[4].raw, packs[6].raw),
+                                       fold_interleaved(packs[5].raw, packs[7].raw));
+    return hn::Add(hn::ConcatUpperLower(tag, high, low), hn::ConcatLowerUpper(tag, high, low));
+  } else {
+    return fold_halves<Pack<T>::kLanes>(packs);
+  }
+}
+
+/// The dot product of two vectors padded with zeros to `stride`.
+template <class T>
+inline T dot(const T* a, const T* b, size_t stride) {
+  Pack<T> sum(T(0));
+  for (size_t j = 0; j < stride; j += Pack<T>::kLanes) {
+    sum = mul_add(Pack<T>::load(a + j), Pack<T>::load(b + j), sum);
+  }
+  return sum.total();
+}
+
+/// The Team of kernels/core/measure.hpp, as one thread.
+struct SoloTeam {
+  template <class F>
+  void each(int count, F f) const {
+#pragma omp simd
+    for (int j = 0; j < count; ++j) f(j);
+  }
+  template <class F>
+  double sum(int count, F f) const {
+    double total = 0;
+#pragma omp simd reduction(+ : total)
+    for (int j = 0; j < count; ++j) total += f(j);
+    return total;
+  }
+  void sync() const {}
+  bool leads() const { return true; }
+};
+
+}  // namespace twinsgd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,19 @@
+// What each instruction set's copy of simulate.cpp offers.
+#pragma once
+
+#include "kernels/device.hpp"
+
+namespace twinsgd {
+
+struct SimdTarget {
+  /// Lays a space out for one precision. The result is only for this target's `simulate`.
+  std::shared_ptr<const void> (*lay_out)(const Space& space, bool double_precision);
+  bool (*simulate)(Job& job, const void* tables, Control& control);
+  Ceilings (*measure_ceilings)(std::size_t table_bytes);
+};
+
+SimdTarget baseline_target();
+SimdTarget avx2_target();
+SimdTarget avx512_target();
+
+}  // namespace twinsgd

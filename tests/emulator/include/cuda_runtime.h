@@ -1,0 +1,107 @@
+// Stands in for the CUDA runtime, so that the .cu files compile as C++ and run on fibers.
+// It checks what they do. It says nothing of speed, and cannot see races on global memory.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <functional>
+
+#define __host__
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+
+struct uint2 {
+  unsigned x, y;
+};
+struct uint4 {
+  unsigned x, y, z, w;
+};
+struct dim3 {
+  unsigned x, y, z;
+  constexpr dim3(unsigned first = 1, unsigned second = 1, unsigned third = 1) : x(first), y(second), z(third) {}
+};
+
+extern thread_local constinit dim3 threadIdx, blockIdx, blockDim;
+
+enum cudaError_t {
+  cudaSuccess = 0,
+  cudaErrorMemoryAllocation = 2,
+  cudaErrorInvalidConfiguration = 9,
+  cudaErrorNoDevice = 100,
+  cudaErrorInvalidDevice = 101,
+};
+enum cudaMemcpyKind { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost = 2 };
+
+struct cudaDeviceProp {
+  char name[256];
+  int multiProcessorCount;
+  int maxThreadsPerMultiProcessor;
+};
+
+const char* cudaGetErrorString(cudaError_t error);
+cudaError_t cudaGetLastError();
+cudaError_t cudaGetDeviceCount(int* count);
+cudaError_t cudaSetDevice(int device);
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total);
+cudaError_t cudaDeviceSynchronize();
+cudaError_t cudaMalloc(void** address, std::size_t bytes);
+cudaError_t cudaFree(void* address);
+cudaError_t cudaMemset(void* address, int value, std::size_t bytes);
+cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind);
+
+namespace emulator {
+
+enum class Meeting { kSync, kShuffle, kVote };
+
+[[noreturn]] void fail(const char* what);
+cudaError_t remember(cudaError_t error);
+
+/// Fails unless the range lies within one allocation of the current device.
+void require_device_memory(const void* address, std::size_t bytes, const char* what);
+/// Fails if any word of the object is the address of a host allocation.
+void forbid_host_pointers(const void* object, std::size_t bytes);
+void fence(const void* address, std::size_t bytes, bool closed);
+
+void run_grid(dim3 grid, int threads, std::size_t shared_bytes, const std::function<void()>& body);
+unsigned char* shared_memory();
+/// Waits for the lanes in `mask`. Returns the value of lane `source`, or for a vote the union of all.
+unsigned long long meet_warp(Meeting kind, unsigned mask, unsigned long long value, unsigned source);
+void meet_block();
+
+template <class T>
+void check_argument(const T& argument) {
+  if constexpr (std::is_pointer_v<T>) {
+    require_device_memory(argument, sizeof *argument, "a kernel's argument is not device memory");
+    if constexpr (std::is_class_v<std::remove_pointer_t<T>>) forbid_host_pointers(argument, sizeof *argument);
+  } else {
+    forbid_host_pointers(&argument, sizeof argument);
+  }
+}
+
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), dim3 grid, int threads, std::size_t shared_bytes, Arguments... arguments) {
+  (check_argument(arguments), ...);
+  run_grid(grid, threads, shared_bytes, [&] { kernel(arguments...); });
+}
+
+}  // namespace emulator
+
+inline void __syncthreads() { emulator::meet_block(); }
+inline void __syncwarp(unsigned mask = 0xFFFFFFFF) {
+  emulator::meet_warp(emulator::Meeting::kSync, mask, 0, threadIdx.x % 32);
+}
+inline int __any_sync(unsigned mask, int predicate) {
+  return int(emulator::meet_warp(emulator::Meeting::kVote, mask, predicate != 0 ? 1 : 0, threadIdx.x % 32));
+}
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, int distance) {
+  unsigned long long bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  bits = emulator::meet_warp(emulator::Meeting::kShuffle, mask, bits, (threadIdx.x % 32) ^ distance);
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+inline unsigned atomicAdd(unsigned* address, unsigned value) { return (*address += value) - value; }
