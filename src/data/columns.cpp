@@ -1,0 +1,97 @@
+#include "data/columns.hpp"
+
+#include <utility>
+
+#include "data/limits.hpp"
+#include "data/words.hpp"
+
+namespace twinsgd::data {
+namespace {
+
+std::size_t find_column(std::string_view source, const std::vector<std::string>& names, const ColumnRef& ref,
+                        std::string_view key) {
+  if (const auto* number = std::get_if<std::size_t>(&ref)) {
+    if (*number == 0 || *number > names.size()) {
+      refuse("{}: {} names column {}; give a number from 1 to {}", source, key, *number, names.size());
+    }
+    return *number - 1;
+  }
+  const auto& name = std::get<std::string>(ref);
+  const std::string folded = fold(name);
+  std::vector<std::size_t> exact;
+  std::vector<std::size_t> alike;
+  std::vector<std::string> known;
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    if (names[column].empty()) continue;
+    if (names[column] == name) exact.push_back(column);
+    if (fold(names[column]) == folded) alike.push_back(column);
+    known.push_back(cite(names[column]));
+  }
+  if (exact.size() == 1) return exact.front();
+  if (alike.size() == 1) return alike.front();
+  if (known.empty()) {
+    refuse("{}: {} names {}, but no header was found; give the column's number from 1, or set model.header",
+           source, key, cite(name));
+  }
+  if (alike.empty()) {
+    refuse("{}: {} names {}, but the columns are {}; give one of them, or its number from 1", source, key,
+           cite(name), list_some(known));
+  }
+  refuse("{}: columns {} and {} are both named {}; give {} as a number", source, alike[0] + 1, alike[1] + 1,
+         cite(name), key);
+}
+
+}  // namespace
+
+std::string Columns::describe(std::size_t column) const {
+  if (names[column].empty()) return fmt::format("column {}", column + 1);
+  return fmt::format("column {} ({})", column + 1, cite(names[column]));
+}
+
+Columns choose_columns(std::string_view source, std::vector<std::string> names, const DataOptions& options,
+                       LabelPlace place, const std::vector<std::size_t>& ignored) {
+  Columns out;
+  out.names = std::move(names);
+  std::vector<bool> dropped(out.names.size());
+  std::vector<bool> unused(out.names.size());
+  for (const ColumnRef& ref : options.drop) dropped[find_column(source, out.names, ref, "model.drop")] = true;
+  for (const std::size_t column : ignored) unused[column] = true;
+  if (options.label) {
+    if (place == LabelPlace::kApart) {
+      refuse("{}: the labels are not one of the columns here; remove model.label", source);
+    }
+    out.label = find_column(source, out.names, *options.label, "model.label");
+    if (dropped[*out.label]) {
+      refuse("{}: {} is the label; take it out of model.drop", source, out.describe(*out.label));
+    }
+  }
+  for (std::size_t column = 0; column < out.names.size(); ++column) {
+    if (dropped[column]) {
+      out.dropped.push_back(column);
+    } else if (!unused[column] && column != out.label) {
+      out.features.push_back(column);
+    }
+  }
+  if (place == LabelPlace::kAmongColumns && !out.label && !out.features.empty()) {
+    out.label = out.features.back();
+    out.features.pop_back();
+  }
+  if (out.features.empty()) {
+    refuse("{}: no column is left as a feature; check model.drop and, for a table, model.delimiter", source);
+  }
+  check_data_size(source, 0, out.features.size());
+  return out;
+}
+
+void keep_columns(Array& table, const std::vector<std::size_t>& columns) {
+  if (columns.size() == table.columns) return;
+  std::size_t kept = 0;
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    for (const std::size_t column : columns)
+      table.values[kept++] = table.values[row * table.columns + column];
+  }
+  table.values.resize(kept);
+  table.columns = columns.size();
+}
+
+}  // namespace twinsgd::data

@@ -1,0 +1,34 @@
+// Resolves model.label and model.drop against the columns of a table.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/data.hpp"
+
+namespace twinsgd::data {
+
+/// The part that each column plays. Positions count from 0 here, and from 1 in every message.
+struct Columns {
+  std::vector<std::string> names;  ///< One for each column; empty where it has none.
+  std::optional<std::size_t> label;
+  std::vector<std::size_t> features;
+  std::vector<std::size_t> dropped;
+
+  /// `column 2 ("diagnosis")`
+  std::string describe(std::size_t column) const;
+};
+
+enum class LabelPlace { kAmongColumns, kApart };
+
+/// The label defaults to the last column that is not dropped. `ignored` columns play no part.
+Columns choose_columns(std::string_view source, std::vector<std::string> names, const DataOptions& options,
+                       LabelPlace place, const std::vector<std::size_t>& ignored = {});
+
+/// Narrows `table` in place to the columns given, which are in rising order.
+void keep_columns(Array& table, const std::vector<std::size_t>& columns);
+
+}  // namespace twinsgd::data
