@@ -73,6 +73,8 @@ struct Profile {
   /// A title, a header or a row of units: it has no number, and cannot be a row of missing values.
   bool is_heading(const SampledRow& row) const {
     if (count_kind(row, CellKind::kNumber) > 0) return false;
+    // In a single column, only its first character tells a mistyped number from a name.
+    if (width == 1 && row.cells.front().find_first_of("0123456789+-.(#") == 0) return false;
     const auto filled = std::count_if(row.cells.begin(), row.cells.end(),
                                       [](const std::string& cell) { return !cell.empty(); });
     return has_word_for_number(row) || (filled == 1 && count_kind(row, CellKind::kText) == 1);
@@ -127,7 +129,7 @@ struct Start {
   std::size_t data = 0;
 };
 
-Start find_start(const Sample& sample, const Profile& profile, std::optional<bool> header) {
+Start find_start(const Sample& sample, const Profile& profile, std::optional<bool> header, char delimiter) {
   Start start;
   std::size_t best = 0;
   for (std::size_t k = 0; k < sample.size(); ++k) {
@@ -146,7 +148,14 @@ Start find_start(const Sample& sample, const Profile& profile, std::optional<boo
   const bool numbered = counting_length(row) >= 2 && start.data + 1 < sample.size() &&
                         ((row.cells.front().empty() && sample[start.data + 1].cells.front() == "0") ||
                          (counting_length(row) >= 3 && profile.has_word_for_number(row)));
-  if (header.value_or(numbered)) start.header = start.data++;
+  // Names of the wrong count are no title: decimal commas may have split the cells below them.
+  const bool names_above =
+      start.data > 0 && delimiter != ' ' && count_kind(sample[start.data - 1], CellKind::kText) > 1;
+  if (start.data > 0 && !numbered && !profile.has_word_for_number(row) && header.value_or(names_above)) {
+    start.header = start.data - 1;
+  } else if (header.value_or(numbered)) {
+    start.header = start.data++;
+  }
   return start;
 }
 
@@ -162,7 +171,7 @@ void name_columns(Layout& layout, SampledRow header, std::size_t width, const Li
   if (names.size() != width) {
     refuse(
         "{}: the header has {} names, but the rows have {} cells; give each column one name, in quotes "
-        "if it holds the delimiter",
+        "if it holds the delimiter, or set model.header = false if this is a title",
         lines.where(header.line), names.size(), width);
   }
   layout.has_row_names = names_rows && (names.front().empty() || names.front() == "Unnamed: 0");
@@ -176,7 +185,7 @@ Layout find_layout(const Lines& lines, Records& records, std::optional<bool> hea
   Sample sample = take_sample(records);
   if (sample.empty()) refuse("{}: is empty; check that it was saved in full", lines.name());
   const Profile profile(sample);
-  const Start start = find_start(sample, profile, header);
+  const Start start = find_start(sample, profile, header, records.delimiter());
   if (profile.width == 0 || start.data == sample.size()) {
     refuse(
         "{}: no row of numbers was found from {} on; give LIBSVM, .npy, or a table with commas, "

@@ -63,18 +63,11 @@ char guess_delimiter(Lines& lines) {
   std::string store;
   for (const char candidate : {'\t', ';', '|', ',', ' '}) {
     std::size_t numbers = 0;
-    std::size_t split_lines = 0;
-    std::size_t whole_numbers = 0;
     for (const std::string& line : ahead) {
-      if (is_table_comment(line) || !split_cells(line, candidate, cells, store) || cells.empty()) continue;
-      const std::size_t found = std::count_if(cells.begin(), cells.end(), [](std::string_view cell) {
-        return kind_of(cell) == CellKind::kNumber;
-      });
-      (cells.size() > 1 ? numbers : whole_numbers) += found;
-      split_lines += cells.size() > 1 && found > 0;
+      if (is_table_comment(line) || !split_cells(line, candidate, cells, store) || cells.size() < 2) continue;
+      for (const std::string_view cell : cells) numbers += kind_of(cell) == CellKind::kNumber;
     }
-    // A column of numbers such as 1,5 and 2 is not split by the commas that only some of them have.
-    if (numbers > most && split_lines > whole_numbers) {
+    if (numbers > most) {
       best = candidate;
       most = numbers;
     }

@@ -92,9 +92,10 @@ Draft read_table_data(Lines& lines, const DataOptions& options) {
       return std::numeric_limits<double>::quiet_NaN();
     const std::string place = fmt::format("{}, {}", lines.where(line), columns.describe(column));
     if (is_missing(cell)) refuse_missing(place, cell);
-    refuse("{}: {} is not a finite number; correct it, or name the column in model.label or model.drop{}",
+    refuse("{}: {} is not a finite number; correct it, or name the column in model.label or model.drop{}{}",
            place, cite(cell),
-           line == first_line && !layout.has_header ? "; if this is a header, set model.header = true" : "");
+           line == first_line && !layout.has_header ? "; if this is a header, set model.header = true" : "",
+           cell.find_first_of(" \t,;") != cell.npos ? "; if it is several cells, set model.delimiter" : "");
   };
 
   Pile<double> values;
@@ -143,6 +144,11 @@ Array read_table_matrix(Lines& lines) {
     }
   });
   numbers.check_settled(records.delimiter());
+  if (records.delimiter() == ',' && columns.size() == 2 && rows > 2) {
+    refuse(
+        "{}: the matrix is {} x 2; give a square one, or if this is a diagonal, write it with decimal points",
+        lines.name(), rows);
+  }
   check_matrix_shape(lines.name(), rows, columns.size());
   return {rows, columns.size(), values.pop_all()};
 }
