@@ -4,6 +4,7 @@
 #include <iterator>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
@@ -39,6 +40,7 @@ bool is_blank_column(const Sample& rows, std::size_t j) {
 struct Profile {
   std::size_t width = 0;      ///< Without empty columns at the end.
   std::vector<bool> numeric;  ///< Whether a column has at least as many numbers as words, and some.
+  std::set<std::pair<std::size_t, std::string>> labels;  ///< The words in the other columns.
 
   explicit Profile(const Sample& sample) {
     std::map<std::size_t, std::size_t> votes;
@@ -60,6 +62,10 @@ struct Profile {
         words += kind == CellKind::kText;
       }
       numeric.push_back(numbers > 0 && numbers >= words);
+      for (const SampledRow* row : voters) {
+        if (numeric[j] || row->cells.size() < width || is_missing(row->cells[j])) continue;
+        labels.emplace(j, fold(row->cells[j]));
+      }
     }
   }
 
@@ -70,11 +76,27 @@ struct Profile {
     return false;
   }
 
+  bool has_label(const SampledRow& row) const {
+    for (std::size_t j = 0; j < row.cells.size(); ++j) {
+      if (labels.contains({j, fold(row.cells[j])})) return true;
+    }
+    return false;
+  }
+
+  /// Unlike "12kg", "-" or "#VALUE!", which are numbers gone wrong.
+  bool has_name_for_number(const SampledRow& row) const {
+    for (std::size_t j = 0; j < std::min(width, row.cells.size()); ++j) {
+      const std::string& cell = row.cells[j];
+      if (numeric[j] && kind_of(cell) == CellKind::kText && cell.find_first_of("0123456789+-.(#") != 0)
+        return true;
+    }
+    return false;
+  }
+
   /// A title, a header or a row of units: it has no number, and cannot be a row of missing values.
   bool is_heading(const SampledRow& row) const {
     if (count_kind(row, CellKind::kNumber) > 0) return false;
-    // In a single column, only its first character tells a mistyped number from a name.
-    if (width == 1 && row.cells.front().find_first_of("0123456789+-.(#") == 0) return false;
+    if ((width == 1 || has_label(row)) && !has_name_for_number(row)) return false;
     const auto filled = std::count_if(row.cells.begin(), row.cells.end(),
                                       [](const std::string& cell) { return !cell.empty(); });
     return has_word_for_number(row) || (filled == 1 && count_kind(row, CellKind::kText) == 1);
@@ -140,7 +162,10 @@ Start find_start(const Sample& sample, const Profile& profile, std::optional<boo
   }
   if (header == false && start.header) return {std::nullopt, *start.header};
   start.data = start.header ? *start.header + 1 : 0;
-  while (start.data < sample.size() && profile.is_heading(sample[start.data])) ++start.data;
+  while (start.data < sample.size() && profile.is_heading(sample[start.data]) &&
+         !profile.has_label(sample[start.data])) {
+    ++start.data;
+  }
   if (start.header || start.data == sample.size()) return start;
 
   // pandas numbers the columns that have no names; a word or a blank among those shows the header.

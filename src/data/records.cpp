@@ -63,11 +63,17 @@ char guess_delimiter(Lines& lines) {
   std::string store;
   for (const char candidate : {'\t', ';', '|', ',', ' '}) {
     std::size_t numbers = 0;
+    bool commas_are_in_numbers = true;
     for (const std::string& line : ahead) {
-      if (is_table_comment(line) || !split_cells(line, candidate, cells, store) || cells.size() < 2) continue;
-      for (const std::string_view cell : cells) numbers += kind_of(cell) == CellKind::kNumber;
+      if (is_table_comment(line) || !split_cells(line, candidate, cells, store)) continue;
+      for (const std::string_view cell : cells) {
+        const bool number = kind_of(cell) == CellKind::kNumber;
+        numbers += number && cells.size() > 1;
+        commas_are_in_numbers = commas_are_in_numbers && (number || cell.find(',') == cell.npos);
+      }
     }
-    if (numbers > most) {
+    // "1,5 yes" yields one number either way.
+    if (numbers > most || (numbers == most && most > 0 && best == ',' && commas_are_in_numbers)) {
       best = candidate;
       most = numbers;
     }
