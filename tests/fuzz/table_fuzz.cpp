@@ -1,0 +1,11 @@
+// Fuzzes the reader of delimited text, as a data set and as a matrix.
+#include "harness.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace twinsgd::fuzz;
+  std::string_view bytes = as_text(data, size);
+  const twinsgd::DataOptions options = take_options(bytes);
+  check_data_set(bytes, options);
+  check_matrix(bytes);
+  return 0;
+}
