@@ -1,0 +1,188 @@
+#include "report/canvas.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "report/text.hpp"
+
+namespace twinsgd::report {
+namespace {
+
+/// To a tenth of a pixel. Coordinates are most of a report, and integers print several times faster.
+void append_pixels(std::string& out, double value) {
+  const long tenths = std::lround(std::abs(value) * 10);
+  std::array<char, 24> digits{};
+  if (value < 0 && tenths != 0) out += '-';
+  out.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), tenths / 10).ptr);
+  if (tenths % 10 == 0) return;
+  out += '.';
+  out += static_cast<char>('0' + tenths % 10);
+}
+
+std::string pixels(double value) {
+  std::string text;
+  append_pixels(text, value);
+  return text;
+}
+
+}  // namespace
+
+Style measured_style(std::size_t index) {
+  return {palette[index % palette.size()], 1.6, "", static_cast<Marker>(index % 5)};
+}
+
+void extend_path(std::string& path, char command, double x, double y) {
+  path += command;
+  append_pixels(path, x);
+  path += ' ';
+  append_pixels(path, y);
+}
+
+void add_marker(std::string& path, Marker marker, double x, double y, double radius) {
+  const auto polygon = [&](std::initializer_list<std::array<double, 2>> corners) {
+    for (const auto& corner : corners) {
+      extend_path(path, &corner == corners.begin() ? 'M' : 'L', x + corner[0] * radius,
+                  y + corner[1] * radius);
+    }
+    path += 'z';
+  };
+  switch (marker) {
+    case Marker::circle:
+      extend_path(path, 'M', x - radius, y);
+      for (const double chord : {2 * radius, -2 * radius}) {
+        extend_path(path, 'a', radius, radius);
+        path += " 0 1 0";
+        extend_path(path, ' ', chord, 0);
+      }
+      return;
+    case Marker::square:
+      return polygon({{-0.9, -0.9}, {0.9, -0.9}, {0.9, 0.9}, {-0.9, 0.9}});
+    case Marker::triangle:
+      return polygon({{0, -1.3}, {1.15, 0.8}, {-1.15, 0.8}});
+    case Marker::diamond:
+      return polygon({{0, -1.3}, {1.2, 0}, {0, 1.3}, {-1.2, 0}});
+    case Marker::wedge:
+      return polygon({{0, 1.3}, {1.15, -0.8}, {-1.15, -0.8}});
+    case Marker::cross:
+      polygon({{-1.2, -1.2}, {1.2, 1.2}});
+      return polygon({{-1.2, 1.2}, {1.2, -1.2}});
+    case Marker::dash:
+      return polygon({{-2.6, 0}, {2.6, 0}});
+    case Marker::block:
+      return polygon({{-3, -1.8}, {3, -1.8}, {3, 1.8}, {-3, 1.8}});
+    case Marker::none:
+      return;
+  }
+}
+
+double widest_label(const std::vector<Tick>& ticks) {
+  double widest = 0;
+  for (const Tick& tick : ticks) widest = std::max(widest, tick.width());
+  return widest;
+}
+
+void Canvas::stroke(std::string_view path, const Style& style) {
+  if (path.empty() || style.width == 0) return;
+  body_ +=
+      fmt::format(R"(<path fill="none" stroke="{}" stroke-width="{}")", style.colour, pixels(style.width));
+  if (!style.dashes.empty()) body_ += fmt::format(R"( stroke-dasharray="{}")", style.dashes);
+  body_.append(" d=\"").append(path).append("\"/>\n");
+}
+
+void Canvas::markers(std::string_view path, const Style& style) {
+  if (path.empty()) return;
+  body_ += fmt::format(R"(<path fill="{}" stroke="{}" d="{}"/>)", style.open ? "#fff" : style.colour,
+                       style.colour, path);
+}
+
+void Canvas::text(double x, double y, std::string_view content, std::string_view anchor, double font_size,
+                  bool upright) {
+  const std::string place = fmt::format(
+      fmt::runtime(upright ? R"~(transform="translate({} {}) rotate(-90)")~" : R"(x="{}" y="{}")"), pixels(x),
+      pixels(y));
+  body_ += fmt::format("<text {} text-anchor=\"{}\" font-size=\"{}\">{}</text>\n", place, anchor,
+                       pixels(font_size), escaped(content));
+}
+
+void Canvas::tick_label(double x, double y, const Tick& tick, std::string_view anchor) {
+  if (tick.text.empty()) return;
+  body_ += fmt::format(R"(<text x="{}" y="{}" text-anchor="{}" font-size="{}">{})", pixels(x), pixels(y),
+                       anchor, pixels(tick_font), tick.text);
+  if (!tick.exponent.empty()) {
+    body_ +=
+        fmt::format(R"(<tspan dy="-4.5" font-size="{}">{}</tspan>)", pixels(0.75 * tick_font), tick.exponent);
+  }
+  body_ += "</text>\n";
+}
+
+void Canvas::axis_title(double x, double y, std::string_view title, double room, bool upright) {
+  for (const std::string& line : wrapped(title, label_font, room, 1)) {
+    text(x, y, line, "middle", label_font, upright);
+  }
+}
+
+double Canvas::category_labels(const Box& box, const std::vector<std::string>& labels) {
+  const double slot = box.width / static_cast<double>(labels.size());
+  double widest = 0;
+  for (const std::string& label : labels) widest = std::max(widest, text_width(label, tick_font));
+  // Short labels are thinned out and long ones wrapped; only many long ones are turned upright.
+  const bool upright = slot < 72 && widest > 64;
+  const double needed = upright ? line_height : std::min(widest + 10, 72.0);
+  const auto stride = static_cast<std::size_t>(std::ceil(needed / slot));
+  double used = 0;
+  for (std::size_t i = stride / 2; i < labels.size(); i += stride) {
+    const double x = box.left + (static_cast<double>(i) + 0.5) * slot;
+    const double room = upright ? 150 : slot * static_cast<double>(stride) - 6;
+    double y = line_height;
+    for (const std::string& line : wrapped(labels[i], tick_font, room, upright ? 1 : 3)) {
+      text(upright ? x + 4 : x, box.bottom() + (upright ? 8 : y + 1), line, upright ? "end" : "middle",
+           tick_font, upright);
+      used = std::max(used, upright ? text_width(line, tick_font) + 8 : y + 4);
+      y += line_height;
+    }
+    std::string mark;
+    extend_path(mark, 'M', x, box.bottom());
+    stroke(mark + "v4", {ink, 0.8});
+  }
+  return used;
+}
+
+double Canvas::legend(const std::vector<LegendEntry>& entries, double left, double top) {
+  constexpr double key_width = 34, gap = 14;
+  const double room = width_ - left - 8;
+  double widest = 0;
+  for (const LegendEntry& entry : entries) widest = std::max(widest, text_width(entry.label, tick_font));
+  const double column_width = std::min(room, key_width + widest + gap);
+  const auto columns = static_cast<std::size_t>(room / column_width);
+  const std::size_t rows = (entries.size() + columns - 1) / columns;
+  double y = top, bottom = top;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const std::size_t column = i / rows;
+    const double x = left + static_cast<double>(column) * column_width;
+    if (i % rows == 0) y = top;
+    std::string line, mark;
+    extend_path(line, 'M', x, y + 8);
+    stroke(line + "h28", entries[i].style);
+    add_marker(mark, entries[i].style.marker, x + 14, y + 8, 2.8);
+    markers(mark, entries[i].style);
+    for (const std::string& part : wrapped(entries[i].label, tick_font, column_width - key_width, 3)) {
+      text(x + key_width, y + 12, part, "start", tick_font);
+      y += line_height;
+    }
+    bottom = std::max(bottom, y);
+  }
+  return bottom;
+}
+
+std::string Canvas::finish(double height, std::string_view title) const {
+  return fmt::format(
+      R"({0} width="{1}" height="{2}" viewBox="0 0 {1} {2}" role="img" fill="{3}" stroke-linejoin="round" )"
+      R"(font-family="Helvetica, Arial, 'DejaVu Sans', sans-serif"><title>{4}</title>)"
+      "\n<rect width=\"{1}\" height=\"{2}\" fill=\"#fff\"/>\n{5}</svg>\n",
+      svg_signature, pixels(width_), pixels(std::ceil(height)), ink, escaped(title), body_);
+}
+
+}  // namespace twinsgd::report

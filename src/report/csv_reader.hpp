@@ -1,0 +1,66 @@
+// Streams the rows of one of an output folder's CSV files.
+#pragma once
+
+#include <cstddef>
+#include <cstdio>
+#include <filesystem>
+#include <limits>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace twinsgd::report {
+
+/// An empty cell.
+inline constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
+
+/// The whole of `text` as a number, or `no_value`.
+double parsed_number(std::string_view text);
+
+/// Throws an InputError that names the file, the line (unless it is 0) and the remedy.
+[[noreturn]] void reject_file(const std::filesystem::path& file, std::size_t line, std::string_view fault);
+
+using OpenFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+/// Opens a file that the folder must have.
+OpenFile open_required(const std::filesystem::path& file);
+
+/// RFC 4180, with or without a byte-order mark and CRLF. Memory is bounded by the longest row.
+class CsvReader {
+ public:
+  static constexpr std::size_t absent = std::numeric_limits<std::size_t>::max();
+
+  /// With swept keys, the header must be `point` and then those keys.
+  explicit CsvReader(const std::filesystem::path& file, const std::vector<std::string>& swept_keys = {});
+
+  /// A fixed column. The swept ones are passed over, because they may have the same name.
+  std::size_t column(std::string_view name) const;
+  /// Likewise, but `absent` if there is none; its cells then read as empty.
+  std::size_t optional_column(std::string_view name) const;
+
+  /// Moves to the next row, if there is one. Views of the previous row become invalid.
+  bool next();
+  /// The cell, less the apostrophe that guards it against spreadsheets.
+  std::string_view text(std::size_t index) const;
+  /// The cell as a number; `no_value` if it is empty.
+  double value(std::size_t index) const;
+
+  [[noreturn]] void reject(std::string_view fault) const;
+
+ private:
+  bool refill();
+  bool read_record();
+  void split(char* first, char* last);
+
+  std::filesystem::path path_;
+  OpenFile file_;
+  std::string buffer_;
+  std::size_t begin_ = 0, end_ = 0;
+  std::size_t line_ = 0, next_line_ = 1;
+  std::size_t swept_ = 0;
+  std::vector<std::string> header_;
+  std::vector<std::string_view> cells_;
+};
+
+}  // namespace twinsgd::report

@@ -1,0 +1,30 @@
+// Reads run.json, the description of an output folder.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace twinsgd::report {
+
+/// Names with their values, both plain text.
+using Facts = std::vector<std::pair<std::string, std::string>>;
+
+struct Study {
+  std::string name, title;
+  std::filesystem::path folder;  ///< relative, and inside the output folder
+};
+
+struct Manifest {
+  std::string name;
+  Facts provenance;  ///< version, back end, cost and input files
+  Facts config;      ///< by dotted key
+  std::vector<std::string> swept_keys, warnings;
+  bool is_validation = false;
+  std::vector<Study> studies;
+};
+
+Manifest read_manifest(const std::filesystem::path& folder);
+
+}  // namespace twinsgd::report

@@ -1,0 +1,121 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/page.hpp"
+#include "report/text.hpp"
+
+namespace twinsgd::report {
+namespace {
+
+constexpr std::size_t most_figures_a_study = 3;
+
+void add_scoreboard(Page& page, CsvReader csv) {
+  const std::size_t claim = csv.column("claim"), form = csv.column("form"), verdict = csv.column("verdict"),
+                    ratio = csv.column("ratio"), where = csv.column("where"), note = csv.column("note");
+  Table table{{"claim", "form", "verdict", "ratio", "where, and notes"}};
+  std::array<std::size_t, verdict_names.size()> counts{};
+  while (csv.next()) {
+    const Verdict found = verdict_in(csv, verdict);
+    ++counts[static_cast<std::size_t>(found)];
+    table.rows.push_back({unbroken(csv.text(claim)), unbroken(csv.text(form)), badge(found),
+                          unbroken(number(csv.value(ratio))),
+                          plain(csv.text(where)) + small_print(csv.text(note))});
+  }
+  std::string summary;
+  for (std::size_t v = 0; v < counts.size(); ++v) {
+    if (counts[v] > 0) append_item(summary, fmt::format("{} {}", counts[v], verdict_names[v]));
+  }
+  page.heading("Scoreboard");
+  page.paragraph(fmt::format("{}{}{}. The ratio is the tightest one of measurement to bound.",
+                             counted(table.rows.size(), "statement"), summary.empty() ? "" : ": ", summary));
+  page.table(table);
+}
+
+void add_preconditioners(Page& page, CsvReader csv) {
+  const std::size_t turn = csv.column("turn"), name = csv.column("preconditioner"), eta = csv.column("eta"),
+                    risk = csv.column("excess_risk"), error = csv.column("stderr"),
+                    dimension = csv.column("effective_dimension"), size = csv.column("sample_size");
+  Panel panel;
+  Series level{"τ/(2n), the sample mean's risk", sample_mean_style, {}};
+  Table table{{"turn", "preconditioner", "best step", "τ", "excess risk", "standard error"}};
+  while (csv.next()) {
+    const double tau = csv.value(dimension), mean = csv.value(risk), half_width = 1.96 * csv.value(error);
+    table.rows.push_back({plain(csv.text(turn)), plain(csv.text(name)), unbroken(number(csv.value(eta))),
+                          unbroken(number(tau)), unbroken(number(mean)),
+                          unbroken(number(csv.value(error), 2))});
+    if (!is_plottable(tau) || !is_plottable(mean)) continue;
+    auto series = std::find_if(panel.series.begin(), panel.series.end(),
+                               [&](const Series& other) { return other.label == csv.text(name); });
+    if (series == panel.series.end()) {
+      series = panel.series.insert(
+          series, {std::string(csv.text(name)), measured_style(panel.series.size()), {}, true});
+    }
+    series->samples.push_back({tau, mean, mean - half_width, mean + half_width});
+    level.samples.push_back({tau, tau / (2 * csv.value(size))});
+  }
+  if (panel.series.empty()) return;
+  panel.series.push_back(std::move(level));
+  for (Series& series : panel.series) {
+    std::sort(series.samples.begin(), series.samples.end(),
+              [](const Sample& a, const Sample& b) { return a.x < b.x; });
+  }
+  Chart chart{"effective dimension τ = tr(H⁻¹Σ)", "excess risk", {std::move(panel)}};
+  chart.error_bars = true;
+  const std::string title = "excess risk against the effective dimension";
+  page.heading("Preconditioners compared");
+  page.figures(
+      {{"preconditioners", title,
+        "Each preconditioner at its own best step, as Σ turns away from H. Bars are 1.96 standard errors.",
+        draw_chart(chart, title)}});
+  page.begin_details("The steps and the numbers");
+  page.table(table);
+  page.end_details();
+}
+
+/// Figures with bounds, those that show a violation first; without any, the plainest view of the run.
+std::vector<Figure> telling_figures(const Run& run) {
+  std::vector<Figure> figures = time_figures(run);
+  if (std::any_of(figures.begin(), figures.end(), [](const Figure& figure) { return figure.has_bounds; })) {
+    std::erase_if(figures, [](const Figure& figure) { return !figure.has_bounds; });
+    std::stable_partition(figures.begin(), figures.end(),
+                          [](const Figure& figure) { return figure.has_violation; });
+  } else if (std::vector<Figure> across = sweep_figures(run); !across.empty()) {
+    figures = std::move(across);
+  }
+  figures.resize(std::min(figures.size(), most_figures_a_study));
+  return figures;
+}
+
+void add_study(Page& page, const Study& study, const std::filesystem::path& folder) {
+  const Manifest manifest = read_manifest(folder / study.folder);
+  const Run run = read_run(folder / study.folder, manifest.swept_keys);
+  std::vector<Figure> figures = telling_figures(run);
+  for (Figure& figure : figures) figure.name = study.name + "-" + figure.name;
+  page.heading(study.title.empty() ? study.name : study.title);
+  page.paragraph(fmt::format("Study {}, of {}. Its results are in {}.{}", study.name,
+                             counted(run.points.size(), "point"), study.folder.string(),
+                             figures.empty() ? " There are no curves to draw." : ""));
+  page.figures(std::move(figures));
+}
+
+}  // namespace
+
+Page validation_page(const Manifest& manifest, const std::filesystem::path& folder) {
+  Page page("The paper's claims, put to the test");
+  page.paragraph(
+      "Vary, Farghly, Kuzborskij and Rebeschini, On-Average Stability of Multipass Preconditioned SGD and "
+      "Effective Dimension, arXiv 2603.11989v1.");
+  page.warnings(manifest.warnings);
+  add_scoreboard(page, CsvReader(folder / "scoreboard.csv"));
+  if (std::filesystem::exists(folder / "preconditioners.csv")) {
+    add_preconditioners(page, CsvReader(folder / "preconditioners.csv"));
+  }
+  for (const Study& study : manifest.studies) add_study(page, study, folder);
+  page.heading("How it was run");
+  page.facts(manifest.provenance);
+  return page;
+}
+
+}  // namespace twinsgd::report
