@@ -31,7 +31,7 @@ std::string pixels(double value) {
 }  // namespace
 
 Style measured_style(std::size_t index) {
-  return {palette[index % palette.size()], 1.6, "", static_cast<Marker>(index % 5)};
+  return {palette[index % palette.size()], 1.9, "", static_cast<Marker>(index % 5)};
 }
 
 void extend_path(std::string& path, char command, double x, double y) {
@@ -151,24 +151,32 @@ double Canvas::category_labels(const Box& box, const std::vector<std::string>& l
 }
 
 double Canvas::legend(const std::vector<LegendEntry>& entries, double left, double top) {
-  constexpr double key_width = 34, gap = 14;
-  const double room = width_ - left - 8;
-  double widest = 0;
-  for (const LegendEntry& entry : entries) widest = std::max(widest, text_width(entry.label, tick_font));
-  const double column_width = std::min(room, key_width + widest + gap);
-  const auto columns = static_cast<std::size_t>(room / column_width);
-  const std::size_t rows = (entries.size() + columns - 1) / columns;
+  constexpr double key_width = 34, gap = 10;
+  const double room = width_ - left - 4;
+  // Where each column starts, and where the last ends.
+  const auto edges_with = [&](std::size_t rows) {
+    std::vector<double> edges{0};
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      if (i % rows == 0) edges.push_back(0);
+      const double end = edges[i / rows] + key_width + text_width(entries[i].label, tick_font) + gap;
+      edges.back() = std::max(edges.back(), end);
+    }
+    return edges;
+  };
+  std::size_t rows = 1;
+  while (rows < entries.size() && edges_with(rows).back() > room + gap) ++rows;
+  const std::vector<double> edges = edges_with(rows);
+
   double y = top, bottom = top;
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    const std::size_t column = i / rows;
-    const double x = left + static_cast<double>(column) * column_width;
+    const double x = left + edges[i / rows];
     if (i % rows == 0) y = top;
     std::string line, mark;
     extend_path(line, 'M', x, y + 8);
     stroke(line + "h28", entries[i].style);
     add_marker(mark, entries[i].style.marker, x + 14, y + 8, 2.8);
     markers(mark, entries[i].style);
-    for (const std::string& part : wrapped(entries[i].label, tick_font, column_width - key_width, 3)) {
+    for (const std::string& part : wrapped(entries[i].label, tick_font, width_ - x - key_width - 2, 3)) {
       text(x + key_width, y + 12, part, "start", tick_font);
       y += line_height;
     }

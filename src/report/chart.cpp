@@ -25,7 +25,7 @@ Axes axes_of(const Chart& chart, const Panel& panel) {
       log_y |= series.measured && is_plottable(s.y) && s.y != 0;
     }
   }
-  Extent x, y, y_of_all;
+  Extent x, y;
   for (const Series& series : panel.series) {
     for (const Sample& s : series.samples) {
       if (!is_plottable(s.y) || (log_x && s.x <= 0)) continue;
@@ -33,13 +33,11 @@ Axes axes_of(const Chart& chart, const Panel& panel) {
       const double size = log_y && series.measured ? std::abs(s.y) : s.y;
       // An interval that nearly reaches zero would stretch a log axis without end.
       for (const double value : {size, s.high > size ? s.high : size, s.low > size / 10 ? s.low : size}) {
-        if (log_y && value <= 0) continue;
-        y_of_all.add(value);
-        if (series.sets_range) y.add(value);
+        if (series.sets_range && (!log_y || value > 0)) y.add(value);
       }
     }
   }
-  const Axis y_axis(y.empty() ? y_of_all : y, log_y, 0.06);
+  const Axis y_axis(y, log_y, 0.06);
   if (chart.categories.empty()) return {Axis(x, log_x, 0.04), y_axis};
   return {Axis({-0.5, static_cast<double>(chart.categories.size()) - 0.5}, false, 0), y_axis};
 }
@@ -112,6 +110,7 @@ void add_to_legend(std::vector<LegendEntry>& legend, const std::string& label, c
 void draw_series(Canvas& canvas, const Series& series, const std::vector<Mark>& marks, double radius,
                  std::vector<LegendEntry>& legend) {
   const Style& style = series.style;
+  const std::size_t marker_stride = marks.size() <= most_markers ? 1 : marks.size() / 12;
   std::string line, filled, negatives, zeros;
   for (std::size_t i = 0; i < marks.size(); ++i) {
     const Mark& m = marks[i];
@@ -126,7 +125,7 @@ void draw_series(Canvas& canvas, const Series& series, const std::vector<Mark>& 
       add_marker(zeros, Marker::wedge, m.x, m.y, radius);
     } else if (m.negative) {
       add_marker(negatives, Marker::circle, m.x, m.y, radius);
-    } else if (alone || style.width == 0 || marks.size() <= most_markers) {
+    } else if (alone || style.width == 0 || i % marker_stride == marker_stride / 2) {
       add_marker(filled, style.marker, m.x, m.y, radius);
     }
   }

@@ -42,7 +42,7 @@ void add_risk_levels(Panel& panel, const std::vector<std::pair<double, const Poi
     panel.series.push_back(std::move(level));
   };
   add_level("τ/(2αn), the sample mean's risk", 0.5, sample_mean_style);
-  add_level("0.14 τ/(αn), minimax (Theorem 5.1)", 0.14, {grey, 1, "5 2 1.5 2 1.5 2"});
+  add_level("0.14 τ/(αn), minimax level", 0.14, {grey, 1, "5 2 1.5 2 1.5 2"});
 }
 
 }  // namespace twinsgd::report

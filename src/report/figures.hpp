@@ -21,7 +21,7 @@ std::vector<Figure> time_figures(const Run& run);
 /// The last checkpoint against each swept key, and heat maps over two keys.
 std::vector<Figure> sweep_figures(const Run& run);
 
-inline constexpr Style exact_style{ink, 0.9};
+inline constexpr Style exact_style{ink, 0.7};
 inline constexpr Style sample_mean_style{grey, 1.2, "1.5 2.5"};
 
 /// A metric's name in words.

@@ -23,7 +23,7 @@ body { font: 15px/1.5 Helvetica, Arial, sans-serif; color: #111; background: #ff
 h1 { font-size: 26px; margin: 12px 0 4px }
 h2 { font-size: 19px; margin: 30px 0 8px; border-bottom: 1px solid #ccc }
 p { margin: 6px 0 }
-a { color: #0072b2 }
+a { color: #0072b2; display: inline-block }
 small { display: block; color: #595959; font-size: 12px }
 summary { cursor: pointer; margin: 8px 0; color: #444 }
 .scroll { overflow-x: auto }
@@ -62,9 +62,9 @@ Markup unbroken(std::string_view text) {
   return {R"(<span class="unbroken">)" + escaped(shortened(text, 40)) + "</span>"};
 }
 
-Markup badge(Verdict verdict, std::string_view prefix) {
-  return {fmt::format(R"(<span class="badge {0}">{1}{0}</span>)",
-                      verdict_names[static_cast<std::size_t>(verdict)], escaped(prefix))};
+Markup badge(Verdict verdict, std::string_view suffix) {
+  return {fmt::format(R"(<span class="badge {0}">{0}{1}</span>)",
+                      verdict_names[static_cast<std::size_t>(verdict)], escaped(suffix))};
 }
 
 Markup operator+(Markup left, const Markup& right) {

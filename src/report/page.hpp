@@ -20,7 +20,7 @@ struct Markup {
 Markup plain(std::string_view text);
 Markup small_print(std::string_view text);  ///< on a line of its own, in small print
 Markup unbroken(std::string_view text);
-Markup badge(Verdict verdict, std::string_view prefix = {});
+Markup badge(Verdict verdict, std::string_view suffix = {});
 Markup operator+(Markup left, const Markup& right);
 
 struct Table {

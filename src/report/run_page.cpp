@@ -56,7 +56,7 @@ void add_verdicts(Page& page, const Run& run) {
     Markup verdicts;
     for (std::size_t v = 0; v < tally->counts.size(); ++v) {
       if (tally->counts[v] == 0) continue;
-      verdicts = verdicts + badge(static_cast<Verdict>(v), grouped(tally->counts[v]) + " ");
+      verdicts = verdicts + badge(static_cast<Verdict>(v), " × " + grouped(tally->counts[v]));
     }
     std::string where, ratio = number(tally->ratio, 3);
     if (!ratio.empty()) {

@@ -31,8 +31,8 @@ std::string point_title(const Run& run, const Point& point) {
 
 /// With `times_t`, every value is multiplied by its t.
 void add_estimates(Panel& panel, const std::vector<Estimate>& curve, const std::string& label,
-                   const Style& style, bool times_t, bool sets_range) {
-  Series measured{label, style, {}, true, sets_range}, exact{"exact", exact_style, {}, false, sets_range};
+                   const Style& style, bool times_t) {
+  Series measured{label, style, {}, true}, exact{"exact", exact_style, {}};
   for (const Estimate& e : curve) {
     const double scale = times_t ? e.t : 1;
     measured.samples.push_back({e.t, scale * e.mean, scale * e.low, scale * e.high});
@@ -117,7 +117,7 @@ void add_panel_figure(std::vector<Figure>& figures, const Run& run, std::size_t 
     if (!has_means(curve) || (times_t && std::none_of(point.bounds.begin(), point.bounds.end(), is_drawn)))
       continue;
     Panel& panel = chart.panels.emplace_back(Panel{point_title(run, point), {}});
-    add_estimates(panel, curve, "measured, with 95% interval", measured_style(0), times_t, true);
+    add_estimates(panel, curve, "measured, with 95% interval", measured_style(0), times_t);
     add_bounds(panel, run, point, tallies, times_t, figure);
     if (name == "excess_risk" && !times_t) add_levels_over_curve(panel, point, curve, grey);
   }
@@ -133,17 +133,14 @@ void add_panel_figure(std::vector<Figure>& figures, const Run& run, std::size_t 
 
 void add_overlay_figure(std::vector<Figure>& figures, const Run& run, std::size_t metric) {
   const std::string& name = run.metrics[metric];
-  const bool all_diverged = std::all_of(run.featured.begin(), run.featured.end(), [&](std::size_t index) {
-    return run.points[index].status == Status::diverged;
-  });
   Panel panel;
   std::size_t shown = 0;
   for (const std::size_t index : run.featured) {
     const Point& point = run.points[index];
-    if (!has_means(point.curves[metric])) continue;
+    // A diverged curve would flatten the others; it has its own panel.
+    if (point.status == Status::diverged || !has_means(point.curves[metric])) continue;
     const Style style = measured_style(shown++);
-    add_estimates(panel, point.curves[metric], point_title(run, point), style, false,
-                  all_diverged || point.status != Status::diverged);
+    add_estimates(panel, point.curves[metric], point_title(run, point), style, false);
     if (name == "excess_risk") add_levels_over_curve(panel, point, point.curves[metric], style.colour);
   }
   if (shown < 2) return;

@@ -1,0 +1,259 @@
+#include "report/run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "report/text.hpp"
+
+namespace twinsgd::report {
+namespace {
+
+using IndexByName = std::unordered_map<std::string, std::size_t>;
+using IndexById = std::unordered_map<std::size_t, std::size_t>;  // A shard's ids have gaps.
+
+std::size_t word_in(const CsvReader& csv, std::size_t column, const std::array<std::string_view, 4>& words) {
+  const auto found = std::find(words.begin(), words.end(), csv.text(column));
+  if (found == words.end()) {
+    csv.reject(fmt::format("'{}' is not {}, {}, {} or {}", shortened(csv.text(column), 40), words[0],
+                           words[1], words[2], words[3]));
+  }
+  return static_cast<std::size_t>(found - words.begin());
+}
+
+std::size_t point_id(const CsvReader& csv, std::size_t column) {
+  const double id = csv.value(column);
+  if (!(id >= 0 && id < 1e15 && id == std::floor(id))) csv.reject("'point' should be a whole number from 0");
+  return static_cast<std::size_t>(id);
+}
+
+/// Finds each row's point. A point's rows come together, so the last answer is usually the next.
+class PointFinder {
+ public:
+  PointFinder(const CsvReader& csv, const IndexById& indices)
+      : csv_(csv), indices_(indices), column_(csv.column("point")) {}
+
+  std::size_t index() {
+    if (id_.empty() || csv_.text(column_) != id_) {
+      id_ = csv_.text(column_);
+      const auto found = indices_.find(point_id(csv_, column_));
+      if (found == indices_.end()) csv_.reject(fmt::format("point {} is not in points.csv", id_));
+      index_ = found->second;
+    }
+    return index_;
+  }
+
+ private:
+  const CsvReader& csv_;
+  const IndexById& indices_;
+  std::size_t column_, index_ = 0;
+  std::string id_;
+};
+
+void add_swept_value(SweptKey& key, std::string_view text) {
+  const double value = parsed_number(text);
+  if (std::isfinite(value) && key.numbers.size() == key.labels.size()) {
+    key.numbers.push_back(value);
+  } else {
+    key.numbers.clear();
+  }
+  std::string label = std::isfinite(value) ? number(value) : shortened(text, 32);
+  // Long matrices often begin alike, so a value that is cut also gives its place in the list.
+  if (!std::isfinite(value) && label != text) label = fmt::format("#{} {}", key.labels.size() + 1, label);
+  key.labels.push_back(std::move(label));
+}
+
+IndexById read_points(CsvReader csv, Run& run) {
+  const std::size_t id = csv.column("point"), status = csv.column("status"), reason = csv.column("reason"),
+                    model = csv.optional_column("model"), precision = csv.optional_column("precision"),
+                    input = csv.optional_column("input");
+  std::vector<std::size_t> geometry;
+  geometry.reserve(quantities.size());
+  for (const Quantity& quantity : quantities) geometry.push_back(csv.optional_column(quantity.column));
+
+  IndexById indices;
+  std::vector<IndexByName> values(run.keys.size());
+  while (csv.next()) {
+    Point& point = run.points.emplace_back();
+    point.id = point_id(csv, id);
+    if (!indices.emplace(point.id, indices.size()).second) {
+      csv.reject(fmt::format("point {} is listed twice", point.id));
+    }
+    for (std::size_t k = 0; k < run.keys.size(); ++k) {
+      const auto [entry, is_new] = values[k].try_emplace(std::string(csv.text(k + 1)), values[k].size());
+      if (is_new) add_swept_value(run.keys[k], entry->first);
+      point.values.push_back(entry->second);
+    }
+    point.status = static_cast<Status>(word_in(csv, status, status_names));
+    point.reason = csv.text(reason);
+    point.model = csv.text(model);
+    point.precision = csv.text(precision);
+    point.input = csv.text(input);
+    for (std::size_t q = 0; q < geometry.size(); ++q) point.geometry[q] = csv.value(geometry[q]);
+  }
+  return indices;
+}
+
+/// `count` of the candidates, along the sweep's diagonal so that they span every key. An even spread of
+/// indices can fall in step with the last key, and show only its ends.
+std::vector<std::size_t> along_diagonal(const Run& run, std::vector<std::size_t> candidates,
+                                        std::size_t count) {
+  std::vector<std::size_t> chosen;
+  while (chosen.size() < count && !candidates.empty()) {
+    const double fraction = static_cast<double>(chosen.size()) / static_cast<double>(count - 1);
+    const auto distance = [&](std::size_t index) {
+      double sum = 0;
+      for (std::size_t k = 0; k < run.keys.size(); ++k) {
+        const auto last = static_cast<double>(run.keys[k].labels.size() - 1);
+        sum += std::abs(static_cast<double>(run.points[index].values[k]) - fraction * last) / (last + 1);
+      }
+      return sum;
+    };
+    const auto nearest =
+        std::min_element(candidates.begin(), candidates.end(),
+                         [&](std::size_t a, std::size_t b) { return distance(a) < distance(b); });
+    chosen.push_back(*nearest);
+    candidates.erase(nearest);
+  }
+  return chosen;
+}
+
+/// All the points of a small sweep; six of a large one, with a diverged point among them if there is any.
+std::vector<std::size_t> choose_featured(const Run& run) {
+  const auto having = [&](std::initializer_list<Status> wanted) {
+    std::vector<std::size_t> found;
+    for (std::size_t i = 0; i < run.points.size(); ++i) {
+      if (std::find(wanted.begin(), wanted.end(), run.points[i].status) != wanted.end()) found.push_back(i);
+    }
+    return found;
+  };
+  std::vector<std::size_t> candidates = having({Status::ok, Status::diverged, Status::partial});
+  if (candidates.size() <= 9) return candidates;
+
+  // A partial point may have no rows and a diverged one few, so finished points come first.
+  const std::vector<std::size_t> finished = having({Status::ok}), diverged = having({Status::diverged});
+  if (finished.empty()) return along_diagonal(run, candidates, 6);
+  std::vector<std::size_t> chosen = along_diagonal(run, finished, diverged.empty() ? 6 : 5);
+  if (!diverged.empty()) chosen.push_back(diverged.front());
+  return chosen;
+}
+
+bool is_featured(const Run& run, std::size_t index) {
+  return std::find(run.featured.begin(), run.featured.end(), index) != run.featured.end();
+}
+
+bool is_tighter(double ratio, const Tally& tally) {
+  if (!std::isfinite(ratio)) return false;
+  if (std::isnan(tally.ratio)) return true;
+  if (tally.side == "equal") return std::abs(ratio - 1) > std::abs(tally.ratio - 1);
+  return tally.side == "lower" ? ratio < tally.ratio : ratio > tally.ratio;
+}
+
+void read_claims(CsvReader csv, const IndexById& indices, Run& run) {
+  PointFinder finder(csv, indices);
+  const std::size_t t = csv.column("t"), claim = csv.column("claim"), form = csv.column("form"),
+                    metric = csv.column("metric"), bound = csv.column("bound"), mean = csv.column("mean"),
+                    verdict = csv.column("verdict"), reason = csv.column("reason"),
+                    side = csv.optional_column("side");
+  IndexByName tallies;
+  std::string key;
+  // The first point to violate a claim is featured too. Its earlier rows have gone by when that is
+  // known, so each point's bounds are held until the next point begins.
+  std::size_t current = CsvReader::absent;
+  bool seen_violation = false;
+  while (csv.next()) {
+    const std::size_t index = finder.index();
+    if (index != current && current != CsvReader::absent && !is_featured(run, current)) {
+      std::vector<BoundRow>().swap(run.points[current].bounds);
+    }
+    current = index;
+
+    key.assign(csv.text(claim))
+        .append(1, '\0')
+        .append(csv.text(form))
+        .append(1, '\0')
+        .append(csv.text(metric));
+    const auto [entry, is_new] = tallies.try_emplace(key, tallies.size());
+    if (is_new) {
+      Tally& added = run.tallies.emplace_back();
+      added.claim = csv.text(claim);
+      added.form = csv.text(form);
+      added.metric = csv.text(metric);
+    }
+    Tally& tally = run.tallies[entry->second];
+    const Verdict found = verdict_in(csv, verdict);
+    const BoundRow row{entry->second, csv.value(t), csv.value(bound), found == Verdict::violated};
+    const double measured = csv.value(mean);
+    ++tally.counts[static_cast<std::size_t>(found)];
+    if (found == Verdict::not_applicable) {
+      if (tally.reason.empty()) tally.reason = csv.text(reason);
+      continue;
+    }
+    if (tally.side.empty()) tally.side = csv.text(side);
+    if (row.bound > 0 && is_tighter(measured / row.bound, tally)) {
+      tally.ratio = measured / row.bound;
+      tally.ratio_t = row.t;
+      tally.ratio_point = index;
+    }
+    if (!std::isfinite(row.t) || !std::isfinite(row.bound)) continue;
+    run.points[index].bounds.push_back(row);
+    if (row.violated && !seen_violation) {
+      seen_violation = true;
+      if (is_featured(run, index)) continue;
+      if (run.featured.size() >= 6) run.featured.erase(run.featured.begin() + 2);
+      run.featured.push_back(index);
+    }
+  }
+}
+
+void read_results(CsvReader csv, const IndexById& indices, Run& run) {
+  PointFinder finder(csv, indices);
+  const std::size_t t = csv.column("t"), metric = csv.column("metric"), mean = csv.column("mean"),
+                    low = csv.column("ci_low"), high = csv.column("ci_high"), exact = csv.column("exact");
+  while (csv.next()) {
+    const std::size_t index = finder.index();
+    const auto m = static_cast<std::size_t>(
+        std::find(run.metrics.begin(), run.metrics.end(), csv.text(metric)) - run.metrics.begin());
+    if (m == 64) csv.reject("the column 'metric' holds more than 64 different names");
+    if (m == run.metrics.size()) run.metrics.emplace_back(csv.text(metric));
+    const Estimate row{csv.value(t), csv.value(mean), csv.value(low), csv.value(high), csv.value(exact)};
+    if (!(std::isfinite(row.t) && row.t >= 0)) csv.reject("'t' should be a count of updates");
+
+    Point& point = run.points[index];
+    if (point.last.size() <= m) point.last.resize(run.metrics.size());
+    if (!(row.t < point.last[m].t)) point.last[m] = row;
+    if (!is_featured(run, index)) continue;
+    if (point.curves.size() <= m) point.curves.resize(m + 1);
+    point.curves[m].push_back(row);
+  }
+}
+
+}  // namespace
+
+Verdict verdict_in(const CsvReader& csv, std::size_t column) {
+  return static_cast<Verdict>(word_in(csv, column, verdict_names));
+}
+
+Run read_run(const std::filesystem::path& folder, const std::vector<std::string>& swept_keys) {
+  Run run;
+  for (const std::string& name : swept_keys) run.keys.push_back({name, {}, {}});
+  const IndexById indices = read_points(CsvReader(folder / "points.csv", swept_keys), run);
+  run.featured = choose_featured(run);
+  read_claims(CsvReader(folder / "claims.csv", swept_keys), indices, run);
+  read_results(CsvReader(folder / "results.csv", swept_keys), indices, run);
+
+  std::erase_if(run.featured, [&](std::size_t index) { return run.points[index].curves.empty(); });
+  std::sort(run.featured.begin(), run.featured.end());
+  const auto earlier = [](const auto& a, const auto& b) { return a.t < b.t; };
+  for (const std::size_t index : run.featured) {
+    Point& point = run.points[index];
+    point.curves.resize(run.metrics.size());
+    for (std::vector<Estimate>& curve : point.curves) std::sort(curve.begin(), curve.end(), earlier);
+    std::sort(point.bounds.begin(), point.bounds.end(), earlier);
+  }
+  return run;
+}
+
+}  // namespace twinsgd::report
