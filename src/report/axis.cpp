@@ -10,7 +10,9 @@
 namespace twinsgd::report {
 namespace {
 
-std::string with_minus_sign(std::string text) { return text.starts_with('-') ? "−" + text.substr(1) : text; }
+std::string with_minus_sign(const std::string& text) {
+  return text.starts_with('-') ? "−" + text.substr(1) : text;
+}
 
 int decade_of(double value) { return static_cast<int>(std::floor(std::log10(value) + 1e-12)); }
 

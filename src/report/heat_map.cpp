@@ -46,7 +46,8 @@ ColourScale colour_scale(std::vector<double> values) {
   const double low = values.front(), high = values.back(), most = values[(values.size() - 1) * 9 / 10];
   // A few points on the edge of divergence would otherwise take nearly all the colours.
   const bool capped = most > low && most > 0 && high / most > std::max(1e3, low > 0 ? most / low : 0);
-  return {Axis({low, capped ? most : high}, low > 0, 0), capped ? most : std::nan("")};
+  const double top = capped ? *std::prev(std::upper_bound(values.begin(), values.end(), 100 * most)) : high;
+  return {Axis({low, top}, low > 0, 0), capped ? top : std::nan("")};
 }
 
 /// One path for each colour, with runs of cells joined: a tenth of the size of a rectangle for each cell.

@@ -59,10 +59,16 @@ void add_swept_value(SweptKey& key, std::string_view text) {
   } else {
     key.numbers.clear();
   }
-  std::string label = std::isfinite(value) ? number(value) : shortened(text, 32);
-  // Long matrices often begin alike, so a value that is cut also gives its place in the list.
-  if (!std::isfinite(value) && label != text) label = fmt::format("#{} {}", key.labels.size() + 1, label);
-  key.labels.push_back(std::move(label));
+  if (std::isfinite(value)) {
+    key.labels.push_back(number(value));
+  } else if (shortened(text, 32) == text) {
+    key.labels.emplace_back(text);
+  } else {
+    // Long values often begin alike, so give the place in the list, and of a path only the end.
+    const std::size_t slash = text.rfind('/');
+    const std::string end = slash == text.npos ? std::string(text) : "…" + std::string(text.substr(slash));
+    key.labels.push_back(fmt::format("#{} {}", key.labels.size() + 1, shortened(end, 32)));
+  }
 }
 
 IndexById read_points(CsvReader csv, Run& run) {

@@ -77,5 +77,10 @@ TEST(ReportHeatMap, LeastValueIsDarkestAndRowsRunUpwards) {
   EXPECT_NE(svg.find("no value"), svg.npos);
 }
 
+TEST(ReportHeatMap, ValueNearDivergenceDoesNotTakeAllTheColours) {
+  const std::string svg = draw_heat_map({"x", "y", "v", {"a", "b"}, {"c", "d"}, {1, 2, 3, 1e20}}, "title");
+  EXPECT_NE(svg.find(">3 or more<"), svg.npos);
+}
+
 }  // namespace
 }  // namespace twinsgd::report

@@ -179,6 +179,11 @@ TEST_F(Report, TextFromTheFilesBecomesNeitherMarkupNorAPath) {
   EXPECT_TRUE(figure_names().contains("_.__i_.svg"));
 }
 
+TEST_F(Report, LongSweptPathIsLabelledByItsPlaceAndFileName) {
+  put_run({"data"}, "0,/a/long/path/that/would/fill/a/legend/heart.svm,ok,,,,,,\n", "");
+  EXPECT_HAS(page(), "data = #1 …/heart.svm");
+}
+
 TEST_F(Report, RowsLongerThanTheReadBufferAreRead) {
   const std::string matrix = "\"[" + std::string(300000, ',') + "]\"";
   put_run({"H"}, "0," + matrix + ",ok,,,,,,\n", "0," + matrix + ",9,gap,0.125,,,");
