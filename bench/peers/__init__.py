@@ -1,0 +1,1 @@
+"""Times twinsgd beside JAX, PyTorch, numba and scikit-learn. Run it through bench/compare."""

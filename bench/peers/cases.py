@@ -1,0 +1,60 @@
+"""The jobs that every contender is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+ETA = 0.05
+RIDGE = 0.01
+TARGET_ERROR = 0.01
+POOL_ROWS = 2048
+METRICS = ("stability_H", "stability_Pinv", "excess_risk")
+MODELS = ("quadratic", "logistic")
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    model: str
+    d: int
+    pairs: int  # the size of the job on one core
+    n: int = 1024
+    steps: int = 16384
+    dense_P: bool = False
+    data: str | None = None  # a LIBSVM file in the data folder; otherwise the pool is synthetic
+    metrics: tuple[str, ...] = METRICS
+
+    @property
+    def checkpoints(self) -> tuple[int, ...]:
+        """Twenty distinct times from 1 to `steps`, log-spaced where the integers allow."""
+        return tuple(max(i + 1, round(self.steps ** (i / 19))) for i in range(20))
+
+    def scaled(self, factor: int) -> Case:
+        return replace(self, pairs=self.pairs * factor)
+
+
+THROUGHPUT = (
+    Case("quadratic-d8", "quadratic", 8, 8192),
+    Case("quadratic-d32", "quadratic", 32, 4096),
+    Case("quadratic-d128", "quadratic", 128, 1024),
+    Case("quadratic-d1024", "quadratic", 1024, 128),
+    Case("quadratic-large-n", "quadratic", 32, 1024, n=131072),
+    Case("quadratic-dense-P", "quadratic", 128, 512, dense_P=True),
+    Case("logistic-d8", "logistic", 8, 4096),
+    Case("logistic-d32", "logistic", 32, 2048),
+    Case("logistic-d128", "logistic", 128, 512),
+    Case("logistic-d1024", "logistic", 1024, 128),
+    Case("logistic-large-n", "logistic", 32, 2048, n=131072),
+    Case("logistic-dense-P", "logistic", 128, 512, dense_P=True),
+    Case("agaricus", "logistic", 126, 512, data="agaricus.txt.train"),
+)
+
+TIME_TO_ERROR = tuple(
+    Case(f"{model}-to-error", model, 32, 4096, steps=4096, metrics=METRICS[:1]) for model in MODELS
+)
+
+# At n = 1024 few pairs ever draw the replaced point, so a timed job pins stability down only loosely.
+# These untimed jobs draw it often, and resolve a few per cent.
+CHECKS = tuple(Case(f"{model}-check", model, 16, 32768, n=16, steps=128, dense_P=True) for model in MODELS)
+
+ALL = CHECKS + THROUGHPUT + TIME_TO_ERROR
