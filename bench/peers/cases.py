@@ -22,6 +22,7 @@ class Case:
     steps: int = 16384
     dense_P: bool = False
     data: str | None = None  # a LIBSVM file in the data folder; otherwise the pool is synthetic
+    pool_rows: int = POOL_ROWS
     metrics: tuple[str, ...] = METRICS
 
     @property
@@ -54,7 +55,9 @@ TIME_TO_ERROR = tuple(
 )
 
 # At n = 1024 few pairs ever draw the replaced point, so a timed job pins stability down only loosely.
-# These untimed jobs draw it often, and resolve a few per cent.
-CHECKS = tuple(Case(f"{model}-check", model, 16, 32768, n=16, steps=128, dense_P=True) for model in MODELS)
+# These untimed jobs draw it often, and resolve about ten per cent.
+CHECKS = tuple(
+    Case(f"{model}-check", model, 16, 32768, n=16, steps=128, dense_P=True, pool_rows=100) for model in MODELS
+)
 
 ALL = CHECKS + THROUGHPUT + TIME_TO_ERROR

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .cases import POOL_ROWS, Case
+from .cases import Case
 
 LABEL_NOISE = 0.1
 
@@ -26,7 +26,7 @@ def write_inputs(case: Case, folder: Path, data_folder: Path) -> Inputs:
         pool = data_folder / case.data
     elif case.model == "logistic":
         pool = folder / f"{case.name}-pool.npy"
-        np.save(pool, _labelled_rows(rng, case.d))
+        np.save(pool, _labelled_rows(rng, case.pool_rows, case.d))
     if case.dense_P:
         preconditioner = folder / f"{case.name}-P.npy"
         basis = np.linalg.qr(rng.standard_normal((case.d, case.d)))[0]
@@ -35,8 +35,8 @@ def write_inputs(case: Case, folder: Path, data_folder: Path) -> Inputs:
     return Inputs(case, pool, preconditioner)
 
 
-def _labelled_rows(rng: np.random.Generator, d: int) -> np.ndarray:
+def _labelled_rows(rng: np.random.Generator, count: int, d: int) -> np.ndarray:
     variances = 1 / np.arange(1, d + 1)
-    rows = rng.standard_normal((POOL_ROWS, d)) * np.sqrt(variances / variances.sum())
-    positive = (rows @ rng.standard_normal(d) > 0) ^ (rng.random(POOL_ROWS) < LABEL_NOISE)
+    rows = rng.standard_normal((count, d)) * np.sqrt(variances / variances.sum())
+    positive = (rows @ rng.standard_normal(d) > 0) ^ (rng.random(count) < LABEL_NOISE)
     return np.column_stack([rows, np.where(positive, 1.0, -1.0)])

@@ -15,7 +15,9 @@ from .problem import Logistic, Problem, Quadratic
 from .simulator import Simulator, batch_sizes
 from .streams import bits, pair_keys
 
-COORDINATES = {"cpu": (1 << 9, 1 << 11, 1 << 13), "cuda": (1 << 18, 1 << 20, 1 << 22)}
+COORDINATES = {"cpu": (1 << 13, 1 << 14), "cuda": (1 << 20, 1 << 22)}
+# Stored samples must share the cache, which favours smaller batches.
+STORED_COORDINATES = {"cpu": (1 << 9, 1 << 11), "cuda": (1 << 18, 1 << 20)}
 BLOCK = 32  # steps whose indices are drawn together
 
 
@@ -128,8 +130,10 @@ def _simulator(pair: _Pair, n: int, batch: int, device: Any) -> Simulator:
 
 def simulators(problem: Problem, device: str) -> list[Simulator]:
     pair = _quadratic(problem) if isinstance(problem, Quadratic) else _logistic(problem)
-    cached = isinstance(problem, Quadratic) and problem.cache_sample
-    batches = batch_sizes(
-        problem, COORDINATES[device], 4 * problem.case.n * len(problem.keep) if cached else 4
-    )
+    if isinstance(problem, Quadratic) and problem.cache_sample:
+        batches = batch_sizes(
+            problem, device, STORED_COORDINATES[device], 4 * problem.case.n * len(problem.keep)
+        )
+    else:
+        batches = batch_sizes(problem, device, COORDINATES[device], sample_bytes=4)
     return [_simulator(pair, problem.case.n, batch, jax.devices(device)[0]) for batch in batches]

@@ -127,10 +127,14 @@ def _simulators(problem: Problem, device: str, coordinates: Sequence[int], compi
     if isinstance(problem, Quadratic):
         fused = torch.compile(_quadratic_steps, dynamic=False) if compiled else None
         stored = min(problem.case.n, problem.case.steps) * len(problem.keep)
-        return [_quadratic(problem, b, device, fused) for b in batch_sizes(problem, coordinates, 4 * stored)]
+        return [
+            _quadratic(problem, b, device, fused)
+            for b in batch_sizes(problem, device, coordinates, 4 * stored)
+        ]
     fused = torch.compile(_logistic_steps, dynamic=False) if compiled else None
     return [
-        _logistic(problem, b, device, fused) for b in batch_sizes(problem, coordinates, 4 * problem.case.n)
+        _logistic(problem, b, device, fused)
+        for b in batch_sizes(problem, device, coordinates, 4 * problem.case.n)
     ]
 
 
