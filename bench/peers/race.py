@@ -52,6 +52,9 @@ def race(
             return work / outcome.wall_seconds
         timed = run_job(tuned[name].simulator, case, case.checkpoints, effort.seconds)
         estimates[name].append(timed.estimate)
+        if entries[name].straggler:  # a noisy probe can fall below what the full run then achieves
+            (probed,) = entries[name].rates["steps"]
+            entries[name].rates["steps"] = [max(probed, timed.pairs * case.steps / timed.seconds)]
         entries[name].scaled |= timed.pairs != case.pairs
         return work / (set_up_seconds + timed.seconds * case.pairs / timed.pairs)
 

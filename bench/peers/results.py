@@ -43,7 +43,9 @@ class Race:
         if self.rate(peer, measure) is None:
             return None
         ours, theirs = (self.entries[name].rates[measure] for name in (TWINSGD, peer))
-        return median(a / b for a, b in zip(ours, theirs, strict=False))
+        if len(theirs) < len(ours):
+            return median(ours) / median(theirs)
+        return median(a / b for a, b in zip(ours, theirs, strict=True))
 
     def lead(self, measure: str) -> float:
         """The ratio to the peer that comes closest."""
