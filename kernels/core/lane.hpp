@@ -65,16 +65,14 @@ TWINSGD_HD T neg_mul_add(T a, T b, T c) {
   return mul_add(-a, b, c);
 }
 template <class T>
-  requires std::is_arithmetic_v<T>
-TWINSGD_HD T min_of(T a, T b) {
+requires std::is_arithmetic_v<T> TWINSGD_HD T min_of(T a, T b) {
 #ifdef __CUDA_ARCH__
   if constexpr (std::is_same_v<T, float>) return fminf(a, b);
 #endif
   return a < b ? a : b;
 }
 template <class T>
-  requires std::is_arithmetic_v<T>
-TWINSGD_HD T max_of(T a, T b) {
+requires std::is_arithmetic_v<T> TWINSGD_HD T max_of(T a, T b) {
 #ifdef __CUDA_ARCH__
   if constexpr (std::is_same_v<T, float>) return fmaxf(a, b);
 #endif

@@ -62,7 +62,7 @@ TWINSGD_HD Exponential<V> exponential(const V& x) {
   const V n = shifted - magic;
   const V coarse = neg_mul_add(n, constant<V>(0.693145751953125), x);
   const V r = neg_mul_add(n, constant<V>(1.4286068203094173e-6), coarse);
-  return {mantissa_to_exponent(shifted), r, r * r * factorial_series<2, 1, kSingle<V> ? 7 : 13>(r)};
+  return {mantissa_to_exponent(shifted), r, r * r * factorial_series < 2, 1, kSingle<V> ? 7 : 13 > (r)};
 }
 
 /// log(1 + y) = exponent ln 2 + 2 ratio + cubic.
@@ -80,7 +80,7 @@ template <class V>
 TWINSGD_HD Logarithm<V> reduced_logarithm(const V& fraction, const V& exponent) {
   const V s = divide(fraction, fraction + constant<V>(2));
   const V square = s * s;
-  return {exponent, s, s * square * odd_series<3, kSingle<V> ? 9 : 21>(square)};
+  return {exponent, s, s * square * odd_series < 3, kSingle<V> ? 9 : 21 > (square)};
 }
 
 template <class V>
@@ -112,8 +112,8 @@ TWINSGD_HD void sine_and_cosine(const V& angle, V& sine, V& cosine) {
   }
 #endif
   const V x = neg_mul_add(angle, angle, constant<V>(0));
-  sine = angle * factorial_series<1, 2, kSingle<V> ? 11 : 21>(x);
-  cosine = factorial_series<0, 2, kSingle<V> ? 12 : 22>(x);
+  sine = angle * factorial_series < 1, 2, kSingle<V> ? 11 : 21 > (x);
+  cosine = factorial_series < 0, 2, kSingle<V> ? 12 : 22 > (x);
 }
 
 /// log(1 + e^x).

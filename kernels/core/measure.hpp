@@ -44,7 +44,9 @@ struct Replicate {
   double fit_gain;  ///< f_S at the population's optimum, less its minimum.
   double* scratch;  ///< d numbers.
 
-  TWINSGD_HD double position(int j) const { return carry == nullptr ? double(w[j]) : double(w[j]) + carry[j]; }
+  TWINSGD_HD double position(int j) const {
+    return carry == nullptr ? double(w[j]) : double(w[j]) + carry[j];
+  }
 };
 
 template <class Team, class A, class B>
@@ -54,17 +56,20 @@ TWINSGD_HD double team_dot(const Team& team, int d, const A* a, const B* b) {
 
 /// Half of l(x', z) - l(x, z) + l(x, z') - l(x', z'), where x' saw z' in place of z.
 template <class Model, class Team, class Real>
-TWINSGD_HD double loss_difference(const Team& team, const ProblemView& view, const Replicate<Real>& at, int t) {
+TWINSGD_HD double loss_difference(const Team& team, const ProblemView& view, const Replicate<Real>& at,
+                                  int t) {
   const Real* delta = at.deltas + t * at.stride;
   const Real* z = at.points + at.twins[t].original * at.stride;
   const Real* other = at.points + at.twins[t].replacement * at.stride;
   if constexpr (Model::kPool) {
-    const double on_z = Model::anchor(team_dot(team, view.d, z, at.w)).loss_change(team_dot(team, view.d, z, delta));
+    const double on_z =
+        Model::anchor(team_dot(team, view.d, z, at.w)).loss_change(team_dot(team, view.d, z, delta));
     const auto anchor = Model::anchor(team_dot(team, view.d, other, at.w));
     return (on_z - anchor.loss_change(team_dot(team, view.d, other, delta))) / 2;
   } else {
     return view.alpha / 2 * team.sum(view.d, [&](int j) {
-      return Model::feature_change(at.w[j], delta[j], view.shape) * view.point_scale[j] * (double(other[j]) - z[j]);
+      return Model::feature_change(at.w[j], delta[j], view.shape) * view.point_scale[j] *
+             (double(other[j]) - z[j]);
     });
   }
 }
@@ -86,7 +91,8 @@ TWINSGD_HD void measure_twins(const Team& team, const ProblemView& view, const R
       const Real* mapped = at.mapped[norm] + t * at.stride;
       value[norm] += share * team_dot(team, view.d, mapped, mapped);
     }
-    if (view.column[kLossStability] >= 0) value[kLossStability] += share * loss_difference<Model>(team, view, at, t);
+    if (view.column[kLossStability] >= 0)
+      value[kLossStability] += share * loss_difference<Model>(team, view, at, t);
   }
   TWINSGD_UNROLL
   for (int norm = 0; norm < kNorms; ++norm) {
@@ -106,8 +112,9 @@ TWINSGD_HD void measure_pool_risks(const Team& team, const ProblemView& view, co
   value[kExcessRisk] = at.sums.remainder / view.sampler.rows.size + ridge;
   value[kGeneralizationGap] = at.sums.difference;
   if (view.column[kEmpiricalExcessRisk] < 0) return;
-  const double linear = team.sum(
-      view.d, [&](int j) { return view.curvature[j] * view.optimum[j] * (at.position(j) - view.optimum[j]); });
+  const double linear = team.sum(view.d, [&](int j) {
+    return view.curvature[j] * view.optimum[j] * (at.position(j) - view.optimum[j]);
+  });
   value[kEmpiricalExcessRisk] = at.sums.sample + linear + ridge + at.fit_gain;
 }
 
@@ -120,8 +127,9 @@ TWINSGD_HD void measure_location_risks(const Team& team, const ProblemView& view
   const Real* mean = at.points + 2 * view.sampler.twins * at.stride;
   if (view.column[kGeneralizationGap] >= 0) {
     const double* control = view.control + std::size_t(checkpoint) * view.d;
-    value[kGeneralizationGap] =
-        view.alpha * team.sum(view.d, [&](int j) { return (feature[j] - control[j]) * view.point_scale[j] * mean[j]; });
+    value[kGeneralizationGap] = view.alpha * team.sum(view.d, [&](int j) {
+      return (feature[j] - control[j]) * view.point_scale[j] * mean[j];
+    });
   }
   if (view.column[kEmpiricalExcessRisk] >= 0) {
     value[kEmpiricalExcessRisk] = view.alpha / 2 * team.sum(view.d, [&](int j) {
@@ -148,7 +156,8 @@ TWINSGD_HD void measure(const Team& team, const ProblemView& view, const Replica
   if (!team.leads()) return;
   TWINSGD_UNROLL
   for (int metric = 0; metric < kMetrics; ++metric) {
-    if (view.column[metric] >= 0) values[checkpoint * view.metric_count + view.column[metric]] = value[metric];
+    if (view.column[metric] >= 0)
+      values[checkpoint * view.metric_count + view.column[metric]] = value[metric];
   }
 }
 

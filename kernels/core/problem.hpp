@@ -72,7 +72,9 @@ struct Problem {
   /// row's loss there less its loss at the optimum.
   std::vector<double> control;
 
-  bool asks(Metric metric) const { return std::find(metrics.begin(), metrics.end(), metric) != metrics.end(); }
+  bool asks(Metric metric) const {
+    return std::find(metrics.begin(), metrics.end(), metric) != metrics.end();
+  }
   bool asks_of_sample() const { return asks(kGeneralizationGap) || asks(kEmpiricalExcessRisk); }
   bool asks_risk() const { return asks(kExcessRisk) || asks_of_sample(); }
   bool asks_dense_norm(int norm) const { return asks(Metric(norm)) && !space->norms[norm].factor.empty(); }

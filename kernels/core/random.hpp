@@ -64,8 +64,8 @@ struct Stream {
                                            uint2{key.low, key.high});
     return {{out.x, out.y, out.z, out.w}};
 #else
-    const auto out =
-        r123::Philox4x32()({{u32(index), u32(index >> 32), u32(replicate), tag(block)}}, {{key.low, key.high}});
+    const auto out = r123::Philox4x32()({{u32(index), u32(index >> 32), u32(replicate), tag(block)}},
+                                        {{key.low, key.high}});
     return {{out.v[0], out.v[1], out.v[2], out.v[3]}};
 #endif
   }
@@ -111,8 +111,8 @@ TWINSGD_HD u64 draw_wide(const Stream& stream, u64 index, u32 block, u64 size) {
 /// Two words as numbers, from which a model makes two variates.
 template <class V>
 struct WordPair {
-  V magnitude;  ///< The first word without its lowest bit.
-  V sign;       ///< +1 or -1, from that bit.
+  V magnitude;    ///< The first word without its lowest bit.
+  V sign;         ///< +1 or -1, from that bit.
   V signed_word;  ///< The second word, in two's complement.
 };
 

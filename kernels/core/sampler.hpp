@@ -81,7 +81,8 @@ struct Sampler {
   TWINSGD_HD u64 aim(u64 replicate, int j, u32 candidate) const {
     const u64 total = pieces[piece_count].before;
     const u64 position = (j * total + draw_wide({aim_key, replicate}, j, candidate, total)) / twins;
-    const AimPiece& piece = pieces[last_at_most(piece_count, position, [this](u32 i) { return pieces[i].before; })];
+    const AimPiece& piece =
+        pieces[last_at_most(piece_count, position, [this](u32 i) { return pieces[i].before; })];
     return piece.start + (position - piece.before) / piece.weight;
   }
 

@@ -59,7 +59,9 @@ struct Schedule {
   double c = 0;
   u64 flat_until = 0;  ///< Updates before this one take the full step.
 
-  static Schedule of(double eta, double c) { return {eta, c, c / eta < 0x1p63 ? u64(c / eta) : u64(1) << 63}; }
+  static Schedule of(double eta, double c) {
+    return {eta, c, c / eta < 0x1p63 ? u64(c / eta) : u64(1) << 63};
+  }
 
   template <class Real = double>
   TWINSGD_HD Real at(u64 k) const {

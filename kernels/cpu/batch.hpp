@@ -28,10 +28,10 @@ struct Batch {
   const int size;
   const int twin_count;
 
-  Buffer<Real> w, w_carry;            ///< [replicate][coordinate]
-  Buffer<Real> deltas, delta_carry;   ///< [replicate][twin][coordinate]
-  std::vector<Twin> twins;            ///< [replicate][twin]
-  std::vector<const Real*> special;   ///< For each replicate, what Twin::original and ::replacement index.
+  Buffer<Real> w, w_carry;           ///< [replicate][coordinate]
+  Buffer<Real> deltas, delta_carry;  ///< [replicate][twin][coordinate]
+  std::vector<Twin> twins;           ///< [replicate][twin]
+  std::vector<const Real*> special;  ///< For each replicate, what Twin::original and ::replacement index.
 
   int steps = 0;
   std::vector<Real> etas;          ///< By step.

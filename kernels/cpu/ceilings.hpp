@@ -89,8 +89,8 @@ double best_rate(const Trial& trial) {
 
 inline Ceilings measure_ceilings(size_t table_bytes) {
   const TableReads reads{Buffer<float>(round_up<size_t>(table_bytes / sizeof(float) + 1, 256), 1.0F)};
-  return {best_rate(MultiplyAdds<float>{}), best_rate(MultiplyAdds<double>{}), best_rate(RandomNumbers<false>{}),
-          best_rate(RandomNumbers<true>{}), best_rate(reads)};
+  return {best_rate(MultiplyAdds<float>{}), best_rate(MultiplyAdds<double>{}),
+          best_rate(RandomNumbers<false>{}), best_rate(RandomNumbers<true>{}), best_rate(reads)};
 }
 
 }  // namespace twinsgd::HWY_NAMESPACE

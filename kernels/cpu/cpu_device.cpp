@@ -86,7 +86,9 @@ class CpuDevice : public Device {
 
   std::string name() const override { return name_; }
   u64 capacity(const Problem& problem) override { return problem.chunk; }
-  Ceilings measure_ceilings(std::size_t table_bytes) override { return target_.measure_ceilings(table_bytes); }
+  Ceilings measure_ceilings(std::size_t table_bytes) override {
+    return target_.measure_ceilings(table_bytes);
+  }
 
   bool run(std::span<Job> jobs, Control& control) override {
     const FlushDenormals flush;
@@ -120,7 +122,8 @@ Devices open_cpu_devices(int threads, const std::string& target) {
     for (int i = 0; i < threads; ++i) devices.push_back(std::make_unique<CpuDevice>(name, functions, cache));
     return devices;
   }
-  throw InputError("TWINSGD_SIMD is \"" + target + "\"; unset it, or name a set that this processor has:" + known);
+  throw InputError("TWINSGD_SIMD is \"" + target +
+                   "\"; unset it, or name a set that this processor has:" + known);
 }
 
 }  // namespace twinsgd

@@ -180,8 +180,9 @@ void fill_variates(const Philox& philox, const Stream& stream, const u32* points
       const auto sign = hn::Or(hn::BroadcastSignBit(hn::ShiftLeft<31>(word)), hn::Set(integers, 1));
       V first;
       V second;
-      Model::variates(WordPair<V>{V::convert(magnitude), V::convert(sign), V::convert(V::load_words(odd + i))},
-                      first, second);
+      Model::variates(
+          WordPair<V>{V::convert(magnitude), V::convert(sign), V::convert(V::load_words(odd + i))}, first,
+          second);
       hn::StoreInterleaved2(first.raw, second.raw, typename V::Tag(), out + 2 * i);
     }
     out += 4 * size;

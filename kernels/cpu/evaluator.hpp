@@ -22,7 +22,8 @@ class Evaluator {
     if constexpr (Model::kPool) {
       offsets_.resize(batch.w.size());
       shifts_.resize(batch.size * kTile);
-      if (problem.asks(kEmpiricalExcessRisk)) scratch_.resize(Fit::kVectors * batch.view.d + problem.pool_rows());
+      if (problem.asks(kEmpiricalExcessRisk))
+        scratch_.resize(Fit::kVectors * batch.view.d + problem.pool_rows());
     }
   }
 
@@ -30,8 +31,14 @@ class Evaluator {
     live_ = live;
     if (!Model::kPool || !batch_.problem.asks(kEmpiricalExcessRisk)) return;
     for (int r = 0; r < live && !control.stop; ++r) {
-      fit_gains_[r] = Fit{team_, batch_.view, batch_.tables.pool.data(), batch_.stride,
-                          batch_.problem.space->inverse_hessian.data(), feeder_.counts(r), scratch_.data()}.gain();
+      fit_gains_[r] = Fit{team_,
+                          batch_.view,
+                          batch_.tables.pool.data(),
+                          batch_.stride,
+                          batch_.problem.space->inverse_hessian.data(),
+                          feeder_.counts(r),
+                          scratch_.data()}
+                          .gain();
     }
   }
 
@@ -56,7 +63,8 @@ class Evaluator {
                                 sums_[r],
                                 fit_gains_[r],
                                 scratch_.data()};
-      for (int i = 0; i < kNorms; ++i) replicate.mapped[i] = mapped_[i].empty() ? nullptr : &mapped_[i][deltas];
+      for (int i = 0; i < kNorms; ++i)
+        replicate.mapped[i] = mapped_[i].empty() ? nullptr : &mapped_[i][deltas];
       measure<Model>(team_, batch_.view, replicate, checkpoint, values + r * batch_.problem.cells());
     }
   }
@@ -69,14 +77,17 @@ class Evaluator {
       sums_[r] = {};
       for (int j = 0; j < batch_.view.d; ++j) {
         const size_t at = r * stride + j;
-        offsets_[at] = Real(batch_.w[at] - batch_.view.optimum[j] + (Update::kCarry ? batch_.w_carry[at] : 0));
+        offsets_[at] =
+            Real(batch_.w[at] - batch_.view.optimum[j] + (Update::kCarry ? batch_.w_carry[at] : 0));
       }
     }
     const bool of_sample = batch_.problem.asks_of_sample();
     for (size_t first = 0; first < rows; first += kTile) {
       const size_t count = std::min(kTile, rows - first);
-      batch_.tables.pool_columns.multiply(offsets_.data(), stride, live_, shifts_.data(), kTile, count, first);
-      if (batch_.view.control != nullptr) std::copy_n(batch_.view.control + checkpoint * rows + first, count, control_);
+      batch_.tables.pool_columns.multiply(offsets_.data(), stride, live_, shifts_.data(), kTile, count,
+                                          first);
+      if (batch_.view.control != nullptr)
+        std::copy_n(batch_.view.control + checkpoint * rows + first, count, control_);
       std::fill(control_ + count, control_ + kTile, 0);
       for (int r = 0; r < live_; ++r) {
         if (of_sample) sum_tile<true>(r, first, count);

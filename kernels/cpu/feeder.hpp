@@ -31,7 +31,8 @@ class Feeder {
       rows_.resize(batch.size * per_replicate_);
       if (batch.problem.asks_of_sample()) counts_.resize(batch.size * batch.tables.pool_stride);
     } else {
-      per_replicate_ = needs_points ? (cached_ ? n : std::min<u64>(kBlock, batch.problem.steps())) * batch.stride : 0;
+      per_replicate_ =
+          needs_points ? (cached_ ? n : std::min<u64>(kBlock, batch.problem.steps())) * batch.stride : 0;
       points_.resize(batch.size * per_replicate_);
       special_.resize(batch.size * special_size());
       white_.resize(kTile * 4 * blocks_ + kWordGroup + batch.stride);
@@ -60,7 +61,8 @@ class Feeder {
       if (sampler_.single_pass) {
         std::iota(slots, slots + steps, u32(k));
       } else {
-        fill_draws(index_, sampler_.index_stream(first_ + r), k - k % 4, steps + k % 4, sampler_.slots, slots_);
+        fill_draws(index_, sampler_.index_stream(first_ + r), k - k % 4, steps + k % 4, sampler_.slots,
+                   slots_);
       }
       find_hits(r, k, slots, steps);
       if (needs_points_) locate_points(r, slots, steps);
@@ -73,7 +75,8 @@ class Feeder {
 
   static bool worth_caching(const Batch<Real>& batch) {
     const size_t n = batch.problem.n;
-    if constexpr (Model::kPool) return n <= 4 * batch.problem.steps() && batch.size * n * sizeof(u32) <= kCacheBytes;
+    if constexpr (Model::kPool)
+      return n <= 4 * batch.problem.steps() && batch.size * n * sizeof(u32) <= kCacheBytes;
     return !batch.problem.single_pass && n < batch.problem.steps() &&
            batch.size * n * batch.stride * sizeof(Real) <= kCacheBytes;
   }

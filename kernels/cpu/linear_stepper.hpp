@@ -74,7 +74,8 @@ class LinearStepper {
       const V eta(etas[Flat ? 0 : i]);
       TWINSGD_UNROLL
       for (int s = 0; s < kStrands; ++s) {
-        const V z = V::load(table[s / Width] + tape[s / Width * Batch<Real>::kTapeStride + i] + at[s % Width]);
+        const V z =
+            V::load(table[s / Width] + tape[s / Width * Batch<Real>::kTapeStride + i] + at[s % Width]);
         const V rate = Flat ? curvature[s % Width] : eta * curvature[s % Width];
         Update::accept(state[s], Model::base(Update::origin(state[s]), state[s].value, z, rate, eta, shape));
       }
@@ -93,7 +94,8 @@ class LinearStepper {
       const V eta(batch_.etas[steps - m]);
       for (size_t j = 0; j < stride; j += kLanes) {
         const V lost = V::load(&lost_[(m - 1) * stride + j]);
-        mul_add(eta * V::load(&batch_.tables.curvature[j]), V(Real(1)) - lost, lost).store(&lost_[m * stride + j]);
+        mul_add(eta * V::load(&batch_.tables.curvature[j]), V(Real(1)) - lost, lost)
+            .store(&lost_[m * stride + j]);
       }
     }
     flat_eta_ = batch_.etas[0];
@@ -111,7 +113,8 @@ class LinearStepper {
       if (batch_.twins[t].mass == 0) continue;
       for (size_t j = 0; j < stride; j += kLanes) {
         State<V> delta = deltas.load(t * stride + j);
-        Update::accept(delta, Model::twin(Update::origin(delta), none, delta.value, none, V::load(whole + j), none, shape));
+        Update::accept(delta, Model::twin(Update::origin(delta), none, delta.value, none, V::load(whole + j),
+                                          none, shape));
         deltas.store(t * stride + j, delta);
       }
     }

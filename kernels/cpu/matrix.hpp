@@ -75,8 +75,8 @@ class PackedMatrix {
     for (size_t k = 0; k < rows_; ++k) {
       TWINSGD_UNROLL
       for (int i = 0; i < Rows * Vectors; ++i) {
-        sum[i] = mul_add(V(at.a[i / Vectors * at.a_stride + k]), V::load(at.b + k * kPanel + i % Vectors * V::kLanes),
-                         sum[i]);
+        sum[i] = mul_add(V(at.a[i / Vectors * at.a_stride + k]),
+                         V::load(at.b + k * kPanel + i % Vectors * V::kLanes), sum[i]);
       }
     }
     TWINSGD_UNROLL

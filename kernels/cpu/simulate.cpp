@@ -55,7 +55,8 @@ bool simulate_with(Job& job, const Tables<typename Update::Real>& tables, Contro
   job.moments.clear();
   for (u64 done = 0; done < job.count; done += problem.chunk) {
     const int count = int(std::min<u64>(problem.chunk, job.count - done));
-    for (size_t cell = 0; cell < cells; ++cell) job.moments.push_back(summarize(&values[done * cells + cell], count, cells));
+    for (size_t cell = 0; cell < cells; ++cell)
+      job.moments.push_back(summarize(&values[done * cells + cell], count, cells));
   }
   return true;
 }
@@ -75,8 +76,9 @@ bool simulate_model(Job& job, const void* laid_out, Control& control) {
 bool simulate(Job& job, const void* tables, Control& control) {
   bool finished = false;
   with_model(job.problem->space->model, [&]<class Model>(Model) {
-    with_update(job.problem->precision,
-                [&]<class Update>(Update) { finished = simulate_model<Model, Update>(job, tables, control); });
+    with_update(job.problem->precision, [&]<class Update>(Update) {
+      finished = simulate_model<Model, Update>(job, tables, control);
+    });
   });
   return finished;
 }

@@ -25,7 +25,8 @@ class Stepper {
   static int batch_size(const Problem& problem, size_t stride, u64 replicates) {
     const size_t vectors = 1 + (Shared ? round_up(problem.twins, kLanes) : 1);
     const size_t fit = (20 << 10) / (vectors * stride * sizeof(Real) * (Update::kCarry ? 2 : 1));
-    const size_t most = std::min<u64>(Shared && problem.twins > 0 ? kLanes : 32, round_up<u64>(replicates, Shared ? 1 : kLanes));
+    const size_t most = std::min<u64>(Shared && problem.twins > 0 ? kLanes : 32,
+                                      round_up<u64>(replicates, Shared ? 1 : kLanes));
     return int(std::min(most, std::bit_floor(std::max<size_t>(fit, Shared ? 1 : kLanes))));
   }
 
@@ -95,7 +96,9 @@ class Stepper {
     size_t stride;
     V eta, shape;
 
-    HWY_INLINE const Real* point(int r, int ahead) const { return table[Model::kPool ? 0 : r] + tape[r * kTape + ahead]; }
+    HWY_INLINE const Real* point(int r, int ahead) const {
+      return table[Model::kPool ? 0 : r] + tape[r * kTape + ahead];
+    }
     HWY_INLINE V gain_of(int r) const { return Model::kPool ? V(gain[r]) : eta; }
   };
 
@@ -142,7 +145,8 @@ class Stepper {
   HWY_INLINE void set_rate(Real eta) {
     if (eta == rate_eta_) return;
     rate_eta_ = eta;
-    for (size_t j = 0; j < batch_.stride; j += kLanes) (V(eta) * V::load(&batch_.tables.curvature[j])).store(&rate_[j]);
+    for (size_t j = 0; j < batch_.stride; j += kLanes)
+      (V(eta) * V::load(&batch_.tables.curvature[j])).store(&rate_[j]);
   }
 
   HWY_INLINE void prefetch_rows(const Step& step) const {
@@ -169,7 +173,8 @@ class Stepper {
       State<V> w = step.w.load(at);
       if constexpr (!Shared) {
         State<V> delta = step.delta.load(at);
-        Update::accept(delta, Model::twin(Update::origin(delta), w.value, delta.value, point, rate, change, step.shape));
+        Update::accept(
+            delta, Model::twin(Update::origin(delta), w.value, delta.value, point, rate, change, step.shape));
         step.delta.store(at, delta);
         shifts = mul_add(ahead, delta.value, shifts);
       }
@@ -239,7 +244,8 @@ class Stepper {
         TWINSGD_UNROLL
         for (int v = 0; v < Count; ++v) {
           State<V> delta = step.delta.load(at + v * kLanes);
-          Update::accept(delta, Model::twin(Update::origin(delta), base, delta.value, point, rate, change[v], step.shape));
+          Update::accept(delta, Model::twin(Update::origin(delta), base, delta.value, point, rate, change[v],
+                                            step.shape));
           step.delta.store(at + v * kLanes, delta);
           shift[odd][v] = mul_add(ahead, delta.value, shift[odd][v]);
         }
@@ -254,7 +260,8 @@ class Stepper {
   HWY_INLINE void link_twins(const Step& step, const V& next_eta) const {
     const size_t spacing = gain_.size();
     for (int r = 0; r < batch_.size; ++r) {
-      const typename Model::template Link<V> link{V(links_[r]), V(links_[spacing + r]), V(links_[2 * spacing + r])};
+      const typename Model::template Link<V> link{V(links_[r]), V(links_[spacing + r]),
+                                                  V(links_[2 * spacing + r])};
       Real* changes = step.change + r * width_;
       for (auto [lane, last] = awake_[r]; lane < last; lane += kLanes) {
         (next_eta * Model::link_change(link, V::load(changes + lane))).store(changes + lane);
@@ -289,7 +296,8 @@ class Stepper {
     }
     const V shape(Real(batch_.view.shape));
     for (size_t j = 0; j < stride; j += kLanes) {
-      Model::jump(V::load(x + j), V::load(z + j), V::load(other + j), gain, other_gain, shape).store(jump + j);
+      Model::jump(V::load(x + j), V::load(z + j), V::load(other + j), gain, other_gain, shape)
+          .store(jump + j);
     }
   }
 

@@ -67,7 +67,8 @@ class Arena {
   }
 
   /// Lets the emulator catch an overrun from one array into the next.
-  void fence([[maybe_unused]] size_t start, [[maybe_unused]] size_t bytes, [[maybe_unused]] bool closed) const {
+  void fence([[maybe_unused]] size_t start, [[maybe_unused]] size_t bytes,
+             [[maybe_unused]] bool closed) const {
 #ifndef __CUDACC__
     emulator::fence(memory_.as<char>() + start, bytes, closed);
 #endif

@@ -32,14 +32,16 @@ class Blas {
       }
     }();
     // cuBLAS is column-major, so it forms the transposed product.
-    expect(gemm(handle_, transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N, int(columns), int(rows), int(depth),
-                &one, b, int(transpose_b ? depth : columns), a, int(depth), &zero, out, int(columns)));
+    expect(gemm(handle_, transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N, int(columns), int(rows),
+                int(depth), &one, b, int(transpose_b ? depth : columns), a, int(depth), &zero, out,
+                int(columns)));
   }
 
  private:
   static void expect(cublasStatus_t status) {
     if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfMemory("cuBLAS failed to allocate memory");
-    if (status != CUBLAS_STATUS_SUCCESS) throw RuntimeError("cuBLAS failed with status " + std::to_string(status));
+    if (status != CUBLAS_STATUS_SUCCESS)
+      throw RuntimeError("cuBLAS failed with status " + std::to_string(status));
   }
 
   cublasHandle_t handle_ = nullptr;

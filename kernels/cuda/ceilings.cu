@@ -77,7 +77,8 @@ Ceilings measure_ceilings(int resident_threads, size_t table_bytes) {
   check(cudaMemset(table.as<void>(), 0, table.bytes()), "clear memory");
   return {8 * kChains * rounds_per_second(multiply_add_probe<float>, threads, out),
           8 * kChains * rounds_per_second(multiply_add_probe<double>, threads, out),
-          4 * rounds_per_second(random_probe<false>, threads, out), 4 * rounds_per_second(random_probe<true>, threads, out),
+          4 * rounds_per_second(random_probe<false>, threads, out),
+          4 * rounds_per_second(random_probe<true>, threads, out),
           16 * rounds_per_second(read_probe, threads, out, table.as<float>(), u32(quads - 1))};
 }
 

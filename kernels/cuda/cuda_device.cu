@@ -13,7 +13,8 @@ __global__ void hello_kernel() {}
 /// Jobs with the same signature use the same step kernels with the same group size.
 auto signature(const Problem& problem) {
   const Layout layout = layout_of(problem);
-  return std::tuple(problem.space->model, problem.precision, layout.stride, layout.width, layout.bundle, layout.apart);
+  return std::tuple(problem.space->model, problem.precision, layout.stride, layout.width, layout.bundle,
+                    layout.apart);
 }
 
 class CudaDevice : public Device {
@@ -50,7 +51,8 @@ class CudaDevice : public Device {
     workspace_.keep_only(jobs);
     std::map<decltype(signature(Problem())), std::vector<Job*>> waves;
     for (Job& job : jobs) waves[signature(*job.problem)].push_back(&job);
-    return std::all_of(waves.begin(), waves.end(), [&](auto& wave) { return run_shrinking(wave.second, control); });
+    return std::all_of(waves.begin(), waves.end(),
+                       [&](auto& wave) { return run_shrinking(wave.second, control); });
   }
 
   Ceilings measure_ceilings(size_t table_bytes) override {
@@ -71,18 +73,21 @@ class CudaDevice : public Device {
       workspace_.release();
     }
     if (jobs.size() > 1) {
-      return run_shrinking(jobs.first(jobs.size() / 2), control) && run_shrinking(jobs.subspan(jobs.size() / 2), control);
+      return run_shrinking(jobs.first(jobs.size() / 2), control) &&
+             run_shrinking(jobs.subspan(jobs.size() / 2), control);
     }
     Job& whole = *jobs[0];
     const u64 chunk = whole.problem->chunk;
     if (whole.count <= chunk) {
-      throw RuntimeError(name_ + " has too little free memory for one chunk of replicates; free some, lower twins, "
-                                 "or use --backend cpu");
+      throw RuntimeError(name_ +
+                         " has too little free memory for one chunk of replicates; free some, lower twins, "
+                         "or use --backend cpu");
     }
     const u64 half = ceil_div(whole.count, chunk) / 2 * chunk;
     budget_ = std::min(budget_.load(), half * layout_of(*whole.problem).bytes);
     whole.moments.clear();
-    for (Job part : {Job{whole.problem, whole.first, half, {}}, Job{whole.problem, whole.first + half, whole.count - half, {}}}) {
+    for (Job part : {Job{whole.problem, whole.first, half, {}},
+                     Job{whole.problem, whole.first + half, whole.count - half, {}}}) {
       Job* address = &part;
       if (!run_shrinking({&address, 1}, control)) return false;
       whole.moments.insert(whole.moments.end(), part.moments.begin(), part.moments.end());
@@ -100,9 +105,8 @@ class CudaDevice : public Device {
 }  // namespace
 }  // namespace twinsgd::gpu
 
-extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_1(const std::vector<int>& wanted,
-                                                                                   twinsgd::Devices& devices,
-                                                                                   std::string& reason) {
+extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_1(
+    const std::vector<int>& wanted, twinsgd::Devices& devices, std::string& reason) {
   int count = 0;  // Left unwritten when there is no driver.
   const cudaError_t status = cudaGetDeviceCount(&count);
   reason = status == cudaSuccess ? "no CUDA device is visible" : cudaGetErrorString(status);
@@ -112,7 +116,8 @@ extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices
   for (const int ordinal : wanted.empty() ? ordinals : wanted) {
     try {
       if (ordinal >= count) {
-        throw twinsgd::RuntimeError("it is not among the " + std::to_string(count) + " visible, which count from 0");
+        throw twinsgd::RuntimeError("it is not among the " + std::to_string(count) +
+                                    " visible, which count from 0");
       }
       devices.push_back(std::make_unique<twinsgd::gpu::CudaDevice>(ordinal));
     } catch (const std::exception& error) {

@@ -19,15 +19,15 @@ struct DeviceJob {
   const Real *curvature, *spread, *pool, *anchors;
   const double* inverse_hessian;
 
-  Real *w, *w_carry;            ///< [row][copy][coordinate]
-  Real *deltas, *delta_carry;   ///< [row][twin][coordinate]
-  Real* mapped[kNorms];         ///< Like deltas.
-  Twin* twins;                  ///< [row][twin]
+  Real *w, *w_carry;              ///< [row][copy][coordinate]
+  Real *deltas, *delta_carry;     ///< [row][twin][coordinate]
+  Real* mapped[kNorms];           ///< Like deltas.
+  Twin* twins;                    ///< [row][twin]
   Real *special, *white_special;  ///< [row][2 twins + 1][coordinate]; white_ is before dense colouring.
-  Real *points, *white_points;  ///< [row][held point][coordinate]
-  Real* offsets;                ///< [row][coordinate]: w less the optimum.
-  double* variate_sums;         ///< [row][coordinate]
-  u32* counts;                  ///< [row][pool row]
+  Real *points, *white_points;    ///< [row][held point][coordinate]
+  Real* offsets;                  ///< [row][coordinate]: w less the optimum.
+  double* variate_sums;           ///< [row][coordinate]
+  u32* counts;                    ///< [row][pool row]
   PoolSums<double>* sums;
   double* fit_gains;
   double* scratch;
@@ -39,7 +39,9 @@ struct DeviceJob {
   TWINSGD_HD size_t twin_at(size_t r, u32 t = 0) const { return row(r) * view.sampler.twins + t; }
   TWINSGD_HD size_t special_at(size_t r) const { return row(r) * (2 * view.sampler.twins + 1) * stride; }
   /// What Twin::original and Twin::replacement index.
-  TWINSGD_HD const Real* twin_points(size_t r) const { return pool != nullptr ? pool : special + special_at(r); }
+  TWINSGD_HD const Real* twin_points(size_t r) const {
+    return pool != nullptr ? pool : special + special_at(r);
+  }
 };
 
 /// A job's part in one round of launches.
@@ -59,7 +61,8 @@ struct alignas(16) Quad {
 };
 
 template <class Real, class Task>
-__global__ void __launch_bounds__(kThreads, 1) task_kernel(const DeviceJob<Real>* jobs, const Leg* legs, Task task) {
+__global__ void __launch_bounds__(kThreads, 1)
+    task_kernel(const DeviceJob<Real>* jobs, const Leg* legs, Task task) {
   const size_t item = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
   if (item < task.size(jobs[blockIdx.y], legs[blockIdx.y])) task(jobs[blockIdx.y], legs[blockIdx.y], item);
 }

@@ -18,12 +18,15 @@ struct WarpTeam {
   }
 
   __device__ u32 rank() const { return threadIdx.x & (width - 1); }
-  __device__ unsigned mask() const { return (kWholeWarp >> (kWarp - width)) << (threadIdx.x % kWarp - rank()); }
+  __device__ unsigned mask() const {
+    return (kWholeWarp >> (kWarp - width)) << (threadIdx.x % kWarp - rank());
+  }
   __device__ bool leads() const { return rank() == 0; }
   __device__ void sync() const { __syncwarp(mask()); }
 
   __device__ double total(double value) const {
-    for (u32 distance = width / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(mask(), value, int(distance));
+    for (u32 distance = width / 2; distance > 0; distance /= 2)
+      value += __shfl_xor_sync(mask(), value, int(distance));
     return value;
   }
   template <class F>
@@ -48,9 +51,14 @@ struct FitSamples {
     static_assert(SampleFit<WarpTeam, Real>::kVectors == kFitVectors);
     const WarpTeam team = WarpTeam::for_items(job.stride);
     const size_t row = job.row(item / team.width);
-    const double gain = SampleFit<WarpTeam, Real>{team, job.view, job.pool, job.stride, job.inverse_hessian,
+    const double gain = SampleFit<WarpTeam, Real>{team,
+                                                  job.view,
+                                                  job.pool,
+                                                  job.stride,
+                                                  job.inverse_hessian,
                                                   job.counts + row * job.view.sampler.rows.size,
-                                                  job.scratch + row * job.scratch_size}.gain();
+                                                  job.scratch + row * job.scratch_size}
+                            .gain();
     if (team.leads()) job.fit_gains[row] = gain;
   }
 };
@@ -101,7 +109,8 @@ struct SumPoolTile {
       }
     }
     PoolSums<double> total{team.total(sums.remainder), 0, 0};
-    if (job.counts != nullptr) total = {total.remainder, team.total(sums.sample), team.total(sums.difference)};
+    if (job.counts != nullptr)
+      total = {total.remainder, team.total(sums.sample), team.total(sums.difference)};
     if (!team.leads()) return;
     const PoolSums<double> before = tile_first == 0 ? PoolSums<double>{} : job.sums[row];
     job.sums[row] = {before.remainder + total.remainder, before.sample + total.sample,
@@ -132,7 +141,8 @@ struct MeasureReplicates {
                               job.fit_gains == nullptr ? 0 : job.fit_gains[row],
                               job.scratch + row * job.scratch_size};
     TWINSGD_UNROLL
-    for (int i = 0; i < kNorms; ++i) replicate.mapped[i] = job.mapped[i] == nullptr ? nullptr : job.mapped[i] + deltas;
+    for (int i = 0; i < kNorms; ++i)
+      replicate.mapped[i] = job.mapped[i] == nullptr ? nullptr : job.mapped[i] + deltas;
     measure<Model>(team, job.view, replicate, leg.checkpoint, job.values + row * job.cells);
   }
 };

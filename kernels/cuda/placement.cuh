@@ -6,7 +6,9 @@
 
 namespace twinsgd::gpu {
 
-inline size_t moment_count(const Job& job) { return ceil_div<u64>(job.count, job.problem->chunk) * job.problem->cells(); }
+inline size_t moment_count(const Job& job) {
+  return ceil_div<u64>(job.count, job.problem->chunk) * job.problem->cells();
+}
 
 template <class Model, class Update>
 DeviceJob<typename Update::Real> place_job(const Job& source, const Layout& layout, const SpaceArrays& arrays,
@@ -37,7 +39,9 @@ DeviceJob<typename Update::Real> place_job(const Job& source, const Layout& layo
   job.inverse_hessian = arrays.inverse_hessian.as<double>();
 
   const size_t rows = round_up<u64>(job.lead + job.live, layout.panel);
-  const auto vectors = [&](bool wanted, size_t count) { return state.take<Real>(wanted ? rows * count * stride : 0); };
+  const auto vectors = [&](bool wanted, size_t count) {
+    return state.take<Real>(wanted ? rows * count * stride : 0);
+  };
   job.w = vectors(true, job.base_copies);
   job.w_carry = vectors(Update::kCarry, job.base_copies);
   job.deltas = vectors(true, problem.twins);

@@ -32,7 +32,8 @@ inline void check(cudaError_t status, const char* action) {
 }
 
 template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes, Arguments... arguments) {
+void launch(void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes,
+            Arguments... arguments) {
 #ifdef __CUDACC__
   kernel<<<grid, threads, shared_bytes>>>(arguments...);
 #else

@@ -13,7 +13,8 @@ struct ChooseTwins {
   template <class Real>
   __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t item) const {
     const int twins = job.view.sampler.twins;
-    job.twins[job.twin_at(0) + item] = job.view.sampler.make_twin(job.first + item / twins, int(item % twins));
+    job.twins[job.twin_at(0) + item] =
+        job.view.sampler.make_twin(job.first + item / twins, int(item % twins));
   }
 };
 
@@ -118,7 +119,8 @@ struct DrawHeldPoints {
     const u32 point = item / quads_of(job) % job.held_points;
     const size_t r = item / quads_of(job) / job.held_points;
     const Sampler& sampler = job.view.sampler;
-    const u32 slot = job.source == Source::kSample ? point : sampler.slot_at(job.first + r, leg.begin + point);
+    const u32 slot =
+        job.source == Source::kSample ? point : sampler.slot_at(job.first + r, leg.begin + point);
     Quad<Real> z;
     four_variates<Model>(sampler.sample_stream(job.first + r), slot, quad, z.at);
     z.store(job.white_points + (job.row(r) * job.held_points + point) * job.stride + 4 * quad);

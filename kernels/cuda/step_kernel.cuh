@@ -16,7 +16,9 @@ struct alignas(8) TapeEntry {
   u32 point;  ///< Its row in the table of points.
 };
 
-inline size_t step_shared_bytes(int threads) { return threads * 4 * sizeof(TapeEntry) + 2 * kWarp * sizeof(double); }
+inline size_t step_shared_bytes(int threads) {
+  return threads * 4 * sizeof(TapeEntry) + 2 * kWarp * sizeof(double);
+}
 
 template <class Model, class Update, int Width, int Twins, bool Base, bool BlockWide>
 class StepGroup {
@@ -24,8 +26,15 @@ class StepGroup {
   static constexpr int kHeld = Twins > 0 ? Twins : 1;
 
  public:
-  __device__ __forceinline__ StepGroup(const DeviceJob<Real>& job, u32 lanes, u32 lane, u32 r, u32 bundle, bool active)
-      : job_(job), lanes_(lanes), lane_(lane), r_(r), bundle_(bundle), active_(active), shape_(Real(job.view.shape)) {
+  __device__ __forceinline__ StepGroup(const DeviceJob<Real>& job, u32 lanes, u32 lane, u32 r, u32 bundle,
+                                       bool active)
+      : job_(job),
+        lanes_(lanes),
+        lane_(lane),
+        r_(r),
+        bundle_(bundle),
+        active_(active),
+        shape_(Real(job.view.shape)) {
     if constexpr (Base) load_state(job.w, job.w_carry, job.base_at(r, bundle), w_);
     bool moved = BlockWide;
     TWINSGD_UNROLL
@@ -44,7 +53,8 @@ class StepGroup {
     const bool fresh = !Model::kPool && job_.source == Source::kFresh;
     const u32 stride = job_.stride;
     const Real* table = job_.pool;
-    if (!Model::kPool && job_.points != nullptr) table = job_.points + job_.row(r_) * job_.held_points * stride;
+    if (!Model::kPool && job_.points != nullptr)
+      table = job_.points + job_.row(r_) * job_.held_points * stride;
     const u32 sharers = min_of<u32>(lanes_, kWarp);
     const u32 spacing = kWarp / sharers;
     TapeEntry* tape = reinterpret_cast<TapeEntry*>(shared_memory()) + threadIdx.x / kWarp * 4 * kWarp +
@@ -78,7 +88,9 @@ class StepGroup {
   }
 
  private:
-  __device__ __forceinline__ bool exists(int t) const { return int(bundle_) * Twins + t < job_.view.sampler.twins; }
+  __device__ __forceinline__ bool exists(int t) const {
+    return int(bundle_) * Twins + t < job_.view.sampler.twins;
+  }
   __device__ __forceinline__ size_t twin_at(int t) const { return job_.twin_at(r_, bundle_ * Twins + t); }
   __device__ __forceinline__ u32 quad_of(int j) const { return j / 4 * lanes_ + lane_; }
 
@@ -126,7 +138,8 @@ class StepGroup {
     const Words words = sampler.single_pass ? Words{} : stream(k / 4, 0);
     TWINSGD_UNROLL
     for (u32 i = 0; i < 4; ++i) {
-      const u32 slot = sampler.single_pass ? u32(k + i) : finish_draw(stream, k + i, words.word[i], sampler.slots);
+      const u32 slot =
+          sampler.single_pass ? u32(k + i) : finish_draw(stream, k + i, words.word[i], sampler.slots);
       u32 point = slot;
       if constexpr (Model::kPool) point = sampler.row_at(stream.replicate, slot);
       if (!Model::kPool && job_.source == Source::kWindow) point = u32(k + i) % kWindow;
@@ -178,7 +191,8 @@ class StepGroup {
 
   /// Sets the gain of the base and, if `Awake`, of each twin.
   template <bool Awake>
-  __device__ __forceinline__ void find_gains(const Real (&z)[Width], Real& gain, Real (&changes)[kHeld]) const {
+  __device__ __forceinline__ void find_gains(const Real (&z)[Width], Real& gain,
+                                             Real (&changes)[kHeld]) const {
     gain = eta_;
     TWINSGD_UNROLL
     for (int t = 0; t < Twins; ++t) changes[t] = eta_;
@@ -216,7 +230,8 @@ class StepGroup {
       gains[1] *= Model::link(margins[1]).weight;
     }
     TWINSGD_UNROLL
-    for (int j = 0; j < Width; ++j) jump[j] = hit ? Model::jump(x[j].value, z[j], other[j], gains[0], gains[1], shape_) : 0;
+    for (int j = 0; j < Width; ++j)
+      jump[j] = hit ? Model::jump(x[j].value, z[j], other[j], gains[0], gains[1], shape_) : 0;
   }
 
   __device__ __forceinline__ void move_twin(int t, const Real (&z)[Width], Real change, const Real* jump) {
@@ -278,7 +293,8 @@ TWINSGD_HD u32 groups_per_replicate(const DeviceJob<Real>& job, int twins, bool 
 
 template <class Model, class Update, int Width, int Twins, bool Base, bool BlockWide>
 __global__ void __launch_bounds__(BlockWide ? kMostLanes : kThreads, 1)
-    step_kernel(const DeviceJob<typename Update::Real>* __restrict__ jobs, const Leg* __restrict__ legs, u32 lanes) {
+    step_kernel(const DeviceJob<typename Update::Real>* __restrict__ jobs, const Leg* __restrict__ legs,
+                u32 lanes) {
   const auto& job = jobs[blockIdx.y];
   const Leg leg = legs[blockIdx.y];
   const u32 bundles = groups_per_replicate(job, Twins, Base);

@@ -55,7 +55,8 @@ class Wave {
       refill();
       step();
       measure();
-      for (size_t i = 0; i < jobs_.size(); ++i) unreported += problem(i).pair_steps(jobs_[i].live, legs_[i].end - legs_[i].begin);
+      for (size_t i = 0; i < jobs_.size(); ++i)
+        unreported += problem(i).pair_steps(jobs_[i].live, legs_[i].end - legs_[i].begin);
       if ((since_wait += longest) < leg_length_) continue;
       if (!wait()) return false;
       control_.pair_steps += std::exchange(unreported, 0);
@@ -75,7 +76,8 @@ class Wave {
     size_t moments = 0;
     for (size_t i = 0; i < sources_.size(); ++i) {
       jobs_.push_back(place_job<Model, Update>(*sources_[i], layouts_[i], *arrays_[i], workspace_));
-      if (problem(i).asks_risk()) shifts = std::max(shifts, layouts_[i].panel * std::min(kPoolTile, problem(i).pool_rows()));
+      if (problem(i).asks_risk())
+        shifts = std::max(shifts, layouts_[i].panel * std::min(kPoolTile, problem(i).pool_rows()));
       moments += moment_count(*sources_[i]);
     }
     device_jobs_ = workspace_.constants.put(jobs_);
@@ -94,8 +96,8 @@ class Wave {
     size_t most = 0;
     for (size_t i = first; i < first + count; ++i) most = std::max(most, task.size(jobs_[i], legs_[i]));
     if (most == 0) return;
-    launch(task_kernel<Real, Task>, dim3(ceil_div<size_t>(most, kThreads), count), kThreads, 0, device_jobs_ + first,
-           device_legs_ + first, task);
+    launch(task_kernel<Real, Task>, dim3(ceil_div<size_t>(most, kThreads), count), kThreads, 0,
+           device_jobs_ + first, device_legs_ + first, task);
   }
   template <class Task>
   void run_task(const Task& task) const {
@@ -107,7 +109,8 @@ class Wave {
     const size_t stride = jobs_[i].stride;
     for (size_t row = 0; row < jobs_[i].lead + jobs_[i].live; row += layouts_[i].panel) {
       const size_t at = row * per_row * stride;
-      workspace_.blas.multiply(in + at, matrix.as<Real>(), false, out + at, layouts_[i].panel * per_row, stride, stride);
+      workspace_.blas.multiply(in + at, matrix.as<Real>(), false, out + at, layouts_[i].panel * per_row,
+                               stride, stride);
     }
   }
 
@@ -162,7 +165,8 @@ class Wave {
     if constexpr (!Model::kPool) {
       run_task(DrawHeldPoints<Model>{});
       for (size_t i = 0; i < jobs_.size(); ++i) {
-        if (legs_[i].refill) multiply(i, jobs_[i].white_points, arrays_[i]->colour, jobs_[i].points, jobs_[i].held_points);
+        if (legs_[i].refill)
+          multiply(i, jobs_[i].white_points, arrays_[i]->colour, jobs_[i].points, jobs_[i].held_points);
       }
     }
   }
@@ -171,12 +175,13 @@ class Wave {
   void launch_step() const {
     const u32 lanes = layouts_[0].lanes();
     size_t groups = 0;
-    for (const DeviceJob<Real>& job : jobs_) groups = std::max<size_t>(groups, job.live * groups_per_replicate(job, Twins, Base));
+    for (const DeviceJob<Real>& job : jobs_)
+      groups = std::max<size_t>(groups, job.live * groups_per_replicate(job, Twins, Base));
     if (groups == 0) return;
     const int threads = BlockWide ? int(lanes) : kThreads;
     launch(step_kernel<Model, Update, Width, Twins, Base, BlockWide>,
-           dim3(ceil_div<size_t>(groups * lanes, threads), jobs_.size()), threads, step_shared_bytes(threads), device_jobs_,
-           device_legs_, lanes);
+           dim3(ceil_div<size_t>(groups * lanes, threads), jobs_.size()), threads, step_shared_bytes(threads),
+           device_jobs_, device_legs_, lanes);
   }
 
   void step() const {
@@ -219,8 +224,8 @@ class Wave {
       const u32 live = std::min(row + panel, job.lead + job.live) - first;
       for (u32 tile = 0; tile < pool_rows; tile += kPoolTile) {
         const u32 size = std::min(kPoolTile, pool_rows - tile);
-        workspace_.blas.multiply(job.offsets + size_t(row) * job.stride, job.pool + size_t(tile) * job.stride, true,
-                                 shifts_, panel, size, job.stride);
+        workspace_.blas.multiply(job.offsets + size_t(row) * job.stride, job.pool + size_t(tile) * job.stride,
+                                 true, shifts_, panel, size, job.stride);
         run_task(SumPoolTile<Real>{shifts_, row, first, live, tile, size}, i, 1);
       }
     }
@@ -233,9 +238,11 @@ class Wave {
       const DeviceJob<Real>& job = jobs_[i];
       std::vector<Moments>& moments = sources_[i]->moments;
       moments.resize(moment_count(*sources_[i]));
-      thrust::transform(thrust::device, zero, zero + moments.size(), out,
-                        SummarizeChunk{job.values + job.row(0) * job.cells, job.cells, size_t(problem(i).chunk), job.live});
-      check(cudaMemcpy(moments.data(), out, moments.size() * sizeof(Moments), cudaMemcpyDeviceToHost), "run a kernel");
+      thrust::transform(
+          thrust::device, zero, zero + moments.size(), out,
+          SummarizeChunk{job.values + job.row(0) * job.cells, job.cells, size_t(problem(i).chunk), job.live});
+      check(cudaMemcpy(moments.data(), out, moments.size() * sizeof(Moments), cudaMemcpyDeviceToHost),
+            "run a kernel");
       out += moments.size();
     }
   }

@@ -37,7 +37,8 @@ struct Workspace {
 
   void keep_only(std::span<const Job> jobs) {
     std::erase_if(spaces, [&](const auto& entry) {
-      return std::none_of(jobs.begin(), jobs.end(), [&](const Job& job) { return job.problem->space == entry.second.space; });
+      return std::none_of(jobs.begin(), jobs.end(),
+                          [&](const Job& job) { return job.problem->space == entry.second.space; });
     });
   }
 

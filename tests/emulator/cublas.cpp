@@ -16,7 +16,9 @@ struct Operand {
   std::size_t rows, columns, lead;
 
   bool valid() const { return lead >= std::max<std::size_t>(1, transposed ? columns : rows); }
-  T& at(std::size_t i, std::size_t j) const { return transposed ? values[i * lead + j] : values[j * lead + i]; }
+  T& at(std::size_t i, std::size_t j) const {
+    return transposed ? values[i * lead + j] : values[j * lead + i];
+  }
   void require_on_device() const {
     emulator::require_device_memory(values, (&at(rows - 1, columns - 1) - values + 1) * sizeof(T),
                                     "a cuBLAS operand is not within a device allocation");
@@ -24,8 +26,9 @@ struct Operand {
 };
 
 template <class T>
-cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
-                    const T* alpha, const T* a, int lda, const T* b, int ldb, const T* beta, T* c, int ldc) {
+cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n,
+                    int k, const T* alpha, const T* a, int lda, const T* b, int ldb, const T* beta, T* c,
+                    int ldc) {
   if (handle == nullptr) emulator::fail("cuBLAS was called without a handle");
   if (std::min({m, n, k, lda, ldb, ldc}) <= 0) return CUBLAS_STATUS_INVALID_VALUE;
   using Size = std::size_t;
@@ -61,14 +64,14 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n,
-                           int k, const float* alpha, const float* a, int lda, const float* b, int ldb,
+cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m,
+                           int n, int k, const float* alpha, const float* a, int lda, const float* b, int ldb,
                            const float* beta, float* c, int ldc) {
   return gemm(handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
 }
 
-cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n,
-                           int k, const double* alpha, const double* a, int lda, const double* b, int ldb,
-                           const double* beta, double* c, int ldc) {
+cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m,
+                           int n, int k, const double* alpha, const double* a, int lda, const double* b,
+                           int ldb, const double* beta, double* c, int ldc) {
   return gemm(handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
 }

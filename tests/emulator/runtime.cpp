@@ -51,7 +51,8 @@ void require_device_memory(const void* address, std::size_t bytes, const char* w
   auto region = regions.upper_bound(start);
   if (region == regions.begin()) fail(what);
   --region;
-  if (start + bytes > region->first + region->second.bytes || region->second.device != current_device) fail(what);
+  if (start + bytes > region->first + region->second.bytes || region->second.device != current_device)
+    fail(what);
 }
 
 // Device memory is mapped directly, so whatever the sanitizer's heap owns is the host's.
@@ -105,7 +106,8 @@ cudaError_t cudaMalloc(void** address, std::size_t bytes) {
   if (bytes > std::size_t(setting("TWINSGD_EMULATED_ALLOCATION", 1L << 30))) {
     return emulator::remember(cudaErrorMemoryAllocation);
   }
-  void* mapped = mmap(nullptr, bytes + 2 * kRedZone, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* mapped =
+      mmap(nullptr, bytes + 2 * kRedZone, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return emulator::remember(cudaErrorMemoryAllocation);
   char* start = static_cast<char*>(mapped) + kRedZone;
   // Fresh device memory holds anything; these bytes read as NaN.
@@ -136,7 +138,8 @@ cudaError_t cudaMemset(void* address, int value, std::size_t bytes) {
 }
 
 cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
-  emulator::require_device_memory(kind == cudaMemcpyHostToDevice ? to : from, bytes, "cudaMemcpy leaves its allocation");
+  emulator::require_device_memory(kind == cudaMemcpyHostToDevice ? to : from, bytes,
+                                  "cudaMemcpy leaves its allocation");
   std::memcpy(to, from, bytes);
   return cudaSuccess;
 }

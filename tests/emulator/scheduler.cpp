@@ -107,7 +107,8 @@ class Block {
 
   unsigned run_warp(unsigned warp) {
     lanes_.clear();
-    std::copy_if(order_.begin(), order_.end(), std::back_inserter(lanes_), [=](unsigned i) { return i / kLanes == warp; });
+    std::copy_if(order_.begin(), order_.end(), std::back_inserter(lanes_),
+                 [=](unsigned i) { return i / kLanes == warp; });
     unsigned done = 0;
     for (bool moved = true; moved;) {
       moved = false;
@@ -126,7 +127,8 @@ class Block {
     unsigned long long vote = 0;
     for (unsigned rest = last.mask; rest != 0; rest &= rest - 1) {
       const Fiber& lane = *fibers_[first + __builtin_ctz(rest)];
-      if (lane.mask != last.mask || lane.kind != last.kind) fail("lanes meet with different masks or operations");
+      if (lane.mask != last.mask || lane.kind != last.kind)
+        fail("lanes meet with different masks or operations");
       vote |= lane.value;
     }
     for (unsigned rest = last.mask; rest != 0; rest &= rest - 1) {
@@ -182,8 +184,8 @@ thread_local Block* running = nullptr;
 }  // namespace
 
 void run_grid(dim3 grid, int threads, std::size_t shared_bytes, const std::function<void()>& body) {
-  if (threads < 1 || threads > 1024 || shared_bytes > (48 << 10) || grid.x < 1 || grid.x > 0x7FFFFFFF || grid.y < 1 ||
-      grid.y > 65535 || grid.z != 1) {
+  if (threads < 1 || threads > 1024 || shared_bytes > (48 << 10) || grid.x < 1 || grid.x > 0x7FFFFFFF ||
+      grid.y < 1 || grid.y > 65535 || grid.z != 1) {
     remember(cudaErrorInvalidConfiguration);
     return;
   }

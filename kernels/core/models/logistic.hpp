@@ -31,7 +31,8 @@ struct Logistic {
     V effective = clamp_size(shift, 2 * kLimit);
     const auto saturated = constant<V>(kLimit) < abs_of(at.margin);
     if (any_lane(saturated)) {
-      effective = pick(saturated, clamp_size(at.margin + shift, kLimit) - clamp_size(at.margin, kLimit), effective);
+      effective =
+          pick(saturated, clamp_size(at.margin + shift, kLimit) - clamp_size(at.margin, kLimit), effective);
     }
     const Exponential<V> e = exponential(effective);
     const V ratio = divide(at.complement * e.minus_one(), mul_add(at.complement, e.value(), at.weight));
@@ -50,7 +51,8 @@ struct Logistic {
   }
 
   template <class V>
-  static TWINSGD_HD V jump(const V&, const V& z, const V& other, const V& gain, const V& other_gain, const V&) {
+  static TWINSGD_HD V jump(const V&, const V& z, const V& other, const V& gain, const V& other_gain,
+                           const V&) {
     return neg_mul_add(gain, z, other_gain * other);
   }
 

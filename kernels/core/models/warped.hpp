@@ -35,7 +35,8 @@ struct Warped {
   }
 
   template <class V>
-  static TWINSGD_HD V base(const V& origin, const V& w, const V& z, const V& rate, const V& gain, const V& c) {
+  static TWINSGD_HD V base(const V& origin, const V& w, const V& z, const V& rate, const V& gain,
+                           const V& c) {
     const V t = tanh_of(w);
     return mul_add(slope(t, c), neg_mul_add(rate, mul_add(c, t, w), gain * z), origin);
   }

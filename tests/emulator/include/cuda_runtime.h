@@ -20,7 +20,8 @@ struct uint4 {
 };
 struct dim3 {
   unsigned x, y, z;
-  constexpr dim3(unsigned first = 1, unsigned second = 1, unsigned third = 1) : x(first), y(second), z(third) {}
+  constexpr dim3(unsigned first = 1, unsigned second = 1, unsigned third = 1)
+      : x(first), y(second), z(third) {}
 };
 
 extern thread_local constinit dim3 threadIdx, blockIdx, blockDim;
@@ -82,7 +83,8 @@ void check_argument(const T& argument) {
 }
 
 template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), dim3 grid, int threads, std::size_t shared_bytes, Arguments... arguments) {
+void launch(void (*kernel)(Parameters...), dim3 grid, int threads, std::size_t shared_bytes,
+            Arguments... arguments) {
   (check_argument(arguments), ...);
   run_grid(grid, threads, shared_bytes, [&] { kernel(arguments...); });
 }

@@ -1,0 +1,3 @@
+find_package(benchmark REQUIRED)
+add_executable(twinsgd_bench steps_bench.cpp)
+target_link_libraries(twinsgd_bench PRIVATE twinsgd_core benchmark::benchmark)

@@ -1,0 +1,41 @@
+// An experiment file, or the same keys built in code. docs/configuration.md lists them.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "twinsgd/array.hpp"
+
+namespace twinsgd {
+
+class Value;
+
+class Experiment {
+ public:
+  static Experiment from_file(const std::filesystem::path& path);
+  /// `name` stands for the file in messages. Paths are relative to the working directory.
+  static Experiment from_text(const std::string& toml, const std::string& name = "experiment");
+
+  /// As `--set KEY=VALUE`: a dotted key, and a TOML value or bare text.
+  Experiment& set(const std::string& key, const std::string& value);
+
+  /// Holds a matrix under `name`. The value `{ array = "name" }` then stands for it, in a sweep too.
+  Experiment& attach(const std::string& name, Array matrix);
+  /// The same for a data set, with one label for each row.
+  Experiment& attach(const std::string& name, Array features, std::vector<std::string> labels,
+                     std::vector<std::string> column_names = {});
+
+  const std::string& name() const { return name_; }
+  /// The parsed keys, for the library's own use.
+  const Value& document() const { return *document_; }
+
+ private:
+  Experiment(std::string name, Value document);
+
+  std::string name_;
+  std::shared_ptr<const Value> document_;
+};
+
+}  // namespace twinsgd

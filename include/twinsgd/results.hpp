@@ -1,0 +1,65 @@
+// What a run finds at one point of a sweep. docs/outputs.md defines each field; NaN means no value.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace twinsgd {
+
+inline constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
+
+enum class Status { kOk, kDiverged, kInvalid, kPartial };
+enum class Verdict { kHolds, kViolated, kInconclusive, kNotApplicable };
+enum class Side { kUpper, kLower, kEqual };
+
+/// The words that the CSV files use.
+const char* name_of(Status status);
+const char* name_of(Verdict verdict);
+const char* name_of(Side side);
+
+/// A row of results.csv.
+struct Estimate {
+  std::uint64_t t = 0;
+  std::string metric;
+  double mean = kNoValue;
+  double standard_error = kNoValue;
+  double ci_low = kNoValue;
+  double ci_high = kNoValue;
+  std::uint64_t replicates = 0;
+  double effective_replicates = kNoValue;
+  double exact = kNoValue;
+};
+
+/// A row of claims.csv.
+struct Judgement {
+  std::uint64_t t = 0;  ///< 0 for an algebraic claim.
+  std::string claim, form, metric;
+  double bound = kNoValue;
+  double mean = kNoValue;
+  Verdict verdict = Verdict::kInconclusive;
+  std::string reason;
+  Side side = Side::kUpper;
+};
+
+/// The columns of points.csv that describe the problem.
+struct Facts {
+  std::string precision, model, input;
+  double d = kNoValue, alpha = kNoValue, beta = kNoValue, H_max = kNoValue, H_min = kNoValue;
+  double kappa_PH = kNoValue, effective_dimension = kNoValue, effective_dimension_at_optimum = kNoValue;
+  double f_star = kNoValue, optimum_norm = kNoValue, rows = kNoValue, positives = kNoValue;
+  double sample_size = kNoValue, updates = kNoValue;
+};
+
+struct PointResult {
+  std::size_t point = 0;
+  std::vector<std::string> swept;  ///< The value of each swept key.
+  Status status = Status::kOk;
+  std::string reason;
+  Facts facts;
+  std::vector<Estimate> estimates;
+  std::vector<Judgement> claims;
+};
+
+}  // namespace twinsgd

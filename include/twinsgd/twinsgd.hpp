@@ -1,0 +1,100 @@
+// The library: everything that the command line does. It throws, and never prints or exits.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "twinsgd/error.hpp"
+#include "twinsgd/experiment.hpp"
+#include "twinsgd/results.hpp"
+
+namespace twinsgd {
+
+const char* version();
+
+enum class Backend { kAuto, kCpu, kCuda };
+
+/// "auto", "cpu" or "cuda".
+Backend backend_named(const std::string& name);
+
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+
+  /// "shard-I-of-N": where the shard goes by default, within the experiment's folder.
+  std::string folder_name() const;
+};
+
+struct Progress {
+  double fraction = 0;
+  double seconds_left = kNoValue;
+  std::size_t points_done = 0;
+  std::size_t points = 0;
+};
+
+/// Every callback is optional, and is called on the caller's thread.
+struct RunOptions {
+  std::filesystem::path out;  ///< Default: results/<experiment name>.
+  Backend backend = Backend::kAuto;
+  int threads = 0;           ///< 0: every core that this process may use.
+  std::vector<int> devices;  ///< Default: every visible GPU.
+  std::optional<Shard> shard;
+  bool report = true;
+
+  std::function<void(const Progress&)> on_progress;
+  std::function<void(const std::string&)> on_message;
+  std::function<void(const PointResult&)> on_point;  ///< In the order of the points.
+  std::function<bool()> should_stop;                 ///< Asked about ten times a second.
+};
+
+struct RunSummary {
+  std::filesystem::path folder;
+  std::vector<std::string> swept_keys;
+  std::string backend, device;
+  bool stopped = false;  ///< Finished work is stored, and the same call resumes.
+  double simulation_seconds = 0;
+  std::uint64_t pair_steps = 0;
+  std::vector<std::string> warnings;
+};
+
+/// Runs or resumes an experiment, and writes its output folder.
+RunSummary run(const Experiment& experiment, const RunOptions& options = {});
+
+/// Joins the folders of shards, or folders that hold them, into options.out.
+RunSummary merge(const std::vector<std::filesystem::path>& shards, const RunOptions& options);
+
+/// What is known of each point without simulating it.
+struct Inspection {
+  std::vector<std::string> swept_keys;
+  /// Estimates hold only `exact` and the planned `replicates`. A claim that applies is inconclusive.
+  std::vector<PointResult> points;
+  double pair_steps = 0;
+  std::vector<std::string> warnings;
+
+  /// {"points": [rows of points.csv]}
+  std::string json() const;
+};
+
+Inspection inspect(const Experiment& experiment);
+
+/// Writes report.html and figures/*.svg from the CSV files of an output folder.
+void make_report(const std::filesystem::path& folder);
+
+/// A row of scoreboard.csv.
+struct Score {
+  std::string claim, form;
+  Verdict verdict = Verdict::kInconclusive;
+  double ratio = kNoValue;  ///< Of measurement to bound, where it is least in the claim's favour.
+  std::string where, note;
+};
+
+struct Validation {
+  std::filesystem::path folder;
+  bool stopped = false;
+  std::vector<Score> scores;
+};
+
+/// Runs the built-in studies of the named claims, or of all. The default folder is results/validate.
+Validation validate(const std::vector<std::string>& claims, bool thorough, const RunOptions& options = {});
+
+}  // namespace twinsgd

@@ -1,0 +1,148 @@
+// twinsgd._core: the public C++ API, for the Python package to wrap.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "experiment/keys.hpp"
+#include "store/csv.hpp"
+#include "twinsgd/twinsgd.hpp"
+
+namespace twinsgd {
+namespace {
+
+namespace nb = nanobind;
+namespace fs = std::filesystem;
+
+using Table = nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
+/// A file's name in a message need not be UTF-8.
+nb::object text_of(const std::string& text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), Py_ssize_t(text.size()), "replace"));
+}
+
+/// Calls Python from a run that has released the GIL. An exception there, Ctrl-C included, stops the
+/// run cleanly and is raised once its work is stored.
+class Callbacks {
+ public:
+  Callbacks(const nb::object& listener, RunOptions& options) {
+    options.should_stop = [this] {
+      call([] {
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      });
+      return raised_ != nullptr;
+    };
+    options.on_message = [this, &listener](const std::string& message) {
+      call([&] { listener.attr("message")(text_of(message)); });
+    };
+    options.on_progress = [this, &listener](const Progress& progress) {
+      call([&] { listener.attr("progress")(progress.fraction, progress.seconds_left); });
+    };
+  }
+
+  template <class Work>
+  auto without_gil(Work work) {
+    auto result = [&] {
+      const nb::gil_scoped_release released;
+      return work();
+    }();
+    if (raised_) std::rethrow_exception(raised_);
+    return result;
+  }
+
+ private:
+  template <class Action>
+  void call(Action action) {
+    const nb::gil_scoped_acquire held;
+    try {
+      if (!raised_) action();
+    } catch (const nb::python_error&) {
+      raised_ = std::current_exception();
+    }
+  }
+
+  std::exception_ptr raised_;
+};
+
+RunOptions options_of(const fs::path& out, const std::string& backend, int threads,
+                      const std::vector<int>& devices) {
+  RunOptions options;
+  options.out = out;
+  options.backend = backend_named(backend);
+  options.threads = threads;
+  options.devices = devices;
+  return options;
+}
+
+/// The three CSV files that a run would write, with only what needs no simulation.
+nb::tuple inspection_tables(const Experiment& experiment) {
+  Inspection inspection;
+  CsvRows all;
+  {
+    const nb::gil_scoped_release released;
+    inspection = inspect(experiment);
+    all = csv_headers(inspection.swept_keys);
+    for (const PointResult& point : inspection.points) {
+      const CsvRows rows = csv_rows(point);
+      all.results += rows.results;
+      all.claims += rows.claims;
+      all.points += rows.points;
+    }
+  }
+  return nb::make_tuple(text_of(all.results), text_of(all.claims), text_of(all.points), inspection.pair_steps,
+                        inspection.warnings);
+}
+
+/// A bare key of [schedule] or [model], with its table.
+std::string full_key(const std::string& key) {
+  std::string name = canonical_key(key);
+  for (const std::string table : {"model", "schedule"}) {
+    if (std::count(keys_of(table).begin(), keys_of(table).end(), split(name, '.')[0]) > 0)
+      return (table + '.').append(name);
+  }
+  return name;
+}
+
+void translate(const std::exception_ptr& thrown, void*) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& error) {
+    PyErr_SetObject(PyExc_ValueError, text_of(error.what()).ptr());
+  }
+}
+
+void define(nb::module_& module) {
+  nb::register_exception_translator(translate);
+  module.attr("version") = version();
+
+  nb::class_<Experiment>(module, "Experiment")
+      .def_static("from_file", &Experiment::from_file)
+      .def_static("from_text", &Experiment::from_text)
+      .def("set", [](Experiment& experiment, const std::string& key,
+                     const std::string& value) { experiment.set(key, value); })
+      .def("attach", [](Experiment& experiment, const std::string& name, const Table& table,
+                        std::vector<std::string> labels, std::vector<std::string> columns) {
+        experiment.attach(name, {table.shape(0), table.shape(1), {table.data(), table.data() + table.size()}},
+                          std::move(labels), std::move(columns));
+      });
+
+  module.def("full_key", full_key);
+  module.def("inspect", inspection_tables);
+  module.def("run", [](const Experiment& experiment, const fs::path& out, const std::string& backend,
+                       int threads, const std::vector<int>& devices, const nb::object& listener) {
+    RunOptions options = options_of(out, backend, threads, devices);
+    Callbacks(listener, options).without_gil([&] { return run(experiment, options); });
+  });
+  module.def("validate", [](const std::vector<std::string>& claims, bool thorough, const fs::path& out,
+                            const std::string& backend, int threads, const std::vector<int>& devices,
+                            const nb::object& listener) {
+    RunOptions options = options_of(out, backend, threads, devices);
+    Callbacks(listener, options).without_gil([&] { return validate(claims, thorough, options); });
+  });
+}
+
+}  // namespace
+}  // namespace twinsgd
+
+NB_MODULE(_core, module) { twinsgd::define(module); }

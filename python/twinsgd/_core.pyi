@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._progress import Listener
+
+version: str
+
+class Experiment:
+    @staticmethod
+    def from_file(path: Path, /) -> Experiment: ...
+    @staticmethod
+    def from_text(toml: str, name: str, /) -> Experiment: ...
+    def set(self, key: str, value: str, /) -> None: ...
+    def attach(
+        self, name: str, table: NDArray[np.float64], labels: list[str], columns: list[str], /
+    ) -> None: ...
+
+def full_key(key: str, /) -> str: ...
+def inspect(experiment: Experiment, /) -> tuple[str, str, str, float, list[str]]: ...
+def run(
+    experiment: Experiment, out: Path, backend: str, threads: int, devices: list[int], listener: Listener, /
+) -> None: ...
+def validate(
+    claims: list[str],
+    thorough: bool,
+    out: Path,
+    backend: str,
+    threads: int,
+    devices: list[int],
+    listener: Listener,
+    /,
+) -> None: ...

@@ -1,0 +1,90 @@
+"""Output folders as pandas tables."""
+
+import html
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def read_table(source: Path | StringIO) -> pd.DataFrame:
+    """Only an empty cell is missing, and every number keeps all its bits."""
+    return pd.read_csv(
+        source,
+        float_precision="round_trip",
+        keep_default_na=False,
+        na_values=[""],
+        encoding_errors="replace",
+        low_memory=False,
+    )
+
+
+class _Folder:
+    def __init__(self, folder: Path, marker: str) -> None:
+        for name in ("run.json", marker):
+            if not (folder / name).is_file():
+                raise ValueError(f"{folder} has no {name}; name the --out folder of a run")
+        self.folder = folder
+        self.run: dict[str, Any] = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+        self.claims = read_table(folder / "claims.csv")
+
+    def _repr_html_(self) -> str | None:
+        """A notebook shows the report, in a frame so that its styles stay inside."""
+        page = self.folder / "report.html"
+        if not page.is_file():
+            return None
+        source = html.escape(page.read_text(encoding="utf-8"))
+        return f'<iframe sandbox srcdoc="{source}" style="width:100%;height:40em;border:0"></iframe>'
+
+
+class Result(_Folder):
+    """`results`, `claims` and `points` are the CSV files of `folder`, and `run` is its run.json."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, "results.csv")
+        self.results = read_table(folder / "results.csv")
+        self.points = read_table(folder / "points.csv")
+
+    def plot(
+        self, metrics: str | Sequence[str] | None = None, points: Sequence[int] | None = None
+    ) -> "Figure":
+        """Each metric against t, with its 95% band, exact curve and bounds. By default, up to 8 points."""
+        from ._plot import plot_curves
+
+        return plot_curves(self, [metrics] if isinstance(metrics, str) else metrics, points)
+
+    def __repr__(self) -> str:
+        statuses = ", ".join(
+            f"{count} {status}" for status, count in self.points["status"].value_counts().items()
+        )
+        return f"<twinsgd.Result: points {statuses}; {len(self.results)} rows, in {self.folder}>"
+
+
+class Validation(_Folder):
+    """`scoreboard` has one row for each form of each claim, and `claims` the rows behind it."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, "scoreboard.csv")
+        self.scoreboard = read_table(folder / "scoreboard.csv")
+
+    def __repr__(self) -> str:
+        return self.scoreboard.drop(columns="note").to_string(index=False)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """The rows of points.csv; each claim's bound, and whether it applies; and the most work a run does."""
+
+    points: pd.DataFrame
+    claims: pd.DataFrame
+    pair_steps: float
+
+    def _repr_html_(self) -> str:
+        return self.points.to_html(max_rows=30)

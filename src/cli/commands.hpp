@@ -1,0 +1,31 @@
+// The commands, one to a file. Each returns the exit code.
+#pragma once
+
+#include "twinsgd/twinsgd.hpp"
+
+namespace twinsgd::cli {
+
+/// Every command's arguments; each reads those that it declares.
+struct Arguments {
+  std::string config, out, backend = "auto", shard;
+  std::vector<std::string> settings, names;
+  std::vector<int> devices;
+  int threads = 0;
+  std::size_t shards = 0;
+  bool json = false, thorough = false, submit = false, no_report = false;
+
+  Experiment experiment() const;
+  /// With messages on stderr, and a stop on Ctrl-C or SIGTERM.
+  RunOptions run_options() const;
+};
+
+int run_command(const Arguments& arguments);
+int merge_command(const Arguments& arguments);
+int inspect_command(const Arguments& arguments);
+int validate_command(const Arguments& arguments);
+int report_command(const Arguments& arguments);
+int slurm_command(const Arguments& arguments);
+int bench_command(const Arguments& arguments);
+int doctor_command(const Arguments& arguments);
+
+}  // namespace twinsgd::cli

@@ -1,0 +1,150 @@
+#include "cli/summary.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "cli/console.hpp"
+#include "experiment/keys.hpp"
+
+namespace twinsgd::cli {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string with_error(const Estimate& estimate) {
+  return fmt::format(
+      "{:.4e}{}", estimate.mean,
+      std::isnan(estimate.standard_error) ? "" : fmt::format(" ± {:.1e}", estimate.standard_error));
+}
+
+std::size_t metric_count(const PointResult& point) {
+  std::size_t count = 0;
+  while (count < point.estimates.size() && point.estimates[count].t == point.estimates[0].t) ++count;
+  return count;
+}
+
+void print_curves(const PointResult& point) {
+  constexpr std::size_t kTimes = 6;
+  const std::size_t metrics = metric_count(point);
+  for (std::size_t metric = 0; metric < metrics; ++metric) {
+    const std::size_t times = point.estimates.size() / metrics;
+    const std::size_t shown = std::min(times, kTimes);
+    const bool has_exact = !std::isnan(point.estimates[metric].exact);
+    fmt::print("\n{}\n", point.estimates[metric].metric);
+    Rows rows = {{"t", "mean ± standard error", has_exact ? "exact" : ""}};
+    for (std::size_t i = 0; i < shown; ++i) {
+      const Estimate& estimate =
+          point.estimates[(shown == 1 ? 0 : i * (times - 1) / (shown - 1)) * metrics + metric];
+      rows.push_back({std::to_string(estimate.t), with_error(estimate),
+                      has_exact ? fmt::format("{:.4e}", estimate.exact) : ""});
+      for (const Judgement& claim : point.claims) {
+        if (claim.t != estimate.t || claim.metric != estimate.metric || std::isnan(claim.bound)) continue;
+        rows.back().push_back(fmt::format("{} {} {} {:.3e} {}", claim.claim, claim.form,
+                                          std::array{"≤", "≥", "="}[int(claim.side)], claim.bound,
+                                          name_of(claim.verdict)));
+      }
+    }
+    print_table(rows);
+  }
+}
+
+}  // namespace
+
+void print_facts(const Facts& facts) {
+  fmt::print("{} model, d = {}, n = {:.0f}, {:.0f} steps, {}\n", facts.model, facts.d, facts.sample_size,
+             facts.updates, facts.precision);
+  if (!facts.input.empty()) fmt::print("  data: {}\n", facts.input);
+  fmt::print("  alpha = {}, beta = {}, H from {} to {}, kappa(PH) = {}\n",
+             std::isnan(facts.alpha) ? "none" : brief(facts.alpha), brief(facts.beta), brief(facts.H_min),
+             brief(facts.H_max), brief(facts.kappa_PH));
+  fmt::print("  effective dimension = {} ({} at the optimum), f* = {:.8g}, |x*| = {}\n",
+             brief(facts.effective_dimension), brief(facts.effective_dimension_at_optimum), facts.f_star,
+             brief(facts.optimum_norm));
+}
+
+std::string point_title(const PointResult& point, const std::vector<std::string>& keys) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < keys.size(); ++i) parts.push_back(keys[i] + " = " + abridged(point.swept[i]));
+  return fmt::format("point {} ({})", point.point, fmt::join(parts, ", "));
+}
+
+void Summary::add(const PointResult& point) {
+  if (++points_ <= kMostShown) shown_.push_back(point);
+  ++statuses_[int(point.status)];
+  ClaimCount* count = nullptr;
+  const Judgement* previous = nullptr;
+  for (const Judgement& claim : point.claims) {
+    if (previous == nullptr || claim.t <= previous->t || claim.claim != previous->claim ||
+        claim.form != previous->form) {
+      count = &claims_[{claim.claim, claim.form, claim.metric}];
+    }
+    previous = &claim;
+    if (count->verdicts[int(claim.verdict)]++ == 0 && claim.verdict == Verdict::kNotApplicable)
+      count->first_reason = claim.reason;
+  }
+}
+
+void Summary::print_sweep(const std::vector<std::string>& keys) const {
+  Rows rows = {{"point"}};
+  rows[0].insert(rows[0].end(), keys.begin(), keys.end());
+  rows[0].insert(rows[0].end(), {"status", "at the last checkpoint"});
+  for (const PointResult& point : shown_) {
+    auto& row = rows.emplace_back(1, std::to_string(point.point));
+    for (const std::string& value : point.swept) row.push_back(abridged(value));
+    row.emplace_back(name_of(point.status));
+    if (point.status == Status::kDiverged) continue;
+    for (std::size_t i = point.estimates.size() - metric_count(point); i < point.estimates.size(); ++i) {
+      row.push_back(point.estimates[i].metric + " " + with_error(point.estimates[i]));
+    }
+  }
+  print_table(rows);
+  if (points_ > shown_.size()) fmt::print("  ... and {} more\n", points_ - shown_.size());
+  std::vector<std::string> parts;
+  for (int i = 0; i < 4; ++i) {
+    if (statuses_[i] > 0) parts.push_back(fmt::format("{} {}", statuses_[i], name_of(Status(i))));
+  }
+  fmt::print("\npoints: {}\n", fmt::join(parts, ", "));
+}
+
+void Summary::print_claims() const {
+  Rows rows;
+  for (const auto& [name, count] : claims_) {
+    std::vector<std::string> parts;
+    for (int i = 0; i < 3; ++i) {
+      if (count.verdicts[i] > 0)
+        parts.push_back(fmt::format("{} {}", count.verdicts[i], name_of(Verdict(i))));
+    }
+    // Most claims miss most experiments; claims.csv says why for each.
+    if (parts.empty() && name[0] != "lemma-4.4" && name[0] != "lemma-5.2") continue;
+    rows.push_back({name[0], name[1], name[2],
+                    parts.empty() ? "not-applicable: " + count.first_reason
+                                  : fmt::format("{}", fmt::join(parts, ", "))});
+  }
+  if (!rows.empty()) fmt::print("\nverdicts, over all checkpoints\n");
+  print_table(rows);
+}
+
+int Summary::print(const RunSummary& run) const {
+  clear_progress_bar();
+  if (!run.swept_keys.empty() && points_ > 0) {
+    print_sweep(run.swept_keys);
+  } else if (points_ > 0 && !shown_[0].facts.model.empty()) {
+    print_facts(shown_[0].facts);
+    if (!shown_[0].estimates.empty()) fmt::print("  {} replicates\n", shown_[0].estimates[0].replicates);
+    print_curves(shown_[0]);
+    if (shown_[0].status != Status::kOk)
+      fmt::print("\n{}: {}\n", name_of(shown_[0].status), shown_[0].reason);
+  }
+  print_claims();
+  if (points_ > 0) {
+    fmt::print("\n{:.3g} pair-steps in {:.3g} s on {} ({}); results are in {}\n", double(run.pair_steps),
+               run.simulation_seconds, run.backend, run.device, run.folder.string());
+  }
+  for (const std::string& warning : run.warnings) say("warning: " + warning);
+  if (!run.stopped) return 0;
+  say("stopped; repeat the command to resume");
+  return stopped_exit_code();
+}
+
+}  // namespace twinsgd::cli

@@ -1,0 +1,30 @@
+// twinsgd validate
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+
+namespace twinsgd::cli {
+
+int validate_command(const Arguments& arguments) {
+  const Validation validation = validate(arguments.names, arguments.thorough, arguments.run_options());
+  if (validation.stopped) {
+    say("stopped; repeat the command to resume");
+    return stopped_exit_code();
+  }
+  clear_progress_bar();
+  std::vector<std::vector<std::string>> rows = {{"claim", "form", "verdict", "measured/bound", "where"}};
+  for (const Score& score : validation.scores) {
+    rows.push_back({score.claim, score.form, name_of(score.verdict), brief(score.ratio),
+                    score.where.empty() ? score.note : score.where});
+  }
+  print_table(rows);
+  for (const Score& score : validation.scores) {
+    if (!score.where.empty() && !score.note.empty())
+      fmt::print("\n{} {}: {}", score.claim, score.form, score.note);
+  }
+  fmt::print("\nthe report is {}\n", (validation.folder / "report.html").string());
+  return 0;
+}
+
+}  // namespace twinsgd::cli

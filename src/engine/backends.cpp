@@ -1,0 +1,109 @@
+#include "engine/backends.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <set>
+#include <thread>
+
+#include "engine/tally.hpp"
+#include "experiment/keys.hpp"
+#include "kernels/cpu/cpu_device.hpp"
+#include "support/files.hpp"
+
+namespace twinsgd {
+namespace {
+
+constexpr int kMostThreads = 4096;
+
+}  // namespace
+
+std::filesystem::path find_cuda_module() {
+  if (const char* chosen = std::getenv("TWINSGD_CUDA_MODULE")) return chosen;
+  for (const char* place : {"../lib/twinsgd", "lib/twinsgd"}) {
+    auto path = (own_folder() / place / "libtwinsgd_cuda.so").lexically_normal();
+    if (std::filesystem::exists(path)) return path;
+  }
+  return {};
+}
+
+Backend backend_named(const std::string& name) {
+  const Names names = {"auto", "cpu", "cuda"};
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (same_name(name, names[i])) return Backend(i);
+  }
+  throw InputError(fmt::format("--backend must be auto, cpu or cuda, not \"{}\"", name));
+}
+
+int thread_count(int threads) {
+  if (threads < 0 || threads > kMostThreads) {
+    throw InputError(fmt::format("--threads must be from 1 to {}, not {}", kMostThreads, threads));
+  }
+  cpu_set_t allowed;
+  if (threads == 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return threads > 0 ? threads : int(std::max(1U, std::thread::hardware_concurrency()));
+}
+
+Devices open_cuda_devices(const std::vector<int>& wanted, std::string& reason) {
+  const std::filesystem::path module = find_cuda_module();
+  if (module.empty()) {
+    reason = "this build has no CUDA module, which needs nvcc";
+    return {};
+  }
+  // Asking for the driver first spares a machine without one the cost of loading cuBLAS.
+  if (std::getenv("TWINSGD_CUDA_MODULE") == nullptr && dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) {
+    reason = "no NVIDIA driver is installed";
+    return {};
+  }
+  void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library == nullptr ? nullptr : dlsym(library, kCudaEntryPoint);
+  if (entry == nullptr) {
+    reason = std::string("the CUDA module does not load: ") + dlerror();
+    return {};
+  }
+  Devices devices;
+  if (!reinterpret_cast<OpenCudaDevices>(entry)(wanted, devices, reason)) devices.clear();
+  return devices;
+}
+
+OpenBackend open_backend(const RunOptions& options) {
+  const int threads = thread_count(options.threads);
+  const std::set<int> distinct(options.devices.begin(), options.devices.end());
+  if (distinct.size() != options.devices.size() || (!distinct.empty() && *distinct.begin() < 0)) {
+    throw InputError("--devices must list different GPUs, numbered from 0, as in 0,1");
+  }
+  if (options.backend == Backend::kCpu && !distinct.empty())
+    throw InputError("--devices names GPUs; drop it or --backend cpu");
+  OpenBackend backend;
+  if (options.backend != Backend::kCpu) {
+    std::string reason;
+    backend.devices = open_cuda_devices(options.devices, reason);
+    if (backend.devices.empty() && (options.backend == Backend::kCuda || !distinct.empty())) {
+      throw RuntimeError(
+          fmt::format("cannot use CUDA: {}. Run `twinsgd doctor`, or use --backend cpu", reason));
+    }
+    if (backend.devices.empty() && options.on_message) options.on_message("using the CPU: " + reason);
+  }
+  backend.kind = backend.devices.empty() ? "cpu" : "cuda";
+  const char* target = std::getenv("TWINSGD_SIMD");
+  if (backend.devices.empty()) backend.devices = open_cpu_devices(threads, target == nullptr ? "" : target);
+  std::set<std::string> names;
+  for (const auto& device : backend.devices) names.insert(device->name());
+  backend.device = fmt::format("{}", fmt::join(names, " + "));
+  return backend;
+}
+
+std::vector<Moments> simulate(const std::shared_ptr<const Problem>& problem, u64 replicates, Device& device) {
+  Tally tally(problem->chunk, false);
+  Control control;
+  const u64 wave = std::max<u64>(1, device.capacity(*problem) / problem->chunk) * problem->chunk;
+  for (u64 first = 0; first < replicates; first += wave) {
+    Job job{problem, first, std::min(wave, replicates - first), {}};
+    device.run({&job, 1}, control);
+    tally.add(job);
+  }
+  return tally.total();
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,32 @@
+// Finds the devices that a run will use.
+#pragma once
+
+#include "kernels/device.hpp"
+#include "twinsgd/twinsgd.hpp"
+
+namespace twinsgd {
+
+struct OpenBackend {
+  std::string kind;    ///< "cpu" or "cuda"
+  std::string device;  ///< The instruction set, or the GPU's model.
+  Devices devices;
+
+  /// Results are stored under this, since rounding differs between devices.
+  std::string label() const { return kind + " " + device; }
+};
+
+/// The cores that this process may use, unless `threads` says otherwise.
+int thread_count(int threads);
+
+/// Empty if this build has none. TWINSGD_CUDA_MODULE overrides it.
+std::filesystem::path find_cuda_module();
+
+/// Loads the CUDA module. Returns no device, and a reason, if that cannot be done.
+Devices open_cuda_devices(const std::vector<int>& wanted, std::string& reason);
+
+OpenBackend open_backend(const RunOptions& options);
+
+/// The total over replicates [0, replicates) on one device, with no store and no threads.
+std::vector<Moments> simulate(const std::shared_ptr<const Problem>& problem, u64 replicates, Device& device);
+
+}  // namespace twinsgd

@@ -1,0 +1,143 @@
+#include "engine/description.hpp"
+
+#include <fmt/format.h>
+
+#include "theory/claims.hpp"
+#include "theory/exact.hpp"
+#include "theory/interval.hpp"
+#include "theory/verdict.hpp"
+
+namespace twinsgd {
+namespace {
+
+std::size_t checkpoints_before_divergence(const Description& description, const std::vector<Moments>& cells) {
+  const auto diverged =
+      std::find_if(cells.begin(), cells.end(), [](const Moments& cell) { return std::isnan(cell.mean); });
+  return std::size_t(diverged - cells.begin()) / description.metrics.size();
+}
+
+void add_estimates(const Description& description, const std::vector<Moments>& cells, std::size_t sound,
+                   PointResult& result) {
+  const std::size_t metrics = description.metrics.size();
+  const double quantile = upper_quantile(0.025, cells[0].count);
+  result.estimates.reserve(sound * metrics);
+  for (std::size_t i = 0; i < sound * metrics; ++i) {
+    const Moments& cell = cells[i];
+    const Interval interval = hall_interval(cell, quantile);
+    result.estimates.push_back({description.checkpoints[i / metrics],
+                                std::string(metric_names()[description.metrics[i % metrics]]), cell.mean,
+                                standard_error(cell), interval.low, interval.high, u64(cell.count),
+                                effective_replicates(cell), description.exact[i]});
+  }
+}
+
+void add_verdicts(const Description& description, const std::vector<Moments>& cells, std::size_t sound,
+                  PointResult& result) {
+  const std::size_t metrics = description.metrics.size();
+  Measured measured{
+      {}, upper_quantile(kVerdictLevel, cells[0].count), description.facts.precision == "f32" ? 1e-5 : 1e-12};
+  result.claims.reserve(description.claims.size());
+  for (const ClaimRow& row : description.claims) {
+    if (row.checkpoint >= sound && row.bound.unmet.empty()) continue;
+    for (std::size_t i = 0; i < metrics; ++i)
+      measured.moments[description.metrics[i]] = &cells[row.checkpoint * metrics + i];
+    Judgement& judgement = result.claims.emplace_back(judge(row.bound, row.metric, measured));
+    judgement.t = description.checkpoints[row.checkpoint];
+    judgement.claim = row.claim;
+    judgement.form = row.form;
+    judgement.metric = metric_names()[row.metric];
+    if (row.checkpoint >= sound) judgement.mean = kNoValue;
+  }
+}
+
+void warn_of_few_replicates(const Description& description, Conclusion& conclusion) {
+  const Estimate* worst = nullptr;
+  for (const Estimate& estimate : conclusion.result.estimates) {
+    const bool exactly_zero = estimate.effective_replicates == 0 && estimate.exact == 0;
+    if (!exactly_zero && (worst == nullptr || estimate.effective_replicates < worst->effective_replicates))
+      worst = &estimate;
+  }
+  if (worst == nullptr || worst->effective_replicates >= kFewReplicates) return;
+  const double enough = std::ceil(1.5 * kFewReplicates * double(worst->replicates) /
+                                  std::max(worst->effective_replicates, 1.0));
+  conclusion.warnings.push_back(
+      {"few",
+       fmt::format(
+           "{} at t = {} has only {:.0f} effective replicates, so its interval cannot be trusted; {}raise "
+           "replicates to {:.0f} or more",
+           worst->metric, worst->t, std::floor(worst->effective_replicates),
+           description.weighted ? "" : "set estimator = \"weighted\", or ", enough)});
+}
+
+}  // namespace
+
+Description describe(const Point& point, Inputs& inputs) {
+  const Settings& settings = point.settings;
+  Description description;
+  description.key = key_of(settings, inputs).text;
+  description.facts = point.geometry->facts;
+  description.facts.precision = point.problem->precision == Precision::kDouble ? "f64" : "f32";
+  description.facts.sample_size = double(settings.n);
+  description.facts.updates = double(settings.steps());
+  description.chunk = point.problem->chunk;
+  description.replicates = settings.replicates;
+  description.target_error = settings.target_error;
+  description.weighted = settings.weighted || settings.twins_in_use() == 0;
+  description.checkpoints = settings.checkpoints;
+  description.metrics = settings.metrics;
+  description.exact = exact_values(point);
+  description.claims = claim_rows(point);
+  description.warnings = settings.warnings;
+  description.warnings.insert(description.warnings.end(), point.geometry->warnings.begin(),
+                              point.geometry->warnings.end());
+  return description;
+}
+
+double worst_error(const Description& description, const std::vector<Moments>& cells) {
+  double worst = 0;
+  for (const Moments& cell : cells) {
+    if (std::isnan(cell.mean)) return kNoValue;
+    worst = std::max(worst, relative_error(cell, description.weighted));
+  }
+  return worst;
+}
+
+Conclusion conclude(const Description& description, const std::vector<Moments>& cells,
+                    const std::string& unfinished) {
+  Conclusion conclusion{{description.point, description.swept, Status::kOk, {}, description.facts, {}, {}},
+                        {}};
+  PointResult& result = conclusion.result;
+  const auto mark = [&](Status status, const char* topic, const std::string& reason) {
+    result.status = status;
+    result.reason = reason;
+    if (status != Status::kPartial) conclusion.warnings.push_back({topic, reason});
+  };
+  for (const std::string& warning : description.warnings) conclusion.warnings.push_back({{}, warning});
+  if (!description.fault.empty()) {
+    mark(Status::kInvalid, "invalid", description.fault);
+    return conclusion;
+  }
+  if (!unfinished.empty()) mark(Status::kPartial, "", unfinished);
+  if (cells.empty()) return conclusion;
+
+  const std::size_t sound = checkpoints_before_divergence(description, cells);
+  add_estimates(description, cells, sound, result);
+  add_verdicts(description, cells, sound, result);
+  if (!unfinished.empty()) return conclusion;
+  if (sound < description.checkpoints.size()) {
+    mark(Status::kDiverged, "diverged",
+         fmt::format("diverged by t = {}; lower the step size", description.checkpoints[sound]));
+    return conclusion;
+  }
+  if (const double error = worst_error(description, cells);
+      description.target_error > 0 && error > description.target_error) {
+    mark(Status::kOk, "ceiling",
+         fmt::format("the ceiling of {} replicates came before target_error = {}{}; raise replicates",
+                     description.replicates, description.target_error,
+                     std::isfinite(error) ? fmt::format(" (the worst error is {:.3g})", error) : ""));
+  }
+  warn_of_few_replicates(description, conclusion);
+  return conclusion;
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,47 @@
+// All that is needed to turn a point's moments into its results, with no input file at hand.
+#pragma once
+
+#include "kernels/core/moments.hpp"
+#include "model/point.hpp"
+#include "theory/bound.hpp"
+
+namespace twinsgd {
+
+struct Description {
+  std::size_t point = 0;
+  std::vector<std::string> swept;
+  std::string fault;  ///< Why the point is invalid. If set, nothing below is.
+  std::string key;
+  Facts facts;
+  u64 chunk = 1;
+  u64 replicates = 0;
+  double target_error = 0;
+  bool weighted = true;
+  std::vector<u64> checkpoints;
+  std::vector<Metric> metrics;
+  std::vector<double> exact;
+  std::vector<ClaimRow> claims;
+  std::vector<std::string> warnings;
+};
+
+/// Leaves `point` and `swept` to the caller.
+Description describe(const Point& point, Inputs& inputs);
+
+/// A warning about one point. A run reports the first of each topic, with a count.
+struct Warning {
+  std::string topic, text;
+};
+
+struct Conclusion {
+  PointResult result;
+  std::vector<Warning> warnings;
+};
+
+/// `cells` may be empty. `unfinished` says why the point is partial, or is empty.
+Conclusion conclude(const Description& description, const std::vector<Moments>& cells,
+                    const std::string& unfinished);
+
+/// The largest relative error over the cells; NaN if the point has diverged.
+double worst_error(const Description& description, const std::vector<Moments>& cells);
+
+}  // namespace twinsgd

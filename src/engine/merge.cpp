@@ -1,0 +1,154 @@
+// merge(): from the stores of shards to the folder that a single run would have written.
+#include <fmt/format.h>
+
+#include <set>
+
+#include "engine/ledger.hpp"
+#include "engine/output.hpp"
+#include "store/store.hpp"
+
+namespace twinsgd {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct ShardFolder {
+  fs::path folder;
+  RunRecord record;
+
+  std::string label() const { return record.summary.backend + " " + record.summary.device; }
+};
+
+std::vector<fs::path> shard_folders(const fs::path& given) {
+  std::set<fs::path> within;
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(given, error)) {
+    if (entry.path().filename().string().starts_with("shard-") && fs::exists(entry.path() / kStoreName))
+      within.insert(entry.path());
+  }
+  if (!within.empty()) return {within.begin(), within.end()};
+  if (fs::exists(given / kStoreName, error)) return {given};
+  throw InputError(fmt::format("{} has no {} and no shard-* folder; name the --out folders of the shards",
+                               given.string(), kStoreName));
+}
+
+/// One finished folder for each shard, by index.
+std::map<std::size_t, ShardFolder> find_shards(const std::vector<fs::path>& given, const fs::path& out) {
+  std::map<std::size_t, ShardFolder> shards;
+  std::optional<ShardFolder> first;
+  for (const fs::path& place : given) {
+    for (const fs::path& folder : shard_folders(place)) {
+      std::error_code error;
+      if (fs::equivalent(folder, out, error))
+        throw InputError(fmt::format("--out {} is one of the shards; choose another", out.string()));
+      const auto text = Store(folder, Store::Mode::kRead).record(kRunRecord);
+      if (!text)
+        throw InputError(
+            fmt::format("{} is not a shard; only runs made with --shard I/N can be merged", folder.string()));
+      const ShardFolder shard{folder, decode_run(*text)};
+      if (!first) first = shard;
+      if (shard.record.identity != first->record.identity ||
+          shard.record.shard->count != first->record.shard->count) {
+        throw InputError(fmt::format(
+            "{} and {} are shards of different {}; merge only the shards of one run", first->folder.string(),
+            folder.string(), shard.record.identity != first->record.identity ? "experiments" : "splits"));
+      }
+      if (shard.record.summary.stopped) continue;
+      // Of two copies of a shard the same one is taken, whatever the order of the arguments.
+      const auto [kept, is_new] = shards.emplace(shard.record.shard->index, shard);
+      if (!is_new && shard.label() < kept->second.label()) kept->second = shard;
+    }
+  }
+  if (!first) throw InputError("merge needs the folder of at least one shard");
+  std::vector<std::string> missing;
+  const std::size_t count = first->record.shard->count;
+  for (std::size_t i = 0; i < count && missing.size() < 100; ++i) {
+    if (!shards.contains(i)) missing.push_back(fmt::format("{}/{}", i, count));
+  }
+  if (!missing.empty()) {
+    throw InputError(fmt::format("missing or unfinished shards: {}; run each with --shard, then merge again",
+                                 fmt::join(missing, ", ")));
+  }
+  return shards;
+}
+
+RunRecord joint_record(const std::map<std::size_t, ShardFolder>& shards) {
+  RunRecord record = shards.begin()->second.record;
+  record.shard.reset();
+  RunSummary& summary = record.summary;
+  summary.simulation_seconds = 0;
+  summary.pair_steps = 0;
+  std::set<std::string> backends;
+  std::set<std::string> devices;
+  for (const auto& [index, shard] : shards) {
+    summary.simulation_seconds += shard.record.summary.simulation_seconds;
+    summary.pair_steps += shard.record.summary.pair_steps;
+    backends.insert(shard.record.summary.backend);
+    devices.insert(shard.record.summary.device);
+  }
+  summary.backend = fmt::format("{}", fmt::join(backends, " + "));
+  summary.device = fmt::format("{}", fmt::join(devices, " + "));
+  if (devices.size() > 1) {
+    summary.warnings.push_back(
+        fmt::format("the shards ran on different back ends ({}), so the results agree with a single "
+                    "run to rounding, not byte for byte",
+                    summary.device));
+  }
+  return record;
+}
+
+}  // namespace
+
+RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options) {
+  if (options.out.empty()) throw InputError("merge needs --out, the folder to write");
+  const auto shards = find_shards(folders, options.out);
+  RunRecord record = joint_record(shards);
+  RunSummary& summary = record.summary;
+  summary.folder = options.out;
+  make_folder(options.out);
+  Store store(options.out, Store::Mode::kWrite);
+  store.clear_records();
+  Output output(options.out, summary.swept_keys, options);
+
+  // Shards hold the points in order, so one store is open at a time, and one point spans stores.
+  Description description;
+  std::optional<Ledger> ledger;
+  const auto write_point = [&] {
+    if (!ledger) return;
+    if (!ledger->complete()) {
+      throw InputError(
+          fmt::format("the shards lack replicates of point {}; repeat each shard's run, then merge again",
+                      description.point));
+    }
+    const Conclusion conclusion = conclude(description, ledger->total(), "");
+    output.add(conclusion, csv_rows(conclusion.result));
+    store.save(description.key, summary.backend + " " + summary.device, ledger->tally().list(), true);
+  };
+  for (const auto& [index, shard] : shards) {
+    Store source(shard.folder, Store::Mode::kRead);
+    for (std::size_t point = shard.record.stretch.first_point; point < shard.record.stretch.end_point;
+         ++point) {
+      if ((summary.stopped = options.should_stop && options.should_stop())) return summary;
+      if (!ledger || description.point != point) {
+        write_point();
+        const auto bytes = source.record(point_record(point));
+        if (!bytes)
+          throw InputError(
+              fmt::format("{} lacks point {}; repeat that shard's run", shard.folder.string(), point));
+        description = decode_description(*bytes);
+        ledger.emplace(description, Share{0, description.replicates});
+      }
+      // A store may also hold other splits of this point, which could straddle a neighbour's nodes.
+      Ledger own(description, shard.record.stretch.share_of(point, description.replicates));
+      own.add(source.load(description.key, shard.label()));
+      ledger->add(own.tally().list());
+    }
+  }
+  write_point();
+  store.commit();
+  for (std::string& warning : output.warnings()) summary.warnings.push_back(std::move(warning));
+  output.finish(record);
+  return summary;
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,78 @@
+#include "engine/output.hpp"
+
+#include <fmt/format.h>
+
+#include "report/report.hpp"
+
+namespace twinsgd {
+namespace {
+
+constexpr std::size_t kMostWarnings = 50;
+/// A stopped run must end promptly, so beyond this it leaves the report to `twinsgd report`.
+constexpr std::size_t kLargestHastyReport = 1000;
+
+}  // namespace
+
+void Warnings::add(const Conclusion& conclusion) {
+  for (const Warning& warning : conclusion.warnings) {
+    const bool general = warning.topic.empty();
+    const std::string& topic = general ? warning.text : warning.topic;
+    const auto found =
+        std::find_if(seen_.begin(), seen_.end(), [&](const Seen& seen) { return seen.topic == topic; });
+    if (found != seen_.end()) {
+      found->more += general ? 0 : 1;
+    } else if (!general || seen_.size() < kMostWarnings) {
+      seen_.push_back({topic, name_points_ && !general
+                                  ? fmt::format("point {}: {}", conclusion.result.point, warning.text)
+                                  : warning.text});
+    }
+  }
+}
+
+std::vector<std::string> Warnings::list() const {
+  std::vector<std::string> texts;
+  texts.reserve(seen_.size());
+  for (const Seen& seen : seen_)
+    texts.push_back(seen.more == 0 ? seen.text
+                                   : fmt::format("{} (and {} more like it)", seen.text, seen.more));
+  return texts;
+}
+
+Output::Output(const std::filesystem::path& folder, const std::vector<std::string>& swept_keys,
+               const RunOptions& options)
+    : folder_(folder),
+      options_(options),
+      results_(folder / "results.csv"),
+      claims_(folder / "claims.csv"),
+      points_(folder / "points.csv"),
+      warnings_(!swept_keys.empty()) {
+  write(csv_headers(swept_keys));
+}
+
+void Output::write(const CsvRows& rows) {
+  results_.write(rows.results);
+  claims_.write(rows.claims);
+  points_.write(rows.points);
+}
+
+void Output::add(const Conclusion& conclusion, const CsvRows& rows) {
+  write(rows);
+  warnings_.add(conclusion);
+  if (options_.on_point) options_.on_point(conclusion.result);
+}
+
+void Output::finish(const RunRecord& record) {
+  AtomicFile json(folder_ / "run.json");
+  json.write(encode(record));
+  for (AtomicFile* file : {&results_, &claims_, &points_, &json}) file->close();
+  for (AtomicFile* file : {&results_, &claims_, &points_, &json}) file->commit();
+  if (options_.report && !record.shard && (!record.summary.stopped || record.points <= kLargestHastyReport)) {
+    write_report(folder_);
+  } else {
+    std::filesystem::remove(folder_ / "report.html");
+  }
+}
+
+void make_report(const std::filesystem::path& folder) { write_report(folder); }
+
+}  // namespace twinsgd

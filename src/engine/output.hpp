@@ -1,0 +1,45 @@
+// Writes an output folder, a point at a time, and gathers the points' warnings.
+#pragma once
+
+#include "engine/records.hpp"
+#include "store/csv.hpp"
+#include "support/files.hpp"
+
+namespace twinsgd {
+
+class Warnings {
+ public:
+  explicit Warnings(bool name_points) : name_points_(name_points) {}
+
+  void add(const Conclusion& conclusion);
+  std::vector<std::string> list() const;
+
+ private:
+  struct Seen {
+    std::string topic, text;
+    std::size_t more = 0;
+  };
+  bool name_points_;
+  std::vector<Seen> seen_;
+};
+
+class Output {
+ public:
+  Output(const std::filesystem::path& folder, const std::vector<std::string>& swept_keys,
+         const RunOptions& options);
+
+  void add(const Conclusion& conclusion, const CsvRows& rows);
+  std::vector<std::string> warnings() const { return warnings_.list(); }
+  /// Puts the files in place of the old ones, and makes the report.
+  void finish(const RunRecord& record);
+
+ private:
+  void write(const CsvRows& rows);
+
+  std::filesystem::path folder_;
+  const RunOptions& options_;
+  AtomicFile results_, claims_, points_;
+  Warnings warnings_;
+};
+
+}  // namespace twinsgd

@@ -1,0 +1,103 @@
+#include "engine/plan.hpp"
+
+#include <fmt/format.h>
+
+#include "support/hash.hpp"
+
+namespace twinsgd {
+namespace {
+
+/// A point as `count` equal parts that shards may divide.
+struct Parts {
+  u64 count = 1;
+  u64 replicates_each = ~u64(0);
+  __uint128_t cost_each = 1;
+};
+
+}  // namespace
+
+PreparedPoint Plan::prepare(std::size_t point) {
+  PreparedPoint prepared;
+  try {
+    const Point made = make_point(sweep_.settings_at(point), inputs_);
+    prepared = {describe(made, inputs_), made.problem};
+  } catch (const InputError& error) {
+    prepared.description.fault = error.what();
+  }
+  prepared.description.point = point;
+  prepared.description.swept = sweep_.values_at(point);
+  return prepared;
+}
+
+void Plan::require_a_valid_point() {
+  std::string first_fault;
+  for (std::size_t point = 0; point < sweep_.size(); ++point) {
+    try {
+      make_point(sweep_.settings_at(point), inputs_);
+      return;
+    } catch (const InputError& error) {
+      if (point == 0) first_fault = error.what();
+    }
+  }
+  throw InputError(first_fault);
+}
+
+void Plan::split(Shard shard) {
+  // Costs are whole numbers, so that shards on different machines cut at the same places.
+  std::vector<Parts> all(sweep_.size());
+  __uint128_t total = 0;
+  identity_ = fmt::format("{}", fmt::join(sweep_.keys(), " "));
+  for (std::size_t point = 0; point < all.size(); ++point) {
+    identity_ += fmt::format(" {}", fmt::join(sweep_.values_at(point), " "));
+    try {
+      const Settings settings = sweep_.settings_at(point);
+      const PointKey key = key_of(settings, inputs_);
+      const u64 each =
+          settings.target_error > 0 ? settings.replicates : std::min<u64>(key.chunk, settings.replicates);
+      all[point] = {ceil_div(settings.replicates, each), each, each * __uint128_t(key.cost_each)};
+      identity_ += fmt::format(" {} {} {}", key.text, settings.replicates, settings.target_error);
+    } catch (const InputError&) {
+      identity_ += " invalid";
+    }
+    identity_ = hash_of(identity_);
+    total += all[point].count * all[point].cost_each;
+  }
+
+  // A part belongs to the shard whose stretch of the total cost holds its middle.
+  const auto cut = [&](std::size_t index) {
+    return total / shard.count * index + total % shard.count * index / shard.count;
+  };
+  const __uint128_t low = cut(shard.index);
+  const __uint128_t high = cut(shard.index + 1);
+  stretch_.first_point = stretch_.end_point = 0;
+  __uint128_t before = 0;
+  for (std::size_t point = 0; point < all.size(); ++point) {
+    const Parts& parts = all[point];
+    const auto parts_below = [&](__uint128_t cost) {
+      const __uint128_t middle = before + parts.cost_each / 2;
+      return cost <= middle
+                 ? 0
+                 : u64(std::min<__uint128_t>(parts.count, ceil_div(cost - middle, parts.cost_each)));
+    };
+    if (parts_below(low) < parts_below(high)) {
+      if (stretch_.end_point == 0) {
+        stretch_.first_point = point;
+        stretch_.first_replicate = parts_below(low) * parts.replicates_each;
+      }
+      stretch_.end_point = point + 1;
+      stretch_.end_replicate = parts_below(high) * parts.replicates_each;
+    }
+    before += parts.count * parts.cost_each;
+  }
+}
+
+double Plan::pair_steps_of(std::size_t point) const {
+  try {
+    const Settings settings = sweep_.settings_at(point);
+    return double(stretch_.share_of(point, settings.replicates).size()) * settings.pair_steps_each();
+  } catch (const InputError&) {
+    return 0;
+  }
+}
+
+}  // namespace twinsgd

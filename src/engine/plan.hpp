@@ -1,0 +1,49 @@
+// The points of a run, and this process's share of each.
+#pragma once
+
+#include <optional>
+
+#include "engine/ledger.hpp"
+#include "experiment/sweep.hpp"
+#include "twinsgd/twinsgd.hpp"
+
+namespace twinsgd {
+
+struct PreparedPoint {
+  Description description;
+  std::shared_ptr<const Problem> problem;  ///< Null if the point is invalid.
+};
+
+/// Safe to use from many threads, once split() has returned.
+class Plan {
+ public:
+  explicit Plan(const Experiment& experiment) : sweep_(experiment.document()) {}
+
+  const Sweep& sweep() const { return sweep_; }
+  Inputs& inputs() { return inputs_; }
+
+  /// A fault in the point's own settings goes into its description.
+  PreparedPoint prepare(std::size_t point);
+  /// Throws the first point's fault if every point has one.
+  void require_a_valid_point();
+
+  /// Keeps only this shard's stretch of the sweep's chunks, laid end to end and cut by cost.
+  void split(Shard shard);
+  /// A hash of every point's key and size, which all shards of one experiment agree on.
+  const std::string& identity() const { return identity_; }
+
+  /// What this process is to simulate.
+  const Stretch& stretch() const { return stretch_; }
+  std::size_t first_point() const { return stretch_.first_point; }
+  std::size_t end_point() const { return stretch_.end_point; }
+  /// At most; 0 for a point whose settings cannot be read.
+  double pair_steps_of(std::size_t point) const;
+
+ private:
+  Sweep sweep_;
+  Inputs inputs_;
+  std::string identity_;
+  Stretch stretch_{0, sweep_.size()};
+};
+
+}  // namespace twinsgd

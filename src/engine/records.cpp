@@ -1,0 +1,169 @@
+#include "engine/records.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "store/csv.hpp"
+#include "store/store.hpp"
+
+namespace twinsgd {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string dumped(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Json as_json(const Value& value) {
+  if (value.boolean() != nullptr) return *value.boolean();
+  if (value.integer() != nullptr) return *value.integer();
+  if (value.real() != nullptr) return *value.real();
+  if (value.text() != nullptr) return *value.text();
+  Json json = value.list() != nullptr ? Json::array() : Json::object();
+  if (value.list() != nullptr) {
+    for (const Value& item : *value.list()) json.push_back(as_json(item));
+  } else if (value.table() != nullptr) {
+    for (const auto& [key, item] : *value.table()) json[key] = as_json(item);
+  }
+  return json;
+}
+
+/// Whole numbers as integers, and no value as null.
+Json cell_json(double number) {
+  if (!std::isfinite(number)) return nullptr;
+  return std::abs(number) < 1e15 && number == std::floor(number) ? Json(std::int64_t(number)) : Json(number);
+}
+Json cell_json(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json swept_json(const std::string& text) {
+  const Json parsed = Json::parse(text, nullptr, false);
+  return parsed.is_number() || parsed.is_boolean() ? parsed : Json(text);
+}
+
+}  // namespace
+
+std::string json_of(const Value& value) { return dumped(as_json(value)); }
+
+std::string encode(const RunRecord& record) {
+  const RunSummary& summary = record.summary;
+  Json json = {{"format_version", kFormatVersion},
+               {"version", version()},
+               {"name", record.name},
+               {"config", Json::parse(record.config)},
+               {"inputs", record.inputs},
+               {"swept_keys", summary.swept_keys},
+               {"points", record.points},
+               {"backend", summary.backend},
+               {"device", summary.device},
+               {"simulation_seconds", summary.simulation_seconds},
+               {"pair_steps", summary.pair_steps},
+               {"stopped", summary.stopped},
+               {"warnings", summary.warnings}};
+  if (record.shard) {
+    json["shard"] = {{"index", record.shard->index},
+                     {"count", record.shard->count},
+                     {"experiment", record.identity},
+                     {"first_point", record.stretch.first_point},
+                     {"end_point", record.stretch.end_point},
+                     {"first_replicate", record.stretch.first_replicate},
+                     {"end_replicate", record.stretch.end_replicate}};
+  }
+  if (record.studies) json["studies"] = Json::array();
+  for (const auto& [name, title] : record.studies.value_or(RunRecord::Studies()))
+    json["studies"].push_back({{"name", name}, {"title", title}, {"folder", "studies/" + name}});
+  return dumped(json);
+}
+
+RunRecord decode_run(const std::string& text) {
+  const Json json = Json::parse(text);
+  const Json& shard = json.at("shard");
+  RunRecord record;
+  json.at("name").get_to(record.name);
+  record.config = dumped(json.at("config"));
+  json.at("inputs").get_to(record.inputs);
+  json.at("swept_keys").get_to(record.summary.swept_keys);
+  json.at("points").get_to(record.points);
+  json.at("backend").get_to(record.summary.backend);
+  json.at("device").get_to(record.summary.device);
+  json.at("simulation_seconds").get_to(record.summary.simulation_seconds);
+  json.at("pair_steps").get_to(record.summary.pair_steps);
+  json.at("stopped").get_to(record.summary.stopped);
+  record.shard = {shard.at("index").get<std::size_t>(), shard.at("count").get<std::size_t>()};
+  shard.at("experiment").get_to(record.identity);
+  shard.at("first_point").get_to(record.stretch.first_point);
+  shard.at("end_point").get_to(record.stretch.end_point);
+  shard.at("first_replicate").get_to(record.stretch.first_replicate);
+  shard.at("end_replicate").get_to(record.stretch.end_replicate);
+  return record;
+}
+
+std::string encode(const Description& d) {
+  Json facts;
+  visit_facts(d.facts, [&](const char* column, const auto& value) { facts[column] = value; });
+  Json claims = Json::array();
+  for (const ClaimRow& row : d.claims) {
+    Json terms = Json::array();
+    for (const Term& term : row.bound.terms) terms.push_back({term.metric, term.coefficient, term.power});
+    claims.push_back({row.claim, row.form, row.metric, row.checkpoint, row.bound.side, row.bound.value, terms,
+                      row.bound.unmet});
+  }
+  std::string bytes;
+  Json::to_cbor({{"point", d.point},
+                 {"swept", d.swept},
+                 {"fault", d.fault},
+                 {"key", d.key},
+                 {"facts", facts},
+                 {"chunk", d.chunk},
+                 {"replicates", d.replicates},
+                 {"target_error", d.target_error},
+                 {"weighted", d.weighted},
+                 {"checkpoints", d.checkpoints},
+                 {"metrics", d.metrics},
+                 {"exact", d.exact},
+                 {"claims", claims},
+                 {"warnings", d.warnings}},
+                bytes);
+  return bytes;
+}
+
+Description decode_description(const std::string& bytes) {
+  const Json json = Json::from_cbor(bytes);
+  Description d;
+  json.at("point").get_to(d.point);
+  json.at("swept").get_to(d.swept);
+  json.at("fault").get_to(d.fault);
+  json.at("key").get_to(d.key);
+  visit_facts(d.facts,
+              [&](const char* column, auto& value) { value = json.at("facts").value(column, value); });
+  json.at("chunk").get_to(d.chunk);
+  json.at("replicates").get_to(d.replicates);
+  json.at("target_error").get_to(d.target_error);
+  json.at("weighted").get_to(d.weighted);
+  json.at("checkpoints").get_to(d.checkpoints);
+  json.at("metrics").get_to(d.metrics);
+  json.at("exact").get_to(d.exact);
+  json.at("warnings").get_to(d.warnings);
+  for (const Json& row : json.at("claims")) {
+    Bound bound{row.at(4).get<Side>(), row.at(5).get<double>(), {}, row.at(7).get<std::string>()};
+    for (const Json& term : row.at(6))
+      bound.terms.push_back({term.at(0).get<Metric>(), term.at(1).get<double>(), term.at(2).get<double>()});
+    d.claims.push_back({row.at(0).get<std::string>(), row.at(1).get<std::string>(), row.at(2).get<Metric>(),
+                        row.at(3).get<std::size_t>(), std::move(bound)});
+  }
+  return d;
+}
+
+std::string Inspection::json() const {
+  Json rows = Json::array();
+  for (const PointResult& point : points) {
+    Json row = {{"point", point.point}};
+    for (std::size_t i = 0; i < swept_keys.size(); ++i) row[swept_keys[i]] = swept_json(point.swept[i]);
+    row["status"] = name_of(point.status);
+    row["reason"] = cell_json(point.reason);
+    visit_facts(point.facts, [&](const char* column, const auto& value) { row[column] = cell_json(value); });
+    rows.push_back(std::move(row));
+  }
+  return dumped({{"points", std::move(rows)}});
+}
+
+}  // namespace twinsgd

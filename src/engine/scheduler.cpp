@@ -1,0 +1,258 @@
+#include "engine/scheduler.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "engine/records.hpp"
+
+namespace twinsgd {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How far preparation may run ahead of the oldest unfinished point, which bounds memory.
+constexpr std::size_t kWindow = 2048;
+
+}  // namespace
+
+Scheduler::Scheduler(std::shared_ptr<Plan> plan, OpenBackend backend, Store& store, bool is_shard)
+    : plan_(std::move(plan)),
+      backend_(std::move(backend)),
+      label_(backend_.label()),
+      is_shard_(is_shard),
+      store_(store),
+      next_to_prepare_(plan_->first_point()),
+      next_to_collect_(plan_->first_point()) {}
+
+void Scheduler::start(int helpers) {
+  const Lock lock(mutex_);
+  helpers_ = helpers;
+  for (std::size_t i = 0; i < backend_.devices.size() + helpers; ++i) {
+    Device* device = i < backend_.devices.size() ? backend_.devices[i].get() : nullptr;
+    threads_.emplace_back([self = shared_from_this(), device] { self->serve(device); });
+    ++running_;
+  }
+}
+
+void Scheduler::serve(Device* device) {
+  Lock lock(mutex_);
+  try {
+    while (!control_.stop) work(device, lock);
+  } catch (...) {
+    if (!lock) lock.lock();
+    if (!failure_) failure_ = std::current_exception();
+  }
+  --running_;
+  results_ready_.notify_all();
+}
+
+void Scheduler::work(Device* device, Lock& lock) {
+  if (device == nullptr) {
+    if (may_prepare() && waiting_load() < 2.0 * double(backend_.devices.size())) return prepare_next(lock);
+  } else if (helpers_ > 0) {
+    // A GPU gives the helpers a moment to gather a full wave of small points.
+    const auto gathered = [&] {
+      return control_.stop || (!may_prepare() && preparing_ == 0) || waiting_load() >= 1;
+    };
+    work_changed_.wait_for(lock, 100ms, gathered);
+    if (control_.stop || simulate_next(*device, lock)) return;
+  } else {
+    if (simulate_next(*device, lock)) return;
+    if (may_prepare()) return prepare_next(lock);
+  }
+  work_changed_.wait_for(lock, 100ms);
+}
+
+bool Scheduler::may_prepare() const {
+  return next_to_prepare_ < std::min(plan_->end_point(), next_to_collect_ + kWindow);
+}
+
+double Scheduler::waiting_load() const {
+  double load = 0;
+  for (const auto& [index, point] : open_)
+    load += double(point->ledger.unclaimed()) / double(point->capacity);
+  return load;
+}
+
+void Scheduler::prepare_next(Lock& lock) {
+  const std::size_t index = next_to_prepare_++;
+  ++preparing_;
+  lock.unlock();
+  PreparedPoint prepared = plan_->prepare(index);
+  const Share share = plan_->stretch().share_of(index, prepared.description.replicates);
+  const auto point = std::make_shared<OpenPoint>(std::move(prepared), share);
+  double never_run = 0;
+  if (point->prepared.problem) {
+    const std::lock_guard reading(store_mutex_);
+    if (!store_released_) {
+      point->capacity = backend_.devices[0]->capacity(*point->prepared.problem);
+      point->ledger.add(store_.load(point->prepared.description.key, label_));
+    }
+  } else {
+    never_run = plan_->pair_steps_of(index);
+  }
+  point->reused = point->ledger.tally().replicates();
+  lock.lock();
+  --preparing_;
+  spared_ += never_run;
+  open_[index] = point;
+  if (point->ledger.complete()) close(point, lock);
+  work_changed_.notify_all();
+}
+
+bool Scheduler::simulate_next(Device& device, Lock& lock) {
+  std::vector<Job> jobs;
+  std::vector<std::shared_ptr<OpenPoint>> owners;
+  double room = 1;
+  for (auto entry = open_.begin(); entry != open_.end() && room > 0.05; ++entry) {
+    OpenPoint& point = *entry->second;
+    if (point.ledger.unclaimed() == 0) continue;
+    const auto capacity = double(device.capacity(*point.prepared.problem));
+    const Share share = point.ledger.claim(u64(room * capacity));
+    if (share.size() == 0) continue;
+    jobs.push_back({point.prepared.problem, share.first, share.size(), {}});
+    owners.push_back(entry->second);
+    room -= double(round_up<u64>(share.size(), point.prepared.description.chunk)) / capacity;
+  }
+  if (jobs.empty()) return false;
+  if (helpers_ > 0) work_changed_.notify_all();
+
+  if (simulating_++ == 0) busy_since_ = Clock::now();
+  lock.unlock();
+  std::vector<std::vector<Node>> nodes;
+  const bool finished = device.run(jobs, control_);
+  for (std::size_t i = 0; finished && i < jobs.size(); ++i) {
+    Tally tally(jobs[i].problem->chunk, owners[i]->prepared.description.target_error > 0);
+    tally.add(jobs[i]);
+    nodes.push_back(tally.list());
+  }
+  lock.lock();
+  if (--simulating_ == 0) busy_seconds_ += seconds_since(busy_since_);
+
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    OpenPoint& point = *owners[i];
+    if (point.closed) continue;
+    point.ledger.add(nodes[i]);
+    point.unsaved = true;
+    if (point.ledger.complete()) close(owners[i], lock);
+    if (point.prepared.description.target_error > 0) work_changed_.notify_all();
+  }
+  return true;
+}
+
+void Scheduler::close(const std::shared_ptr<OpenPoint>& point, Lock& lock) {
+  const Description& description = point->prepared.description;
+  point->closed = true;
+  point->unsaved = false;
+  unsaved_.push_back({description.key, point->ledger.tally().list(), true});
+  lock.unlock();
+  FinishedPoint result = finish(*point);
+  lock.lock();
+  spared_ += spared(*point);
+  open_.erase(description.point);
+  finished_.emplace(description.point, std::move(result));
+  if (finished_.size() % 128 == 0 || next_to_collect_ + finished_.size() == plan_->end_point())
+    results_ready_.notify_all();
+}
+
+FinishedPoint Scheduler::finish(const OpenPoint& point) const {
+  const Description& description = point.prepared.description;
+  const u64 held = point.ledger.tally().replicates();
+  std::string unfinished;
+  if (!point.ledger.complete()) {
+    unfinished = fmt::format("stopped after {} of {} replicates; repeat the command to resume", held,
+                             description.replicates);
+  } else if (point.share.size() < description.replicates) {
+    unfinished =
+        fmt::format("this shard has {} of {} replicates; merge the shards", held, description.replicates);
+  }
+  FinishedPoint result{conclude(description, point.ledger.total(), unfinished), {}, {}};
+  result.rows = csv_rows(result.conclusion.result);
+  if (is_shard_) result.record = encode(description);
+  return result;
+}
+
+std::vector<FinishedPoint> Scheduler::collect() {
+  Lock lock(mutex_);
+  if (!failure_ && next_to_collect_ + finished_.size() < plan_->end_point())
+    results_ready_.wait_for(lock, 50ms);
+  if (failure_) std::rethrow_exception(failure_);
+  std::vector<FinishedPoint> ready;
+  for (; !finished_.empty() && finished_.begin()->first == next_to_collect_; ++next_to_collect_) {
+    ready.push_back(std::move(finished_.extract(finished_.begin()).mapped()));
+  }
+  if (!ready.empty()) work_changed_.notify_all();
+  return ready;
+}
+
+bool Scheduler::done() const {
+  const Lock lock(mutex_);
+  return next_to_collect_ == plan_->end_point();
+}
+
+void Scheduler::save() {
+  Lock lock(mutex_);
+  std::vector<Unsaved> batch = std::exchange(unsaved_, {});
+  for (const auto& [index, point] : open_) {
+    if (std::exchange(point->unsaved, false))
+      batch.push_back({point->prepared.description.key, point->ledger.tally().list(), false});
+  }
+  lock.unlock();
+  for (const Unsaved& entry : batch) {
+    const std::lock_guard writing(store_mutex_);
+    store_.save(entry.key, label_, entry.nodes, entry.keep);
+  }
+  const std::lock_guard writing(store_mutex_);
+  store_.commit();
+}
+
+void Scheduler::set_record(const std::string& name, std::string_view body) {
+  const std::lock_guard writing(store_mutex_);
+  store_.set_record(name, body);
+}
+
+void Scheduler::stop() {
+  Lock lock(mutex_);
+  if (control_.stop.exchange(true)) return;
+  work_changed_.notify_all();
+  const bool ended = results_ready_.wait_for(lock, 700ms, [&] { return running_ == 0; });
+  lock.unlock();
+  for (std::thread& thread : threads_) ended ? thread.join() : thread.detach();
+  const std::lock_guard closing(store_mutex_);
+  store_released_ = true;
+}
+
+FinishedPoint Scheduler::collect_as_is() {
+  const Lock lock(mutex_);
+  const std::size_t index = next_to_collect_++;
+  if (auto ready = finished_.extract(index)) return std::move(ready.mapped());
+  if (const auto open = open_.find(index); open != open_.end()) return finish(*open->second);
+  Description bare;
+  bare.point = index;
+  bare.swept = plan_->sweep().values_at(index);
+  FinishedPoint result{conclude(bare, {}, "stopped before this point; repeat the command to resume"), {}, {}};
+  result.rows = csv_rows(result.conclusion.result);
+  return result;
+}
+
+double Scheduler::spared(const OpenPoint& point) {
+  if (!point.prepared.problem) return 0;
+  const double replicates =
+      double(point.share.size()) - double(point.ledger.expected()) + double(point.reused);
+  return replicates * double(point.prepared.problem->pair_steps(1, point.prepared.problem->steps()));
+}
+
+double Scheduler::pair_steps_spared() const {
+  const Lock lock(mutex_);
+  double total = spared_;
+  for (const auto& [index, point] : open_) total += spared(*point);
+  return total;
+}
+
+double Scheduler::busy_seconds() const {
+  const Lock lock(mutex_);
+  return busy_seconds_;
+}
+
+}  // namespace twinsgd

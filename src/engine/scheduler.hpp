@@ -1,0 +1,106 @@
+// Keeps every device busy with a plan's points. Its threads prepare points, simulate them and format
+// their rows; the caller's thread collects the rows and saves the work.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <thread>
+
+#include "engine/backends.hpp"
+#include "engine/plan.hpp"
+#include "store/csv.hpp"
+#include "store/store.hpp"
+
+namespace twinsgd {
+
+using Clock = std::chrono::steady_clock;
+
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+struct FinishedPoint {
+  Conclusion conclusion;
+  CsvRows rows;
+  std::string record;  ///< A shard's description of the point.
+};
+
+class Scheduler : public std::enable_shared_from_this<Scheduler> {
+ public:
+  /// `store` must live until stop() returns, and for any save() after that.
+  Scheduler(std::shared_ptr<Plan> plan, OpenBackend backend, Store& store, bool is_shard);
+
+  /// `helpers` more threads prepare points and simulate nothing.
+  void start(int helpers);
+  /// Waits briefly, then returns the next points in order. Throws if a thread has failed.
+  std::vector<FinishedPoint> collect();
+  bool done() const;
+
+  /// Writes all work so far to the store, in one transaction.
+  void save();
+  void set_record(const std::string& name, std::string_view body);
+
+  /// Ends the threads. One that is deep in a decomposition is left to finish alone.
+  void stop();
+  /// After stop(): the next point as it stands.
+  FinishedPoint collect_as_is();
+
+  u64 pair_steps() const { return control_.pair_steps; }
+  /// Planned pair-steps that will not be run: found in the store, or spared by a target_error.
+  double pair_steps_spared() const;
+  double busy_seconds() const;
+
+ private:
+  struct OpenPoint {
+    OpenPoint(PreparedPoint source, Share own)
+        : prepared(std::move(source)), share(own), ledger(prepared.description, own) {}
+
+    PreparedPoint prepared;
+    Share share;
+    Ledger ledger;
+    u64 capacity = 1;  ///< Of the first device.
+    u64 reused = 0;
+    bool unsaved = false;
+    bool closed = false;
+  };
+  struct Unsaved {
+    std::string key;
+    std::vector<Node> nodes;
+    bool keep;
+  };
+  using Lock = std::unique_lock<std::mutex>;
+
+  void serve(Device* device);
+  void work(Device* device, Lock& lock);
+  bool may_prepare() const;
+  double waiting_load() const;
+  void prepare_next(Lock& lock);
+  bool simulate_next(Device& device, Lock& lock);
+  void close(const std::shared_ptr<OpenPoint>& point, Lock& lock);
+  FinishedPoint finish(const OpenPoint& point) const;
+  static double spared(const OpenPoint& point);
+
+  const std::shared_ptr<Plan> plan_;
+  const OpenBackend backend_;
+  const std::string label_;
+  const bool is_shard_;
+  Control control_;
+  std::vector<std::thread> threads_;
+
+  std::mutex store_mutex_;
+  Store& store_;
+  bool store_released_ = false;  ///< Once set, only the caller's thread may use the store.
+
+  mutable std::mutex mutex_;
+  std::condition_variable work_changed_, results_ready_;
+  std::size_t next_to_prepare_, next_to_collect_;
+  int helpers_ = 0, running_ = 0, preparing_ = 0, simulating_ = 0;
+  std::map<std::size_t, std::shared_ptr<OpenPoint>> open_;
+  std::map<std::size_t, FinishedPoint> finished_;
+  std::vector<Unsaved> unsaved_;
+  std::exception_ptr failure_;
+  double spared_ = 0, busy_seconds_ = 0;
+  Clock::time_point busy_since_;
+};
+
+}  // namespace twinsgd

@@ -1,0 +1,60 @@
+#include "engine/tally.hpp"
+
+#include <bit>
+
+namespace twinsgd {
+namespace {
+
+void merge_into(std::vector<Moments>& left, const std::vector<Moments>& right) {
+  left.resize(right.size());
+  for (std::size_t i = 0; i < left.size(); ++i) left[i] = merge(left[i], right[i]);
+}
+
+}  // namespace
+
+u64 ladder_step(u64 position, u64 chunk) {
+  return chunk * std::max<u64>(1, std::bit_floor(position / chunk) / 8);
+}
+
+void Tally::add(Node node) {
+  const auto after = nodes_.lower_bound(node.end());
+  if (after != nodes_.begin() && std::prev(after)->second.end() > node.first) return;
+  if (!allows(node.first, node.count)) return;
+  replicates_ += node.count;
+  while (node.count >= chunk_) {
+    const bool is_left = node.first / node.count % 2 == 0;
+    const auto sibling = nodes_.find(is_left ? node.end() : node.first - node.count);
+    if (sibling == nodes_.end() || sibling->second.count != node.count) break;
+    const Node& left = is_left ? node : sibling->second;
+    if (!allows(left.first, 2 * node.count)) break;
+    auto cells = std::make_shared<std::vector<Moments>>(*left.cells);
+    merge_into(*cells, is_left ? *sibling->second.cells : *node.cells);
+    node = {left.first, 2 * node.count, std::move(cells)};
+    nodes_.erase(sibling);
+  }
+  nodes_.emplace(node.first, std::move(node));
+}
+
+void Tally::add(const Job& job) {
+  const auto cells = std::ptrdiff_t(job.problem->cells());
+  auto from = job.moments.begin();
+  for (u64 done = 0; done < job.count; done += chunk_, from += cells) {
+    add({job.first + done, std::min(chunk_, job.count - done),
+         std::make_shared<std::vector<Moments>>(from, from + cells)});
+  }
+}
+
+std::vector<Node> Tally::list() const {
+  std::vector<Node> all;
+  all.reserve(nodes_.size());
+  for (const auto& entry : nodes_) all.push_back(entry.second);
+  return all;
+}
+
+std::vector<Moments> Tally::total() const {
+  std::vector<Moments> sum;
+  for (const auto& entry : nodes_) merge_into(sum, *entry.second.cells);
+  return sum;
+}
+
+}  // namespace twinsgd

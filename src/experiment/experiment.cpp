@@ -1,0 +1,69 @@
+#include "twinsgd/experiment.hpp"
+
+#include <fmt/format.h>
+
+#include "experiment/sweep.hpp"
+#include "support/hash.hpp"
+#include "twinsgd/error.hpp"
+
+namespace twinsgd {
+namespace {
+
+constexpr std::size_t kLargestExperimentFile = 16 << 20;
+
+}  // namespace
+
+Experiment::Experiment(std::string name, Value document)
+    : name_(std::move(name)), document_(std::make_shared<Value>(std::move(document))) {}
+
+Experiment Experiment::from_file(const std::filesystem::path& path) {
+  const auto source = std::make_shared<TextSource>(TextSource{path.string(), path.parent_path()});
+  return {path.stem().string(), with_flat_sweep(parse_toml(read_text(path, kLargestExperimentFile), source))};
+}
+
+Experiment Experiment::from_text(const std::string& toml, const std::string& name) {
+  return {name, with_flat_sweep(parse_toml(toml, std::make_shared<TextSource>(TextSource{name, {}})))};
+}
+
+Experiment& Experiment::set(const std::string& key, const std::string& value) {
+  const std::string name = canonical_key(key);
+  if (name.empty() || split(name, '.').size() > 8 || name.find(kAttachments) != std::string::npos) {
+    throw InputError(
+        fmt::format("--set: \"{}\" is not a key; write KEY=VALUE, as in schedule.eta=0.1", abridged(key)));
+  }
+  const Value parsed = parse_setting(value, std::make_shared<TextSource>(TextSource{"--set", {}}));
+  Value changed = *document_;
+  if (name.starts_with("sweep.")) {
+    changed = changed.with({"sweep", name.substr(6)}, &parsed);
+  } else if (name == "sweep") {
+    changed = with_flat_sweep(changed.with({name}, &parsed));
+  } else {
+    // A key that is set here is no longer swept, or the sweep would silently undo it.
+    changed = with_setting(changed, name, parsed).with({"sweep", name}, nullptr);
+    if (name == "steps" || name == "epochs")
+      changed = changed.with({"sweep", "steps"}, nullptr).with({"sweep", "epochs"}, nullptr);
+  }
+  document_ = std::make_shared<Value>(std::move(changed));
+  return *this;
+}
+
+Experiment& Experiment::attach(const std::string& name, Array matrix) {
+  return attach(name, std::move(matrix), {});
+}
+
+Experiment& Experiment::attach(const std::string& name, Array features, std::vector<std::string> labels,
+                               std::vector<std::string> column_names) {
+  if (features.values.empty() || features.values.size() != features.rows * features.columns) {
+    throw InputError(fmt::format("{} has {} numbers for {} x {} entries; it must be full and not empty", name,
+                                 features.values.size(), features.rows, features.columns));
+  }
+  std::string hash = fmt::format("{}x{}", features.rows, hash_of(bytes_of(features.values)));
+  if (!labels.empty())
+    hash += hash_of(fmt::format("{}\n\n{}", fmt::join(labels, "\n"), fmt::join(column_names, "\n")));
+  const Value value(Attachment{std::move(features), std::move(labels), std::move(column_names), hash},
+                    document_->origin());
+  document_ = std::make_shared<Value>(document_->with({kAttachments, name}, &value));
+  return *this;
+}
+
+}  // namespace twinsgd

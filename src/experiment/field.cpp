@@ -1,0 +1,132 @@
+#include "experiment/field.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "twinsgd/error.hpp"
+
+namespace twinsgd {
+
+Field Field::operator[](std::string_view name) const {
+  Field child(*near_, key_.empty() ? std::string(name) : key_ + '.' + std::string(name));
+  child.value_ = value_ == nullptr ? nullptr : value_->find(name);
+  if (child.value_ != nullptr) child.near_ = child.value_;
+  return child;
+}
+
+std::vector<Field> Field::items() const {
+  if (value_->list() == nullptr) return {*this};
+  std::vector<Field> items;
+  for (const Value& item : *value_->list()) items.emplace_back(item, key_);
+  return items;
+}
+
+std::string Field::where() const { return near_->place() + ": " + key_; }
+
+void Field::fail(const std::string& problem) const { throw InputError(where() + ' ' + problem); }
+
+void Field::expected(const std::string& what) const {
+  if (value_ == nullptr) fail("is missing; set it to " + what);
+  fail(fmt::format("must be {}, not {}", what, abridged(value_->toml())));
+}
+
+void Field::expect_keys(std::string_view table) const {
+  if (value_ == nullptr) return;
+  const Names& known = keys_of(table);
+  if (value_->table() == nullptr) expected(fmt::format("a table with keys among {}", fmt::join(known, ", ")));
+  for (const auto& entry : *value_->table()) {
+    const std::string& name = entry.first;
+    if (name == kAttachments || std::find(known.begin(), known.end(), name) != known.end()) continue;
+    for (const std::string_view home : {"", "schedule", "model"}) {
+      if (std::count(keys_of(home).begin(), keys_of(home).end(), name) == 0) continue;
+      (*this)[name].fail(home.empty()
+                             ? fmt::format("is not a known key; {} belongs above the first [table]", name)
+                             : fmt::format("is not a known key; did you mean {}.{}?", home, name));
+    }
+    (*this)[name].fail(
+        fmt::format("is not a known key; did you mean {}?", (*this)[nearest(name, known)].key_));
+  }
+}
+
+double Field::real(std::optional<double> otherwise) const {
+  if (value_ == nullptr && otherwise) return *otherwise;
+  if (value_ != nullptr && value_->integer() != nullptr) return double(*value_->integer());
+  if (value_ == nullptr || value_->real() == nullptr || !std::isfinite(*value_->real()))
+    expected("a finite number");
+  return *value_->real();
+}
+
+double Field::positive(std::optional<double> otherwise) const {
+  if ((value_ == nullptr && !otherwise) || real(otherwise) <= 0) expected("a number above 0");
+  return real(otherwise);
+}
+
+double Field::between(double low, double high, std::optional<double> otherwise) const {
+  const double number = real(otherwise);
+  if (number < low || number > high) expected(fmt::format("a number from {} to {}", low, high));
+  return number;
+}
+
+std::uint64_t Field::count(std::uint64_t least, std::uint64_t most,
+                           std::optional<std::uint64_t> otherwise) const {
+  if (value_ == nullptr && otherwise) return *otherwise;
+  std::int64_t number = -1;
+  if (value_ != nullptr && value_->integer() != nullptr) number = *value_->integer();
+  if (value_ != nullptr && value_->real() != nullptr) {
+    const double written = *value_->real();
+    if (std::abs(written) <= 0x1p53 && written == std::floor(written)) number = std::int64_t(written);
+  }
+  if (number < 0 || std::uint64_t(number) < least || std::uint64_t(number) > most) {
+    expected(fmt::format("a whole number from {} to {}", least, most));
+  }
+  return number;
+}
+
+bool Field::flag(bool otherwise) const {
+  if (value_ == nullptr) return otherwise;
+  if (value_->boolean() != nullptr) return *value_->boolean();
+  if (value_->text() == nullptr) expected("true or false");
+  return choice({"false", "true"}) == 1;
+}
+
+std::size_t Field::choice(const Names& names) const {
+  if (value_ == nullptr) return 0;
+  const std::string* word = value_->text();
+  for (std::size_t i = 0; word != nullptr && i < names.size(); ++i) {
+    if (same_name(split(*word, '\n').front(), names[i])) return i;
+  }
+  fail(fmt::format("must be one of \"{}\", not {}{}", fmt::join(names, "\", \""), abridged(value_->toml()),
+                   word == nullptr ? "" : fmt::format("; did you mean \"{}\"?", nearest(*word, names))));
+}
+
+std::vector<double> Field::reals() const {
+  std::vector<double> numbers;
+  for (const Field& item : items()) numbers.push_back(item.real());
+  if (numbers.empty()) expected("a list of at least one number");
+  return numbers;
+}
+
+std::filesystem::path Field::path() const {
+  if (value_ == nullptr || value_->text() == nullptr || value_->text()->empty())
+    expected("the path of a file");
+  const std::filesystem::path& folder = value_->origin().source->folder;
+  std::string written = *value_->text();
+  std::error_code error;
+  if (const char* home = std::getenv("HOME"); home != nullptr && written.starts_with("~/"))
+    written.replace(0, 1, home);
+  if (!std::filesystem::exists(folder / written, error))
+    std::replace(written.begin(), written.end(), '\\', '/');
+  const std::filesystem::file_status status = std::filesystem::status(folder / written, error);
+  if (std::filesystem::is_regular_file(status)) return folder / written;
+  if (std::filesystem::exists(status)) {
+    fail(fmt::format("names {}, which is not a regular file; give a file that can be read twice", written));
+  }
+  fail(fmt::format(
+      "names {}, which does not exist; paths are relative to the experiment file, or to the working "
+      "directory in --set",
+      (folder / *value_->text()).string()));
+}
+
+}  // namespace twinsgd

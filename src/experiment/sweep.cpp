@@ -1,0 +1,181 @@
+#include "experiment/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+
+namespace twinsgd {
+namespace {
+
+constexpr std::size_t kLargestSweep = 1'000'000;
+
+bool is_range(const Value& value) {
+  return value.find("from") != nullptr || value.find("to") != nullptr || value.find("count") != nullptr;
+}
+
+void flatten(const Value& value, const std::string& key, Value::Table& out) {
+  if (value.table() == nullptr || (!key.empty() && is_range(value))) {
+    out.emplace_back(key, value);
+    return;
+  }
+  for (const auto& [name, item] : *value.table())
+    flatten(item, key.empty() ? name : fmt::format("{}.{}", key, name), out);
+}
+
+bool holds_counts(const std::string& key, double from, double to) {
+  const std::string last = split(key, '.').back();
+  if (last == "epochs") return from == std::floor(from) && to == std::floor(to);
+  return last == "n" || last == "steps" || last == "seed" || last == "twins" || last == "checkpoints" ||
+         last == "d" || last == "rows" || last == "rotate";
+}
+
+Value::List expand_range(const Field& range, const std::string& key) {
+  range.expect_keys("range");
+  const bool logarithmic = range["scale"].choice({"linear", "log"}) == 1;
+  const double from = logarithmic ? range["from"].positive() : range["from"].real();
+  const double to = logarithmic ? range["to"].positive() : range["to"].real();
+  const u64 count = range["count"].count(1, kLargestSweep);
+  const bool counts = holds_counts(key, from, to) && std::max(std::abs(from), std::abs(to)) < 0x1p53;
+  Value::List values;
+  for (u64 i = 0; i < count; ++i) {
+    const double part = count == 1 ? 0 : double(i) / double(count - 1);
+    double value =
+        logarithmic ? std::pow(from, 1 - part) * std::pow(to, part) : from * (1 - part) + to * part;
+    if (counts) {
+      const std::int64_t whole = std::llround(value);
+      if (values.empty() || *values.back().integer() != whole) values.emplace_back(whole, range->origin());
+      continue;
+    }
+    // Rounding makes 0.01 the same point in any range that passes through it.
+    const std::string digits = fmt::format("{:.14g}", value);
+    if (i > 0 && i + 1 < count) std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    values.emplace_back(value, range->origin());
+  }
+  return values;
+}
+
+}  // namespace
+
+Value with_setting(const Value& document, const std::string& key, const Value& value) {
+  const Value changed = document.with(split(key, '.'), &value);
+  if (key != "steps" && key != "epochs") return changed;
+  return changed.with({key == "steps" ? "epochs" : "steps"}, nullptr);
+}
+
+Value with_flat_sweep(const Value& document) {
+  const Field sweep = Field(document, "")["sweep"];
+  if (!sweep) return document;
+  if (sweep->table() == nullptr) sweep.expected("a table of lists and ranges");
+  Value::Table axes;
+  flatten(*sweep, "", axes);
+  std::stable_sort(axes.begin(), axes.end(), [](const auto& a, const auto& b) {
+    return a.second.origin().line < b.second.origin().line;
+  });
+  const Value flat(std::move(axes), sweep->origin());
+  return document.with({"sweep"}, &flat);
+}
+
+Sweep::Sweep(const Value& document) : base_(document.with({"sweep"}, nullptr)) {
+  const Value* table = document.find("sweep");
+  if (table == nullptr) return;
+  for (const auto& entry : *table->table()) {
+    const std::string& key = entry.first;
+    const Field field(entry.second, "sweep." + key);
+    if (key == "replicates" || split(key, '.').front() == "sweep")
+      field.fail("cannot be swept; set it once, above the tables");
+    if (field->list() == nullptr && !is_range(*field))
+      field.expected("a list, or { from = ..., to = ..., count = ... }");
+    for (const Axis& axis : axes_) {
+      const bool lengths =
+          (axis.key == "steps" && key == "epochs") || (axis.key == "epochs" && key == "steps");
+      if (axis.key == key || axis.key.starts_with(key + '.') || lengths) {
+        field.fail(fmt::format("would overwrite the swept {}; drop one of them", axis.key));
+      }
+    }
+    axes_.push_back({key, field->list() != nullptr ? *field->list() : expand_range(field, key)});
+    if (axes_.back().values.empty()) field.expected("a list of at least one value");
+    size_ *= axes_.back().values.size();
+    if (size_ > kLargestSweep)
+      field.fail(fmt::format("takes the sweep past {} points; split the experiment", kLargestSweep));
+    varying_.model |= key == "model.kind";
+    varying_.schedule |= key == "schedule.kind";
+    varying_.length |= key == "steps" || key == "epochs" || (key == "n" && base_.find("epochs") != nullptr);
+  }
+  for (std::size_t i = axes_.size(); i-- > 1;) axes_[i - 1].stride = axes_[i].stride * axes_[i].values.size();
+}
+
+std::vector<std::string> Sweep::keys() const {
+  std::vector<std::string> keys;
+  keys.reserve(axes_.size());
+  for (const Axis& axis : axes_) keys.push_back(axis.key);
+  return keys;
+}
+
+std::vector<std::string> Sweep::values_at(std::size_t point) const {
+  std::vector<std::string> values;
+  for (const Axis& axis : axes_) {
+    const Value& value = axis.at(point);
+    values.push_back(value.text() != nullptr ? *value.text() : value.toml());
+  }
+  return values;
+}
+
+Settings Sweep::settings_at(std::size_t point) const {
+  Value document = base_;
+  for (const Axis& axis : axes_) document = with_setting(document, axis.key, axis.at(point));
+  return read_settings(document, varying_);
+}
+
+Value Sweep::resolved() const {
+  Value document = base_.with({kAttachments}, nullptr);
+  const Origin& origin = base_.origin();
+  const auto word_at = [&](const std::string& key) {
+    const Value* value = &document;
+    for (const std::string& part : split(key, '.')) value = value == nullptr ? nullptr : value->find(part);
+    return value == nullptr ? std::optional<std::string>() : value->text() != nullptr ? *value->text() : "";
+  };
+  const auto is_swept = [&](const std::string& key) {
+    return std::any_of(axes_.begin(), axes_.end(), [&](const Axis& axis) {
+      return axis.key == key || axis.key.starts_with(key + '.') || key.starts_with(axis.key + '.');
+    });
+  };
+  const auto fill = [&](std::initializer_list<std::pair<std::string, std::string>> defaults) {
+    for (const auto& [key, text] : defaults) {
+      if (!word_at(key) && !is_swept(key))
+        document = with_setting(document, key, parse_setting(text, origin.source));
+    }
+  };
+  fill({{"seed", "0"},
+        {"replicates", "4096"},
+        {"estimator", "weighted"},
+        {"checkpoints", "20"},
+        {"metrics", "[stability_H, stability_Pinv, excess_risk]"},
+        {"sampling", "with-replacement"},
+        {"precision", "auto"},
+        {"start", "zero"},
+        {"preconditioner", "identity"},
+        {"normalize_preconditioner", "false"},
+        {"schedule.kind", "constant"},
+        {"model.kind", "quadratic"}});
+  const auto is = [&](const std::string& key, std::string_view word) {
+    return !is_swept(key) && same_name(word_at(key).value_or(""), word);
+  };
+  if (!is_swept("estimator")) fill({{"twins", is("estimator", "plain") ? "1" : "16"}});
+  if (is("model.kind", "quadratic"))
+    fill({{"model.H", "identity"}, {"model.Sigma", "identity"}, {"model.alpha", "1"}});
+  if (is("model.kind", "warped")) fill({{"model.warp", "2"}, {"model.box", "1"}});
+  if (is("model.kind", "logistic")) {
+    fill({{"model.lambda", "0.01"},
+          {"model.standardize", "false"},
+          {"model.intercept", "false"},
+          {"model.missing", "error"}});
+  }
+  for (const Axis& axis : axes_) {
+    const Value values(axis.values, origin);
+    document = document.with({"sweep", axis.key}, &values);
+  }
+  return document;
+}
+
+}  // namespace twinsgd

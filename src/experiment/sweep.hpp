@@ -1,0 +1,42 @@
+// The points of an experiment: the product of its swept lists, last key fastest.
+#pragma once
+
+#include "experiment/settings.hpp"
+
+namespace twinsgd {
+
+class Sweep {
+ public:
+  explicit Sweep(const Value& document);
+
+  std::size_t size() const { return size_; }
+  std::vector<std::string> keys() const;
+  /// As the CSV files show them.
+  std::vector<std::string> values_at(std::size_t point) const;
+  Settings settings_at(std::size_t point) const;
+
+  /// The experiment with its defaults filled in, and its ranges written out.
+  Value resolved() const;
+
+ private:
+  struct Axis {
+    std::string key;
+    Value::List values;
+    std::size_t stride = 1;
+
+    const Value& at(std::size_t point) const { return values[point / stride % values.size()]; }
+  };
+
+  Value base_;
+  std::vector<Axis> axes_;
+  std::size_t size_ = 1;
+  Varying varying_;
+};
+
+/// `document` with `value` at a dotted key. Setting one of steps and epochs unsets the other.
+Value with_setting(const Value& document, const std::string& key, const Value& value);
+
+/// `document` with its [sweep] as one table of dotted keys, in the order written.
+Value with_flat_sweep(const Value& document);
+
+}  // namespace twinsgd

@@ -1,0 +1,77 @@
+// Square matrices that stay diagonal for as long as they can, so that a large diagonal problem costs O(d).
+#pragma once
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <vector>
+
+#include "twinsgd/array.hpp"
+
+namespace twinsgd {
+
+using Vector = Eigen::VectorXd;
+using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using MatrixView = Eigen::Ref<const Matrix>;
+
+inline Eigen::Map<const Matrix> view_of(const Array& array) {
+  return {array.values.data(), Eigen::Index(array.rows), Eigen::Index(array.columns)};
+}
+inline Eigen::Map<const Vector> view_of(const std::vector<double>& values) {
+  return {values.data(), Eigen::Index(values.size())};
+}
+
+template <class Plain>
+std::vector<double> to_std(const Eigen::PlainObjectBase<Plain>& values) {
+  return {values.data(), values.data() + values.size()};
+}
+
+/// The large products are compiled once, in linear.cpp.
+Matrix product(const MatrixView& a, const MatrixView& b);
+/// a^T a
+Matrix gram(const MatrixView& a);
+/// Of a symmetric positive definite matrix.
+Vector solve_definite(const Matrix& matrix, const Vector& right);
+
+class Linear {
+ public:
+  Linear() = default;
+  static Linear diagonal(Vector entries);
+  static Linear identity(Eigen::Index d) { return diagonal(Vector::Ones(d)); }
+  static Linear dense(Matrix entries);
+
+  bool is_diagonal() const { return dense_.size() == 0; }
+  Eigen::Index size() const { return is_diagonal() ? diagonal_.size() : dense_.rows(); }
+  std::size_t bytes() const { return (diagonal_.size() + dense_.size()) * sizeof(double); }
+  Matrix matrix() const;
+  Vector diagonal_entries() const;
+  /// The diagonal of this times its transpose.
+  Vector row_squares() const;
+
+  Linear transposed() const;
+  Linear operator*(const Linear& other) const;
+  Vector operator*(const Vector& vector) const;
+  /// This times its transpose: diagonal if the rows are orthogonal to rounding.
+  Linear times_transpose() const;
+
+ private:
+  Vector diagonal_;
+  Matrix dense_;
+};
+
+/// A symmetric matrix as vectors * diag(values) * vectors^T. The values are in no order.
+struct Spectrum {
+  Vector values;
+  Linear vectors;
+
+  /// vectors * diag(values^exponent), a factor of the matrix to the power 2 exponent.
+  Linear factor(double exponent = 0.5) const;
+  Linear matrix() const;
+  bool is_singular() const;
+};
+
+Spectrum decompose(const Linear& symmetric);
+
+/// Uniform among the orthogonal matrices.
+Linear random_rotation(Eigen::Index d, std::uint64_t seed);
+
+}  // namespace twinsgd

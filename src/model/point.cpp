@@ -1,0 +1,135 @@
+#include "model/point.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <numeric>
+
+#include "model/aim.hpp"
+#include "twinsgd/error.hpp"
+
+namespace twinsgd {
+namespace {
+
+constexpr std::size_t kLargestControl = std::size_t(1) << 27;
+
+double cost_of_replicate(const Settings& settings, std::size_t d) {
+  return double(settings.steps()) * double(d + 8) * (settings.twins_in_use() + 1);
+}
+
+/// About ten milliseconds of one core: small enough to share out, large enough to keep stores small.
+int chunk_size(const Settings& settings, std::size_t d) {
+  return int(std::bit_floor(u64(std::clamp(0x1p27 / cost_of_replicate(settings, d), 16.0, 256.0))));
+}
+
+Schedule resolve_schedule(const ScheduleSpec& spec, const Geometry& geometry) {
+  using Kind = ScheduleSpec::Kind;
+  if (spec.kind == Kind::kConstant) return Schedule::of(spec.eta, HUGE_VAL);
+  if (spec.kind == Kind::kHarmonic) return Schedule::of(spec.eta, spec.c);
+  if (geometry.alpha == 0)
+    throw InputError(spec.where + " needs a strongly convex loss; use \"constant\" or \"harmonic\"");
+  if (spec.kind == Kind::kLemma52) return lower_bound_schedule(geometry);
+  if (!(geometry.alignment(spec.theta) > 0)) {
+    throw InputError(
+        fmt::format("{} needs an alignment constant C > 0, but C = {:.4g}; bring P nearer to the inverse "
+                    "Hessian, or use \"prop-4.6\"",
+                    spec.where, geometry.alignment(spec.theta)));
+  }
+  return risk_bound_schedule(geometry, spec.theta);
+}
+
+/// Whether the squares of the state's typical sizes are well inside f32's range.
+bool fits_single(const Geometry& geometry, const Problem& problem) {
+  const auto moderate = [](double size) { return size > 1e-12 && size < 1e12; };
+  const double last = problem.schedule.at(problem.steps() - 1);
+  const double loudest = std::sqrt(*std::max_element(geometry.noise.begin(), geometry.noise.end()));
+  const double distance =
+      std::sqrt(std::inner_product(problem.start.begin(), problem.start.end(), problem.start.begin(), 1.0));
+  return moderate(last * loudest) && moderate(problem.schedule.eta * loudest) && moderate(distance) &&
+         moderate(std::sqrt(last)) && moderate(std::sqrt(problem.schedule.eta)) &&
+         moderate(std::sqrt(geometry.kappa()));
+}
+
+Precision choose_precision(const Settings& settings, const Geometry& geometry, const Problem& problem) {
+  using Choice = Settings::PrecisionChoice;
+  if (settings.precision == Choice::kF64 ||
+      (settings.precision == Choice::kAuto && !fits_single(geometry, problem))) {
+    return Precision::kDouble;
+  }
+  // Rounding errors of 6e-8 pile up for as many updates as the slowest mode remembers.
+  const auto [slowest, fastest] =
+      std::minmax_element(geometry.modes().rate.begin(), geometry.modes().rate.end());
+  const double last = problem.schedule.at(problem.steps() - 1);
+  const double memory = std::min(double(problem.steps()), 1 / (last * *slowest));
+  return memory <= 20000 && last * *fastest >= 1e-4 ? Precision::kSingle : Precision::kCompensated;
+}
+
+}  // namespace
+
+Schedule risk_bound_schedule(const Geometry& g, double theta) {
+  return Schedule::of(g.alignment(theta) / (g.beta * g.lmax * std::pow(g.kappa(), 1 - theta)),
+                      8 / g.contraction_rate(theta));
+}
+
+Schedule lower_bound_schedule(const Geometry& g) {
+  return Schedule::of(1 / (g.lmax * g.alpha), 2 / (g.lmin * g.alpha));
+}
+
+PointKey key_of(const Settings& settings, Inputs& inputs) {
+  const std::size_t d = inputs.dimension(settings.model, settings.preconditioner);
+  PointKey key{{}, chunk_size(settings, d), cost_of_replicate(settings, d)};
+  std::string& text = key.text;
+  text = fmt::format("streams={} chunk={} {} n={} seed={} twins={} t={} metrics={}", kStreamVersion,
+                     key.chunk, inputs.fingerprint(settings.model, settings.preconditioner), settings.n,
+                     settings.seed, settings.twins_in_use(), fmt::join(settings.checkpoints, ","),
+                     fmt::join(std::vector<int>(settings.metrics.begin(), settings.metrics.end()), ","));
+  if (!settings.weighted && settings.twins_in_use() > 0) text += " plain";
+  if (settings.single_pass) text += " single-pass";
+  if (settings.start_at_optimum) text += " start=optimum";
+  note_setting(text, "start", settings.start.values);
+  note_setting(text, "precision", int(settings.precision), 0);
+  note_setting(text, "schedule", int(settings.schedule.kind), 0);
+  note_setting(text, "eta", settings.schedule.eta, 0);
+  note_setting(text, "c", settings.schedule.c, 0);
+  note_setting(text, "theta", settings.schedule.theta, 0.5);
+  return key;
+}
+
+Point make_point(Settings settings, Inputs& inputs) {
+  const auto geometry = inputs.geometry(settings.model, settings.preconditioner);
+  const auto start = inputs.start(settings, *geometry);
+  auto problem = std::make_shared<Problem>();
+  problem->space = geometry->space;
+  problem->schedule = resolve_schedule(settings.schedule, *geometry);
+  problem->seed = settings.seed;
+  problem->n = u32(settings.n);
+  problem->single_pass = settings.single_pass;
+  problem->twins = settings.twins_in_use();
+  problem->chunk = chunk_size(settings, geometry->space->d);
+  problem->checkpoints = settings.checkpoints;
+  problem->metrics = settings.metrics;
+  problem->start = start->w;
+  problem->precision = choose_precision(settings, *geometry, *problem);
+
+  std::vector<double> times;
+  times.reserve(settings.checkpoints.size());
+  for (const u64 t : settings.checkpoints) times.push_back(rough_time(problem->schedule, t));
+  if (settings.weighted && problem->twins > 0) {
+    problem->aim = make_aim(geometry->modes(), *problem);
+    problem->influence = start->path->influence(times);
+  }
+  if (problem->asks(kGeneralizationGap)) {
+    if (times.size() * problem->pool_rows() > kLargestControl) {
+      throw InputError(
+          fmt::format("checkpoints: generalization_gap allows at most {} on a pool of {} rows; ask for fewer",
+                      kLargestControl / problem->pool_rows(), problem->pool_rows()));
+    }
+    for (const double time : times) {
+      const std::vector<double> control = start->path->control(time);
+      problem->control.insert(problem->control.end(), control.begin(), control.end());
+    }
+  }
+  return {std::move(settings), geometry, std::move(problem), start->excess_risk};
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,32 @@
+// Turns one point's settings into the problem that a back end simulates.
+#pragma once
+
+#include "model/inputs.hpp"
+
+namespace twinsgd {
+
+/// What names a point's results and sizes its work. Found without decomposing anything.
+struct PointKey {
+  /// All that determines a replicate's values and their grouping into chunks, the back end aside.
+  std::string text;
+  int chunk = 1;
+  double cost_each = 1;  ///< Of a replicate, in units of one coordinate's update.
+};
+
+PointKey key_of(const Settings& settings, Inputs& inputs);
+
+struct Point {
+  Settings settings;
+  std::shared_ptr<const Geometry> geometry;
+  std::shared_ptr<const Problem> problem;
+  double start_excess_risk = 0;
+};
+
+Point make_point(Settings settings, Inputs& inputs);
+
+/// min{C / (beta lmax kappa^(1 - theta)), 8 / (r (k + 1))}, as in Lemma E.1.
+Schedule risk_bound_schedule(const Geometry& geometry, double theta);
+/// min{1 / lmax, 2 / (lmin (k + 1))} / alpha, as in Lemma 5.2.
+Schedule lower_bound_schedule(const Geometry& geometry);
+
+}  // namespace twinsgd

@@ -1,0 +1,107 @@
+#include "model/pool_path.hpp"
+
+#include <set>
+
+namespace twinsgd {
+namespace {
+
+class PoolPath : public Path {
+ public:
+  PoolPath(std::shared_ptr<const PoolFit> fit, std::shared_ptr<const Frame> frame, Vector start)
+      : fit_(std::move(fit)), frame_(std::move(frame)), nodes_{std::move(start)} {}
+
+  std::vector<double> control(double time) const override {
+    const std::lock_guard lock(mutex_);
+    const std::size_t before = node_before(time);
+    const double part = std::min(1.0, (time - time_of(before)) / (time_of(before + 1) - time_of(before)));
+    const Vector after = node(before + 1);
+    return to_std(loss_changes(*fit_, nodes_[before] + part * (after - nodes_[before])));
+  }
+
+  std::vector<u64> influence(const std::vector<double>& times) const override {
+    const std::lock_guard lock(mutex_);
+    const std::array<std::size_t, 3> stops = {
+        node_before(times.front()), node_before(times[times.size() / 2]), node_before(times.back())};
+    if (stops == last_stops_ && !last_influence_.empty()) return last_influence_;
+    Vector score = Vector::Zero(fit_->margins.size());
+    for (const std::size_t stop : std::set(stops.begin(), stops.end())) score += influence_at(node(stop));
+    score = (score.array() / score.mean() + 0.5) / 1.5;
+    // Scores are whole numbers of mean 1024, so that draws in proportion to them are exact.
+    last_influence_.assign(1, 0);
+    for (const double value : score)
+      last_influence_.push_back(last_influence_.back() + u64(std::ceil(1024 * value)));
+    last_stops_ = stops;
+    return last_influence_;
+  }
+
+ private:
+  static constexpr std::size_t kMostNodes = 48;
+
+  double time_of(std::size_t node) const {
+    return node == 0 ? 0 : std::ldexp(1 / frame_->s.maxCoeff(), int(node) - 3);
+  }
+
+  std::size_t node_before(double time) const {
+    std::size_t node = 0;
+    while (node < kMostNodes && time_of(node + 1) <= time) ++node;
+    return node;
+  }
+
+  /// An exponential integrator on H, which bounds the Hessian, so a step of any length descends.
+  const Vector& node(std::size_t index) const {
+    const auto rows = view_of(fit_->pool->rows);
+    while (nodes_.size() <= index) {
+      const Vector x = nodes_.back();
+      const Vector descent =
+          rows.transpose() * row_weights(rows * x) / double(rows.rows()) - fit_->lambda * x;
+      const double span = time_of(nodes_.size()) - time_of(nodes_.size() - 1);
+      const Vector modal =
+          (frame_->W_inverse.transposed() * descent).array() * -(-span * frame_->s.array()).expm1();
+      nodes_.emplace_back(x + frame_->W_inverse * modal);
+    }
+    return nodes_[index];
+  }
+
+  /// |P (grad l - grad f)|^2_H for each row, scaled to mean 1.
+  Vector influence_at(const Vector& x) const {
+    const auto rows = view_of(fit_->pool->rows);
+    const Linear image = frame_->W_inverse * Linear::diagonal(frame_->s);
+    if (row_squares_.size() == 0) {
+      row_squares_.resize(rows.rows());
+      const Matrix matrix = image.matrix();
+      for_row_tiles(fit_->pool->rows, [&](Eigen::Index first, const auto& tile) {
+        row_squares_.segment(first, tile.rows()) = product(tile, matrix).rowwise().squaredNorm();
+      });
+    }
+    const Eigen::ArrayXd weights = row_weights(rows * x);
+    const Vector mean =
+        image.transposed() * Vector(rows.transpose() * weights.matrix() / double(rows.rows()));
+    const Eigen::ArrayXd cross = rows * (image * mean);
+    const Vector score =
+        (weights.square() * row_squares_.array() - 2 * weights * cross + mean.squaredNorm()).max(0);
+    return score.mean() > 0 && score.allFinite() ? Vector(score / score.mean()) : Vector::Ones(rows.rows());
+  }
+
+  std::shared_ptr<const PoolFit> fit_;
+  std::shared_ptr<const Frame> frame_;
+  mutable std::mutex mutex_;
+  mutable std::vector<Vector> nodes_;
+  mutable Vector row_squares_;
+  mutable std::array<std::size_t, 3> last_stops_{};
+  mutable std::vector<u64> last_influence_;
+};
+
+}  // namespace
+
+Vector loss_changes(const PoolFit& fit, const Vector& x) {
+  const Vector shifts = view_of(fit.pool->rows) * (x - fit.optimum);
+  return fit.margins.binaryExpr(
+      shifts, [](double margin, double shift) { return Logistic::anchor(margin).loss_change(shift); });
+}
+
+std::shared_ptr<const Path> make_pool_path(std::shared_ptr<const PoolFit> fit,
+                                           std::shared_ptr<const Frame> frame, Vector start) {
+  return std::make_shared<PoolPath>(std::move(fit), std::move(frame), std::move(start));
+}
+
+}  // namespace twinsgd

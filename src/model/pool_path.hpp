@@ -1,0 +1,16 @@
+// A coarse gradient flow of the logistic risk. Any path keeps the estimates unbiased; a good one makes
+// them less noisy.
+#pragma once
+
+#include "model/frame.hpp"
+#include "model/pool.hpp"
+
+namespace twinsgd {
+
+/// Each row's loss at x, less its loss at the optimum.
+Vector loss_changes(const PoolFit& fit, const Vector& x);
+
+std::shared_ptr<const Path> make_pool_path(std::shared_ptr<const PoolFit> fit,
+                                           std::shared_ptr<const Frame> frame, Vector start);
+
+}  // namespace twinsgd

@@ -1,0 +1,66 @@
+// The noisy quadratic: l = alpha/2 |x - z|^2_H, whose gradient has covariance Sigma.
+#include "model/frame.hpp"
+#include "model/models.hpp"
+
+namespace twinsgd {
+namespace {
+
+std::string quadratic_fingerprint(const ModelSpec& model, Inputs& inputs) {
+  std::string text = " H=" + inputs.fingerprint(model.H) + " Sigma=" + inputs.fingerprint(model.Sigma);
+  note_setting(text, "alpha", model.alpha, 1);
+  note_setting(text, "mean", model.mean.values);
+  return text;
+}
+
+bool is_leading_vector(const Frame& frame) {
+  Eigen::Index largest = 0;
+  const Vector& values = frame.Sigma.values;
+  if (!(values.maxCoeff(&largest) > values.sum() * (1 - 1e-9))) return false;
+  // H^1/2 P H^1/2 = H^1/2 W^-1 diag(s) W H^-1/2, applied to Sigma's one direction.
+  const Vector q = frame.Sigma.vectors * Vector(Vector::Unit(values.size(), largest));
+  const Vector modal = frame.W * (frame.H.factor(-0.5) * (frame.H.vectors.transposed() * q));
+  return modal.cwiseAbs2().dot(frame.s) > frame.s.maxCoeff() * (1 - 1e-9);
+}
+
+Geometry build_quadratic(const ModelSpec& model, const PreconditionerSpec& preconditioner, Inputs& inputs) {
+  const auto d = Eigen::Index(inputs.dimension(model, preconditioner));
+  const Spectrum H = make_matrix(model.H, d, false, inputs);
+  const bool same = model.Sigma.kind == MatrixSpec::Kind::kSameAsH;
+  const bool isotropic = model.Sigma.kind == MatrixSpec::Kind::kIdentity;
+  const Spectrum Sigma = same        ? H
+                         : isotropic ? Spectrum{Vector::Ones(d), H.vectors}
+                                     : make_matrix(model.Sigma, d, true, inputs);
+  const Frame frame = make_frame(H, Sigma, same || isotropic, preconditioner, inputs);
+  const Vector rates = model.alpha * frame.s;
+  const Vector mean = model.mean.values.empty() ? Vector::Zero(d) : Vector(view_of(model.mean.values));
+
+  auto space = std::make_shared<Space>();
+  space->model = ModelKind::kQuadratic;
+  space->d = int(d);
+  space->alpha = model.alpha;
+  space->curvature = to_std(rates);
+  space->point_scale = to_std(Vector(rates.cwiseInverse()));
+  if (frame.N.is_diagonal()) {
+    space->spread = to_std(Vector(frame.N.diagonal_entries().cwiseSqrt()));
+  } else {
+    space->colour = to_std(frame.noise_factor.transposed().matrix());
+  }
+  space->norms = {Norm{std::vector<double>(d, 1), {}}, Norm{to_std(Vector(frame.s.cwiseInverse())), {}},
+                  make_norm(frame.W_inverse.transposed())};
+
+  Geometry geometry = frame_geometry(frame, model.alpha, model.alpha);
+  geometry.space = space;
+  geometry.trace_H_Sigma = (H.factor().transposed() * Sigma.factor()).row_squares().sum();
+  geometry.noise_is_leading_vector = is_leading_vector(frame);
+  geometry.facts.f_star = geometry.tau() / (2 * model.alpha);
+  geometry.facts.effective_dimension_at_optimum = geometry.tau() / model.alpha;
+  geometry.facts.optimum_norm = mean.norm();
+  finish_location_model(geometry, frame, mean, rates);
+  return geometry;
+}
+
+}  // namespace
+
+const ModelEntry kQuadraticEntry = {quadratic_fingerprint, build_quadratic};
+
+}  // namespace twinsgd

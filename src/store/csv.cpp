@@ -1,0 +1,107 @@
+#include "store/csv.hpp"
+
+#include <charconv>
+#include <cmath>
+
+namespace twinsgd {
+namespace {
+
+bool reads_as_formula(std::string_view text) {
+  const std::size_t start = text.find_first_not_of(' ');
+  if (start == std::string_view::npos ||
+      std::string_view("=+-@\t\r").find(text[start]) == std::string_view::npos)
+    return false;
+  double number = 0;
+  return std::from_chars(text.data(), text.data() + text.size(), number).ptr != text.data() + text.size() ||
+         !std::isfinite(number);
+}
+
+template <class T>
+void add_digits(std::string& row, T value) {
+  char digits[32];
+  char* end = std::to_chars(digits, digits + sizeof digits - 1, value).ptr;
+  *end++ = ',';
+  row.append(digits, end - digits);
+}
+
+}  // namespace
+
+void add_count(std::string& row, std::uint64_t count) { add_digits(row, count); }
+
+void add_number(std::string& row, double number) {
+  if (!std::isfinite(number)) {
+    row += ',';
+  } else if (std::abs(number) < 1e15 && number == double(std::int64_t(number))) {
+    add_digits(row, std::int64_t(number));  // 1000000, not 1e+06.
+  } else {
+    add_digits(row, number);
+  }
+}
+
+void add_text(std::string& row, std::string_view text) {
+  bool quoted = false;
+  for (const char c : text) quoted |= c == ',' || c == '"' || c == '\n' || c == '\r' || c == ';' || c == '\t';
+  if (quoted) row += '"';
+  if (reads_as_formula(text)) row += '\'';
+  for (std::size_t quote = 0; (quote = text.find('"')) != std::string_view::npos;
+       text.remove_prefix(quote + 1)) {
+    row.append(text.substr(0, quote + 1)) += '"';
+  }
+  row.append(text).append(quoted ? "\"," : ",");
+}
+
+CsvRows csv_headers(const std::vector<std::string>& swept_keys) {
+  std::string lead = "point,";
+  for (const std::string& key : swept_keys) add_text(lead, key);
+  CsvRows headers{lead + "t,metric,mean,stderr,ci_low,ci_high,replicates,effective_replicates,exact\n",
+                  lead + "t,claim,form,metric,bound,mean,verdict,reason,side\n", lead + "status,reason,"};
+  const Facts none;
+  visit_facts(none, [&](const char* column, const auto&) { add_text(headers.points, column); });
+  end_row(headers.points);
+  return headers;
+}
+
+CsvRows csv_rows(const PointResult& point) {
+  std::string lead;
+  add_count(lead, point.point);
+  for (const std::string& value : point.swept) add_text(lead, value);
+  CsvRows rows;
+  rows.results.reserve(point.estimates.size() * (lead.size() + 160));
+  for (const Estimate& estimate : point.estimates) {
+    std::string& row = rows.results += lead;
+    add_count(row, estimate.t);
+    add_text(row, estimate.metric);
+    for (const double number : {estimate.mean, estimate.standard_error, estimate.ci_low, estimate.ci_high})
+      add_number(row, number);
+    add_count(row, estimate.replicates);
+    add_number(row, estimate.effective_replicates);
+    add_number(row, estimate.exact);
+    end_row(row);
+  }
+  rows.claims.reserve(point.claims.size() * (lead.size() + 120));
+  for (const Judgement& claim : point.claims) {
+    std::string& row = rows.claims += lead;
+    add_number(row, claim.t == 0 ? kNoValue : double(claim.t));
+    for (const std::string* text : {&claim.claim, &claim.form, &claim.metric}) add_text(row, *text);
+    add_number(row, claim.bound);
+    add_number(row, claim.mean);
+    add_text(row, name_of(claim.verdict));
+    add_text(row, claim.reason);
+    add_text(row, name_of(claim.side));
+    end_row(row);
+  }
+  std::string& row = rows.points = lead;
+  add_text(row, name_of(point.status));
+  add_text(row, point.reason);
+  visit_facts(point.facts, [&]<class T>(const char*, const T& value) {
+    if constexpr (std::is_same_v<T, double>) {
+      add_number(row, value);
+    } else {
+      add_text(row, value);
+    }
+  });
+  end_row(row);
+  return rows;
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,127 @@
+#include "store/store.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cstring>
+
+#include "support/hash.hpp"
+#include "twinsgd/error.hpp"
+
+namespace twinsgd {
+namespace {
+
+static_assert(std::endian::native == std::endian::little && sizeof(Moments) == 40,
+              "the stored layout of moments");
+
+constexpr std::int64_t kApplicationId = 0x74777367;  // "twsg"
+
+constexpr const char* kSchema = R"(
+CREATE TABLE points(id INTEGER PRIMARY KEY, key TEXT NOT NULL, backend TEXT NOT NULL, UNIQUE(key, backend));
+CREATE TABLE nodes(point INTEGER NOT NULL, first INTEGER NOT NULL, count INTEGER NOT NULL, keep INTEGER NOT NULL,
+                   checksum TEXT NOT NULL, moments BLOB NOT NULL, UNIQUE(point, first, count));
+CREATE TABLE records(name TEXT PRIMARY KEY, checksum TEXT NOT NULL, body BLOB NOT NULL);
+)";
+
+std::string node_checksum(std::string_view key, std::string_view backend, u64 first, u64 count,
+                          std::string_view moments) {
+  return hash_of(fmt::format("{} {} {} {} {}", key, backend, first, count, hash_of(moments)));
+}
+
+std::int64_t single_number(Database& database, const char* sql) {
+  auto query = database.query(sql);
+  return query.run() ? query.integer(0) : 0;
+}
+
+}  // namespace
+
+Store::Store(const std::filesystem::path& folder, Mode mode)
+    : database_(folder / kStoreName, mode == Mode::kWrite) {
+  // A rollback journal, unlike a write-ahead log, works on a cluster's network file system.
+  database_.execute(mode == Mode::kWrite ? "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE" : "BEGIN");
+  if (mode == Mode::kWrite && std::filesystem::file_size(database_.path()) == 0) {
+    database_.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", kApplicationId,
+                                  kFormatVersion, kSchema));
+  } else {
+    verify();
+  }
+}
+
+void Store::verify() {
+  if (single_number(database_, "PRAGMA application_id") != kApplicationId)
+    database_.damaged("it lacks twinsgd's mark");
+  if (const auto format = single_number(database_, "PRAGMA user_version"); format != kFormatVersion) {
+    throw InputError(fmt::format(
+        "{} has format {}, and this twinsgd reads format {}; upgrade twinsgd, or choose another --out",
+        database_.path().string(), format, kFormatVersion));
+  }
+  if (auto check = database_.query("PRAGMA integrity_check(1)"); !check.run() || check.bytes(0) != "ok") {
+    database_.damaged("SQLite's integrity check fails");
+  }
+  auto nodes = database_.query(
+      "SELECT key, backend, first, count, moments, checksum FROM nodes LEFT JOIN points ON id = point");
+  for (bool more = nodes.run(); more; more = nodes.next()) {
+    if (node_checksum(nodes.bytes(0), nodes.bytes(1), nodes.integer(2), nodes.integer(3), nodes.bytes(4)) !=
+        nodes.bytes(5)) {
+      database_.damaged("a result does not match its checksum");
+    }
+  }
+  auto records = database_.query("SELECT body, checksum FROM records");
+  for (bool more = records.run(); more; more = records.next()) {
+    if (hash_of(records.bytes(0)) != records.bytes(1))
+      database_.damaged("a record does not match its checksum");
+  }
+}
+
+std::vector<Node> Store::load(const std::string& key, const std::string& backend) {
+  std::vector<Node> nodes;
+  auto rows = database_.query(
+      "SELECT first, count, moments FROM points JOIN nodes ON id = point WHERE key = ? AND backend = ? ORDER "
+      "BY count DESC");
+  for (bool more = rows.run(key, backend); more; more = rows.next()) {
+    auto cells = std::make_shared<std::vector<Moments>>(rows.bytes(2).size() / sizeof(Moments));
+    std::memcpy(static_cast<void*>(cells->data()), rows.bytes(2).data(), cells->size() * sizeof(Moments));
+    nodes.push_back({u64(rows.integer(0)), u64(rows.integer(1)), std::move(cells)});
+  }
+  return nodes;
+}
+
+void Store::save(const std::string& key, const std::string& backend, const std::vector<Node>& nodes,
+                 bool keep) {
+  if (nodes.empty()) return;
+  database_.query("INSERT OR IGNORE INTO points(key, backend) VALUES(?, ?)").run(key, backend);
+  auto point = database_.query("SELECT id FROM points WHERE key = ? AND backend = ?");
+  point.run(key, backend);
+  const std::int64_t id = point.integer(0);
+  for (const Node& node : nodes) {
+    const auto first = std::int64_t(node.first);
+    const auto count = std::int64_t(node.count);
+    const std::string_view moments = bytes_of(*node.cells);
+    database_
+        .query(
+            "DELETE FROM nodes WHERE point = ?1 AND first >= ?2 AND first < ?2 + ?3 AND count < ?3 AND NOT "
+            "keep")
+        .run(id, first, count);
+    database_
+        .query(
+            "INSERT INTO nodes VALUES(?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET keep = 1 WHERE "
+            "excluded.keep > keep")
+        .run(id, first, count, std::int64_t(keep), node_checksum(key, backend, first, count, moments),
+             Blob{moments});
+  }
+}
+
+std::optional<std::string> Store::record(const std::string& name) {
+  auto row = database_.query("SELECT body FROM records WHERE name = ?");
+  return row.run(name) ? std::optional(std::string(row.bytes(0))) : std::nullopt;
+}
+
+void Store::set_record(const std::string& name, std::string_view body) {
+  database_.query("INSERT OR REPLACE INTO records VALUES(?, ?, ?)").run(name, hash_of(body), Blob{body});
+}
+
+void Store::clear_records() { database_.execute("DELETE FROM records WHERE 1"); }
+
+void Store::commit() { database_.execute("COMMIT; BEGIN EXCLUSIVE"); }
+
+}  // namespace twinsgd

@@ -1,0 +1,40 @@
+// store.sqlite: the finished work of every point ever run in a folder. docs/store.md gives the format.
+#pragma once
+
+#include <optional>
+
+#include "store/database.hpp"
+#include "store/node.hpp"
+
+namespace twinsgd {
+
+inline constexpr int kFormatVersion = 1;
+inline constexpr const char* kStoreName = "store.sqlite";
+
+class Store {
+ public:
+  enum class Mode { kRead, kWrite };
+
+  /// Checks the whole file first. A writer holds it alone until it is destroyed.
+  Store(const std::filesystem::path& folder, Mode mode);
+
+  /// Largest first.
+  std::vector<Node> load(const std::string& key, const std::string& backend);
+  /// Drops the nodes that these contain, unless they were saved with `keep`.
+  void save(const std::string& key, const std::string& backend, const std::vector<Node>& nodes, bool keep);
+
+  /// Records say what a merge needs to know of the folder's latest run, if that was a shard.
+  std::optional<std::string> record(const std::string& name);
+  void set_record(const std::string& name, std::string_view body);
+  void clear_records();
+
+  /// Nothing is lasting until this returns.
+  void commit();
+
+ private:
+  void verify();
+
+  Database database_;
+};
+
+}  // namespace twinsgd

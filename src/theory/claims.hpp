@@ -1,0 +1,55 @@
+// The paper's claims about a simulation. docs/claims.md states each, and proves the corrections.
+#pragma once
+
+#include "model/point.hpp"
+#include "theory/bound.hpp"
+
+namespace twinsgd {
+
+/// The rows of every claim about the point's metrics. A claim that applies at no checkpoint gets one
+/// row, at the last.
+std::vector<ClaimRow> claim_rows(const Point& point);
+
+/// A claim gives one bound for each checkpoint, or a single one that says why it never applies.
+using Bounds = std::vector<Bound>;
+enum class Form { kPrinted, kCorrected };
+
+Bounds stability_in_H(const Point& point, Form form);
+Bounds stability_in_Pinv(const Point& point, Form form);
+Bounds gap_equals_stability(const Point& point, Form form);
+Bounds risk_from_stability(const Point& point, Form form);
+
+Bounds risk_in_Pinv(const Point& point, Form form);
+Bounds risk_in_H(const Point& point, Form form);
+Bounds risk_in_any_norm(const Point& point, Form form);
+Bounds risk_under_PL(const Point& point, Form form);
+Bounds optimisation_error(const Point& point, Form form);
+
+Bounds single_pass_lower_bound(const Point& point, Form form);
+Bounds lower_bound_for_bad_P(const Point& point, Form form);
+Bounds lower_bound_for_bad_H(const Point& point, Form form);
+
+struct StepSums {
+  double t = 0;
+  double total = 0;                  ///< T_t
+  double decayed_squares = 0;        ///< The sum over k < t of exp(-rate (T_t - T_k)) eta_k^2.
+  double later_decayed_squares = 0;  ///< The same with T_(k+1), which spares each step its own decay.
+};
+
+std::vector<StepSums> step_sums(const Schedule& schedule, const std::vector<u64>& checkpoints, double rate);
+
+template <class BoundAt>
+Bounds at_checkpoints(const Point& point, double rate, BoundAt bound_at) {
+  Bounds bounds;
+  for (const StepSums& sums : step_sums(point.problem->schedule, point.problem->checkpoints, rate))
+    bounds.push_back(bound_at(sums));
+  return bounds;
+}
+
+/// Each is empty if the hypothesis holds, and otherwise says how it fails.
+std::string needs_replacement(const Point& point);
+std::string needs_contraction(const Point& point, double theta);
+std::string needs_schedule(const Point& point, const Schedule& schedule, const char* name);
+std::string needs_metric(const Point& point, Metric metric);
+
+}  // namespace twinsgd

@@ -1,0 +1,135 @@
+// With g_j = 1 - eta alpha s_j, each update takes
+//   a_j <- g_j a_j,   m_j <- g_j m_j + eta,   Q_jl <- g_j g_l Q_jl + eta^2,
+// and the iterate's covariance is N_jl (m_j m_l / n + (1 - 1/n) Q_jl), or N_jl Q_jl in a single pass.
+#include "theory/exact.hpp"
+
+#include "model/linear.hpp"
+
+namespace twinsgd {
+namespace {
+
+/// Beyond this many updates of Q's entries, stability_I is left without an exact value.
+constexpr double kMostDenseWork = 4e9;
+
+struct Geometric {
+  double power;  ///< (1 - e)^count
+  double sum;    ///< 1 + (1 - e) + ... + (1 - e)^(count - 1)
+};
+
+/// Takes e, not 1 - e, whose rounding would show after millions of tiny steps.
+Geometric geometric(double e, u64 count) {
+  if (e == 0) return {1, double(count)};
+  if (e < 0.5) {
+    const double change = std::expm1(double(count) * std::log1p(-e));
+    return {change < -0.5 ? std::exp(double(count) * std::log1p(-e)) : 1 + change, -change / e};
+  }
+  const double power = std::pow(1 - e, double(count));
+  return {power, (1 - power) / e};
+}
+
+class Recursion {
+ public:
+  Recursion(const Problem& problem, bool dense)
+      : problem_(problem),
+        rate_(view_of(problem.space->curvature)),
+        a_(Eigen::ArrayXd::Ones(rate_.size())),
+        m_(Eigen::ArrayXd::Zero(rate_.size())),
+        q_(m_),
+        Q_(Matrix::Zero(dense ? rate_.size() : 0, dense ? rate_.size() : 0)) {}
+
+  void advance_to(u64 t) {
+    const u64 flat = std::min(t, problem_.schedule.flat_until);
+    // A closed form costs about as much as this many single updates.
+    if (flat > k_ + 64) leap(flat - k_);
+    for (; k_ < t; ++k_) {
+      const double eta = problem_.schedule.at(k_);
+      const auto g = 1 - eta * rate_;
+      a_ *= g;
+      m_ = g * m_ + eta;
+      q_ = g * g * q_ + eta * eta;
+      for (Eigen::Index j = 0; j < Q_.rows(); ++j)
+        Q_.row(j) = g[j] * Q_.row(j).array() * g.transpose() + eta * eta;
+      if (k_ % 64 == 0) a_ *= (a_.abs() > 1e-170).cast<double>();  // Denormals are slow.
+    }
+  }
+
+  const Eigen::ArrayXd& decay() const { return a_; }
+  const Eigen::ArrayXd& drift() const { return m_; }
+
+  /// C_jj / N_jj
+  Eigen::ArrayXd spread() const { return share() * m_.square() + (1 - share()) * q_; }
+  /// C_jl / N_jl
+  Matrix dense_spread() const { return share() * m_.matrix() * m_.matrix().transpose() + (1 - share()) * Q_; }
+
+ private:
+  double share() const { return problem_.single_pass ? 0 : 1.0 / problem_.n; }
+
+  void leap(u64 count) {
+    const double eta = problem_.schedule.eta;
+    const auto second_moment = [&](double& q, double x, double y) {
+      const Geometric both = geometric(x + y - x * y, count);
+      q = (q == 0 ? 0 : both.power * q) + eta * eta * both.sum;
+    };
+    for (Eigen::Index j = 0; j < rate_.size(); ++j) {
+      const Geometric one = geometric(eta * rate_[j], count);
+      a_[j] *= one.power;
+      m_[j] = one.power * m_[j] + eta * one.sum;
+      second_moment(q_[j], eta * rate_[j], eta * rate_[j]);
+      for (Eigen::Index l = 0; l < Q_.cols(); ++l) second_moment(Q_(j, l), eta * rate_[j], eta * rate_[l]);
+    }
+    k_ += count;
+  }
+
+  const Problem& problem_;
+  u64 k_ = 0;
+  Eigen::ArrayXd rate_, a_, m_, q_;
+  Matrix Q_;
+};
+
+/// N times the Euclidean norm's matrix, entry by entry.
+Matrix euclidean_coupling(const Space& space) {
+  const Eigen::Map<const Matrix> colour(space.colour.data(), space.d, space.d);
+  const Eigen::Map<const Matrix> factor(space.norms[kStabilityI].factor.data(), space.d, space.d);
+  return gram(colour).cwiseProduct(gram(Matrix(factor.transpose())));
+}
+
+}  // namespace
+
+std::vector<double> exact_values(const Point& point) {
+  const Problem& problem = *point.problem;
+  const Space& space = *problem.space;
+  const Geometry& geometry = *point.geometry;
+  std::vector<double> values(problem.cells(), kNoValue);
+  if (space.model != ModelKind::kQuadratic) return values;
+
+  // Only the Euclidean norm can see the off-diagonal entries, and only if the noise has some too.
+  const bool coupled = problem.asks_dense_norm(kStabilityI) && !space.colour.empty();
+  const double decaying = double(problem.steps() - std::min(problem.steps(), problem.schedule.flat_until));
+  const bool dense =
+      coupled && (decaying + 64.0 * double(problem.checkpoints.size())) * space.d * space.d <= kMostDenseWork;
+  const Matrix coupling = dense ? euclidean_coupling(space) : Matrix();
+
+  const double n = problem.n;
+  const auto noise = view_of(geometry.noise).array();
+  Recursion recursion(problem, dense);
+  std::size_t cell = 0;
+  for (const u64 t : problem.checkpoints) {
+    recursion.advance_to(t);
+    const Eigen::ArrayXd spread = recursion.spread();
+    double value[kMetrics];
+    for (int norm = 0; norm < kNorms; ++norm)
+      value[norm] = 2 / n * (view_of(geometry.modes().distance[norm]).array() * spread).sum();
+    if (coupled)
+      value[kStabilityI] = dense ? 2 / n * coupling.cwiseProduct(recursion.dense_spread()).sum() : kNoValue;
+    value[kExcessRisk] =
+        geometry.alpha / 2 *
+        ((recursion.decay() * view_of(problem.start).array()).square() + noise * spread).sum();
+    value[kGeneralizationGap] = (view_of(geometry.modes().loss).array() * recursion.drift()).sum() / n;
+    value[kLossStability] = value[kGeneralizationGap];
+    value[kEmpiricalExcessRisk] = value[kExcessRisk] - value[kGeneralizationGap] + geometry.facts.f_star / n;
+    for (const Metric metric : problem.metrics) values[cell++] = value[metric];
+  }
+  return values;
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,45 @@
+#include "theory/interval.hpp"
+
+#include <boost/math/distributions/students_t.hpp>
+
+#include "twinsgd/results.hpp"
+
+namespace twinsgd {
+
+double standard_error(const Moments& moments) {
+  return moments.count < 2 ? kNoValue : std::sqrt(moments.m2 / (moments.count - 1) / moments.count);
+}
+
+double effective_replicates(const Moments& moments) {
+  const double squares = moments.m2 + moments.count * moments.mean * moments.mean;
+  return squares > 0 ? std::min(moments.count, moments.absolute_sum * moments.absolute_sum / squares) : 0;
+}
+
+double upper_quantile(double tail, double replicates) {
+  if (replicates < 2) return kNoValue;
+  using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  return quantile(complement(boost::math::students_t_distribution<double, InDouble>(replicates - 1), tail));
+}
+
+Interval hall_interval(const Moments& moments, double quantile) {
+  const double n = moments.count;
+  const double deviation = standard_error(moments) * std::sqrt(n);
+  const double variance = moments.m2 / n;
+  const double skew = variance > 0 ? moments.m3 / n / variance / std::sqrt(variance) : 0;
+  const auto end = [&](double z) {
+    // (3 / skew) (cbrt(1 + skew y) - 1), rearranged so that it holds at zero skew.
+    const double y = z / std::sqrt(n) - skew / (6 * n);
+    const double root = std::cbrt(1 + skew * y);
+    return moments.mean - deviation * 3 * y / (root * root + root + 1);
+  };
+  return {end(quantile), end(-quantile)};
+}
+
+double relative_error(const Moments& moments, bool zeros_are_exact) {
+  if (moments.absolute_sum == 0 && zeros_are_exact && moments.count >= kFewReplicates) return 0;
+  if (!(effective_replicates(moments) >= kFewReplicates)) return HUGE_VAL;
+  return standard_error(moments) /
+         std::max(std::abs(moments.mean), 0.01 * moments.absolute_sum / moments.count);
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,32 @@
+// Error bars from moments.
+#pragma once
+
+#include "kernels/core/moments.hpp"
+
+namespace twinsgd {
+
+/// Below the first an interval is not to be trusted, and below the second no verdict is given.
+inline constexpr double kFewReplicates = 200;
+inline constexpr double kTooFewReplicates = 100;
+
+struct Interval {
+  double low, high;
+};
+
+/// NaN for a single replicate.
+double standard_error(const Moments& moments);
+
+/// (sum |v|)^2 / sum v^2: how many replicates really carry the mean.
+double effective_replicates(const Moments& moments);
+
+/// Student's quantile that leaves `tail` above it.
+double upper_quantile(double tail, double replicates);
+
+/// Hall's (1992) interval, which removes the skewness of the studentised mean by a monotone cubic.
+Interval hall_interval(const Moments& moments, double quantile);
+
+/// The relative error that target_error is held against; infinite while too few replicates carry the mean.
+/// A mean below a hundredth of the mean of |v| counts as that much, or a zero mean could never pass.
+double relative_error(const Moments& moments, bool zeros_are_exact);
+
+}  // namespace twinsgd

@@ -1,0 +1,64 @@
+// Lower bounds on the excess risk of a single pass over the quadratic.
+#include "theory/claims.hpp"
+
+namespace twinsgd {
+namespace {
+
+std::string needs_section_5(const Point& point) {
+  if (point.problem->space->model != ModelKind::kQuadratic) return "needs the quadratic model";
+  if (!point.problem->single_pass) return "needs a single pass";
+  return needs_schedule(point, lower_bound_schedule(*point.geometry), "lemma-5.2");
+}
+
+template <class BoundAt>
+Bounds in_section_5(const Point& point, const std::string& also_unmet, BoundAt bound_at) {
+  if (auto unmet = needs_section_5(point); !unmet.empty()) return {inapplicable(unmet, Side::kLower)};
+  if (!also_unmet.empty()) return {inapplicable(also_unmet, Side::kLower)};
+  Bounds bounds;
+  for (const u64 t : point.problem->checkpoints) bounds.push_back(bound_at(double(t)));
+  return bounds;
+}
+
+}  // namespace
+
+/// Lemma 5.2.
+Bounds single_pass_lower_bound(const Point& point, Form form) {
+  const Geometry& g = *point.geometry;
+  const double scale = g.trace_PMPSigma(0) / g.alpha;
+  return in_section_5(point, "", [&](double t) -> Bound {
+    if (form == Form::kPrinted)
+      return lower(scale / (g.lmax * g.lmin * t))
+          .provided("t", t, at_least(std::floor(2 * g.kappa() + 1e-9)));
+    return lower(scale * std::min(1 / (2 * g.lmax * g.lmax), 2 / (g.lmin * (4 * g.lmax - g.lmin) * t)));
+  });
+}
+
+/// Corollary 5.3, on the problem rescaled so that the largest eigenvalue of H is 1.
+Bounds lower_bound_for_bad_P(const Point& point, Form form) {
+  const Geometry& g = *point.geometry;
+  const PreconditionerSpec& P = point.settings.preconditioner;
+  const double epsilon = P.parameter;
+  const bool applies = P.kind == PreconditionerSpec::Kind::kEpsilon && epsilon <= 1;
+  return in_section_5(
+      point, applies ? "" : "needs preconditioner = { epsilon = ... }, at most 1", [&](double t) -> Bound {
+        const double printed = (1 - 1 / g.facts.d) * g.trace_H_Sigma / g.facts.H_max / (epsilon * t);
+        return lower(form == Form::kPrinted ? printed : printed / (2 * g.alpha * g.facts.H_max))
+            .provided("t", t, above(4 / epsilon));
+      });
+}
+
+/// Corollary 5.4, rescaled likewise.
+Bounds lower_bound_for_bad_H(const Point& point, Form form) {
+  const Geometry& g = *point.geometry;
+  // Sigma is a multiple of H^1/2 q_1 q_1^T H^1/2 exactly when only the fastest modes have noise.
+  const bool only_fastest = g.noise_moment(1) > g.lmax * g.noise_moment(0) * (1 - 1e-9);
+  const char* unmet = form == Form::kPrinted
+                          ? (g.noise_is_leading_vector ? "" : "needs Sigma along q_1 q_1^T")
+                          : (only_fastest ? "" : "needs Sigma along H^1/2 q_1 q_1^T H^1/2");
+  return in_section_5(point, unmet, [&](double t) -> Bound {
+    const double factor = form == Form::kPrinted ? g.facts.H_max : 2 / ((4 - 1 / g.kappa()) * g.alpha);
+    return lower(factor * g.kappa() * g.tau() / t).provided("t", t, above(4 * g.kappa()));
+  });
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,71 @@
+#include "theory/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include "theory/interval.hpp"
+
+namespace twinsgd {
+namespace {
+
+Interval wide_interval(const Moments& moments, const Measured& measured) {
+  const Interval interval = hall_interval(moments, measured.quantile);
+  const double rounding = measured.rounding * std::abs(moments.mean);
+  return {interval.low - rounding, interval.high + rounding};
+}
+
+double term_value(const Term& term, double x) {
+  return term.coefficient * (term.power == 1 ? x : std::pow(std::max(x, 0.0), term.power));
+}
+
+void decide(Judgement& judgement, Interval left, Interval right) {
+  const bool below = left.high < right.low;
+  const bool beyond = left.low > right.high;
+  if (judgement.side != Side::kEqual) {
+    if (below || beyond)
+      judgement.verdict = below == (judgement.side == Side::kUpper) ? Verdict::kHolds : Verdict::kViolated;
+    if (!below && !beyond) judgement.reason = "the bound lies within the error";
+    return;
+  }
+  // No measurement proves an equality, so it holds when both sides are pinned down and agree.
+  const double spread =
+      (std::max(left.high, right.high) - std::min(left.low, right.low)) / std::abs(2 * judgement.bound);
+  judgement.verdict = below || beyond  ? Verdict::kViolated
+                      : spread <= 0.25 ? Verdict::kHolds
+                                       : Verdict::kInconclusive;
+  if (judgement.verdict == Verdict::kHolds)
+    judgement.reason = fmt::format("the sides agree, within {:.2g}%", 100 * spread);
+  if (judgement.verdict == Verdict::kInconclusive)
+    judgement.reason = "the sides agree, but their errors exceed 25%";
+}
+
+}  // namespace
+
+Judgement judge(const Bound& bound, Metric metric, const Measured& measured) {
+  const Moments& moments = *measured.moments[metric];
+  Judgement judgement;
+  judgement.side = bound.side;
+  judgement.mean = moments.mean;
+  judgement.bound = bound.value;
+  // The bound rises with each measured term, so its own interval comes from the ends of theirs.
+  Interval right{bound.value, bound.value};
+  double effective = effective_replicates(moments);
+  for (const Term& term : bound.terms) {
+    const Moments& other = *measured.moments[term.metric];
+    const Interval interval = wide_interval(other, measured);
+    judgement.bound += term_value(term, other.mean);
+    right = {right.low + term_value(term, interval.low), right.high + term_value(term, interval.high)};
+    effective = std::min(effective, effective_replicates(other));
+  }
+  if (!bound.unmet.empty()) {
+    judgement.verdict = Verdict::kNotApplicable;
+    judgement.reason = bound.unmet;
+  } else if (!(effective >= kTooFewReplicates)) {
+    judgement.reason = fmt::format("only {:.0f} effective replicates; a verdict needs {}",
+                                   std::floor(effective), kTooFewReplicates);
+  } else {
+    decide(judgement, wide_interval(moments, measured), right);
+  }
+  return judgement;
+}
+
+}  // namespace twinsgd

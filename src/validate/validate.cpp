@@ -1,0 +1,201 @@
+// validate(): runs the studies and the algebraic checks, and writes their joint folder.
+#include <fmt/format.h>
+
+#include "engine/records.hpp"
+#include "experiment/keys.hpp"
+#include "store/csv.hpp"
+#include "support/files.hpp"
+#include "validate/algebra.hpp"
+#include "validate/scoreboard.hpp"
+
+namespace twinsgd {
+namespace {
+
+constexpr const char* kComparison = "preconditioners";
+constexpr u64 kThoroughFactor = 64;
+
+struct Subject {
+  const char* name;
+  Checks (*check)(int instances) = nullptr;  ///< Null if studies judge it.
+  const char* untestable = nullptr;
+};
+
+constexpr Subject kSubjects[] = {
+    {"eq-3"},
+    {"example-3.4", check_inexact_newton},
+    {"example-3.5", check_jacobi},
+    {"lemma-3.6", check_cocoercivity},
+    {"lemma-4.3"},
+    {"lemma-4.4"},
+    {"prop-4.6"},
+    {"prop-4.8"},
+    {"prop-4.10"},
+    {"theorem-5.1", nullptr, "a minimax bound, which no single run can violate"},
+    {"lemma-5.2"},
+    {"cor-5.3"},
+    {"cor-5.4"},
+    {"example-a.1", check_logistic_smoothness},
+    {"lemma-b.2", check_contraction},
+    {"cor-c.3", check_best_preconditioner},
+    {"lemma-d.1", check_growth},
+    {"lemma-d.3", nullptr, "needs a Lipschitz loss, which no model here has"},
+    {"lemma-d.5"},
+    {"lemma-d.7", check_capped_harmonic},
+    {"lemma-e.1"},
+    {"lemma-f.1", check_gradient_at_minimiser},
+    {"lemma-g.3", check_decaying_steps},
+    {kComparison},
+};
+
+/// A study's first line is "# title", and its second "# claims: name name".
+struct Study {
+  const char* name;
+  const char* text;
+
+  std::string title() const { return split(text, '\n').at(0).substr(2); }
+  std::vector<std::string> claims() const { return split(split(split(text, '\n').at(1), ':').at(1), ' '); }
+};
+
+constexpr Study kStudies[] = {
+#include "studies.inc"
+};
+
+bool holds_name(const std::vector<std::string>& names, const std::string& name) {
+  return std::count(names.begin(), names.end(), name) > 0;
+}
+
+std::vector<std::string> chosen_claims(const std::vector<std::string>& given) {
+  Names known;
+  for (const Subject& subject : kSubjects) known.emplace_back(subject.name);
+  if (given.empty()) return {known.begin(), known.end()};
+  std::vector<std::string> chosen;
+  for (const std::string& name : given) {
+    chosen.emplace_back(nearest(name, known));
+    if (same_name(name, chosen.back())) continue;
+    throw InputError(fmt::format("no claim is named \"{}\"; did you mean {}? The claims are {}", name,
+                                 chosen.back(), fmt::join(known, ", ")));
+  }
+  return chosen;
+}
+
+/// Each preconditioner at the step with the least exact risk. Choosing by the measurement would bias it low.
+std::string comparison_csv(const std::vector<PointResult>& points) {
+  std::string csv = "turn,preconditioner,eta,excess_risk,stderr,effective_dimension,sample_size\n";
+  for (auto first = points.begin(); first != points.end();) {
+    const auto last = std::find_if(
+        first, points.end(), [&](const PointResult& point) { return point.swept[1] != first->swept[1]; });
+    const PointResult& best = *std::min_element(first, last, [](const PointResult& a, const PointResult& b) {
+      return a.estimates.at(0).exact < b.estimates.at(0).exact;
+    });
+    add_number(csv, std::stod(best.swept[0]) - std::stod(points[0].swept[0]));
+    add_text(csv, best.swept[1]);
+    for (const double number :
+         {std::stod(best.swept[2]) / best.facts.updates, best.estimates[0].mean,
+          best.estimates[0].standard_error, best.facts.effective_dimension, best.facts.sample_size}) {
+      add_number(csv, number);
+    }
+    end_row(csv);
+    first = last;
+  }
+  return csv;
+}
+
+class Validator {
+ public:
+  Validator(const std::vector<std::string>& claims, bool thorough, const RunOptions& options)
+      : claims_(chosen_claims(claims)), thorough_(thorough), options_(options) {
+    if (options_.out.empty()) options_.out = std::filesystem::path("results") / "validate";
+    options_.shard.reset();
+    record_.name = "validate";
+    record_.studies.emplace();
+    record_.summary.swept_keys = {"study"};
+  }
+
+  Validation run_all() {
+    make_folder(options_.out);
+    for (const Study& study : kStudies) {
+      if (!run_study(study)) return {options_.out, true, {}};
+    }
+    Validation validation{options_.out, false, {}};
+    for (const Subject& subject : kSubjects) {
+      if (!holds_name(claims_, subject.name)) continue;
+      if (options_.should_stop && options_.should_stop()) return {options_.out, true, {}};
+      check_algebra(subject);
+      for (Score& score : scoreboard_.scores_of(subject.name)) validation.scores.push_back(std::move(score));
+    }
+    std::filesystem::remove(options_.out / "preconditioners.csv");
+    if (!comparison_.empty()) replace_file(options_.out / "preconditioners.csv", comparison_csv(comparison_));
+    replace_file(options_.out / "claims.csv", csv_headers({"study"}).claims + rows_);
+    replace_file(options_.out / "scoreboard.csv", scoreboard_csv(validation.scores));
+    replace_file(options_.out / "run.json", encode(record_));
+    if (options_.report) make_report(options_.out);
+    return validation;
+  }
+
+ private:
+  void take(PointResult point, const std::string& study) {
+    const std::string place = point.swept.empty() ? study : fmt::format("{} point {}", study, point.point);
+    for (const Judgement& row : point.claims) scoreboard_.add(row, place);
+    point.swept = {study};
+    rows_ += csv_rows(point).claims;
+  }
+
+  bool run_study(const Study& study) {
+    std::vector<std::string> claims = study.claims();
+    std::erase_if(claims, [&](const std::string& claim) { return !holds_name(claims_, claim); });
+    if (claims.empty()) return true;
+    Experiment experiment = Experiment::from_text(study.text, study.name);
+    if (const Value* replicates = experiment.document().find("replicates"); thorough_) {
+      experiment.set("replicates", std::to_string(kThoroughFactor *
+                                                  (replicates == nullptr ? 4096 : *replicates->integer())));
+    }
+    RunOptions options = options_;
+    options.out /= std::filesystem::path("studies") / study.name;
+    // The choice of back end is the same for every study, so it is announced once.
+    if (!record_.studies->empty()) options.on_message = nullptr;
+    options.on_point = [&](PointResult point) {
+      if (holds_name(claims, kComparison)) comparison_.push_back(point);
+      std::erase_if(point.claims, [&](const Judgement& row) { return !holds_name(claims, row.claim); });
+      take(std::move(point), study.name);
+    };
+    if (options_.on_message) options_.on_message(fmt::format("{}: {}", study.name, study.title()));
+    const RunSummary summary = run(experiment, options);
+    if (summary.stopped) return false;
+    replace_file(options.out / (std::string(study.name) + ".toml"), study.text);
+    record_.studies->emplace_back(study.name, study.title());
+    record_.summary.backend = summary.backend;
+    record_.summary.device = summary.device;
+    record_.summary.simulation_seconds += summary.simulation_seconds;
+    record_.summary.pair_steps += summary.pair_steps;
+    for (const std::string& warning : summary.warnings)
+      record_.summary.warnings.push_back(fmt::format("{}: {}", study.name, warning));
+    return true;
+  }
+
+  void check_algebra(const Subject& subject) {
+    PointResult point;
+    if (subject.check != nullptr) point.claims = subject.check(thorough_ ? 10000 : 2000);
+    if (subject.untestable != nullptr) {
+      point.claims = {
+          {0, {}, "printed", {}, kNoValue, kNoValue, Verdict::kNotApplicable, subject.untestable}};
+    }
+    for (Judgement& row : point.claims) row.claim = subject.name;
+    take(std::move(point), "algebra");
+  }
+
+  const std::vector<std::string> claims_;
+  const bool thorough_;
+  RunOptions options_;
+  RunRecord record_;
+  Scoreboard scoreboard_;
+  std::string rows_;
+  std::vector<PointResult> comparison_;
+};
+
+}  // namespace
+
+Validation validate(const std::vector<std::string>& claims, bool thorough, const RunOptions& options) {
+  return Validator(claims, thorough, options).run_all();
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,192 @@
+// Each replicate's values against the dense oracle's.
+#include <fmt/format.h>
+
+#include "tests/support/dense_oracle.hpp"
+#include "tests/support/harness.hpp"
+#include "validate/algebra.hpp"
+
+namespace twinsgd::test {
+namespace {
+
+struct PathCase {
+  DenseModel model;
+  Experiment experiment;
+};
+
+Array array_of(const Matrix& matrix) {
+  return {std::size_t(matrix.rows()), std::size_t(matrix.cols()), to_std(matrix)};
+}
+
+/// With `dense`, nothing commutes.
+PathCase random_case(ModelKind kind, int d, bool dense) {
+  Instances random(d);
+  const auto matrix = [&](double low) {
+    const Matrix full = random.symmetric(d, low, 1);
+    return dense ? full : Matrix(full.diagonal().asDiagonal());
+  };
+  PathCase c{{}, Experiment::from_text("n = 11\nseed = 5\npreconditioner.array = 'P'\nschedule.eta = 0.1")};
+  DenseModel& m = c.model;
+  m.kind = kind;
+  m.P = matrix(0.2);
+  m.H = Matrix::Identity(d, d);
+  m.start = random.normals(d, 1) / 2;
+  m.mean = Vector::Zero(d);
+  c.experiment.attach("P", array_of(m.P)).set("start", fmt::format("[{}]", fmt::join(to_std(m.start), ",")));
+  c.experiment.set("metrics", kAllMetrics);
+  if (kind == ModelKind::kQuadratic) {
+    m.H = matrix(0.1);
+    m.alpha = 1.5;
+    m.mean = random.normals(d, 1);
+    c.experiment.attach("H", array_of(m.H)).attach("Sigma", array_of(matrix(0.05)));
+    c.experiment.set("model",
+                     fmt::format("{{ H.array = 'H', Sigma.array = 'Sigma', alpha = 1.5, mean = [{}] }}",
+                                 fmt::join(to_std(m.mean), ",")));
+  } else if (kind == ModelKind::kLogistic) {
+    m.lambda = 0.05;
+    m.rows = random.normals(21, d) * (2 / std::sqrt(d));
+    m.H = gram(m.rows) / 21 / 4 + m.lambda * m.H;
+    std::vector<std::string> labels(21, "yes");
+    Matrix features = m.rows;
+    for (int i = 0; i < 21; i += 3) {
+      labels[i] = "no";
+      features.row(i) *= -1;
+    }
+    c.experiment.attach("pool", array_of(features), labels)
+        .set("model", "{ kind = 'logistic', data.array = 'pool', lambda = 0.05 }");
+  } else {
+    m.warp = 2;
+    m.box = 1.5;
+    c.experiment.set("model", "{ kind = 'warped', box = 1.5 }").set("schedule.eta", "0.04");
+  }
+  return c;
+}
+
+void expect_same_paths(const PathCase& c, u64 first, u64 replicates) {
+  const Point point = point_of(c.experiment);
+  std::vector<double> expected;
+  for (u64 r = first; r < first + replicates; ++r) {
+    for (const double value : dense_replicate(c.model, point, r)) expected.push_back(value);
+  }
+  // A signed value can be near zero by chance, so errors are measured against the cell's typical size.
+  const std::size_t cells = point.problem->cells();
+  std::vector<double> scale(cells, 1e-4);
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    scale[i % cells] = std::max(scale[i % cells], std::abs(expected[i]));
+  for (const Precision precision : {Precision::kDouble, Precision::kSingle, Precision::kCompensated}) {
+    Problem problem = *point.problem;
+    problem.precision = precision;
+    const std::vector<Moments> actual = each_replicate(problem, first, replicates);
+    ASSERT_EQ(actual.size(), expected.size());
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      ASSERT_NEAR(actual[i].mean, expected[i],
+                  (precision == Precision::kDouble ? 1e-8 : 2e-3) * scale[i % cells])
+          << metric_names()[problem.metrics[i % problem.metrics.size()]] << " of replicate " << i / cells
+          << " at t = " << problem.checkpoints[i % cells / problem.metrics.size()] << ", precision "
+          << int(precision);
+    }
+  }
+}
+
+class DevicePaths : public ::testing::TestWithParam<std::tuple<ModelKind, int>> {
+ protected:
+  static int d() { return std::get<1>(GetParam()); }
+  static PathCase make(bool dense) {
+    const ModelKind kind = std::get<0>(GetParam());
+    return random_case(kind, d(), dense && kind != ModelKind::kWarped);
+  }
+};
+
+TEST_P(DevicePaths, IndependentPairsMatchTheDenseOracle) {
+  PathCase c = make(true);
+  c.experiment.set("estimator", "plain")
+      .set("steps", d() > 100 ? "40" : "270")
+      .set("checkpoints", "[1, 6, 35]");
+  expect_same_paths(c, 0, d() < 10 ? 37 : 3);
+}
+
+TEST_P(DevicePaths, WeightedTwinsWithADecayingStepMatchTheDenseOracle) {
+  PathCase c = make(d() != 7);
+  c.experiment.set("twins", d() > 100 ? "3" : "19")
+      .set("steps", d() > 10 ? "30" : "261")
+      .set("checkpoints", "[2, 13]");
+  c.experiment.set("schedule.kind", "harmonic").set("schedule.c", "0.7");
+  expect_same_paths(c, (u64(1) << 35) + 1022, 3);
+}
+
+TEST_P(DevicePaths, ASinglePassMatchesTheDenseOracle) {
+  PathCase c = make(d() != 33);
+  c.experiment.set("sampling", "single-pass")
+      .set("n", "75")
+      .set("steps", "70")
+      .set("checkpoints", "[3]")
+      .set("twins", "2");
+  expect_same_paths(c, 5, 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(, DevicePaths,
+                         ::testing::Combine(::testing::Values(ModelKind::kQuadratic, ModelKind::kLogistic,
+                                                              ModelKind::kWarped),
+                                            ::testing::Values(1, 7, 16, 33, 300)),
+                         [](const auto& about) {
+                           return fmt::format("{}{}", model_names()[int(std::get<0>(about.param))],
+                                              std::get<1>(about.param));
+                         });
+
+TEST(DeviceMetrics, EachAloneMatchesTheDenseOracle) {
+  for (const ModelKind kind : {ModelKind::kQuadratic, ModelKind::kLogistic}) {
+    for (const std::string_view metric : metric_names()) {
+      PathCase c = random_case(kind, 29, true);
+      c.experiment.set("metrics", std::string(metric)).set("steps", "20").set("checkpoints", "2");
+      c.experiment.set("estimator", "plain").set("twins", metric.size() % 2 == 0 ? "1" : "5");
+      expect_same_paths(c, 0, 3);
+    }
+  }
+}
+
+TEST(DeviceMetrics, ASampleTooLargeToCacheMatchesTheDenseOracle) {
+  for (const ModelKind kind : {ModelKind::kQuadratic, ModelKind::kLogistic}) {
+    PathCase c = random_case(kind, 5, true);
+    c.experiment.set("n", "700").set("steps", "150").set("checkpoints", "3").set("twins", "4");
+    expect_same_paths(c, 0, 3);
+  }
+}
+
+TEST(DeviceMetrics, AWideLogisticModelMatchesTheDenseOracle) {
+  PathCase c = random_case(ModelKind::kLogistic, 530, false);
+  c.experiment.set("metrics", "[stability_I, excess_risk]")
+      .set("steps", "20")
+      .set("checkpoints", "2")
+      .set("twins", "2");
+  expect_same_paths(c, 0, 1);
+}
+
+TEST(DeviceMetrics, SaturatedMarginsMatchTheDenseOracle) {
+  PathCase c = random_case(ModelKind::kLogistic, 7, true);
+  c.model.start *= 400;
+  c.experiment.set("start", fmt::format("[{}]", fmt::join(to_std(c.model.start), ",")));
+  c.experiment.set("metrics", "[stability_H, excess_risk]")
+      .set("steps", "12")
+      .set("checkpoints", "3")
+      .set("schedule.eta", "15");
+  expect_same_paths(c, 0, 8);
+}
+
+TEST(QuadraticPoints, HaveTheCovarianceThatGivesTheGradientSigma) {
+  Instances random(9);
+  const Matrix H = random.symmetric(5, 0.1, 1);
+  const Matrix Sigma = gram(random.normals(3, 5));  // Singular.
+  for (const char* P :
+       {"identity", "inverse-hessian", "jacobi", "{ inexact = 2 }", "{ decay = 1, rotate = 4 }"}) {
+    Experiment experiment = Experiment::from_text(
+        "n = 4\nsteps = 1\nschedule.eta = 1\nmodel = { H.array = 'H', Sigma.array = 'S', alpha = 3 }");
+    const Point point =
+        point_of(experiment.attach("H", array_of(H)).attach("S", array_of(Sigma)).set("preconditioner", P));
+    Matrix gradients(5, 5);
+    for (int j = 0; j < 5; ++j)
+      gradients.row(j) = 3 * (H * quadratic_point(*point.geometry, Vector::Unit(5, j)));
+    EXPECT_LT((gram(gradients) - Sigma).norm(), 1e-11) << P;
+  }
+}
+
+}  // namespace
+}  // namespace twinsgd::test

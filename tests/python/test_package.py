@@ -1,0 +1,119 @@
+"""The Python package gives what the command line gives."""
+
+import gc
+import os
+import signal
+import threading
+import time
+
+import matplotlib
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+import twinsgd
+from nbclient import NotebookClient
+
+matplotlib.use("Agg")
+SMALL = {"n": 64, "steps": 200, "replicates": 700, "checkpoints": 5, "schedule": {"eta": 0.05}}
+QUIET = {"backend": "cpu", "progress": False}
+
+
+@pytest.fixture
+def data():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(40, 3)) * (random.random((40, 3)) < 0.7)
+    return features, (features[:, 0] + random.normal(size=40) > 0).astype(int)
+
+
+def test_a_path_a_dict_and_an_array_give_the_command_lines_bytes(cli):
+    expected = cli.run(cli.config(), "cli").tables()
+    twinsgd.run(cli.folder / cli.config(), out=cli.folder / "path", **QUIET)
+    twinsgd.run(SMALL | {"model": {"d": np.int64(4), "H": {"decay": 1}}}, out=cli.folder / "dict", **QUIET)
+    twinsgd.run(SMALL, H=np.diag(1 / np.arange(1, 5)), out=cli.folder / "array", **QUIET)
+    assert [cli.out(name).tables() for name in ("path", "dict", "array")] == [expected] * 3
+    loaded = twinsgd.load(cli.folder / "cli")
+    assert list(loaded.results["mean"]) == [float(row["mean"]) for row in cli.out("cli").rows("results")]
+
+
+def test_dense_sparse_pandas_and_file_data_agree(data, tmp_path):
+    features, labels = data
+    np.save(tmp_path / "data.npy", np.column_stack([features, labels]))
+    frame = pd.DataFrame(features, columns=["a", "b", "c"])
+    expected = twinsgd.run(SMALL, data=data, **QUIET).results
+    for same in [
+        (scipy.sparse.csr_matrix(features), labels == 1),
+        (np.asfortranarray(features), 2.0 * labels - 1),
+        (frame, pd.Series(labels).map({0: "no", 1: "yes"})),
+        tmp_path / "data.npy",
+    ]:
+        pd.testing.assert_frame_equal(twinsgd.run(SMALL, data=same, **QUIET).results, expected)
+    assert twinsgd.inspect(SMALL, data=(frame, labels), drop=["b"], lambda_=0.5).points["d"][0] == 2
+
+
+def test_arrays_can_be_swept():
+    sweep = {"preconditioner": [np.eye(2), np.diag([1.0, 4.0])], "eta": np.array([0.1, 0.2])}
+    points = twinsgd.inspect(SMALL, d=2, sweep=sweep).points
+    assert list(points["kappa_PH"]) == [1, 1, 4, 4]
+    assert list(points["schedule.eta"]) == [0.1, 0.2, 0.1, 0.2]
+
+
+def test_exact_gives_the_witness_of_lemma_5_2():
+    config = {"steps": 3, "sampling": "single-pass", "schedule.kind": "lemma-5.2", "metrics": "excess_risk"}
+    assert twinsgd.exact(config, d=1)["exact"].iloc[-1] == pytest.approx(5 / 18)
+
+
+def test_bad_input_raises_the_command_lines_message(cli, data):
+    config = cli.folder / cli.config()
+    cli.run(config, "out", settings=["replicats=3"], code=2)
+    with pytest.raises(ValueError, match="did you mean replicates") as raised:
+        twinsgd.run(config, replicats=3)
+    assert str(raised.value) in cli.stderr
+    with pytest.raises(ValueError, match="model.H is not symmetric"):
+        twinsgd.run(SMALL, H=np.array([[1, 0.5], [0, 1]]))
+    with pytest.raises(ValueError, match=r"\(40, 3\) and \(39,\)"):
+        twinsgd.run(SMALL, data=(data[0], data[1][1:]))
+    with pytest.raises(ValueError, match="model.missing"):
+        twinsgd.run(SMALL, data=(np.where(data[0] > 1, np.nan, data[0]), data[1]))
+
+
+def test_other_threads_run_meanwhile_and_ctrl_c_stops_with_the_work_stored(tmp_path):
+    def interrupt():
+        # This thread can only get this far if the run has released the GIL.
+        store = tmp_path / "store.sqlite"
+        while not (store.exists() and store.stat().st_size > 0):
+            time.sleep(0.02)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        twinsgd.run(SMALL, d=4, replicates=10**11, out=tmp_path, **QUIET)
+    signal.signal(signal.SIGINT, previous)
+    assert list(twinsgd.load(tmp_path).points["status"]) == ["partial"]
+
+
+def test_a_result_plots_shows_its_report_and_cleans_up():
+    with pytest.warns(UserWarning, match="effective replicates"):
+        result = twinsgd.run(SMALL, d=2, replicates=100, sweep={"n": [64, 128]}, **QUIET)
+    figure = result.plot()
+    assert [axes.get_ylabel() for axes in figure.axes] == ["stability_H", "stability_Pinv", "excess_risk"]
+    assert {"n = 128", "exact", "lemma-4.4, printed"} <= set(figure.axes[0].get_legend_handles_labels()[1])
+    assert "&lt;svg" in result._repr_html_()
+    folder = result.folder
+    del result
+    gc.collect()
+    assert not folder.exists()
+
+
+def test_validate_returns_the_scoreboard():
+    scoreboard = twinsgd.validate("lemma-3.6", **QUIET).scoreboard
+    assert list(scoreboard["verdict"]) == ["violated", "holds"]
+
+
+def test_the_tutorial_runs(root, tmp_path):
+    notebook = nbformat.read(root / "examples" / "tutorial.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)

@@ -1,0 +1,218 @@
+#include "tests/support/dense_oracle.hpp"
+
+#include <numbers>
+
+namespace twinsgd::test {
+namespace {
+
+std::array<u32, 4> philox_words(u64 seed, Purpose purpose, u64 replicate, u64 index, u32 block) {
+  const Key key = key_of(seed, purpose);
+  const auto out =
+      r123::Philox4x32()({{u32(index), u32(index >> 32), u32(replicate), u32(replicate >> 32) + 256 * block}},
+                         {{key.low, key.high}});
+  return {out[0], out[1], out[2], out[3]};
+}
+
+u32 uniform_below(u64 seed, Purpose purpose, u64 replicate, u64 position, u64 size) {
+  for (u32 retry = 0;; ++retry) {
+    const u64 product = philox_words(seed, purpose, replicate, position / 4, retry)[position % 4] * size;
+    if (product % (u64(1) << 32) >= (u64(1) << 32) % size) return u32(product >> 32);
+  }
+}
+
+double log_loss(double margin) { return std::max(-margin, 0.0) + std::log1p(std::exp(-std::abs(margin))); }
+
+class Oracle {
+ public:
+  Oracle(const DenseModel& model, const Point& point, u64 replicate)
+      : m_(model), point_(point), problem_(*point.problem), replicate_(replicate) {
+    for (u32 slot = 0; slot < problem_.n; ++slot) {
+      if (m_.kind == ModelKind::kLogistic) {
+        sample_rows_.push_back(
+            uniform_below(problem_.seed, Purpose::kSample, replicate, slot, m_.rows.rows()));
+        sample_.emplace_back(m_.rows.row(sample_rows_.back()));
+      } else {
+        sample_.push_back(draw_point(Purpose::kSample, slot));
+      }
+    }
+    if (m_.kind != ModelKind::kLogistic) return;
+    const Vector even = Vector::Constant(m_.rows.rows(), 1.0 / double(m_.rows.rows()));
+    optimum_ = dense_logistic_minimiser(m_.rows, even, m_.lambda);
+    Vector shares = Vector::Zero(m_.rows.rows());
+    for (const u32 row : sample_rows_) shares[row] += 1.0 / problem_.n;
+    sample_optimum_ = dense_logistic_minimiser(m_.rows, shares, m_.lambda);
+  }
+
+  std::vector<double> values() const {
+    const Sampler sampler =
+        make_view(problem_, [](const auto& v) { return v.empty() ? nullptr : v.data(); }).sampler;
+    const std::vector<Vector> base = trajectory(sample_);
+    std::vector<std::array<double, kMetrics>> values(base.size());
+    for (int j = 0; j < problem_.twins; ++j) {
+      const Twin twin = sampler.make_twin(replicate_, j);
+      std::vector<Vector> changed = sample_;
+      const Vector& z = sample_[twin.slot];
+      const Vector& other = changed[twin.slot] = m_.kind == ModelKind::kLogistic
+                                                     ? Vector(m_.rows.row(twin.replacement))
+                                                     : draw_point(Purpose::kReplacement, j);
+      const std::vector<Vector> run = trajectory(changed);
+      for (std::size_t c = 0; c < base.size(); ++c) {
+        const Vector delta = run[c] - base[c];
+        const double weight = twin.factor * weight_of(twin.slot, problem_.checkpoints[c]) / problem_.twins;
+        values[c][kStabilityH] += weight * delta.dot(m_.H * delta);
+        values[c][kStabilityPinv] += weight * delta.dot(solve_definite(m_.P, delta));
+        values[c][kStabilityI] += weight * delta.squaredNorm();
+        values[c][kLossStability] +=
+            weight * (loss(run[c], z) - loss(base[c], z) + loss(base[c], other) - loss(run[c], other)) / 2;
+      }
+    }
+    std::vector<double> cells;
+    for (std::size_t c = 0; c < base.size(); ++c) {
+      values[c][kExcessRisk] = excess_risk(base[c]);
+      values[c][kEmpiricalExcessRisk] = sample_risk(base[c]) - least_sample_risk();
+      if (problem_.asks(kGeneralizationGap))
+        values[c][kGeneralizationGap] = excess_risk(base[c]) - sample_risk(base[c]) - control_gap(c);
+      for (const Metric metric : problem_.metrics) cells.push_back(values[c][metric]);
+    }
+    return cells;
+  }
+
+ private:
+  Vector draw_point(Purpose purpose, u64 index) const {
+    Vector variates(m_.start.size());
+    for (Eigen::Index j = 0; j < variates.size(); ++j) {
+      const auto words = philox_words(problem_.seed, purpose, replicate_, index, j / 4);
+      const u32 first = words[j & 2];
+      const double uniform = std::ldexp((first >> 1) + 0.5, -31);
+      const double sign = first % 2 == 1 ? -1 : 1;
+      const double centred = std::ldexp(std::int32_t(words[(j & 2) + 1]) + 0.5, -31);
+      const double angle = centred * std::numbers::pi / 2;
+      variates[j] = m_.kind == ModelKind::kWarped ? (j % 2 == 0 ? sign * uniform : centred)
+                                                  : sign * std::sqrt(-2 * std::log(uniform)) *
+                                                        (j % 2 == 0 ? std::cos(angle) : std::sin(angle));
+    }
+    return m_.kind == ModelKind::kWarped ? Vector(m_.box * variates)
+                                         : Vector(m_.mean + quadratic_point(*point_.geometry, variates));
+  }
+
+  u32 slot_at(u64 k) const {
+    return problem_.single_pass ? k
+                                : uniform_below(problem_.seed, Purpose::kIndex, replicate_, k, problem_.n);
+  }
+
+  Vector feature(const Vector& x) const { return x.array() + m_.warp * x.array().tanh(); }
+
+  double loss(const Vector& x, const Vector& z) const {
+    if (m_.kind == ModelKind::kLogistic) return log_loss(z.dot(x)) + m_.lambda / 2 * x.squaredNorm();
+    const Vector residual = feature(x) - z;
+    return m_.alpha / 2 * residual.dot(m_.H * residual);
+  }
+
+  Vector gradient(const Vector& x, const Vector& z) const {
+    if (m_.kind == ModelKind::kLogistic) return m_.lambda * x - z / (1 + std::exp(z.dot(x)));
+    return (1 + m_.warp / x.array().cosh().square()) * (m_.alpha * (m_.H * (feature(x) - z))).array();
+  }
+
+  std::vector<Vector> trajectory(const std::vector<Vector>& sample) const {
+    std::vector<Vector> at_checkpoints;
+    Vector x = m_.start;
+    for (u64 k = 0; k < problem_.steps(); ++k) {
+      x -= std::min(problem_.schedule.eta, problem_.schedule.c / double(k + 1)) *
+           (m_.P * gradient(x, sample[slot_at(k)]));
+      if (k + 1 == problem_.checkpoints[at_checkpoints.size()]) at_checkpoints.push_back(x);
+    }
+    return at_checkpoints;
+  }
+
+  double weight_of(u32 slot, u64 t) const {
+    if (problem_.aim.empty()) return 1;
+    double hits = 0;
+    double before = 0;
+    double total = 0;
+    for (u64 k = 0, piece = 0; k < problem_.steps(); ++k) {
+      if (k == problem_.aim[piece + 1].start) ++piece;
+      const auto q = double(problem_.aim[piece].weight);
+      total += q;
+      before += k < t ? q : 0;
+      hits += k < t && slot_at(k) == slot ? q : 0;
+    }
+    return hits == 0 ? 0 : total / (problem_.n * hits + (problem_.single_pass ? 0 : total - before));
+  }
+
+  double sample_risk(const Vector& x) const {
+    double sum = 0;
+    for (const Vector& z : sample_) sum += loss(x, z);
+    return sum / problem_.n;
+  }
+
+  double excess_risk(const Vector& x) const {
+    if (m_.kind != ModelKind::kLogistic) return loss(x, m_.mean);
+    double sum = 0;
+    for (const auto row : m_.rows.rowwise()) sum += loss(x, row) - loss(optimum_, row);
+    return sum / double(m_.rows.rows());
+  }
+
+  /// The mean loss of the sample on features y, which need not be those of any x.
+  double risk_of_features(const Vector& y) const {
+    double sum = 0;
+    for (const Vector& z : sample_) sum += m_.alpha / 2 * (y - z).dot(m_.H * (y - z));
+    return sum / problem_.n;
+  }
+
+  double least_sample_risk() const {
+    if (m_.kind == ModelKind::kLogistic) return sample_risk(sample_optimum_);
+    Vector mean = Vector::Zero(m_.start.size());
+    for (const Vector& z : sample_) mean += z / problem_.n;
+    return risk_of_features(mean);
+  }
+
+  /// excess_risk - sample_risk at the fixed iterate of the control variate.
+  double control_gap(std::size_t checkpoint) const {
+    const auto size = std::ptrdiff_t(problem_.control.size() / problem_.checkpoints.size());
+    const auto first = problem_.control.begin() + std::ptrdiff_t(checkpoint) * size;
+    const std::vector<double> control(first, first + size);
+    if (m_.kind == ModelKind::kLogistic) {
+      double gap = view_of(control).mean() - sample_risk(optimum_);
+      for (const u32 row : sample_rows_) gap -= control[row] / problem_.n;
+      return gap;
+    }
+    const Vector offset = view_of(point_.geometry->to_original(control));
+    return m_.alpha / 2 * offset.dot(m_.H * offset) - risk_of_features(m_.mean + offset);
+  }
+
+  const DenseModel& m_;
+  const Point& point_;
+  const Problem& problem_;
+  u64 replicate_;
+  std::vector<Vector> sample_;
+  std::vector<u32> sample_rows_;
+  Vector optimum_, sample_optimum_;
+};
+
+}  // namespace
+
+Vector dense_logistic_minimiser(const Matrix& rows, const Vector& weights, double lambda) {
+  Vector x = Vector::Zero(rows.cols());
+  for (int iteration = 0; iteration < 12; ++iteration) {
+    const Eigen::ArrayXd s = (1 + (rows * x).array().exp()).inverse();
+    Matrix hessian = gram(Matrix((weights.array() * s * (1 - s)).sqrt().matrix().asDiagonal() * rows));
+    hessian.diagonal().array() += lambda;
+    x += solve_definite(hessian, rows.transpose() * (weights.array() * s).matrix() - lambda * x);
+  }
+  return x;
+}
+
+Vector quadratic_point(const Geometry& geometry, const Vector& variates) {
+  const Space& space = *geometry.space;
+  const Vector coloured =
+      space.colour.empty()
+          ? Vector(variates.cwiseProduct(view_of(space.spread)))
+          : Vector(Eigen::Map<const Matrix>(space.colour.data(), space.d, space.d).transpose() * variates);
+  return view_of(geometry.to_original(to_std(Vector(coloured.cwiseProduct(view_of(space.point_scale))))));
+}
+
+std::vector<double> dense_replicate(const DenseModel& model, const Point& point, u64 replicate) {
+  return Oracle(model, point, replicate).values();
+}
+
+}  // namespace twinsgd::test

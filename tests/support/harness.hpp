@@ -1,0 +1,70 @@
+// Points from TOML text, and the device that the Device* suites run on.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <filesystem>
+
+#include "engine/backends.hpp"
+#include "experiment/sweep.hpp"
+#include "kernels/cpu/cpu_device.hpp"
+#include "model/point.hpp"
+
+namespace twinsgd::test {
+
+inline Point point_of(const Experiment& experiment) {
+  Inputs inputs;
+  return make_point(Sweep(experiment.document()).settings_at(0), inputs);
+}
+
+inline Point point_of(const std::string& toml) { return point_of(Experiment::from_text(toml)); }
+
+/// TWINSGD_TEST_DEVICE is "cuda" or an instruction set; by default, this processor's best.
+/// A device that is asked for and missing fails the test: it is never skipped.
+inline Device& device() {
+  static const Devices devices = [] {
+    const char* name = std::getenv("TWINSGD_TEST_DEVICE");
+    if (name == nullptr || name != std::string("cuda"))
+      return open_cpu_devices(1, name == nullptr ? "" : name);
+    std::string reason;
+    Devices found = open_cuda_devices({}, reason);
+    if (found.empty()) throw RuntimeError("this test needs a CUDA device: " + reason);
+    return found;
+  }();
+  return *devices[0];
+}
+
+inline bool emulated() { return device().name().starts_with("emulated"); }
+
+/// Each replicate's own values, by making it a chunk of its own.
+inline std::vector<Moments> each_replicate(Problem problem, u64 first, u64 count) {
+  problem.chunk = 1;
+  Job job{std::make_shared<Problem>(std::move(problem)), first, count, {}};
+  Control control;
+  device().run({&job, 1}, control);
+  return job.moments;
+}
+
+class ScratchFolder {
+ public:
+  ScratchFolder() {
+    std::string name = ::testing::TempDir() + "twinsgd-XXXXXX";
+    path_ = mkdtemp(name.data());
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+inline constexpr const char* kAllMetrics =
+    "[stability_H, stability_Pinv, stability_I, excess_risk, generalization_gap, loss_stability, "
+    "empirical_excess_risk]";
+
+}  // namespace twinsgd::test

@@ -1,0 +1,55 @@
+#include "tests/support/reference.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/harness.hpp"
+
+namespace twinsgd::test {
+namespace {
+
+// Built in, so that the test program needs no file beside it on a GPU machine.
+constexpr const char* kExactJson =
+#include "exact.inc"
+    ;
+
+ReferenceCase common_part(const std::string& name, const nlohmann::json& json) {
+  ReferenceCase result{name, Experiment::from_text(""), {}};
+  Experiment& experiment = result.experiment;
+  for (const char* key : {"n", "start", "sampling", "preconditioner"})
+    experiment.set(key, json.at(key).dump());
+  for (const auto& [key, value] : json.at("schedule").items())
+    experiment.set("schedule." + key, value.dump());
+  std::vector<u64> times;
+  for (const auto& [t, values] : json.at("at").items()) {
+    auto& exact = result.at[times.emplace_back(std::stoull(t))] = values.get<std::map<std::string, double>>();
+    exact["loss_stability"] = exact.at("generalization_gap");  // Eq. 3
+  }
+  experiment.set("steps", std::to_string(result.at.rbegin()->first))
+      .set("checkpoints", nlohmann::json(times).dump());
+  experiment.set("metrics", kAllMetrics);
+  return result;
+}
+
+}  // namespace
+
+std::vector<ReferenceCase> reference_cases() {
+  const auto json = nlohmann::json::parse(kExactJson);
+  std::vector<ReferenceCase> cases;
+  for (const auto& entry : json.at("quadratic")) {
+    Experiment& experiment = cases.emplace_back(common_part(entry.at("name"), entry)).experiment;
+    for (const std::string key : {"H", "Sigma", "alpha"})
+      experiment.set("model." + key, entry.at(key).dump());
+  }
+  for (const auto& entry : json.at("logistic")) {
+    Array rows{entry.at("rows").size(), entry.at("rows").at(0).size(), {}};
+    for (const auto& row : entry.at("rows")) rows.values.insert(rows.values.end(), row.begin(), row.end());
+    std::vector<std::string> labels;
+    for (const auto& label : entry.at("labels")) labels.push_back(label.dump());
+    Experiment& experiment = cases.emplace_back(common_part("logistic", entry)).experiment;
+    experiment.attach("pool", rows, labels).set("model", "{ kind = 'logistic', data = { array = 'pool' } }");
+    experiment.set("model.lambda", entry.at("lambda").dump());
+  }
+  return cases;
+}
+
+}  // namespace twinsgd::test
