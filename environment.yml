@@ -10,7 +10,6 @@ dependencies:
   - ninja
   - ccache
   - libhwy
-  - random123
   - eigen=3.4
   - tomlplusplus
   - cli11
@@ -27,7 +26,7 @@ dependencies:
   - gtest
   - gmock
   - benchmark
-  - cuda-cccl
+  - cccl
   - clang-format=14
   - clang-tools=14
   - python=3.11

@@ -25,10 +25,14 @@ def coverage(model: str, n: int, estimator: str, replicates: int, truth: dict[st
 
 def main() -> int:
     heart = Path(sys.argv[1]) if len(sys.argv) > 1 else HEART_SCALE
-    cases: list[tuple[str, str, int, dict[str, str]]] = [("quadratic", QUADRATIC, n, {}) for n in (1024, 100_000)]
+    cases: list[tuple[str, str, int, dict[str, str]]] = [
+        ("quadratic", QUADRATIC, n, {}) for n in (1024, 100_000)
+    ]
     if heart.exists():
         long_run = run(COMMON | {"model": heart_model(heart), "n": 1024, "replicates": 100_000, "seed": 0})
-        cases.append(("`heart_scale`", heart_model(heart), 1024, {r["t"]: r["mean"] for r in long_run.results}))
+        cases.append(
+            ("`heart_scale`", heart_model(heart), 1024, {r["t"]: r["mean"] for r in long_run.results})
+        )
     else:
         print(f"leaving out heart_scale: {heart} is absent", file=sys.stderr)
     print(f"| Model | n | Estimator | Replicates | {' | '.join(f't = {t}' for t in TIMES)} |\n{'|---' * 8}|")
@@ -36,7 +40,10 @@ def main() -> int:
     for name, model, n, truth in cases:
         for estimator, replicates in [("weighted", 256), ("plain", 1000)]:
             rates = coverage(model, n, estimator, replicates, truth)
-            print(f"| {name} | {n} | {estimator} | {replicates} | {' | '.join(f'{r:.1f}%' for r in rates)} |", flush=True)
+            print(
+                f"| {name} | {n} | {estimator} | {replicates} | {' | '.join(f'{r:.1f}%' for r in rates)} |",
+                flush=True,
+            )
             low, high = (90, 100) if truth else (92, 98)
             sound &= estimator == "plain" or all(low <= rate <= high for rate in rates)
     return 0 if sound else 1

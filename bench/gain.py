@@ -16,10 +16,16 @@ def gains(settings: dict[str, Any], pairs: int) -> list[float]:
     costs: dict[str, list[list[float]]] = {"plain": [], "weighted": []}
     for seed in range(ROUNDS):
         for estimator, replicates in [("plain", pairs), ("weighted", pairs // 8)]:
-            result = run(COMMON | settings | {"estimator": estimator, "replicates": replicates, "seed": seed}, "--threads", "1")
+            result = run(
+                COMMON | settings | {"estimator": estimator, "replicates": replicates, "seed": seed},
+                "--threads",
+                "1",
+            )
             seconds = result.record["simulation_seconds"]
             costs[estimator].append([float(row["stderr"]) ** 2 * seconds for row in result.results])
-    plain, weighted = ([statistics.mean(cell) for cell in zip(*rounds, strict=True)] for rounds in costs.values())
+    plain, weighted = (
+        [statistics.mean(cell) for cell in zip(*rounds, strict=True)] for rounds in costs.values()
+    )
     return [slow / fast for slow, fast in zip(plain, weighted, strict=True)]
 
 

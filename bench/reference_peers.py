@@ -24,10 +24,15 @@ def main() -> int:
     for d in ("8", "32", "128"):
         lines = output(sys.executable, sys.argv[1], "--model", "logistic", "--dim", d).splitlines()
         best = max(map(json.loads, lines), key=lambda peer: peer["pair_steps_per_s"])
-        ours = json.loads(output(benchmark, f"--benchmark_filter=logistic_pairs/{d}$", "--benchmark_format=json"))
+        ours = json.loads(
+            output(benchmark, f"--benchmark_filter=logistic_pairs/{d}$", "--benchmark_format=json")
+        )
         rate, peer_rate = ours["benchmarks"][0]["items_per_second"], best["pair_steps_per_s"]
         ratios.append(rate / peer_rate)
-        print(f"| {d} | {rate / 1e6:.1f} | {peer_rate / 1e6:.1f} ({best['peer']}) | {ratios[-1]:.1f}× |", flush=True)
+        print(
+            f"| {d} | {rate / 1e6:.1f} | {peer_rate / 1e6:.1f} ({best['peer']}) | {ratios[-1]:.1f}× |",
+            flush=True,
+        )
     return 0 if min(ratios) >= 1 else 1
 
 

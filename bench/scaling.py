@@ -17,8 +17,11 @@ def model(kind: str, d: int) -> dict[str, Any]:
 
 
 def alternate(first: Job, second: Job) -> tuple[float, Run, Run]:
-    rounds = [[run(settings, "--threads", str(threads), read=False) for settings, threads in (first, second)] for _ in range(ROUNDS)]
-    return statistics.median(b.seconds / a.seconds for a, b in rounds), *rounds[-1]  # type: ignore[return-value]
+    rounds = [
+        [run(settings, "--threads", str(threads), read=False) for settings, threads in (first, second)]
+        for _ in range(ROUNDS)
+    ]
+    return statistics.median(b.seconds / a.seconds for a, b in rounds), rounds[-1][0], rounds[-1][1]
 
 
 def report(name: str, first: Job, second: Job) -> None:
@@ -41,7 +44,11 @@ def main() -> None:
         report(f"{kind}, d from 16 to 160", (base, 1), (base | model(kind, 160), 1))
     small = BASE | model("quadratic", 8) | {"n": 256, "steps": 1000, "replicates": 128}
     report("10,000 small points instead of 1,000", (small | seeds(1000), 2), (small | seeds(10_000), 2))
-    report("10,000 small points instead of one large one", (small | {"replicates": 1_280_000}, 2), (small | seeds(10_000), 2))
+    report(
+        "10,000 small points instead of one large one",
+        (small | {"replicates": 1_280_000}, 2),
+        (small | seeds(10_000), 2),
+    )
     start_up = statistics.median(run(small | {"replicates": 16}).seconds for _ in range(21))
     print(f"\nA run of 16 replicates takes {1000 * start_up:.0f} ms, with its store and report.")
 

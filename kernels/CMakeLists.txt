@@ -14,7 +14,8 @@ foreach(simd IN LISTS simd_targets)
   target_link_libraries(twinsgd_${simd} PRIVATE twinsgd_options)
   target_compile_definitions(twinsgd_${simd} PRIVATE HWY_DISABLE_PCLMUL_AES TWINSGD_SIMD_ENTRY=${simd}_target
                              $<$<NOT:$<STREQUAL:${simd},baseline>>:TWINSGD_SIMD_TARGET=${highway_${simd}}>)
-  target_compile_options(twinsgd_${simd} PRIVATE -fopenmp-simd $<$<CONFIG:Release>:-O3>)
+  # Without contraction a replicate rounds the same in whichever copy of a loop it falls.
+  target_compile_options(twinsgd_${simd} PRIVATE -fopenmp-simd -ffp-contract=off $<$<CONFIG:Release>:-O3>)
   list(APPEND objects twinsgd_${simd})
 endforeach()
 set(TWINSGD_KERNEL_OBJECTS ${objects} PARENT_SCOPE)

@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
-find_path(THRUST_INCLUDE_DIR thrust/transform.h REQUIRED)
+find_path(THRUST_INCLUDE_DIR thrust/transform.h PATH_SUFFIXES cccl REQUIRED)
 
 file(READ reference/exact.json exact)
 file(CONFIGURE OUTPUT generated/exact.inc CONTENT "R\"json(@exact@)json\"\n" @ONLY)

@@ -6,8 +6,6 @@
 #define QUALIFIERS static inline __host__ __device__
 #include <curand_philox4x32_x.h>
 #undef QUALIFIERS
-#else
-#include <Random123/philox.h>
 #endif
 
 #include "kernels/core/math.hpp"
@@ -38,6 +36,21 @@ struct Words {
   u32 word[4];
 };
 
+/// Philox4x32-10 of Salmon, Moraes, Dror and Shaw (2011), for the host. The GPU uses cuRAND's.
+inline constexpr int kPhiloxRounds = 10;
+inline constexpr Key kPhiloxMultipliers = {0xD2511F53, 0xCD9E8D57};
+inline constexpr Key kPhiloxKeySteps = {0x9E3779B9, 0xBB67AE85};
+
+inline Words philox_on_host(Words c, Key key) {
+  for (int round = 0; round < kPhiloxRounds; ++round) {
+    const u64 a = u64(kPhiloxMultipliers.low) * c.word[0];
+    const u64 b = u64(kPhiloxMultipliers.high) * c.word[2];
+    c = {{u32(b >> 32) ^ c.word[1] ^ key.low, u32(b), u32(a >> 32) ^ c.word[3] ^ key.high, u32(a)}};
+    key = {key.low + kPhiloxKeySteps.low, key.high + kPhiloxKeySteps.high};
+  }
+  return c;
+}
+
 /// SplitMix64's finaliser: a bijection, so distinct seeds never share a key.
 TWINSGD_HD u64 scramble(u64 x) {
   x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9;
@@ -64,9 +77,7 @@ struct Stream {
                                            uint2{key.low, key.high});
     return {{out.x, out.y, out.z, out.w}};
 #else
-    const auto out = r123::Philox4x32()({{u32(index), u32(index >> 32), u32(replicate), tag(block)}},
-                                        {{key.low, key.high}});
-    return {{out.v[0], out.v[1], out.v[2], out.v[3]}};
+    return philox_on_host({{u32(index), u32(index >> 32), u32(replicate), tag(block)}}, key);
 #endif
   }
 };

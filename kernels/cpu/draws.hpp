@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "kernels/core/random.hpp"
-#include "kernels/cpu/pack.hpp"
+#include "kernels/cpu/twice.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
@@ -16,7 +16,7 @@ using WordVector = hn::Vec<WordTag>;
 inline constexpr size_t kCounters = hn::MaxLanes(WideTag());
 
 /// Counters advanced together: a round's multiply must wait for the last, so one vector would stall.
-inline constexpr size_t kInFlight = 2;
+inline constexpr size_t kInFlight = 4;
 /// Outputs are written in whole groups of this many words.
 inline constexpr size_t kWordGroup = 4 * kCounters * kInFlight;
 
@@ -40,17 +40,17 @@ inline WordVector zip_high(const Wide& a, const Wide& b) {
 class Philox {
  public:
   explicit Philox(Key key) {
-    for (u32 round = 0; round < 10; ++round) {
-      keys_[round][0] = hn::Set(WideTag(), key.low + round * 0x9E3779B9U);
-      keys_[round][1] = hn::Set(WideTag(), key.high + round * 0xBB67AE85U);
+    for (int round = 0; round < kPhiloxRounds; ++round) {
+      keys_[round][0] = hn::Set(WideTag(), key.low + round * kPhiloxKeySteps.low);
+      keys_[round][1] = hn::Set(WideTag(), key.high + round * kPhiloxKeySteps.high);
     }
   }
 
   HWY_INLINE void encrypt(Counter (&counters)[kInFlight]) const {
-    const WordVector first = hn::Set(WordTag(), 0xD2511F53U);
-    const WordVector second = hn::Set(WordTag(), 0xCD9E8D57U);
+    const WordVector first = hn::Set(WordTag(), kPhiloxMultipliers.low);
+    const WordVector second = hn::Set(WordTag(), kPhiloxMultipliers.high);
     TWINSGD_UNROLL
-    for (int round = 0; round < 10; ++round) {
+    for (int round = 0; round < kPhiloxRounds; ++round) {
       TWINSGD_UNROLL
       for (size_t i = 0; i < kInFlight; ++i) {
         const Wide* c = counters[i].word;
@@ -63,7 +63,7 @@ class Philox {
   }
 
  private:
-  Wide keys_[10][2];
+  Wide keys_[kPhiloxRounds][2];
 };
 
 /// draw() at positions first, first + 1, ...; `first` is a multiple of 4 and `count` is rounded up
@@ -142,6 +142,16 @@ inline void gather_draws(const Philox& philox, const Stream& stream, const u32* 
   }
 }
 
+/// word_pair() of a vector of words from each array.
+template <class V>
+inline WordPair<V> load_word_pairs(const u32* first, const u32* second) {
+  const typename V::IntegerTag integers;
+  const auto word = V::load_words(first);
+  const auto magnitude = hn::And(hn::ShiftRight<1>(word), hn::Set(integers, 0x7FFFFFFF));
+  const auto sign = hn::Or(hn::BroadcastSignBit(hn::ShiftLeft<31>(word)), hn::Set(integers, 1));
+  return {V::convert(magnitude), V::convert(sign), V::load_integers(second)};
+}
+
 /// four_variates() for `blocks` blocks of each listed point, back to back. Writes up to kWordGroup
 /// numbers past the end.
 template <class Model, class Real>
@@ -170,20 +180,20 @@ void fill_variates(const Philox& philox, const Stream& stream, const u32* points
         ++point;
       }
     }
-    hn::StoreU(hn::Zero(WordTag()), WordTag(), index + size);
-    hn::StoreU(hn::Zero(WordTag()), WordTag(), tag + size);
+    std::fill_n(index + size, kCounters * kInFlight, 0);
+    std::fill_n(tag + size, kCounters * kInFlight, 0);
     fill_words(philox, stream.replicate, index, tag, size, even, odd);
-    for (size_t i = 0; i < 2 * size; i += V::kLanes) {
-      const typename V::IntegerTag integers;
-      const auto word = V::load_words(even + i);
-      const auto magnitude = hn::And(hn::ShiftRight<1>(word), hn::Set(integers, 0x7FFFFFFF));
-      const auto sign = hn::Or(hn::BroadcastSignBit(hn::ShiftLeft<31>(word)), hn::Set(integers, 1));
-      V first;
-      V second;
+    for (size_t i = 0; i < 2 * size; i += 2 * V::kLanes) {
+      const auto low = load_word_pairs<V>(even + i, odd + i);
+      const auto high = load_word_pairs<V>(even + i + V::kLanes, odd + i + V::kLanes);
+      Twice<V> first;
+      Twice<V> second;
       Model::variates(
-          WordPair<V>{V::convert(magnitude), V::convert(sign), V::convert(V::load_words(odd + i))}, first,
-          second);
-      hn::StoreInterleaved2(first.raw, second.raw, typename V::Tag(), out + 2 * i);
+          WordPair<Twice<V>>{
+              {low.magnitude, high.magnitude}, {low.sign, high.sign}, {low.signed_word, high.signed_word}},
+          first, second);
+      hn::StoreInterleaved2(first.low.raw, second.low.raw, typename V::Tag(), out + 2 * i);
+      hn::StoreInterleaved2(first.high.raw, second.high.raw, typename V::Tag(), out + 2 * (i + V::kLanes));
     }
     out += 4 * size;
   }

@@ -10,7 +10,7 @@ namespace twinsgd::HWY_NAMESPACE {
 template <class Model, class Update>
 class Evaluator {
   using Real = typename Update::Real;
-  using V = Pack<Real>;
+  using V = Twice<Pack<Real>>;
   using Fit = SampleFit<SoloTeam, Real>;
   static constexpr size_t kTile = 256;
 
@@ -84,8 +84,8 @@ class Evaluator {
     const bool of_sample = batch_.problem.asks_of_sample();
     for (size_t first = 0; first < rows; first += kTile) {
       const size_t count = std::min(kTile, rows - first);
-      batch_.tables.pool_columns.multiply(offsets_.data(), stride, live_, shifts_.data(), kTile, count,
-                                          first);
+      batch_.tables.pool_columns.multiply(offsets_.data(), stride, live_, shifts_.data(), kTile,
+                                          round_up<size_t>(count, V::kLanes), first);
       if (batch_.view.control != nullptr)
         std::copy_n(batch_.view.control + checkpoint * rows + first, count, control_);
       std::fill(control_ + count, control_ + kTile, 0);
@@ -109,7 +109,7 @@ class Evaluator {
                                        V::load(at + 3 * spacing)};
       const V shift = V::load(&shifts_[r * kTile + i]);
       if constexpr (OfSample) {
-        const V share = per_point * V::convert(V::load_words(feeder_.counts(r) + first + i));
+        const V share = per_point * V::load_integers(feeder_.counts(r) + first + i);
         sums.add_all(anchor, shift, pool_share, share, V::load(control_ + i));
       } else {
         sums.add_risk(anchor, shift);

@@ -55,7 +55,12 @@ class Feeder {
   void prepare(u64 k, int steps) {
     batch_.steps = steps;
     batch_.hits.clear();
-    for (int i = 0; i < steps; ++i) batch_.etas[i] = batch_.view.schedule.template at<Real>(k + i);
+    const Schedule& schedule = batch_.view.schedule;
+    if (k + steps <= schedule.flat_until) {
+      std::fill_n(batch_.etas.begin(), steps, Real(schedule.eta));
+    } else {
+      for (int i = 0; i < steps; ++i) batch_.etas[i] = schedule.at<Real>(k + i);
+    }
     for (int r = 0; r < batch_.size; ++r) {
       u32* slots = slots_ + k % 4;
       if (sampler_.single_pass) {
@@ -87,7 +92,11 @@ class Feeder {
     const Stream stream = sampler_.sample_stream(first_ + r);
     const size_t n = sampler_.slots.size;
     batch_.table[r] = batch_.special[r] = batch_.tables.pool.data();
-    if (cached_) fill_draws(sample_, stream, 0, n, sampler_.rows, &rows_[r * per_replicate_]);
+    if (cached_) {
+      u32* rows = &rows_[r * per_replicate_];
+      fill_draws(sample_, stream, 0, n, sampler_.rows, rows);
+      for (size_t slot = 0; slot < n; ++slot) rows[slot] *= u32(batch_.stride);
+    }
     if (counts_.empty()) return;
     u32* counts = &counts_[r * batch_.tables.pool_stride];
     std::fill_n(counts, batch_.tables.pool_stride, 0);
@@ -194,11 +203,12 @@ class Feeder {
     if constexpr (Model::kPool) {
       if (cached_) {
         const u32* rows = &rows_[r * per_replicate_];
+#pragma GCC unroll 4
         for (int i = 0; i < steps; ++i) tape[i] = rows[slots[i]];
       } else {
         gather_draws(sample_, stream, slots, steps, sampler_.rows, tape);
+        for (int i = 0; i < steps; ++i) tape[i] *= stride;
       }
-      for (int i = 0; i < steps; ++i) tape[i] *= stride;
     } else if (cached_) {
       for (int i = 0; i < steps; ++i) tape[i] = slots[i] * stride;
     } else {

@@ -40,7 +40,7 @@ struct Pack {
   Raw raw;
 
   Pack() = default;
-  Pack(const Raw& vector) : raw(vector) {}
+  Pack(const Raw& vector) : raw{vector.raw} {}
   explicit Pack(T value) : raw(hn::Set(Tag(), value)) {}
 
   static Pack load(const T* from) { return hn::LoadU(Tag(), from); }
@@ -58,6 +58,8 @@ struct Pack {
       return hn::PromoteTo(Tag(), integers);
     }
   }
+
+  static Pack load_integers(const u32* from) { return convert(load_words(from)); }
 
   Pack operator+(const Pack& other) const { return hn::Add(raw, other.raw); }
   Pack operator-(const Pack& other) const { return hn::Sub(raw, other.raw); }

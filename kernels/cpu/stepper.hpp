@@ -1,14 +1,10 @@
-// Advances any model, one update at a time.
-//
-// A base lies across the lanes by coordinate, and so does the twin of an independent pair. With
-// `Shared`, a replicate's twins lie one to a lane instead, so the row is a broadcast and their margins
-// need no horizontal sum. Each sweep over a trajectory also forms its margin on the next row. Links are
-// taken a vector of replicates at a time, and several such groups hide each other's latency.
+// Advances any model through a block: sweeps from hit to hit, and a jump at each.
 #pragma once
 
 #include <bit>
 
-#include "kernels/cpu/batch.hpp"
+#include "kernels/cpu/step_sizes.hpp"
+#include "kernels/cpu/sweeps.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
@@ -18,23 +14,23 @@ class Stepper {
   using Real = typename Update::Real;
   using V = Pack<Real>;
   static constexpr int kLanes = V::kLanes;
-  static constexpr size_t kTape = Batch<Real>::kTapeStride;
+  static constexpr bool kMayFactor = Model::kPool && !Update::kCarry;
 
  public:
-  /// As many replicates as keep their state in the first-level cache.
+  /// As many replicates as keep their state and rows in the first-level cache.
   static int batch_size(const Problem& problem, size_t stride, u64 replicates) {
-    const size_t vectors = 1 + (Shared ? round_up(problem.twins, kLanes) : 1);
-    const size_t fit = (20 << 10) / (vectors * stride * sizeof(Real) * (Update::kCarry ? 2 : 1));
-    const size_t most = std::min<u64>(Shared && problem.twins > 0 ? kLanes : 32,
-                                      round_up<u64>(replicates, Shared ? 1 : kLanes));
-    return int(std::min(most, std::bit_floor(std::max<size_t>(fit, Shared ? 1 : kLanes))));
+    const size_t vectors =
+        (1 + (Shared ? round_up(problem.twins, kLanes) : 1)) * (Update::kCarry ? 2 : 1) + 2;
+    const size_t fit = std::bit_floor(std::max<size_t>(1, (24 << 10) / (vectors * stride * sizeof(Real))));
+    return int(std::min<u64>({fit, replicates, Shared && problem.twins > 0 ? 16U : 32U}));
   }
 
   explicit Stepper(Batch<Real>& batch)
       : batch_(batch),
         width_(Shared ? round_up(batch.twin_count, kLanes) : 1),
         depth_(round_up(batch.view.d, 2)),
-        far_(batch.tables.pool.size() * sizeof(Real) > (384 << 10)),
+        factored_(kMayFactor && ridge_can_be_factored(batch.problem)),
+        sizes_(factored_ ? batch.view.curvature[0] : 0),
         rate_(batch.stride),
         gain_(round_up(batch.size, kLanes)),
         links_(3 * gain_.size()),
@@ -47,7 +43,7 @@ class Stepper {
   void restart() {
     std::fill(lanes_.begin(), lanes_.end(), 0);
     std::fill(lane_carry_.begin(), lane_carry_.end(), 0);
-    std::fill(awake_.begin(), awake_.end(), Span{width_, 0});
+    std::fill(awake_.begin(), awake_.end(), Awake{width_, 0});
   }
 
   /// Brings Batch::deltas up to date.
@@ -62,6 +58,7 @@ class Stepper {
   void advance() {
     std::vector<Hit>& hits = batch_.hits;
     std::sort(hits.begin(), hits.end(), [](const Hit& a, const Hit& b) { return a.step < b.step; });
+    sizes_.update(batch_.etas, batch_.steps);
     // A step of size zero before the block forms the first margins.
     std::fill(gain_.begin(), gain_.end(), 0);
     std::fill(change_.begin(), change_.end(), 0);
@@ -77,196 +74,70 @@ class Stepper {
       step = at + 1;
     }
     sweep(step, batch_.steps);
+    if (factored_) restore_scale(batch_.w);
+    if (factored_) restore_scale(Shared ? lanes_ : batch_.deltas);
   }
 
  private:
-  /// The lanes of a replicate that hold a twin that has been hit. The rest are zero, and are skipped.
-  struct Span {
-    int first, last;
-  };
-
-  /// What one update needs, copied out so that the compiler need not reload it after each store.
-  struct Step {
-    const u32* tape;
-    const Real* const* table;
-    const Real* rate;
-    Real* gain;
-    Real* change;
-    Trajectory<Update> w, delta;
-    size_t stride;
-    V eta, shape;
-
-    HWY_INLINE const Real* point(int r, int ahead) const {
-      return table[Model::kPool ? 0 : r] + tape[r * kTape + ahead];
-    }
-    HWY_INLINE V gain_of(int r) const { return Model::kPool ? V(gain[r]) : eta; }
-  };
-
   void sweep(int from, int to) {
+    if constexpr (kMayFactor) {
+      if (factored_) return sweep_by_length<true>(from, to);
+    }
+    sweep_by_length<false>(from, to);
+  }
+
+  template <bool Factored>
+  void sweep_by_length(int from, int to) {
     // Short rows get loops of a fixed length, in the precision that most runs use.
     if constexpr (Model::kPool && std::is_same_v<Update, PlainUpdate<float>>) {
-      if (batch_.stride == kLanes) return sweep<1>(from, to);
-      if (batch_.stride == 2 * kLanes) return sweep<2>(from, to);
-      if (batch_.stride == 4 * kLanes) return sweep<4>(from, to);
+      if (batch_.stride == kLanes) return sweep_with<Factored, 1>(from, to);
+      if (batch_.stride == 2 * kLanes) return sweep_with<Factored, 2>(from, to);
+      if (batch_.stride == 4 * kLanes) return sweep_with<Factored, 4>(from, to);
     }
-    sweep<0>(from, to);
+    sweep_with<Factored, 0>(from, to);
   }
 
-  template <int Vectors>
-  HWY_NOINLINE void sweep(int from, int to) {
-    Step step{batch_.tape(0) + from,
-              batch_.table.data(),
-              rate_.data(),
-              gain_.data(),
-              change_.data(),
-              {batch_.w.data(), batch_.w_carry.data()},
-              Shared ? Trajectory<Update>{lanes_.data(), lane_carry_.data()}
-                     : Trajectory<Update>{batch_.deltas.data(), batch_.delta_carry.data()},
-              Vectors > 0 ? Vectors * kLanes : batch_.stride,
-              V(Real(0)),
-              V(Real(batch_.view.shape))};
-    const int size = batch_.size;
-    for (int i = from; i < to; ++i, ++step.tape) {
-      set_rate(i < 0 ? 0 : batch_.etas[i]);
-      step.eta = V(rate_eta_);
-      const V next_eta(batch_.etas[i + 1]);
-      if (far_) prefetch_rows(step);
-      // Without a pool the twins read the base, so they go first. With one, the base's link is
-      // under way while they move.
-      if constexpr (Shared && !Model::kPool) move_twins(step);
-      for (int group = 0; group < size; group += kLanes) move_group(step, group, next_eta);
-      if constexpr (Shared && Model::kPool) {
-        move_twins(step);
-        link_twins(step, next_eta);
-      }
+  template <bool Factored, int Vectors>
+  HWY_NOINLINE HWY_FLATTEN void sweep_with(int from, int to) {
+    Sweep<Model, Update, Shared, Factored, Vectors> state{{batch_.tape(0) + from,
+                                                           batch_.table.data(),
+                                                           batch_.table[0],
+                                                           rate_.data(),
+                                                           awake_.data(),
+                                                           {batch_.w.data(), batch_.w_carry.data()},
+                                                           deltas(),
+                                                           gain_.data(),
+                                                           change_.data(),
+                                                           links_.data(),
+                                                           parts_,
+                                                           batch_.stride,
+                                                           size_t(width_),
+                                                           size_t(depth_),
+                                                           gain_.size(),
+                                                           batch_.size,
+                                                           0,
+                                                           Real(batch_.view.shape)}};
+    for (int i = from; i < to; ++i, ++state.tape) {
+      if constexpr (!Factored) set_rate(state.eta = i < 0 ? 0 : batch_.etas[i]);
+      state.step(sizes_.scale(i + 1), sizes_.reach(i + 1));
     }
   }
 
-  HWY_INLINE void set_rate(Real eta) {
+  void set_rate(Real eta) {
     if (eta == rate_eta_) return;
     rate_eta_ = eta;
     for (size_t j = 0; j < batch_.stride; j += kLanes)
       (V(eta) * V::load(&batch_.tables.curvature[j])).store(&rate_[j]);
   }
 
-  HWY_INLINE void prefetch_rows(const Step& step) const {
-    constexpr size_t kLine = 64 / sizeof(Real);
-    for (int r = 0; r < batch_.size; ++r) {
-      const Real* row = step.point(r, 2);
-      for (size_t j = 0; j < std::min(step.stride, 4 * kLine); j += kLine) __builtin_prefetch(row + j, 0, 2);
-    }
+  void restore_scale(Buffer<Real>& held) const {
+    const V scale(sizes_.scale(batch_.steps));
+    for (size_t j = 0; j < held.size(); j += kLanes) (scale * V::load(&held[j])).store(&held[j]);
   }
 
-  HWY_INLINE void move_row(const Step& step, int r, V& margin, V& shift) const {
-    const Real* z = step.point(r, 0);
-    const Real* next = step.point(r, 1);
-    const V gain = step.gain_of(r);
-    const V change = Model::kPool && !Shared ? V(step.change[r]) : gain;
-    V margins(Real(0));
-    V shifts(Real(0));
-#pragma GCC unroll 4
-    for (size_t j = 0; j < step.stride; j += kLanes) {
-      const size_t at = r * step.stride + j;
-      const V point = V::load(z + j);
-      const V rate = V::load(step.rate + j);
-      const V ahead = V::load(next + j);
-      State<V> w = step.w.load(at);
-      if constexpr (!Shared) {
-        State<V> delta = step.delta.load(at);
-        Update::accept(
-            delta, Model::twin(Update::origin(delta), w.value, delta.value, point, rate, change, step.shape));
-        step.delta.store(at, delta);
-        shifts = mul_add(ahead, delta.value, shifts);
-      }
-      Update::accept(w, Model::base(Update::origin(w), w.value, point, rate, gain, step.shape));
-      step.w.store(at, w);
-      margins = mul_add(ahead, w.value, margins);
-    }
-    margin = margins;
-    shift = shifts;
-  }
-
-  HWY_INLINE void move_group(const Step& step, int group, const V& next_eta) {
-    V margins[kLanes];
-    V shifts[kLanes];
-    const int count = Shared ? batch_.size - group : kLanes;
-    TWINSGD_UNROLL
-    for (int r = 0; r < kLanes; ++r) {
-      margins[r] = V(Real(0));
-      if (r < count) move_row(step, group + r, margins[r], shifts[r]);
-    }
-    if constexpr (Model::kPool) {
-      const auto link = Model::link(totals(margins));
-      (next_eta * link.weight).store(step.gain + group);
-      if constexpr (Shared) {
-        link.margin.store(&links_[group]);
-        link.weight.store(&links_[gain_.size() + group]);
-        link.complement.store(&links_[2 * gain_.size() + group]);
-      } else {
-        (next_eta * Model::link_change(link, totals(shifts))).store(step.change + group);
-      }
-    }
-  }
-
-  HWY_INLINE void move_twins(const Step& step) const {
-    for (int r = 0; r < batch_.size; ++r) {
-      auto [lane, last] = awake_[r];
-      for (; lane + 2 * kLanes <= last; lane += 2 * kLanes) move_lanes<2>(step, r, lane);
-      if (lane < last) move_lanes<1>(step, r, lane);
-    }
-  }
-
-  /// Leaves the twins' shifts of margin in step.change, for link_twins.
-  template <int Count>
-  HWY_INLINE void move_lanes(const Step& step, int r, int lane) const {
-    const Real* z = step.point(r, 0);
-    const Real* next = step.point(r, 1);
-    const Real* w = step.w.value + r * step.stride;
-    const size_t width = width_;
-    const size_t depth = depth_;
-    Real* changes = step.change + r * width + lane;
-    V change[Count];
-    V shift[2][Count];
-    TWINSGD_UNROLL
-    for (int v = 0; v < Count; ++v) {
-      change[v] = Model::kPool ? V::load(changes + v * kLanes) : step.eta;
-      shift[0][v] = shift[1][v] = V(Real(0));
-    }
-    size_t at = r * depth * width + lane;
-    for (size_t pair = 0; pair < depth; pair += 2) {
-      TWINSGD_UNROLL
-      for (size_t odd = 0; odd < 2; ++odd, at += width) {
-        const size_t j = pair + odd;
-        const V point(z[j]);
-        const V rate(step.rate[j]);
-        const V ahead(next[j]);
-        const V base(w[j]);
-        TWINSGD_UNROLL
-        for (int v = 0; v < Count; ++v) {
-          State<V> delta = step.delta.load(at + v * kLanes);
-          Update::accept(delta, Model::twin(Update::origin(delta), base, delta.value, point, rate, change[v],
-                                            step.shape));
-          step.delta.store(at + v * kLanes, delta);
-          shift[odd][v] = mul_add(ahead, delta.value, shift[odd][v]);
-        }
-      }
-    }
-    TWINSGD_UNROLL
-    for (int v = 0; v < Count; ++v) {
-      if constexpr (Model::kPool) (shift[0][v] + shift[1][v]).store(changes + v * kLanes);
-    }
-  }
-
-  HWY_INLINE void link_twins(const Step& step, const V& next_eta) const {
-    const size_t spacing = gain_.size();
-    for (int r = 0; r < batch_.size; ++r) {
-      const typename Model::template Link<V> link{V(links_[r]), V(links_[spacing + r]),
-                                                  V(links_[2 * spacing + r])};
-      Real* changes = step.change + r * width_;
-      for (auto [lane, last] = awake_[r]; lane < last; lane += kLanes) {
-        (next_eta * Model::link_change(link, V::load(changes + lane))).store(changes + lane);
-      }
-    }
+  Trajectory<Update> deltas() {
+    if constexpr (Shared) return {lanes_.data(), lane_carry_.data()};
+    return {batch_.deltas.data(), batch_.delta_carry.data()};
   }
 
   size_t delta_index(int r, int t, int j) const {
@@ -286,9 +157,10 @@ class Stepper {
     Real* x = scratch_.data();
     read_delta(hit.replicate, hit.twin, x);
     for (size_t j = 0; j < stride; j += kLanes) {
-      (V::load(x + j) + V::load(&batch_.w[hit.replicate * stride + j])).store(x + j);
+      const V held = V::load(x + j) + V::load(&batch_.w[hit.replicate * stride + j]);
+      (V(sizes_.scale(hit.step)) * held).store(x + j);
     }
-    V gain(batch_.etas[hit.step]);
+    V gain(sizes_.reach(hit.step));
     V other_gain = gain;
     if constexpr (Model::kPool) {
       gain = gain * Model::link(V(dot(z, x, stride))).weight;
@@ -303,8 +175,7 @@ class Stepper {
 
   void add_jump(const Hit& hit, const Real* jump) {
     const int r = hit.replicate;
-    Real* values = Shared ? lanes_.data() : batch_.deltas.data();
-    Real* carries = Shared ? lane_carry_.data() : batch_.delta_carry.data();
+    const auto [values, carries] = deltas();
     for (int j = 0; j < batch_.view.d; ++j) {
       const size_t at = delta_index(r, hit.twin, j);
       State<Real> delta{values[at], Update::kCarry ? carries[at] : 0};
@@ -316,20 +187,24 @@ class Stepper {
     awake_[r] = {std::min(awake_[r].first, lane), std::max(awake_[r].last, lane + kLanes)};
     if constexpr (Model::kPool) {
       const Real* next = batch_.table[r] + batch_.tape(r)[hit.step + 1];
-      const auto link = Model::link(dot(next, &batch_.w[r * batch_.stride], batch_.stride));
+      const Real scale = sizes_.scale(hit.step + 1);
+      const auto link = Model::link(scale * dot(next, &batch_.w[r * batch_.stride], batch_.stride));
       change_[r * width_ + hit.twin] =
-          batch_.etas[hit.step + 1] * Model::link_change(link, dot(next, scratch_.data(), batch_.stride));
+          sizes_.reach(hit.step + 1) *
+          Model::link_change(link, scale * dot(next, scratch_.data(), batch_.stride));
     }
   }
 
   Batch<Real>& batch_;
   const int width_;  ///< Twins in whole vectors.
   const int depth_;  ///< d, made even.
-  const bool far_;   ///< Whether the pool overflows the second-level cache.
+  const bool factored_;
+  StepSizes<Real> sizes_;
   Real rate_eta_ = 0;
+  V parts_[2 * kLanes] = {};
   Buffer<Real> rate_, gain_, links_, change_;
   Buffer<Real> lanes_, lane_carry_;  ///< [replicate][coordinate][twin]
-  std::vector<Span> awake_;
+  std::vector<Awake> awake_;
   Buffer<Real> scratch_, jumps_;
 };
 

@@ -12,14 +12,14 @@ namespace twinsgd::HWY_NAMESPACE {
 template <class Real>
 struct Tables {
   size_t stride;       ///< d in whole vectors.
-  size_t pool_stride;  ///< The pool's rows in whole vectors.
+  size_t pool_stride;  ///< The pool's rows in whole pairs of vectors.
   Buffer<Real> curvature, spread, pool;
   std::vector<Real> anchors;
   PackedMatrix<Real> colour, pool_columns, factor[kNorms];
 
   explicit Tables(const Space& space)
       : stride(round_up<size_t>(space.d, Pack<Real>::kLanes)),
-        pool_stride(round_up<size_t>(space.margins.size(), Pack<Real>::kLanes)),
+        pool_stride(round_up<size_t>(space.margins.size(), 2 * Pack<Real>::kLanes)),
         curvature(stride),
         spread(stride),
         anchors(anchor_table<Real>(space, pool_stride)),

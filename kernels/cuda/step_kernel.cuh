@@ -23,7 +23,7 @@ inline size_t step_shared_bytes(int threads) {
 template <class Model, class Update, int Width, int Twins, bool Base, bool BlockWide>
 class StepGroup {
   using Real = typename Update::Real;
-  static constexpr int kHeld = Twins > 0 ? Twins : 1;
+  static constexpr int kHeld = std::max(Twins, 1);
 
  public:
   __device__ __forceinline__ StepGroup(const DeviceJob<Real>& job, u32 lanes, u32 lane, u32 r, u32 bundle,

@@ -1,5 +1,6 @@
 // twinsgd bench
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"

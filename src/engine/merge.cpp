@@ -1,5 +1,6 @@
 // merge(): from the stores of shards to the folder that a single run would have written.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,6 +1,7 @@
 #include "engine/plan.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "support/hash.hpp"
 

@@ -1,6 +1,7 @@
 #include "twinsgd/experiment.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "experiment/sweep.hpp"
 #include "support/hash.hpp"

@@ -58,7 +58,7 @@ Value::List expand_range(const Field& range, const std::string& key) {
 }  // namespace
 
 Value with_setting(const Value& document, const std::string& key, const Value& value) {
-  const Value changed = document.with(split(key, '.'), &value);
+  Value changed = document.with(split(key, '.'), &value);
   if (key != "steps" && key != "epochs") return changed;
   return changed.with({key == "steps" ? "epochs" : "steps"}, nullptr);
 }

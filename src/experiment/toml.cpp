@@ -23,7 +23,8 @@ void refuse_deep_keys(const std::string& text, const TextSource& source) {
     const char c = text[i];
     if (c == '\n') {
       ++line;
-      dots = closer = 0;
+      dots = 0;
+      closer = 0;
     } else if (closer != 0) {
       if (closer == '"' && c == '\\') ++i;
       if (c == closer) closer = 0;

@@ -1,6 +1,7 @@
 #include "experiment/value.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

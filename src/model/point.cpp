@@ -1,6 +1,7 @@
 #include "model/point.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <numeric>

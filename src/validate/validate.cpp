@@ -1,5 +1,6 @@
 // validate(): runs the studies and the algebraic checks, and writes their joint folder.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/records.hpp"
 #include "experiment/keys.hpp"

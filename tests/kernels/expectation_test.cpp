@@ -1,5 +1,6 @@
 // Simulated means against exact expectations, within their standard errors.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tests/support/harness.hpp"
 #include "tests/support/reference.hpp"

@@ -1,5 +1,6 @@
 // Each replicate's values against the dense oracle's.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tests/support/dense_oracle.hpp"
 #include "tests/support/harness.hpp"
@@ -148,6 +149,21 @@ TEST(DeviceMetrics, ASampleTooLargeToCacheMatchesTheDenseOracle) {
     PathCase c = random_case(kind, 5, true);
     c.experiment.set("n", "700").set("steps", "150").set("checkpoints", "3").set("twins", "4");
     expect_same_paths(c, 0, 3);
+  }
+}
+
+TEST(DeviceMetrics, ARidgeThatIsTheSameInEveryCoordinateMatchesTheDenseOracle) {
+  for (const int d : {5, 30, 70}) {
+    for (const char* twins : {"1", "16"}) {
+      PathCase c = random_case(ModelKind::kLogistic, d, true);
+      c.model.P.setIdentity();
+      c.experiment.set("preconditioner", "identity")
+          .set("metrics", "[stability_H, excess_risk]")
+          .set("twins", twins);
+      c.experiment.set("steps", d == 5 ? "600" : "40").set("checkpoints", "3");
+      c.experiment.set("schedule", "{ kind = 'harmonic', eta = 0.5, c = 150 }");
+      expect_same_paths(c, 0, d == 5 ? 19 : 9);
+    }
   }
 }
 

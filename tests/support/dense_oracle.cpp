@@ -6,11 +6,10 @@ namespace twinsgd::test {
 namespace {
 
 std::array<u32, 4> philox_words(u64 seed, Purpose purpose, u64 replicate, u64 index, u32 block) {
-  const Key key = key_of(seed, purpose);
-  const auto out =
-      r123::Philox4x32()({{u32(index), u32(index >> 32), u32(replicate), u32(replicate >> 32) + 256 * block}},
-                         {{key.low, key.high}});
-  return {out[0], out[1], out[2], out[3]};
+  const Words out =
+      philox_on_host({{u32(index), u32(index >> 32), u32(replicate), u32(replicate >> 32) + 256 * block}},
+                     key_of(seed, purpose));
+  return {out.word[0], out.word[1], out.word[2], out.word[3]};
 }
 
 u32 uniform_below(u64 seed, Purpose purpose, u64 replicate, u64 position, u64 size) {

@@ -50,6 +50,12 @@ struct Logistic {
     return base(origin, delta, z, rate, gain_change, shape);
   }
 
+  /// base() or twin() without the ridge, for a back end that keeps it as one factor on the whole state.
+  template <class V>
+  static TWINSGD_HD V push(const V& origin, const V& z, const V& gain) {
+    return mul_add(gain, z, origin);
+  }
+
   template <class V>
   static TWINSGD_HD V jump(const V&, const V& z, const V& other, const V& gain, const V& other_gain,
                            const V&) {

@@ -1,0 +1,82 @@
+// A lane type of two vectors. The elementary functions are long chains of dependent operations, more
+// than a core can look past, so only code that interleaves two of them keeps its units busy.
+#pragma once
+
+#include "kernels/cpu/pack.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace twinsgd::HWY_NAMESPACE {
+
+template <class M>
+struct TwoMasks {
+  M low, high;
+};
+
+template <class V>
+struct Twice {
+  using Scalar = typename V::Scalar;
+  using Mask = TwoMasks<typename V::Mask>;
+  static constexpr int kLanes = 2 * V::kLanes;
+
+  V low, high;
+
+  Twice() = default;
+  Twice(const V& first, const V& second) : low(first.raw), high(second.raw) {}
+  explicit Twice(Scalar value) : low(value), high(value) {}
+  // g++ would make the implicit copies through integer registers, which stalls the loads that follow.
+  Twice(const Twice& other) : low(other.low.raw), high(other.high.raw) {}
+  Twice& operator=(const Twice& other) {
+    low.raw.raw = other.low.raw.raw;
+    high.raw.raw = other.high.raw.raw;
+    return *this;
+  }
+
+  static Twice load(const Scalar* from) { return {V::load(from), V::load(from + V::kLanes)}; }
+  static Twice load_integers(const u32* from) {
+    return {V::load_integers(from), V::load_integers(from + V::kLanes)};
+  }
+  void store(Scalar* to) const {
+    low.store(to);
+    high.store(to + V::kLanes);
+  }
+  Scalar total() const { return (low + high).total(); }
+
+  Twice operator+(const Twice& b) const { return {low + b.low, high + b.high}; }
+  Twice operator-(const Twice& b) const { return {low - b.low, high - b.high}; }
+  Twice operator*(const Twice& b) const { return {low * b.low, high * b.high}; }
+  Mask operator<(const Twice& b) const { return {low < b.low, high < b.high}; }
+};
+
+#define TWINSGD_ON_BOTH(name)                                      \
+  template <class V, class... Rest>                                \
+  inline Twice<V> name(const Twice<V>& a, const Rest&... rest) {   \
+    return {name(a.low, rest.low...), name(a.high, rest.high...)}; \
+  }
+TWINSGD_ON_BOTH(mul_add)
+TWINSGD_ON_BOTH(neg_mul_add)
+TWINSGD_ON_BOTH(min_of)
+TWINSGD_ON_BOTH(max_of)
+TWINSGD_ON_BOTH(abs_of)
+TWINSGD_ON_BOTH(divide)
+TWINSGD_ON_BOTH(root)
+TWINSGD_ON_BOTH(mantissa_to_exponent)
+#undef TWINSGD_ON_BOTH
+
+template <class V>
+inline Twice<V> pick(const typename Twice<V>::Mask& condition, const Twice<V>& yes, const Twice<V>& no) {
+  return {pick(condition.low, yes.low, no.low), pick(condition.high, yes.high, no.high)};
+}
+
+template <class M>
+inline bool any_lane(const TwoMasks<M>& mask) {
+  return any_lane(mask.low) || any_lane(mask.high);
+}
+
+template <class V>
+inline void split_exponent(const Twice<V>& x, Twice<V>& mantissa, Twice<V>& exponent) {
+  split_exponent(x.low, mantissa.low, exponent.low);
+  split_exponent(x.high, mantissa.high, exponent.high);
+}
+
+}  // namespace twinsgd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
