@@ -16,14 +16,13 @@ if TYPE_CHECKING:
 
 def read_table(source: Path | StringIO) -> pd.DataFrame:
     """Only an empty cell is missing, and every number keeps all its bits."""
-    return pd.read_csv(
-        source,
-        float_precision="round_trip",
-        keep_default_na=False,
-        na_values=[""],
-        encoding_errors="replace",
-        low_memory=False,
+    # From 3.1, pandas always reads exactly, and warns of the option.
+    old = tuple(int(part) for part in pd.__version__.split(".")[:2]) < (3, 1)
+    exactly: dict[str, Any] = {"float_precision": "round_trip"} if old else {}
+    table: pd.DataFrame = pd.read_csv(
+        source, keep_default_na=False, na_values=[""], encoding_errors="replace", low_memory=False, **exactly
     )
+    return table
 
 
 class _Folder:

@@ -58,15 +58,17 @@ int slurm_command(const Arguments& arguments) {
   write_script(folder / "merge.sh",
                fmt::format("#SBATCH --job-name=twinsgd-merge\nexec {0} merge {1}/shard-*-of-{2} --out {1}\n",
                            program, shell_word(out), count));
-  // The logs' names are relative, since sbatch would expand a % in the folder's.
-  write_script(folder / "submit.sh",
-               fmt::format("set -e\ncd {0}\n"
-                           "shards=$(sbatch --parsable --output=shard-%a.log{1} --array=0-{2} "
-                           "shard.sh)\nshards=${{shards%%;*}}\n"
-                           "merge=$(sbatch --parsable --output=merge.log{1} --dependency=\"afterok:$shards\" "
-                           "--kill-on-invalid-dep=yes merge.sh)\n"
-                           "echo \"submitted array $shards and merge job ${{merge%%;*}}\"\n",
-                           shell_word(folder), shell_words(arguments.names), count - 1));
+  // Slurm expands each % in a log's path.
+  const std::string logs = shell_word(replaced(folder.string(), '%', "%%"));
+  write_script(
+      folder / "submit.sh",
+      fmt::format("set -e\ncd {0}\n"
+                  "shards=$(sbatch --parsable --output={3}/shard-%a.log{1} --array=0-{2} shard.sh)\n"
+                  "shards=${{shards%%;*}}\n"
+                  "merge=$(sbatch --parsable --output={3}/merge.log{1} --dependency=\"afterok:$shards\" "
+                  "--kill-on-invalid-dep=yes merge.sh)\n"
+                  "echo \"submitted array $shards and merge job ${{merge%%;*}}\"\n",
+                  shell_word(folder), shell_words(arguments.names), count - 1, logs));
   const std::string submit = shell_word(folder / "submit.sh");
   if (!arguments.submit) {
     fmt::print("wrote the job scripts; to submit them, run\n  sh {}\n", submit);

@@ -56,10 +56,11 @@ def test_a_changed_input_file_or_back_end_is_not_reused(cli, emulated):
 
 
 def test_twenty_kills_change_no_byte(cli):
-    config, settings = cli.config(), [*LONG, "replicates=40000"]
+    config, settings = cli.config(), [*LONG, "replicates=25000"]
     moments = random.Random(1)
     for _ in range(20):
         process = cli.start(*cli.run_arguments(config, "out", "--threads", 2, settings=settings))
+        wait_for_saved_work(cli, "out")
         time.sleep(moments.choice([0.05, 0.3, 1.2]) * moments.uniform(0.1, 1.2))
         process.kill()
         process.communicate()

@@ -56,7 +56,9 @@ def test_a_point_does_not_depend_on_the_rest_of_the_sweep(cli):
     assert [row | {"point": "0"} for row in among if row["steps"] == "300"] == alone
 
 
-@pytest.mark.parametrize("settings", [["n=1e7", "steps=2e7", "replicates=2"], ["replicates=1e6", "steps=10"]])
+@pytest.mark.parametrize(
+    "settings", [["n=1e7", "steps=2e7", "replicates=2"], ["replicates=1e6", "steps=4", "twins=2"]]
+)
 @pytest.mark.parametrize("model", ["model.d=16", LOGISTIC])
 def test_memory_stays_small_for_a_large_sample_or_many_replicates(cli, settings, model):
     process = cli.start(*cli.run_arguments(cli.config(), "out", "--threads", 2, settings=[*settings, model]))

@@ -61,7 +61,7 @@ def test_shard_auto_takes_the_rank_from_mpirun(cli):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 180
+    deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
