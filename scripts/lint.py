@@ -1,5 +1,6 @@
 """Runs clang-format, clang-tidy, ruff and mypy over the tree. Usage: lint.py BUILD_DIR"""
 
+import hashlib
 import json
 import os
 import shlex
@@ -10,11 +11,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = ["bench", "examples", "include", "kernels", "python", "src", "tests"]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "twinsgd" / "clang-tidy"
 CPP_SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh"}
 
 
-def tidy_commands(build: Path) -> list[list[str]]:
-    """One command for each unit that the host compiler builds. The CUDA sources are the emulator's."""
+def tidy_units(build: Path) -> dict[str, list[str]]:
+    """The flags of each unit that the host compiler builds. The CUDA sources are the emulator's."""
     units: dict[str, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
@@ -29,8 +31,7 @@ def tidy_commands(build: Path) -> list[list[str]]:
         units.setdefault(entry["file"], flags)
     for source in [*ROOT.glob("tests/fuzz/*.cpp"), *ROOT.glob("examples/*/*.cpp")]:
         units[str(source)] = ["-std=c++20", "-DFMT_HEADER_ONLY", f"-I{ROOT}/src", f"-I{ROOT}/include"]
-    tidy = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", "--header-filter=.*"]
-    return [[*tidy, source, "--", *flags, "-w"] for source, flags in units.items()]
+    return units
 
 
 def passes(command: list[str]) -> bool:
@@ -38,6 +39,18 @@ def passes(command: list[str]) -> bool:
     if result.returncode != 0:
         print(f"FAILED: {shlex.join(command[:5])} ...\n{result.stdout}{result.stderr}", flush=True)
     return result.returncode == 0
+
+
+def is_tidy(source: str, flags: list[str]) -> bool:
+    """clang-tidy is slow, so a unit is not checked again while it, the rules and the tool are unchanged."""
+    text = subprocess.check_output([os.environ.get("CXX", "c++"), "-E", "-P", "-dD", "-w", *flags, source])
+    text += subprocess.check_output(["clang-tidy", "--version"]) + (ROOT / ".clang-tidy").read_bytes()
+    stamp = CACHE / hashlib.sha256(text.replace(bytes(ROOT), b"")).hexdigest()
+    tidy = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", "--header-filter=.*"]
+    if not stamp.exists() and passes([*tidy, source, "--", *flags, "-w"]):
+        CACHE.mkdir(parents=True, exist_ok=True)
+        stamp.touch()
+    return stamp.exists()
 
 
 def main() -> int:
@@ -48,11 +61,12 @@ def main() -> int:
         [*python, "ruff", "check"],
         [*python, "ruff", "format", "--check"],
         [*python, "mypy"],
-        *tidy_commands(Path(sys.argv[1])),
     ]
+    units = tidy_units(Path(sys.argv[1]))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failures = sum(not passed for passed in pool.map(passes, commands))
-    print(f"lint: {len(commands) - failures} checks clean, {failures} not")
+        results = [*pool.map(passes, commands), *pool.map(is_tidy, units, units.values())]
+    failures = results.count(False)
+    print(f"lint: {len(results) - failures} checks clean, {failures} not")
     return 1 if failures else 0
 
 

@@ -15,6 +15,28 @@ std::string column_text(const ColumnRef& column) {
   return std::to_string(std::get<std::size_t>(column));
 }
 
+/// All that defines a pool, with `file` standing for its file.
+std::string data_text(const DataSpec& data, const std::string& file) {
+  const SyntheticSpec& made = data.synthetic;
+  const DataOptions& options = data.options;
+  std::string text = data.given ? data.given->hash
+                     : !data.file.empty()
+                         ? file
+                         : fmt::format("(rows={} d={} decay={} label_noise={} seed={})", made.rows, made.d,
+                                       made.decay, made.label_noise, made.seed);
+  if (data.standardize) text += " standardize";
+  if (data.intercept) text += " intercept";
+  if (options.label) text += " label=" + column_text(*options.label);
+  for (const ColumnRef& column : options.drop) text += " drop=" + column_text(column);
+  if (options.positive) text += " positive=" + hash_of(*options.positive);
+  note_setting(text, "missing", int(options.missing), 0);
+  note_setting(text, "index_base", options.index_base.value_or(-1), -1);
+  note_setting(text, "header", options.header ? int(*options.header) : -1, -1);
+  note_setting(text, "delimiter", options.delimiter.value_or(0), 0);
+  note_setting(text, "decimal", options.decimal.value_or(0), 0);
+  return text;
+}
+
 }  // namespace
 
 void note_setting(std::string& text, const char* name, double value, double usual) {
@@ -49,30 +71,13 @@ std::string Inputs::fingerprint(const MatrixSpec& matrix) {
 }
 
 std::string Inputs::fingerprint(const DataSpec& data) {
-  const SyntheticSpec& made = data.synthetic;
-  const DataOptions& options = data.options;
-  std::string text = data.given ? data.given->hash
-                     : !data.file.empty()
-                         ? file_hash(data.file)
-                         : fmt::format("(rows={} d={} decay={} label_noise={} seed={})", made.rows, made.d,
-                                       made.decay, made.label_noise, made.seed);
-  if (data.standardize) text += " standardize";
-  if (data.intercept) text += " intercept";
-  if (options.label) text += " label=" + column_text(*options.label);
-  for (const ColumnRef& column : options.drop) text += " drop=" + column_text(column);
-  if (options.positive) text += " positive=" + hash_of(*options.positive);
-  note_setting(text, "missing", int(options.missing), 0);
-  note_setting(text, "index_base", options.index_base.value_or(-1), -1);
-  note_setting(text, "header", options.header ? int(*options.header) : -1, -1);
-  note_setting(text, "delimiter", options.delimiter.value_or(0), 0);
-  note_setting(text, "decimal", options.decimal.value_or(0), 0);
-  return text;
+  return data_text(data, data.file.empty() ? "" : file_hash(data.file));
 }
 
 std::string Inputs::fingerprint(const ModelSpec& model, const PreconditionerSpec& preconditioner) {
-  std::string text =
-      fmt::format("{} d={}{}", model_names()[int(model.kind)], dimension(model, preconditioner),
-                  entry_of(model.kind).fingerprint(model, *this));
+  // Files are read before they are hashed, so that a huge faulty one is refused at once.
+  std::string text = fmt::format("{} d={}", model_names()[int(model.kind)], dimension(model, preconditioner));
+  text += entry_of(model.kind).fingerprint(model, *this);
   note_setting(text, "P", int(preconditioner.kind), 0);
   note_setting(text, "parameter", preconditioner.parameter, 0);
   if (preconditioner.kind == PreconditionerSpec::Kind::kMatrix)
@@ -117,18 +122,18 @@ std::shared_ptr<const Array> Inputs::entries(const MatrixSpec& matrix) {
   return {file, &file->array};
 }
 
-// The path is part of these keys because summaries and messages name the file.
 std::shared_ptr<const Pool> Inputs::pool(const DataSpec& data) {
-  return pools_.get(fingerprint(data) + data.file.string(), [&] { return make_pool(data); });
+  return pools_.get(data_text(data, data.file.string()), [&] { return make_pool(data); });
 }
 
 std::shared_ptr<const PoolFit> Inputs::fit(const ModelSpec& model) {
-  return fits_.get(fmt::format("{} {} {}", fingerprint(model.data), model.data.file.string(), model.lambda),
+  return fits_.get(fmt::format("{} {}", data_text(model.data, model.data.file.string()), model.lambda),
                    [&] { return fit_pool(pool(model.data), model.lambda, model.data.where); });
 }
 
 std::shared_ptr<const Geometry> Inputs::geometry(const ModelSpec& model,
                                                  const PreconditionerSpec& preconditioner) {
+  // The path is part of the key because the summary names the file.
   return geometries_.get(fingerprint(model, preconditioner) + model.data.file.string(), [&] {
     Geometry geometry = entry_of(model.kind).build(model, preconditioner, *this);
     geometry.facts.model = model_names()[int(model.kind)];
