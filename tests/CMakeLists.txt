@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
+# A Thrust of its own comes first: a toolkit's includes the real runtime, which clashes with the emulator.
+find_path(THRUST_INCLUDE_DIR thrust/transform.h)
 find_path(THRUST_INCLUDE_DIR thrust/transform.h PATH_SUFFIXES cccl REQUIRED)
 
 file(READ reference/exact.json exact)
@@ -65,6 +67,12 @@ set_tests_properties(emulated-reference emulated-paths PROPERTIES ENVIRONMENT "T
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_test(NAME cpu-sse4 COMMAND twinsgd_tests --gtest_filter=Device*-DeviceReference*)
   set_tests_properties(cpu-sse4 PROPERTIES ENVIRONMENT TWINSGD_TEST_DEVICE=SSE4)
+  # Where the best set is AVX-512, nothing else would run AVX2.
+  file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512f LIMIT_COUNT 1)
+  if(has_avx512)
+    add_test(NAME cpu-avx2 COMMAND twinsgd_tests --gtest_filter=Device*)
+    set_tests_properties(cpu-avx2 PROPERTIES ENVIRONMENT TWINSGD_TEST_DEVICE=AVX2)
+  endif()
 endif()
 
 if(TARGET twinsgd_cuda)
