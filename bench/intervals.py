@@ -1,4 +1,4 @@
-"""How often the 95% interval for stability_H holds the true value. Usage: coverage.py [HEART_SCALE]
+"""How often the 95% interval for stability_H holds the true value. Usage: intervals.py [HEART_SCALE]
 
 Exits 1 if the weighted estimator falls outside 92 to 98%, or below 90% on heart_scale.
 """
