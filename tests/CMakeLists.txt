@@ -65,14 +65,16 @@ add_test(NAME emulated-reference COMMAND twinsgd_tests_emulated --gtest_filter=D
 add_test(NAME emulated-paths COMMAND twinsgd_tests_emulated --gtest_filter=Device*-DeviceReference*)
 set_tests_properties(emulated-reference emulated-paths PROPERTIES ENVIRONMENT "TWINSGD_TEST_DEVICE=cuda;${emulated_module}" COST 100)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  add_test(NAME cpu-sse4 COMMAND twinsgd_tests --gtest_filter=Device*-DeviceReference*)
-  set_tests_properties(cpu-sse4 PROPERTIES ENVIRONMENT TWINSGD_TEST_DEVICE=SSE4)
-  # Where the best set is AVX-512, nothing else would run AVX2.
-  file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512f LIMIT_COUNT 1)
+  # The test `cpu` runs only the best instruction set.
+  file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512vl LIMIT_COUNT 1)
+  set(other_sets SSE4)
   if(has_avx512)
-    add_test(NAME cpu-avx2 COMMAND twinsgd_tests --gtest_filter=Device*)
-    set_tests_properties(cpu-avx2 PROPERTIES ENVIRONMENT TWINSGD_TEST_DEVICE=AVX2)
+    list(APPEND other_sets AVX2 AVX-512)
   endif()
+  foreach(name IN LISTS other_sets)
+    add_test(NAME cpu-${name} COMMAND twinsgd_tests --gtest_filter=Device*-DeviceReference*)
+    set_tests_properties(cpu-${name} PROPERTIES ENVIRONMENT TWINSGD_TEST_DEVICE=${name})
+  endforeach()
 endif()
 
 if(TARGET twinsgd_cuda)

@@ -40,6 +40,16 @@ TWINSGD_HD V odd_series(const V& x) {
   }
 }
 
+/// The coefficients start with the constant term.
+template <class V, class... Rest>
+TWINSGD_HD V polynomial(const V& x, double first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return constant<V>(first);
+  } else {
+    return mul_add(polynomial(x, rest...), x, constant<V>(first));
+  }
+}
+
 /// Beyond this margin a sigmoid is 0 or 1 to working precision, and exp of twice it is still normal.
 template <class V>
 inline constexpr double kMarginLimit = kSingle<V> ? 40 : 300;
@@ -91,7 +101,14 @@ TWINSGD_HD V logarithm(const V& x) {
   V mantissa;
   V exponent;
   split_exponent(x, mantissa, exponent);
-  return reduced_logarithm(mantissa - constant<V>(1), exponent).value();
+  const V f = mantissa - constant<V>(1);
+  if constexpr (kSingle<V>) {
+    // A minimax fit, good to 3e-8 of the value, which spares a division.
+    const V ratio = polynomial(f, 1, -0.4999999161, 0.3333395021, -0.2500175522, 0.1996207242, -0.1657050917,
+                               0.1491797176, -0.1430751439, 0.08734839205);
+    return mul_add(f, ratio, exponent * constant<V>(0.6931471805599453));
+  }
+  return reduced_logarithm(f, exponent).value();
 }
 
 template <class V>
@@ -111,9 +128,16 @@ TWINSGD_HD void sine_and_cosine(const V& angle, V& sine, V& cosine) {
     return;
   }
 #endif
-  const V x = neg_mul_add(angle, angle, constant<V>(0));
-  sine = angle * factorial_series < 1, 2, kSingle<V> ? 11 : 21 > (x);
-  cosine = factorial_series < 0, 2, kSingle<V> ? 12 : 22 > (x);
+  if constexpr (kSingle<V>) {
+    // Minimax fits, good to 5e-9 and 6e-8.
+    const V x = angle * angle;
+    sine = angle * polynomial(x, 1, -0.166666571, 0.008333017292, -0.0001980661524, 2.600054851e-6);
+    cosine = polynomial(x, 1, -0.4999993229, 0.04166398946, -0.001385592719, 2.319438661e-5);
+  } else {
+    const V x = neg_mul_add(angle, angle, constant<V>(0));
+    sine = angle * factorial_series<1, 2, 21>(x);
+    cosine = factorial_series<0, 2, 22>(x);
+  }
 }
 
 /// log(1 + e^x).

@@ -13,21 +13,28 @@
 namespace twinsgd {
 namespace {
 
-std::vector<std::pair<std::string, SimdTarget>> supported_targets() {
-  std::vector<std::pair<std::string, SimdTarget>> targets;
+struct InstructionSet {
+  std::string name;
+  SimdTarget usual, with_pool;
+};
+
+std::vector<InstructionSet> supported_sets() {
+  std::vector<InstructionSet> sets;
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
-      targets.emplace_back("AVX-512", avx512_target());
+      sets = {{"AVX-512", avx512_target(), avx512_target()}, {"AVX-512/256", avx512_target(), avx2_target()}};
+      // Zen 4 runs a 512-bit vector as two halves. Random numbers still gain, but a pool's sweeps lose.
+      if (__builtin_cpu_is("amdfam19h")) std::swap(sets[0], sets[1]);
     }
-    targets.emplace_back("AVX2", avx2_target());
+    sets.push_back({"AVX2", avx2_target(), avx2_target()});
   }
-  targets.emplace_back("SSE4", baseline_target());
+  sets.push_back({"SSE4", baseline_target(), baseline_target()});
 #else
-  targets.emplace_back("NEON", baseline_target());
+  sets.push_back({"NEON", baseline_target(), baseline_target()});
 #endif
-  return targets;
+  return sets;
 }
 
 /// A forgotten twin decays into denormals, where some processors run a hundred times slower.
@@ -81,26 +88,26 @@ class TableCache {
 
 class CpuDevice : public Device {
  public:
-  CpuDevice(std::string name, SimdTarget target, std::shared_ptr<TableCache> cache)
-      : name_(std::move(name)), target_(target), cache_(std::move(cache)) {}
+  CpuDevice(InstructionSet set, std::shared_ptr<TableCache> cache)
+      : set_(std::move(set)), cache_(std::move(cache)) {}
 
-  std::string name() const override { return name_; }
+  std::string name() const override { return set_.name; }
   u64 capacity(const Problem& problem) override { return problem.chunk; }
   Ceilings measure_ceilings(std::size_t table_bytes) override {
-    return target_.measure_ceilings(table_bytes);
+    return set_.usual.measure_ceilings(table_bytes);
   }
 
   bool run(std::span<Job> jobs, Control& control) override {
     const FlushDenormals flush;
     for (Job& job : jobs) {
-      if (!target_.simulate(job, cache_->get(target_, *job.problem).get(), control)) return false;
+      const SimdTarget& target = job.problem->pool_rows() > 0 ? set_.with_pool : set_.usual;
+      if (!target.simulate(job, cache_->get(target, *job.problem).get(), control)) return false;
     }
     return true;
   }
 
  private:
-  std::string name_;
-  SimdTarget target_;
+  InstructionSet set_;
   std::shared_ptr<TableCache> cache_;
 };
 
@@ -108,18 +115,23 @@ class CpuDevice : public Device {
 
 std::vector<std::string> simd_targets() {
   std::vector<std::string> names;
-  for (const auto& entry : supported_targets()) names.push_back(entry.first);
+  for (const InstructionSet& set : supported_sets()) names.push_back(set.name);
   return names;
+}
+
+void multiply(const Product& product) {
+  static const SimdTarget best = supported_sets().front().usual;
+  best.multiply(product);
 }
 
 Devices open_cpu_devices(int threads, const std::string& target) {
   std::string known;
-  for (const auto& [name, functions] : supported_targets()) {
-    known += " " + name;
-    if (!target.empty() && name != target) continue;
+  for (const InstructionSet& set : supported_sets()) {
+    known += " " + set.name;
+    if (!target.empty() && set.name != target) continue;
     const auto cache = std::make_shared<TableCache>();
     Devices devices;
-    for (int i = 0; i < threads; ++i) devices.push_back(std::make_unique<CpuDevice>(name, functions, cache));
+    for (int i = 0; i < threads; ++i) devices.push_back(std::make_unique<CpuDevice>(set, cache));
     return devices;
   }
   throw InputError("TWINSGD_SIMD is \"" + target +

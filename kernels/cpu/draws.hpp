@@ -142,28 +142,19 @@ inline void gather_draws(const Philox& philox, const Stream& stream, const u32* 
   }
 }
 
-/// word_pair() of a vector of words from each array.
-template <class V>
-inline WordPair<V> load_word_pairs(const u32* first, const u32* second) {
-  const typename V::IntegerTag integers;
-  const auto word = V::load_words(first);
-  const auto magnitude = hn::And(hn::ShiftRight<1>(word), hn::Set(integers, 0x7FFFFFFF));
-  const auto sign = hn::Or(hn::BroadcastSignBit(hn::ShiftLeft<31>(word)), hn::Set(integers, 1));
-  return {V::convert(magnitude), V::convert(sign), V::load_integers(second)};
-}
-
 /// four_variates() for `blocks` blocks of each listed point, back to back. Writes up to kWordGroup
 /// numbers past the end.
 template <class Model, class Real>
 void fill_variates(const Philox& philox, const Stream& stream, const u32* points, size_t count, u32 blocks,
                    Real* out) {
-  using V = Pack<Real>;
+  using V = Twice<Pack<Real>>;
   constexpr size_t kTile = 128;
   alignas(64) u32 index[kTile + kWordGroup];
   alignas(64) u32 tag[kTile + kWordGroup];
   alignas(64) u32 even[2 * kTile];
   alignas(64) u32 odd[2 * kTile];
   const u32 lanes = hn::Lanes(WordTag());
+  const WordVector steps = hn::ShiftLeft<8>(hn::Iota(WordTag(), 0));
   size_t point = 0;
   u32 block = 0;
   while (point < count) {
@@ -171,7 +162,6 @@ void fill_variates(const Philox& philox, const Stream& stream, const u32* points
     while (size < kTile && point < count) {
       const u32 run = std::min({blocks - block, lanes, u32(kTile - size)});
       hn::StoreU(hn::Set(WordTag(), points[point]), WordTag(), index + size);
-      const WordVector steps = hn::ShiftLeft<8>(hn::Iota(WordTag(), 0));
       hn::StoreU(hn::Add(hn::Set(WordTag(), stream.tag(block)), steps), WordTag(), tag + size);
       size += run;
       block += run;
@@ -183,17 +173,13 @@ void fill_variates(const Philox& philox, const Stream& stream, const u32* points
     std::fill_n(index + size, kCounters * kInFlight, 0);
     std::fill_n(tag + size, kCounters * kInFlight, 0);
     fill_words(philox, stream.replicate, index, tag, size, even, odd);
-    for (size_t i = 0; i < 2 * size; i += 2 * V::kLanes) {
-      const auto low = load_word_pairs<V>(even + i, odd + i);
-      const auto high = load_word_pairs<V>(even + i + V::kLanes, odd + i + V::kLanes);
-      Twice<V> first;
-      Twice<V> second;
+    for (size_t i = 0; i < 2 * size; i += V::kLanes) {
+      V first;
+      V second;
       Model::variates(
-          WordPair<Twice<V>>{
-              {low.magnitude, high.magnitude}, {low.sign, high.sign}, {low.signed_word, high.signed_word}},
+          WordPair<V>{V::load_magnitudes(even + i), V::load_signs(even + i), V::load_integers(odd + i)},
           first, second);
-      hn::StoreInterleaved2(first.low.raw, second.low.raw, typename V::Tag(), out + 2 * i);
-      hn::StoreInterleaved2(first.high.raw, second.high.raw, typename V::Tag(), out + 2 * (i + V::kLanes));
+      first.store_alternating(second, out + 2 * i);
     }
     out += 4 * size;
   }

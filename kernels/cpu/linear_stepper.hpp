@@ -13,71 +13,122 @@ class LinearStepper {
   static constexpr int kLanes = V::kLanes;
   /// Vectors of state in flight: enough to cover two dependent multiply-adds.
   static constexpr int kStrands = 8;
+  static constexpr int kLeap = 8;
 
  public:
-  static int batch_size(const Problem&, size_t stride, u64) { return kStrands / tile_width(stride / kLanes); }
+  /// A constant step needs no second replicate to keep the core busy, and one sample fits a smaller cache.
+  static int batch_size(const Problem& problem, size_t stride, u64) {
+    return problem.steps() <= problem.schedule.flat_until ? 1 : kStrands / tile_width(stride / kLanes);
+  }
 
   explicit LinearStepper(Batch<Real>& batch)
       : batch_(batch),
         moves_base_(batch.problem.asks_risk()),
-        lost_(batch.twin_count > 0 ? (std::min<u64>(kBlock, batch.problem.steps()) + 1) * batch.stride : 0) {}
+        lost_((std::min<u64>(kBlock, batch.problem.steps()) + 1) * batch.stride) {}
 
   void restart() {}
   void publish() {}
 
   void advance() {
     const bool flat = batch_.etas[0] == batch_.etas[batch_.steps - 1];
-    if (moves_base_ && flat) advance_bases<true>();
-    if (moves_base_ && !flat) advance_bases<false>();
-    if (batch_.twin_count > 0) advance_twins(flat);
+    if (flat || batch_.twin_count > 0) tabulate(flat);
+    if (moves_base_) advance_bases(flat);
+    if (batch_.twin_count > 0) advance_twins();
   }
 
  private:
   static int tile_width(size_t vectors) { return vectors > 4 ? 8 : vectors > 2 ? 4 : int(vectors); }
 
-  template <bool Flat>
-  void advance_bases() {
+  void advance_bases(bool flat) {
     const int width = tile_width(batch_.stride / kLanes);
-    if (width == 1) advance_tile<1, Flat, true>(0);
-    if (width == 2) advance_tile<2, Flat, true>(0);
-    if (width == 4) advance_tile<4, Flat, false>(0);
+    if (width == 1) advance_tile<1, true>(0, flat);
+    if (width == 2) advance_tile<2, true>(0, flat);
+    if (width == 4) advance_tile<4, false>(0, flat);
     if (width != 8) return;
     size_t column = 0;
-    for (; column + 8 * kLanes <= batch_.stride; column += 8 * kLanes) advance_tile<8, Flat, true>(column);
-    if (column < batch_.stride) advance_tile<8, Flat, false>(column);
+    for (; column + 8 * kLanes <= batch_.stride; column += 8 * kLanes) advance_tile<8, true>(column, flat);
+    if (column < batch_.stride) advance_tile<8, false>(column, flat);
   }
 
   /// Unless `Whole`, strands past the last vector repeat it, and store the same numbers again.
-  template <int Width, bool Flat, bool Whole>
-  void advance_tile(size_t column) {
+  template <int Width, bool Whole>
+  HWY_NOINLINE void advance_tile(size_t column, bool flat) {
+    size_t at[Width];
+    TWINSGD_UNROLL
+    for (int v = 0; v < Width; ++v)
+      at[v] = Whole ? v * kLanes : std::min<size_t>(v * kLanes, batch_.stride - column - kLanes);
+    if (!flat) return take_steps(column, at);
+    const int most = batch_.steps / kLeap * kLeap;
+    for (int r = 0; r < batch_.size; ++r) {
+      if (most > 0) take_leaps<kLeap>(r, column, at, 0, most);
+      if (most < batch_.steps) take_leaps<1>(r, column, at, most, batch_.steps);
+    }
+  }
+
+  /// `Length` updates of one size act as one, whose point is a polynomial in 1 - rate. Horner's rule
+  /// halves their arithmetic. The rounding of 1 - rate touches only those few points, never the state.
+  template <int Length, int Width>
+  HWY_INLINE void take_leaps(int r, size_t column, const size_t (&at)[Width], int from, int to) {
+    const size_t stride = batch_.stride;
+    const Trajectory<Update> w{&batch_.w[r * stride + column], &batch_.w_carry[r * stride + column]};
+    const V shape(Real(batch_.view.shape));
+    const V eta(batch_.etas[0]);
+    const Real* table = batch_.table[r] + column;
+    const Real* lost = &lost_[Length * stride + column];
+    const u32* tape = batch_.tape(r);
+    V keep[Width];
+    State<V> state[Width];
+    TWINSGD_UNROLL
+    for (int v = 0; v < Width; ++v) {
+      keep[v] = V(Real(1)) - V::load(&lost_[stride + column + at[v]]);
+      state[v] = w.load(at[v]);
+    }
+    for (int i = from; i < to; i += Length) {
+      V z[Width];
+      TWINSGD_UNROLL
+      for (int k = 0; k < Length; ++k) {
+        const Real* point = table + tape[i + k];
+        TWINSGD_UNROLL
+        for (int v = 0; v < Width; ++v)
+          z[v] = k == 0 ? V::load(point + at[v]) : mul_add(keep[v], z[v], V::load(point + at[v]));
+      }
+      TWINSGD_UNROLL
+      for (int v = 0; v < Width; ++v) {
+        Update::accept(state[v], Model::base(Update::origin(state[v]), state[v].value, z[v],
+                                             V::load(lost + at[v]), eta, shape));
+      }
+    }
+    TWINSGD_UNROLL
+    for (int v = 0; v < Width; ++v) w.store(at[v], state[v]);
+  }
+
+  /// One update at a time, on as many replicates as fill the strands.
+  template <int Width>
+  HWY_INLINE void take_steps(size_t column, const size_t (&at)[Width]) {
     constexpr int kReplicates = kStrands / Width;
     const size_t stride = batch_.stride;
     const Trajectory<Update> w{batch_.w.data() + column, batch_.w_carry.data() + column};
     const V shape(Real(batch_.view.shape));
     const Real* etas = batch_.etas.data();
     const u32* tape = batch_.tape(0);
-    size_t at[Width];
     V curvature[Width];
     State<V> state[kStrands];
     const Real* table[kReplicates];
     TWINSGD_UNROLL
-    for (int v = 0; v < Width; ++v) {
-      at[v] = Whole ? v * kLanes : std::min<size_t>(v * kLanes, stride - column - kLanes);
-      curvature[v] = V::load(&batch_.tables.curvature[column + at[v]]) * V(Flat ? etas[0] : Real(1));
-    }
+    for (int v = 0; v < Width; ++v) curvature[v] = V::load(&batch_.tables.curvature[column + at[v]]);
     TWINSGD_UNROLL
     for (int s = 0; s < kStrands; ++s) {
       table[s / Width] = batch_.table[s / Width] + column;
       state[s] = w.load(s / Width * stride + at[s % Width]);
     }
     for (int i = 0, steps = batch_.steps; i < steps; ++i) {
-      const V eta(etas[Flat ? 0 : i]);
+      const V eta(etas[i]);
       TWINSGD_UNROLL
       for (int s = 0; s < kStrands; ++s) {
         const V z =
             V::load(table[s / Width] + tape[s / Width * Batch<Real>::kTapeStride + i] + at[s % Width]);
-        const V rate = Flat ? curvature[s % Width] : eta * curvature[s % Width];
-        Update::accept(state[s], Model::base(Update::origin(state[s]), state[s].value, z, rate, eta, shape));
+        Update::accept(state[s], Model::base(Update::origin(state[s]), state[s].value, z,
+                                             eta * curvature[s % Width], eta, shape));
       }
     }
     TWINSGD_UNROLL
@@ -102,8 +153,7 @@ class LinearStepper {
     flat_rows_ = flat ? std::max(known, steps) : 0;
   }
 
-  void advance_twins(bool flat) {
-    tabulate(flat);
+  void advance_twins() {
     const size_t stride = batch_.stride;
     const Trajectory<Update> deltas{batch_.deltas.data(), batch_.delta_carry.data()};
     const V shape(Real(batch_.view.shape));

@@ -21,9 +21,12 @@ class PackedMatrix {
   template <class T>
   PackedMatrix(const T* from, size_t rows, size_t columns, size_t row_step, size_t column_step)
       : rows_(rows), values_(rows * round_up(columns, kPanel)) {
-    for (size_t j = 0; j < columns; ++j) {
-      Real* column = &values_[j / kPanel * kPanel * rows + j % kPanel];
-      for (size_t i = 0; i < rows; ++i) column[i * kPanel] = Real(from[i * row_step + j * column_step]);
+    for (size_t first = 0; first < columns; first += kPanel) {
+      const size_t width = std::min(kPanel, columns - first);
+      for (size_t i = 0; i < rows; ++i) {
+        Real* to = &values_[first * rows + i * kPanel];
+        for (size_t j = 0; j < width; ++j) to[j] = Real(from[i * row_step + (first + j) * column_step]);
+      }
     }
   }
 

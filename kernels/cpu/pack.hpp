@@ -43,8 +43,11 @@ struct Pack {
   Pack(const Raw& vector) : raw{vector.raw} {}
   explicit Pack(T value) : raw(hn::Set(Tag(), value)) {}
 
+  void assign(const Pack& other) { raw.raw = other.raw.raw; }
+
   static Pack load(const T* from) { return hn::LoadU(Tag(), from); }
   void store(T* to) const { hn::StoreU(raw, Tag(), to); }
+  void store_alternating(const Pack& other, T* to) const { hn::StoreInterleaved2(raw, other.raw, Tag(), to); }
   T total() const { return hn::GetLane(hn::SumOfLanes(Tag(), raw)); }
 
   using IntegerTag = hn::Rebind<std::int32_t, Tag>;
@@ -59,7 +62,20 @@ struct Pack {
     }
   }
 
+  /// The fields of a WordPair.
   static Pack load_integers(const u32* from) { return convert(load_words(from)); }
+  static Pack load_magnitudes(const u32* from) {
+    return convert(hn::BitCast(IntegerTag(), hn::ShiftRight<1>(hn::LoadU(hn::Rebind<u32, Tag>(), from))));
+  }
+  static Pack load_signs(const u32* from) {
+    const hn::Rebind<float, Tag> floats;
+    const auto signs = hn::Or(hn::BitCast(floats, hn::ShiftLeft<31>(load_words(from))), hn::Set(floats, 1));
+    if constexpr (sizeof(T) == 4) {
+      return signs;
+    } else {
+      return hn::PromoteTo(Tag(), signs);
+    }
+  }
 
   Pack operator+(const Pack& other) const { return hn::Add(raw, other.raw); }
   Pack operator-(const Pack& other) const { return hn::Sub(raw, other.raw); }

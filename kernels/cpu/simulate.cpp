@@ -88,10 +88,25 @@ std::shared_ptr<const void> lay_out(const Space& space, bool double_precision) {
   return std::make_shared<Tables<float>>(space);
 }
 
+void multiply(const Product& p) {
+  constexpr size_t kTile = 48;
+  const PackedMatrix<double> right(p.right, p.depth, p.columns, p.right_stride, 1);
+  const size_t stride = round_up(p.columns, PackedMatrix<double>::kPanel);
+  Buffer<double> tile(kTile * stride);
+  for (size_t first = 0; first < p.rows; first += kTile) {
+    const size_t count = std::min(kTile, p.rows - first);
+    const size_t columns = p.lower_only ? first + count : p.columns;
+    right.multiply(p.left + first * p.left_stride, p.left_stride, count, tile.data(), stride, columns);
+    for (size_t i = 0; i < count; ++i)
+      std::copy_n(&tile[i * stride], columns, p.out + (first + i) * p.columns);
+  }
+}
+
 }  // namespace
 }  // namespace twinsgd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 twinsgd::SimdTarget twinsgd::TWINSGD_SIMD_ENTRY() {
-  return {&HWY_NAMESPACE::lay_out, &HWY_NAMESPACE::simulate, &HWY_NAMESPACE::measure_ceilings};
+  return {&HWY_NAMESPACE::lay_out, &HWY_NAMESPACE::simulate, &HWY_NAMESPACE::multiply,
+          &HWY_NAMESPACE::measure_ceilings};
 }

@@ -1,7 +1,7 @@
 // What each instruction set's copy of simulate.cpp offers.
 #pragma once
 
-#include "kernels/device.hpp"
+#include "kernels/cpu/cpu_device.hpp"
 
 namespace twinsgd {
 
@@ -9,6 +9,7 @@ struct SimdTarget {
   /// Lays a space out for one precision. The result is only for this target's `simulate`.
   std::shared_ptr<const void> (*lay_out)(const Space& space, bool double_precision);
   bool (*simulate)(Job& job, const void* tables, Control& control);
+  void (*multiply)(const Product& product);
   Ceilings (*measure_ceilings)(std::size_t table_bytes);
 };
 

@@ -21,19 +21,33 @@ struct Twice {
   V low, high;
 
   Twice() = default;
-  Twice(const V& first, const V& second) : low(first.raw), high(second.raw) {}
+  Twice(const V& first, const V& second) {
+    low.assign(first);
+    high.assign(second);
+  }
   explicit Twice(Scalar value) : low(value), high(value) {}
   // g++ would make the implicit copies through integer registers, which stalls the loads that follow.
-  Twice(const Twice& other) : low(other.low.raw), high(other.high.raw) {}
+  Twice(const Twice& other) : Twice(other.low, other.high) {}
   Twice& operator=(const Twice& other) {
-    low.raw.raw = other.low.raw.raw;
-    high.raw.raw = other.high.raw.raw;
+    assign(other);
     return *this;
+  }
+  void assign(const Twice& other) {
+    low.assign(other.low);
+    high.assign(other.high);
   }
 
   static Twice load(const Scalar* from) { return {V::load(from), V::load(from + V::kLanes)}; }
   static Twice load_integers(const u32* from) {
     return {V::load_integers(from), V::load_integers(from + V::kLanes)};
+  }
+  static Twice load_magnitudes(const u32* from) {
+    return {V::load_magnitudes(from), V::load_magnitudes(from + V::kLanes)};
+  }
+  static Twice load_signs(const u32* from) { return {V::load_signs(from), V::load_signs(from + V::kLanes)}; }
+  void store_alternating(const Twice& other, Scalar* to) const {
+    low.store_alternating(other.low, to);
+    high.store_alternating(other.high, to + 2 * V::kLanes);
   }
   void store(Scalar* to) const {
     low.store(to);

@@ -4,6 +4,7 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 
+#include "kernels/cpu/cpu_device.hpp"
 #include "model/normals.hpp"
 #include "twinsgd/error.hpp"
 
@@ -14,6 +15,14 @@ namespace {
 void fix_blocking() {
   static const bool fixed = (Eigen::setCpuCacheSizes(32 << 10, 512 << 10, 4 << 20), true);
   static_cast<void>(fixed);
+}
+
+/// Eigen is compiled for the oldest processors, on which its products are several times slower than this.
+Matrix multiplied(const MatrixView& a, const MatrixView& b, bool lower_only) {
+  Matrix out(a.rows(), b.cols());
+  multiply({a.data(), b.data(), out.data(), std::size_t(a.rows()), std::size_t(a.cols()),
+            std::size_t(b.cols()), std::size_t(a.outerStride()), std::size_t(b.outerStride()), lower_only});
+  return out;
 }
 
 bool is_nearly_diagonal(const Matrix& symmetric) {
@@ -28,16 +37,10 @@ bool is_nearly_diagonal(const Matrix& symmetric) {
 
 }  // namespace
 
-Matrix product(const MatrixView& a, const MatrixView& b) {
-  fix_blocking();
-  return a * b;
-}
+Matrix product(const MatrixView& a, const MatrixView& b) { return multiplied(a, b, false); }
 
 Matrix gram(const MatrixView& a) {
-  fix_blocking();
-  Matrix lower = Matrix::Zero(a.cols(), a.cols());
-  lower.selfadjointView<Eigen::Lower>().rankUpdate(a.transpose());
-  return lower.selfadjointView<Eigen::Lower>();
+  return multiplied(Matrix(a.transpose()), a, true).selfadjointView<Eigen::Lower>();
 }
 
 Vector solve_definite(const Matrix& matrix, const Vector& right) {
@@ -82,7 +85,7 @@ Vector Linear::operator*(const Vector& vector) const {
 
 Linear Linear::times_transpose() const {
   if (is_diagonal()) return diagonal(row_squares());
-  Matrix square = gram(Matrix(dense_.transpose()));
+  Matrix square = multiplied(dense_, Matrix(dense_.transpose()), true).selfadjointView<Eigen::Lower>();
   return is_nearly_diagonal(square) ? diagonal(square.diagonal()) : dense(std::move(square));
 }
 

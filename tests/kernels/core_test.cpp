@@ -39,6 +39,17 @@ TYPED_TEST(LaneMath, ElementaryFunctionsKeepTheirRelativeAccuracy) {
   }
 }
 
+TYPED_TEST(LaneMath, SineAndCosineMatchTheLibraryOverHalfATurn) {
+  for (int i = -1000; i <= 1000; ++i) {
+    const auto angle = TypeParam(1.5707963 * i / 1000);
+    TypeParam sine = 0;
+    TypeParam cosine = 0;
+    sine_and_cosine(angle, sine, cosine);
+    ASSERT_NEAR(sine, std::sin(double(angle)), 3 * std::numeric_limits<TypeParam>::epsilon()) << angle;
+    ASSERT_NEAR(cosine, std::cos(double(angle)), 3 * std::numeric_limits<TypeParam>::epsilon()) << angle;
+  }
+}
+
 TYPED_TEST(LaneMath, AChangeOfLinkDoesNotCancel) {
   for (int i = 0; i < 20000; ++i) {
     const TypeParam u = this->any_size(30);
