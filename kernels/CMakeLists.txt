@@ -4,15 +4,17 @@ set(objects twinsgd_cpu)
 
 set(simd_targets baseline)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  list(APPEND simd_targets avx2 avx512)
+  list(APPEND simd_targets avx2 avx512 narrow)
 endif()
 set(highway_baseline HWY_STATIC_TARGET)
 set(highway_avx2 HWY_AVX2)
 set(highway_avx512 HWY_AVX3)
+set(highway_narrow HWY_AVX3)
 foreach(simd IN LISTS simd_targets)
   add_library(twinsgd_${simd} OBJECT cpu/simulate.cpp)
   target_link_libraries(twinsgd_${simd} PRIVATE twinsgd_options)
   target_compile_definitions(twinsgd_${simd} PRIVATE HWY_DISABLE_PCLMUL_AES TWINSGD_SIMD_ENTRY=${simd}_target
+                             $<$<STREQUAL:${simd},narrow>:TWINSGD_NARROW>
                              $<$<NOT:$<STREQUAL:${simd},baseline>>:TWINSGD_SIMD_TARGET=${highway_${simd}}>)
   # Without contraction a replicate rounds the same in whichever copy of a loop it falls.
   target_compile_options(twinsgd_${simd} PRIVATE -fopenmp-simd -ffp-contract=off $<$<CONFIG:Release>:-O3>)

@@ -24,7 +24,8 @@ std::vector<InstructionSet> supported_sets() {
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
-      sets = {{"AVX-512", avx512_target(), avx512_target()}, {"AVX-512/256", avx512_target(), avx2_target()}};
+      sets = {{"AVX-512", avx512_target(), avx512_target()},
+              {"AVX-512/256", avx512_target(), narrow_target()}};
       // Zen 4 runs a 512-bit vector as two halves. Random numbers still gain, but a pool's sweeps lose.
       if (__builtin_cpu_is("amdfam19h")) std::swap(sets[0], sets[1]);
     }

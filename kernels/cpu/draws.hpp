@@ -123,21 +123,36 @@ inline void fill_words(const Philox& philox, u64 replicate, const u32* index, co
   }
 }
 
-/// draw() at each of `count` positions, which need not be near one another.
+/// draw() at each of `count` positions, which need not be near one another. Both arrays must have room
+/// for `count` rounded up to kCounters * kInFlight.
 inline void gather_draws(const Philox& philox, const Stream& stream, const u32* positions, size_t count,
                          Range range, u32* out) {
-  constexpr size_t kTile = 64;
-  u32 index[kTile] = {};
-  u32 tag[kTile];
-  u32 words[2][2 * kTile];
-  std::fill_n(tag, kTile, stream.tag(0));
-  for (size_t done = 0; done < count; done += kTile) {
-    const size_t size = std::min(kTile, count - done);
-    for (size_t i = 0; i < size; ++i) index[i] = positions[done + i] / 4;
-    fill_words(philox, stream.replicate, index, tag, size, words[0], words[1]);
-    for (size_t i = 0; i < size; ++i) {
-      const u32 position = positions[done + i];
-      out[done + i] = finish_draw(stream, position, words[position & 1][2 * i + (position >> 1 & 1)], range);
+  const hn::Rebind<u32, WideTag> half;
+  const WordVector size = hn::Set(WordTag(), range.size);
+  const WordVector threshold = hn::BitCast(WordTag(), hn::Set(WideTag(), range.threshold));
+  for (size_t done = 0; done < count; done += kCounters * kInFlight) {
+    Wide position[kInFlight];
+    Counter counters[kInFlight];
+    TWINSGD_UNROLL
+    for (size_t i = 0; i < kInFlight; ++i) {
+      position[i] = hn::PromoteTo(WideTag(), hn::LoadU(half, positions + done + i * kCounters));
+      counters[i] = {{hn::ShiftRight<2>(position[i]), hn::Zero(WideTag()),
+                      hn::Set(WideTag(), stream.replicate), hn::Set(WideTag(), stream.tag(0))}};
+    }
+    philox.encrypt(counters);
+    WordVector least = threshold;
+    TWINSGD_UNROLL
+    for (size_t i = 0; i < kInFlight; ++i) {
+      const Wide* c = counters[i].word;
+      const auto odd = hn::TestBit(position[i], hn::Set(WideTag(), 1));
+      const auto upper = hn::TestBit(position[i], hn::Set(WideTag(), 2));
+      const Wide product = times(
+          hn::IfThenElse(upper, hn::IfThenElse(odd, c[3], c[2]), hn::IfThenElse(odd, c[1], c[0])), size);
+      least = hn::Min(least, hn::BitCast(WordTag(), product));
+      hn::StoreU(hn::TruncateTo(half, hn::ShiftRight<32>(product)), half, out + done + i * kCounters);
+    }
+    if (HWY_UNLIKELY(!hn::AllTrue(WordTag(), hn::Eq(least, threshold)))) {
+      for (size_t i = done; i < done + kCounters * kInFlight; ++i) out[i] = draw(stream, positions[i], range);
     }
   }
 }

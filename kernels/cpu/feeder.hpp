@@ -207,7 +207,7 @@ class Feeder {
         for (int i = 0; i < steps; ++i) tape[i] = rows[slots[i]];
       } else {
         gather_draws(sample_, stream, slots, steps, sampler_.rows, tape);
-        for (int i = 0; i < steps; ++i) tape[i] *= stride;
+        for (size_t i = 0; i < round_up<size_t>(steps, kCounters * kInFlight); ++i) tape[i] *= stride;
       }
     } else if (cached_) {
       for (int i = 0; i < steps; ++i) tape[i] = slots[i] * stride;

@@ -5,6 +5,11 @@
 // into a library function that the linker shares between the copies.
 #pragma once
 
+// One more copy, for pools alone, has AVX-512's instructions on 256-bit lanes, and so needs its own names.
+#ifdef TWINSGD_NARROW
+#define N_AVX3 N_AVX3_NARROW
+#endif
+
 #include <hwy/detect_targets.h>
 #ifdef TWINSGD_SIMD_TARGET
 #undef HWY_TARGET
@@ -23,13 +28,19 @@ namespace twinsgd::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 using std::size_t;
 
+#ifdef TWINSGD_NARROW
+inline constexpr bool kNarrow = true;
+#else
+inline constexpr bool kNarrow = false;
+#endif
+
 template <class T>
 using Buffer = std::vector<T, boost::alignment::aligned_allocator<T, 64>>;
 
 template <class T>
 struct Pack {
   using Scalar = T;
-  using Tag = hn::ScalableTag<T>;
+  using Tag = hn::CappedTag<T, (kNarrow ? 32 : 64) / sizeof(T)>;
   using Raw = hn::Vec<Tag>;
   static constexpr int kLanes = hn::MaxLanes(Tag());
 

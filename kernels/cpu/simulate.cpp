@@ -77,7 +77,7 @@ bool simulate(Job& job, const void* tables, Control& control) {
   bool finished = false;
   with_model(job.problem->space->model, [&]<class Model>(Model) {
     with_update(job.problem->precision, [&]<class Update>(Update) {
-      finished = simulate_model<Model, Update>(job, tables, control);
+      if constexpr (Model::kPool || !kNarrow) finished = simulate_model<Model, Update>(job, tables, control);
     });
   });
   return finished;

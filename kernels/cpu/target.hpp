@@ -16,5 +16,7 @@ struct SimdTarget {
 SimdTarget baseline_target();
 SimdTarget avx2_target();
 SimdTarget avx512_target();
+/// Simulates only models with a pool.
+SimdTarget narrow_target();
 
 }  // namespace twinsgd

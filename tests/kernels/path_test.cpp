@@ -19,7 +19,7 @@ Array array_of(const Matrix& matrix) {
 }
 
 /// With `dense`, nothing commutes.
-PathCase random_case(ModelKind kind, int d, bool dense) {
+PathCase random_case(ModelKind kind, int d, bool dense, int rows = 21) {
   Instances random(d);
   const auto matrix = [&](double low) {
     const Matrix full = random.symmetric(d, low, 1);
@@ -44,11 +44,11 @@ PathCase random_case(ModelKind kind, int d, bool dense) {
                                  fmt::join(to_std(m.mean), ",")));
   } else if (kind == ModelKind::kLogistic) {
     m.lambda = 0.05;
-    m.rows = random.normals(21, d) * (2 / std::sqrt(d));
-    m.H = gram(m.rows) / 21 / 4 + m.lambda * m.H;
-    std::vector<std::string> labels(21, "yes");
+    m.rows = random.normals(rows, d) * (2 / std::sqrt(d));
+    m.H = gram(m.rows) / rows / 4 + m.lambda * m.H;
+    std::vector<std::string> labels(rows, "yes");
     Matrix features = m.rows;
-    for (int i = 0; i < 21; i += 3) {
+    for (int i = 0; i < rows; i += 3) {
       labels[i] = "no";
       features.row(i) *= -1;
     }
@@ -150,6 +150,15 @@ TEST(DeviceMetrics, ASampleTooLargeToCacheMatchesTheDenseOracle) {
     c.experiment.set("n", "700").set("steps", "150").set("checkpoints", "3").set("twins", "4");
     expect_same_paths(c, 0, 3);
   }
+}
+
+TEST(DeviceMetrics, RejectedDrawsMatchTheDenseOracle) {
+  // One draw in 4,100 from this range is rejected: about ten of the slots, and ten of their rows.
+  constexpr int kSize = (1 << 20) + 1;
+  PathCase c = random_case(ModelKind::kLogistic, 1, false, kSize);
+  c.experiment.set("n", std::to_string(kSize)).set("steps", "40000").set("checkpoints", "1");
+  c.experiment.set("metrics", "excess_risk").set("schedule.eta", "1e-4");
+  expect_same_paths(c, 0, 1);
 }
 
 TEST(DeviceMetrics, ARidgeThatIsTheSameInEveryCoordinateMatchesTheDenseOracle) {
