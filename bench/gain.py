@@ -7,7 +7,7 @@ from typing import Any
 
 from harness import HEART_SCALE, QUADRATIC, heart_model, run
 
-ROUNDS = 3
+ROUNDS = 7
 COMMON = {"n": 1024, "steps": 4096, "metrics": "stability_H", "schedule.eta": 0.05}
 
 

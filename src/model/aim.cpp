@@ -70,6 +70,17 @@ void add_shares(const Memory& memory, const Modes& modes, const Schedule& schedu
   }
 }
 
+/// Each checkpoint's share of the twins. Later ones need more, since earlier hits add to their variance,
+/// and so do the two ends, which borrow twins from one neighbour only.
+std::vector<double> checkpoint_mixture(std::size_t count) {
+  std::vector<double> mixture(count);
+  for (std::size_t c = 0; c < count; ++c)
+    mixture[c] = (1 + 0.5 * double(c) / double(count)) * (c == 0 || c + 1 == count ? 1.5 : 1);
+  const double total = std::accumulate(mixture.begin(), mixture.end(), 0.0);
+  for (double& share : mixture) share /= total;
+  return mixture;
+}
+
 }  // namespace
 
 double rough_time(const Schedule& schedule, u64 t) {
@@ -85,7 +96,9 @@ std::vector<AimPiece> make_aim(const Modes& modes, const Problem& problem) {
   }
   // Each entry changes the weight of all updates from its own onwards.
   std::vector<std::pair<u64, u64>> changes;
-  for (const u64 checkpoint : problem.checkpoints) {
+  const std::vector<double> mixture = checkpoint_mixture(problem.checkpoints.size());
+  for (std::size_t c = 0; c < mixture.size(); ++c) {
+    const u64 checkpoint = problem.checkpoints[c];
     const std::vector<u64> breaks = breaks_before(checkpoint, problem.schedule);
     std::vector<double> shares(breaks.size() - 1);
     if (!distance.weights.empty()) add_shares(distance, modes, problem.schedule, breaks, shares);
@@ -96,7 +109,7 @@ std::vector<AimPiece> make_aim(const Modes& modes, const Problem& problem) {
     for (std::size_t piece = 0; piece < shares.size(); ++piece) {
       const double aimed = total > 0 ? shares[piece] / total / double(breaks[piece + 1] - breaks[piece])
                                      : 1 / double(checkpoint);
-      const double density = (0.1 / double(checkpoint) + 0.9 * aimed) / double(problem.checkpoints.size());
+      const double density = (0.05 / double(checkpoint) + 0.95 * aimed) * mixture[c];
       const auto weight = u64(std::ceil(density * kTotalWeight));
       changes.emplace_back(breaks[piece], weight - previous);
       previous = weight;

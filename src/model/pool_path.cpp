@@ -25,7 +25,7 @@ class PoolPath : public Path {
     if (stops == last_stops_ && !last_influence_.empty()) return last_influence_;
     Vector score = Vector::Zero(fit_->margins.size());
     for (const std::size_t stop : std::set(stops.begin(), stops.end())) score += influence_at(node(stop));
-    score = (score.array() / score.mean() + 0.5) / 1.5;
+    score = (score.array() / score.mean() + 0.15) / 1.15;
     // Scores are whole numbers of mean 1024, so that draws in proportion to them are exact.
     last_influence_.assign(1, 0);
     for (const double value : score)
