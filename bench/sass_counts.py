@@ -84,11 +84,12 @@ def main() -> int:
                 usage[name]["STACK"],
                 len(path),
                 *counts,
+                sum(op.startswith(("LDG", "LD.")) and ".128" in op for op in path),
             ]
             rows.append("| " + " | ".join(map(str, cells)) + " |")
     print("| Model | Precision | Coordinates | Base + twins | Registers | Stack ", end="")
-    print("| Instructions | Multiply-adds | Loads | Shuffles |")
-    print("|---" * 10 + "|", *sorted(rows), sep="\n")
+    print("| Instructions | Multiply-adds | Loads | Shuffles | 128-bit loads |")
+    print("|---" * 11 + "|", *sorted(rows), sep="\n")
     # Choosing twins indexes a small array, and a block-wide group has only 128 registers a thread.
     framed = [
         name

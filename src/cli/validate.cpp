@@ -18,7 +18,7 @@ int validate_command(const Arguments& arguments) {
     rows.push_back({score.claim, score.form, name_of(score.verdict), brief(score.ratio),
                     score.where.empty() ? score.note : score.where});
   }
-  print_table(rows);
+  if (!validation.scores.empty()) print_table(rows);
   for (const Score& score : validation.scores) {
     if (!score.where.empty() && !score.note.empty())
       fmt::print("\n{} {}: {}", score.claim, score.form, score.note);

@@ -171,7 +171,14 @@ Page run_page(const Manifest& manifest, const Run& run) {
   page.paragraph(fmt::format("A twinsgd run of {}{}{}.", counted(run.points.size(), "point"),
                              keys.empty() ? "" : ": ", keys));
   std::vector<std::string> warnings = status_notes(run);
-  warnings.insert(warnings.end(), manifest.warnings.begin(), manifest.warnings.end());
+  // The notes on status already give each point's reason.
+  std::copy_if(manifest.warnings.begin(), manifest.warnings.end(), std::back_inserter(warnings),
+               [&](const std::string& text) {
+                 return std::none_of(run.points.begin(), run.points.end(), [&](const Point& point) {
+                   return point.status != Status::ok && !point.reason.empty() &&
+                          text.find(point.reason) != std::string::npos;
+                 });
+               });
   page.warnings(warnings);
   add_verdicts(page, run);
   add_geometry(page, run);

@@ -163,3 +163,10 @@ def test_doctor_checks_each_back_end(emulated):
     report = emulated.call("doctor")
     assert "cuda emulated GPU: ok" in report
     assert "FAILED" not in report
+
+
+def test_only_moments_come_back_from_the_gpu(emulated):
+    settings = ["replicates=300", "steps=4", "checkpoints=[1, 4]", "twins=2"]
+    emulated.run(emulated.config(), "out", settings=settings, env={"TWINSGD_EMULATED_COUNTS": "1"})
+    chunks, checkpoints, metrics, moment_bytes = 2, 2, 3, 40
+    assert f" {chunks * checkpoints * metrics * moment_bytes} bytes down" in emulated.stderr

@@ -29,6 +29,7 @@ template <class T>
 cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n,
                     int k, const T* alpha, const T* a, int lda, const T* b, int ldb, const T* beta, T* c,
                     int ldc) {
+  emulator::count_product();
   if (handle == nullptr) emulator::fail("cuBLAS was called without a handle");
   if (std::min({m, n, k, lda, ldb, ldc}) <= 0) return CUBLAS_STATUS_INVALID_VALUE;
   using Size = std::size_t;

@@ -1,10 +1,11 @@
 // The emulated devices and their memory.
 // TWINSGD_EMULATED_DEVICES sets their number, and TWINSGD_EMULATED_ALLOCATION the largest allocation
-// that succeeds, in bytes.
+// that succeeds, in bytes. With TWINSGD_EMULATED_COUNTS=1 the launches and copies are totalled at exit.
 #include <cuda_runtime.h>
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -34,9 +35,22 @@ long setting(const char* name, long otherwise) {
 
 int device_count() { return int(setting("TWINSGD_EMULATED_DEVICES", 1)); }
 
+struct Counts {
+  std::atomic<std::size_t> launches, products, bytes_up, bytes_down;
+
+  ~Counts() {
+    if (setting("TWINSGD_EMULATED_COUNTS", 0) == 0) return;
+    std::fprintf(stderr, "counts: %zu launches, %zu products, %zu bytes up, %zu bytes down\n",
+                 launches.load(), products.load(), bytes_up.load(), bytes_down.load());
+  }
+} counts;
+
 }  // namespace
 
 namespace emulator {
+
+void count_launch() { ++counts.launches; }
+void count_product() { ++counts.products; }
 
 void fail(const char* what) {
   std::fprintf(stderr, "CUDA emulator: %s (block %u, thread %u)\n", what, blockIdx.x, threadIdx.x);
@@ -140,6 +154,7 @@ cudaError_t cudaMemset(void* address, int value, std::size_t bytes) {
 cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
   emulator::require_device_memory(kind == cudaMemcpyHostToDevice ? to : from, bytes,
                                   "cudaMemcpy leaves its allocation");
+  (kind == cudaMemcpyHostToDevice ? counts.bytes_up : counts.bytes_down) += bytes;
   std::memcpy(to, from, bytes);
   return cudaSuccess;
 }

@@ -59,6 +59,8 @@ enum class Meeting { kSync, kShuffle, kVote };
 
 [[noreturn]] void fail(const char* what);
 cudaError_t remember(cudaError_t error);
+void count_launch();
+void count_product();
 
 /// Fails unless the range lies within one allocation of the current device.
 void require_device_memory(const void* address, std::size_t bytes, const char* what);
@@ -86,6 +88,7 @@ template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), dim3 grid, int threads, std::size_t shared_bytes,
             Arguments... arguments) {
   (check_argument(arguments), ...);
+  count_launch();
   run_grid(grid, threads, shared_bytes, [&] { kernel(arguments...); });
 }
 
