@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.25...3.31)
 project(twinsgd VERSION 0.1.0 DESCRIPTION "Monte Carlo stability of preconditioned SGD" LANGUAGES C CXX)
 
 option(TWINSGD_CUDA "Build the CUDA module if nvcc is found" ON)

@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
 find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
-# A Thrust of its own comes first: a toolkit's includes the real runtime, which clashes with the emulator.
-find_path(THRUST_INCLUDE_DIR thrust/transform.h)
-find_path(THRUST_INCLUDE_DIR thrust/transform.h PATH_SUFFIXES cccl REQUIRED)
+# Conda's Thrust, or else the system's. Not a toolkit's, which includes the real runtime beside the emulator.
+find_path(THRUST_INCLUDE_DIR thrust/transform.h PATH_SUFFIXES cccl NO_CMAKE_SYSTEM_PATH NO_SYSTEM_ENVIRONMENT_PATH)
+find_path(THRUST_INCLUDE_DIR thrust/transform.h REQUIRED)
 
 file(READ reference/exact.json exact)
 file(CONFIGURE OUTPUT generated/exact.inc CONTENT "R\"json(@exact@)json\"\n" @ONLY)
