@@ -26,17 +26,18 @@ void steps(benchmark::State& state, const char* model, const char* estimator) {
                           std::int64_t(problem->pair_steps(problem->chunk, problem->steps())));
 }
 
-void dimensions(benchmark::internal::Benchmark* family) {
+// The parameter's type has moved between versions of the library.
+constexpr auto kDimensions = [](auto* family) {
   family->Arg(8)->Arg(32)->Arg(128)->Arg(1024)->Unit(benchmark::kMillisecond);
-}
+};
 
 constexpr const char* kLogistic = "{{ kind = 'logistic', data = {{ rows = 2048, d = {} }} }}";
 constexpr const char* kQuadratic = "{{ d = {}, H.decay = 1, Sigma = 'H' }}";
 
-BENCHMARK_CAPTURE(steps, logistic_pairs, kLogistic, "plain")->Apply(dimensions);
-BENCHMARK_CAPTURE(steps, logistic_twins, kLogistic, "weighted")->Apply(dimensions);
-BENCHMARK_CAPTURE(steps, quadratic_pairs, kQuadratic, "plain")->Apply(dimensions);
-BENCHMARK_CAPTURE(steps, quadratic_twins, kQuadratic, "weighted")->Apply(dimensions);
+BENCHMARK_CAPTURE(steps, logistic_pairs, kLogistic, "plain")->Apply(kDimensions);
+BENCHMARK_CAPTURE(steps, logistic_twins, kLogistic, "weighted")->Apply(kDimensions);
+BENCHMARK_CAPTURE(steps, quadratic_pairs, kQuadratic, "plain")->Apply(kDimensions);
+BENCHMARK_CAPTURE(steps, quadratic_twins, kQuadratic, "weighted")->Apply(kDimensions);
 
 }  // namespace
 }  // namespace twinsgd
