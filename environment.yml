@@ -27,6 +27,7 @@ dependencies:
   - gmock
   - benchmark
   - cccl
+  - clang-14
   - clang-format=14
   - clang-tools=14
   - python=3.11

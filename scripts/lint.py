@@ -3,15 +3,18 @@
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = ["bench", "examples", "include", "kernels", "python", "src", "tests"]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "twinsgd" / "clang-tidy"
+CXX = os.environ.get("CXX", "c++")
 CPP_SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh"}
 
 
@@ -41,13 +44,20 @@ def passes(command: list[str]) -> bool:
     return result.returncode == 0
 
 
+@cache
+def library_flags() -> list[str]:
+    """Where the compiler keeps the standard library, which conda's clang-tidy does not find by itself."""
+    log = subprocess.check_output([CXX, "-xc++", "-E", "-v", os.devnull], stderr=subprocess.STDOUT, text=True)
+    return [f"-isystem{path}" for path in re.findall(r"^ (/\S*/c\+\+\S*)$", log, re.MULTILINE)]
+
+
 def is_tidy(source: str, flags: list[str]) -> bool:
     """clang-tidy is slow, so a unit is not checked again while it, the rules and the tool are unchanged."""
-    text = subprocess.check_output([os.environ.get("CXX", "c++"), "-E", "-P", "-dD", "-w", *flags, source])
+    text = subprocess.check_output([CXX, "-E", "-P", "-dD", "-w", *flags, source])
     text += subprocess.check_output(["clang-tidy", "--version"]) + (ROOT / ".clang-tidy").read_bytes()
     stamp = CACHE / hashlib.sha256(text.replace(bytes(ROOT), b"")).hexdigest()
     tidy = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", "--header-filter=.*"]
-    if not stamp.exists() and passes([*tidy, source, "--", *flags, "-w"]):
+    if not stamp.exists() and passes([*tidy, source, "--", *flags, *library_flags(), "-w"]):
         CACHE.mkdir(parents=True, exist_ok=True)
         stamp.touch()
     return stamp.exists()
