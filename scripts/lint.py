@@ -46,9 +46,12 @@ def passes(command: list[str]) -> bool:
 
 @cache
 def library_flags() -> list[str]:
-    """Where the compiler keeps the standard library, which conda's clang-tidy does not find by itself."""
+    """Where the compiler keeps its own headers, which conda's clang-tidy does not find by itself."""
     log = subprocess.check_output([CXX, "-xc++", "-E", "-v", os.devnull], stderr=subprocess.STDOUT, text=True)
-    return [f"-isystem{path}" for path in re.findall(r"^ (/\S*/c\+\+\S*)$", log, re.MULTILINE)]
+    sanitizers = subprocess.check_output([CXX, "-print-file-name=include"], text=True).strip()
+    return [f"-idirafter{sanitizers}"] + [
+        f"-isystem{path}" for path in re.findall(r"^ (/\S*/c\+\+\S*)$", log, re.MULTILINE)
+    ]
 
 
 def is_tidy(source: str, flags: list[str]) -> bool:
