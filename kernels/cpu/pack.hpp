@@ -54,8 +54,6 @@ struct Pack {
   Pack(const Raw& vector) : raw{vector.raw} {}
   explicit Pack(T value) : raw(hn::Set(Tag(), value)) {}
 
-  void assign(const Pack& other) { raw.raw = other.raw.raw; }
-
   static Pack load(const T* from) { return hn::LoadU(Tag(), from); }
   void store(T* to) const { hn::StoreU(raw, Tag(), to); }
   void store_alternating(const Pack& other, T* to) const { hn::StoreInterleaved2(raw, other.raw, Tag(), to); }

@@ -21,20 +21,14 @@ struct Twice {
   V low, high;
 
   Twice() = default;
-  Twice(const V& first, const V& second) {
-    low.assign(first);
-    high.assign(second);
-  }
+  Twice(const V& first, const V& second) : low(first.raw), high(second.raw) {}
   explicit Twice(Scalar value) : low(value), high(value) {}
   // g++ would make the implicit copies through integer registers, which stalls the loads that follow.
-  Twice(const Twice& other) : Twice(other.low, other.high) {}
+  Twice(const Twice& other) : low(other.low.raw), high(other.high.raw) {}
   Twice& operator=(const Twice& other) {
-    assign(other);
+    low.raw.raw = other.low.raw.raw;
+    high.raw.raw = other.high.raw.raw;
     return *this;
-  }
-  void assign(const Twice& other) {
-    low.assign(other.low);
-    high.assign(other.high);
   }
 
   static Twice load(const Scalar* from) { return {V::load(from), V::load(from + V::kLanes)}; }
