@@ -4,6 +4,7 @@ Usage: sass_counts.py [MODULE]. Exits 1 if any sm_90 kernel has a stack frame wh
 """
 
 import re
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -57,6 +58,9 @@ def update_path(code: Code) -> list[str]:
 
 
 def main() -> int:
+    for tool in ("cuobjdump", "nvdisasm"):
+        if not shutil.which(tool):
+            sys.exit(f"{tool} is not on the PATH; it is in the CUDA toolkit, and conda-forge's cuda-{tool}")
     sys.setrecursionlimit(100_000)
     module = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "build/release/lib/twinsgd/libtwinsgd_cuda.so"
     usage = {

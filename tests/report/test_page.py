@@ -4,6 +4,7 @@ import html
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -85,6 +86,8 @@ def read_page(folder):
 
 def examine(page, directory, width=1200):
     """What probe.js finds in the page: its `faults`, its count of `figures` and its `text`."""
+    if not shutil.which("chromium"):
+        pytest.skip("needs the package chromium")
     probed = directory / "probed.html"
     probed.write_text(page.replace("</body>", f"<script>{PROBE}</script></body>"), encoding="utf-8")
     command = [
