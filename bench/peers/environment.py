@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -41,6 +42,8 @@ def configure(cache: Path, use_gpu: bool) -> None:
             library_file.unlink()
     # numba notices changes to a kernel's own file, but not to the functions that it calls.
     sources = hashlib.sha256(b"".join(path.read_bytes() for path in _numba_sources())).hexdigest()[:12]
+    if importlib.util.find_spec("llvmlite"):
+        _widen_numba()
     os.environ.update(
         NUMBA_SLP_VECTORIZE="1",
         NUMBA_CACHE_DIR=str(cache / f"numba-{sources}"),
@@ -49,12 +52,19 @@ def configure(cache: Path, use_gpu: bool) -> None:
         JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0",
         JAX_DEFAULT_MATMUL_PRECISION="float32",  # not TF32
         JAX_CPU_ENABLE_ASYNC_DISPATCH="false",
-        XLA_FLAGS="--xla_cpu_multi_thread_eigen=false",
+        XLA_FLAGS="--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512",
         XLA_PYTHON_CLIENT_PREALLOCATE="false",  # PyTorch and twinsgd share the card
         TORCHINDUCTOR_CACHE_DIR=str(cache / "torch"),
         TORCHINDUCTOR_COMPILE_THREADS="1",
         MPLCONFIGDIR=str(cache / "matplotlib"),
     )
+
+
+def _widen_numba() -> None:
+    """On Intel, LLVM keeps to 256-bit vectors unless told otherwise, which costs numba about a quarter."""
+    features = importlib.import_module("llvmlite.binding").get_host_cpu_features().flatten()
+    if "+avx512f" in features:
+        os.environ.setdefault("NUMBA_CPU_FEATURES", f"{features},-prefer-256-bit")
 
 
 def _numba_sources() -> list[Path]:
