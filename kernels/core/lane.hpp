@@ -12,9 +12,12 @@
 #ifdef __CUDACC__
 #define TWINSGD_HD __host__ __device__ __forceinline__
 #define TWINSGD_UNROLL _Pragma("unroll")
+#define TWINSGD_KEEP_LOOP
 #else
 #define TWINSGD_HD inline __attribute__((always_inline))
 #define TWINSGD_UNROLL _Pragma("GCC unroll 16")
+// g++ would unroll a short loop first, and then not vectorise it.
+#define TWINSGD_KEEP_LOOP _Pragma("GCC unroll 1")
 #endif
 
 namespace twinsgd {
@@ -81,6 +84,11 @@ requires std::is_arithmetic_v<T> TWINSGD_HD T max_of(T a, T b) {
 template <std::floating_point T>
 TWINSGD_HD T abs_of(T a) {
   return std::fabs(a);
+}
+/// A number that is not negative, given the sign of +0 or -0.
+template <std::floating_point T>
+TWINSGD_HD T with_sign(T size, T zero) {
+  return same_bits<T>(same_bits<BitsOf<T>>(size) | same_bits<BitsOf<T>>(zero));
 }
 template <std::floating_point T>
 TWINSGD_HD T pick(bool condition, T yes, T no) {

@@ -63,6 +63,15 @@ struct Exponential {
   TWINSGD_HD V minus_one() const { return mul_add(scale, reduced + tail, scale - constant<V>(1)); }
 };
 
+/// Below this size exponential() does not reduce its argument.
+inline constexpr double kUnreduced = 0.34;
+
+/// exponential(x).tail, for |x| up to ln 2 / 2.
+template <class V>
+TWINSGD_HD V exponential_tail(const V& x) {
+  return x * x * factorial_series < 2, 1, kSingle<V> ? 7 : 13 > (x);
+}
+
 /// Needs |x| <= 2 kMarginLimit.
 template <class V>
 TWINSGD_HD Exponential<V> exponential(const V& x) {
@@ -72,7 +81,7 @@ TWINSGD_HD Exponential<V> exponential(const V& x) {
   const V n = shifted - magic;
   const V coarse = neg_mul_add(n, constant<V>(0.693145751953125), x);
   const V r = neg_mul_add(n, constant<V>(1.4286068203094173e-6), coarse);
-  return {mantissa_to_exponent(shifted), r, r * r * factorial_series < 2, 1, kSingle<V> ? 7 : 13 > (r)};
+  return {mantissa_to_exponent(shifted), r, exponential_tail(r)};
 }
 
 /// log(1 + y) = exponent ln 2 + 2 ratio + cubic.
@@ -93,22 +102,31 @@ TWINSGD_HD Logarithm<V> reduced_logarithm(const V& fraction, const V& exponent) 
   return {exponent, s, s * square * odd_series < 3, kSingle<V> ? 9 : 21 > (square)};
 }
 
-template <class V>
+/// Times * log(x), where the factor costs nothing.
+template <int Times = 1, class V>
 TWINSGD_HD V logarithm(const V& x) {
-#ifdef __CUDA_ARCH__
-  if constexpr (kSingle<V>) return __logf(x);
-#endif
   V mantissa;
   V exponent;
   split_exponent(x, mantissa, exponent);
   const V f = mantissa - constant<V>(1);
   if constexpr (kSingle<V>) {
     // A minimax fit, good to 3e-8 of the value, which spares a division.
-    const V ratio = polynomial(f, 1, -0.4999999161, 0.3333395021, -0.2500175522, 0.1996207242, -0.1657050917,
-                               0.1491797176, -0.1430751439, 0.08734839205);
-    return mul_add(f, ratio, exponent * constant<V>(0.6931471805599453));
+    constexpr double k = Times;
+    const V ratio = polynomial(f, k, k * -0.4999999161, k * 0.3333395021, k * -0.2500175522, k * 0.1996207242,
+                               k * -0.1657050917, k * 0.1491797176, k * -0.1430751439, k * 0.08734839205);
+    return mul_add(f, ratio, exponent * constant<V>(k * 0.6931471805599453));
   }
-  return reduced_logarithm(f, exponent).value();
+  return constant<V>(Times) * reduced_logarithm(f, exponent).value();
+}
+
+/// sqrt(-2 log x), for 0 < x <= 1.
+template <class V>
+TWINSGD_HD V gaussian_radius(const V& x) {
+#ifdef __CUDA_ARCH__
+  // The fast logarithm can come out just above 0.
+  if constexpr (kSingle<V>) return root(abs_of(2 * __logf(x)));
+#endif
+  return root(logarithm<-2>(x));
 }
 
 template <class V>
@@ -157,7 +175,7 @@ TWINSGD_HD V softplus_remainder(const V& a, const V& p, const V& x) {
   const V y = p * e.minus_one();
   const Logarithm<V> log = log_one_plus(y);
   const V near = mul_add(p, e.tail, neg_mul_add(y, log.ratio, log.cubic));
-  const V value = pick(abs_of(x) < constant<V>(0.34), near, neg_mul_add(p, x, log.value()));
+  const V value = pick(abs_of(x) < constant<V>(kUnreduced), near, neg_mul_add(p, x, log.value()));
   const auto far = constant<V>(kMarginLimit<V>) < x;
   if (!any_lane(far)) return value;
   return pick(far, neg_mul_add(p, x, softplus(a + x) - softplus(a)), value);

@@ -17,21 +17,28 @@ struct Moments {
   double absolute_sum = 0;
 };
 
-/// Two passes in index order, so that the result depends on nothing but the values.
-TWINSGD_HD Moments summarize(const double* values, int count, std::size_t stride) {
+/// Two passes in index order, so that the result depends on nothing but the values. Each of the `count` is
+/// the mean of `group` neighbours.
+TWINSGD_HD Moments summarize(const double* values, int count, std::size_t stride, int group = 1) {
+  const auto value_at = [=](std::size_t i) {
+    double sum = values[i * group * stride];
+    for (int member = 1; member < group; ++member) sum += values[(i * group + member) * stride];
+    return group == 1 ? sum : sum / group;
+  };
+  const double first = value_at(0);
   Moments moments;
   moments.count = count;
   double offsets = 0;
   bool diverged = false;
   for (int i = 0; i < count; ++i) {
-    const double value = values[i * stride];
-    offsets += value - values[0];
+    const double value = value_at(i);
+    offsets += value - first;
     moments.absolute_sum += abs_of(value);
     diverged |= !(abs_of(value) <= kDivergenceLimit);
   }
-  moments.mean = diverged ? same_bits<double>(u64(0x7FF8) << 48) : values[0] + offsets / count;
+  moments.mean = diverged ? same_bits<double>(u64(0x7FF8) << 48) : first + offsets / count;
   for (int i = 0; i < count; ++i) {
-    const double deviation = values[i * stride] - moments.mean;
+    const double deviation = value_at(i) - moments.mean;
     moments.m2 += deviation * deviation;
     moments.m3 += deviation * deviation * deviation;
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -25,6 +26,8 @@ enum Metric : int {
   kMetrics,
 };
 inline constexpr int kNorms = 3;
+
+inline bool needs_twins(Metric metric) { return metric < kNorms || metric == kLossStability; }
 
 /// |v|^2 is the sum of diagonal_j v_j^2, or else |v factor|^2. Matrices here are d x d and row-major.
 struct Norm {
@@ -50,8 +53,9 @@ struct Space {
   std::shared_ptr<const Array> rows;
   std::vector<double> transform;
   std::vector<double> optimum;
-  std::vector<double> margins;          ///< Of each row, at the optimum.
-  std::vector<double> inverse_hessian;  ///< Of the risk, at the optimum.
+  std::vector<double> margins;  ///< Of each row, at the optimum.
+  /// Of the risk, at the optimum. It is dear, so it is worked out on first use.
+  std::function<const std::vector<double>&()> inverse_hessian;
 };
 
 struct Problem {
@@ -63,6 +67,7 @@ struct Problem {
   bool single_pass = false;
   int twins = 1;  ///< 0 when no metric needs one.
   int chunk = 1;  ///< Replicates that are reduced together.
+  int group = 1;  ///< Neighbouring replicates whose mean counts as one value. It divides `chunk`.
   std::vector<u64> checkpoints;
   std::vector<Metric> metrics;
   std::vector<double> start;
@@ -71,6 +76,9 @@ struct Problem {
   /// The gap's control variate at each checkpoint: features of a fixed iterate, or with a pool each
   /// row's loss there less its loss at the optimum.
   std::vector<double> control;
+  /// The same replicates again, each with twins aimed at a few of the checkpoints, and stopping at the last
+  /// of those. Their values replace this problem's. Back ends ignore them: see engine/tiers.hpp.
+  std::vector<std::shared_ptr<const Problem>> tiers;
 
   bool asks(Metric metric) const {
     return std::find(metrics.begin(), metrics.end(), metric) != metrics.end();

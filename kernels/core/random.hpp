@@ -13,7 +13,7 @@
 namespace twinsgd {
 
 /// Part of every stored result's key. Raise it when a draw or its use changes.
-inline constexpr int kStreamVersion = 1;
+inline constexpr int kStreamVersion = 2;
 
 enum class Purpose : u32 {
   kIndex,        ///< The slot used at update k: word k % 4 at index k / 4.
@@ -41,7 +41,10 @@ inline constexpr int kPhiloxRounds = 10;
 inline constexpr Key kPhiloxMultipliers = {0xD2511F53, 0xCD9E8D57};
 inline constexpr Key kPhiloxKeySteps = {0x9E3779B9, 0xBB67AE85};
 
-inline Words philox_on_host(Words c, Key key) {
+inline __attribute__((always_inline)) Words philox_on_host(Words c, Key key) {
+#ifndef __CUDACC__
+  TWINSGD_UNROLL
+#endif
   for (int round = 0; round < kPhiloxRounds; ++round) {
     const u64 a = u64(kPhiloxMultipliers.low) * c.word[0];
     const u64 b = u64(kPhiloxMultipliers.high) * c.word[2];
@@ -110,26 +113,50 @@ TWINSGD_HD u32 draw(const Stream& stream, u64 position, Range range) {
   return finish_draw(stream, position, word_at(stream(position >> 2, 0), position), range);
 }
 
-/// Uniform on [0, size) for a 64-bit size. `block` is below 256; retries use the bits above it.
-TWINSGD_HD u64 draw_wide(const Stream& stream, u64 index, u32 block, u64 size) {
-  for (u32 retry = 0;; ++retry) {
-    const Words words = stream(index, block | (retry << 8));
-    const auto product = __uint128_t(words.word[0] | (u64(words.word[1]) << 32)) * size;
+/// draw() in place of each position. The first loop has no branch, so that it can be vectorised.
+template <int Count>
+TWINSGD_HD void draw_each(const Stream& stream, u64 (&values)[Count], Range range) {
+  u32 words[Count];
+  TWINSGD_KEEP_LOOP
+  for (int i = 0; i < Count; ++i) words[i] = word_at(stream(values[i] >> 2, 0), u32(values[i]));
+  for (int i = 0; i < Count; ++i) values[i] = finish_draw(stream, values[i], words[i], range);
+}
+
+TWINSGD_HD u64 wide_word(const Words& words) { return words.word[0] | (u64(words.word[1]) << 32); }
+
+/// Uniform on [0, size) for a 64-bit size, given the word of its first try. `block` is below 256; retries use
+/// the bits above it.
+TWINSGD_HD u64 finish_wide(const Stream& stream, u64 index, u32 block, u64 word, u64 size) {
+  for (u32 retry = 1;; ++retry) {
+    const auto product = __uint128_t(word) * size;
     if (u64(product) >= size || u64(product) >= (0 - size) % size) return u64(product >> 64);
+    word = wide_word(stream(index, block | (retry << 8)));
   }
+}
+
+TWINSGD_HD u64 draw_wide(const Stream& stream, u64 index, u32 block, u64 size) {
+  return finish_wide(stream, index, block, wide_word(stream(index, block)), size);
+}
+
+/// draw_wide() for the blocks from 0.
+template <int Count>
+TWINSGD_HD void draw_each_wide(const Stream& stream, u64 index, u64 size, u64 (&out)[Count]) {
+  TWINSGD_KEEP_LOOP
+  for (int i = 0; i < Count; ++i) out[i] = wide_word(stream(index, i));
+  for (int i = 0; i < Count; ++i) out[i] = finish_wide(stream, index, i, out[i], size);
 }
 
 /// Two words as numbers, from which a model makes two variates.
 template <class V>
 struct WordPair {
   V magnitude;    ///< The first word without its lowest bit.
-  V sign;         ///< +1 or -1, from that bit.
+  V sign;         ///< +0 or -0, from that bit.
   V signed_word;  ///< The second word, in two's complement.
 };
 
 template <std::floating_point T>
 TWINSGD_HD WordPair<T> word_pair(u32 first, u32 second) {
-  return {T(std::int32_t(first >> 1)), (first & 1) != 0 ? T(-1) : T(1), T(std::int32_t(second))};
+  return {T(std::int32_t(first >> 1)), T(same_bits<float>(first << 31)), T(std::int32_t(second))};
 }
 
 /// Box-Muller with a signed radius, so that the angle need only cover half of the circle.
@@ -137,7 +164,7 @@ template <class V>
 TWINSGD_HD void standard_normals(const WordPair<V>& bits, V& first, V& second) {
   constexpr double kUnit = 3.141592653589793 * 0x1p-32;
   const V uniform = mul_add(bits.magnitude, constant<V>(0x1p-31), constant<V>(0x1p-32));
-  const V radius = bits.sign * root(abs_of(constant<V>(2) * logarithm(uniform)));
+  const V radius = with_sign(gaussian_radius(uniform), bits.sign);
   V sine;
   V cosine;
   sine_and_cosine(mul_add(bits.signed_word, constant<V>(kUnit), constant<V>(kUnit / 2)), sine, cosine);

@@ -29,7 +29,7 @@ TWINSGD_HD u32 last_at_most(u32 count, u64 target, ValueAt value_at) {
   u32 low = 0;
   while (count > 1) {
     const u32 half = count / 2;
-    if (value_at(low + half) <= target) low += half;
+    low += value_at(low + half) <= target ? half : 0;
     count -= half;
   }
   return low;
@@ -77,27 +77,32 @@ struct Sampler {
            ((double(slots.size) * double(twin.mass) + double(mass_to_come)) * twins);
   }
 
-  /// An update from twin j's stratum. Over all j, each unit of weight is equally likely.
-  TWINSGD_HD u64 aim(u64 replicate, int j, u32 candidate) const {
+  /// The slots of `Count` updates drawn from twin j's stratum. Over all j, each unit of weight is equally
+  /// likely.
+  template <int Count>
+  TWINSGD_HD void aim(u64 replicate, int j, u64 (&out)[Count]) const {
     const u64 total = pieces[piece_count].before;
-    const u64 position = (j * total + draw_wide({aim_key, replicate}, j, candidate, total)) / twins;
-    const AimPiece& piece =
-        pieces[last_at_most(piece_count, position, [this](u32 i) { return pieces[i].before; })];
-    return piece.start + (position - piece.before) / piece.weight;
+    draw_each_wide({aim_key, replicate}, j, total, out);
+    for (u64& value : out) {
+      const u64 position = (j * total + value) / twins;
+      const AimPiece& piece =
+          pieces[last_at_most(piece_count, position, [this](u32 i) { return pieces[i].before; })];
+      value = piece.start + (position - piece.before) / piece.weight;
+    }
+    if (!single_pass) draw_each(index_stream(replicate), out, slots);
   }
 
   /// Keeps one of several candidate slots, and draws its replacement, in proportion to influence.
   TWINSGD_HD Twin tilted_twin(u64 replicate, int j) const {
     const u64 total = influence[rows.size];
     const u64 typical = total / rows.size;
-    u32 slot[kCandidates];
-    u32 row[kCandidates];
+    u64 slot[kCandidates];
+    u64 row[kCandidates];
     u64 running[kCandidates + 1] = {0};
-    for (u32 c = 0; c < kCandidates; ++c) {
-      slot[c] = slot_at(replicate, aim(replicate, j, c));
-      row[c] = row_at(replicate, slot[c]);
-      running[c + 1] = running[c] + score(row[c]) + typical;
-    }
+    aim(replicate, j, slot);
+    for (u32 c = 0; c < kCandidates; ++c) row[c] = slot[c];
+    draw_each(sample_stream(replicate), row, rows);
+    for (u32 c = 0; c < kCandidates; ++c) running[c + 1] = running[c] + score(row[c]) + typical;
     const u64 ticket = draw_wide({choice_key, replicate}, j, 0, running[kCandidates]);
     const u32 kept = last_at_most(kCandidates, ticket, [&](u32 c) { return running[c]; });
     const u64 own = score(row[kept]);
@@ -108,19 +113,20 @@ struct Sampler {
         v < flat ? u32(v / own) : last_at_most(rows.size, v - flat, [this](u32 i) { return influence[i]; });
     const double factor = double(running[kCandidates]) / double(kCandidates * (own + typical)) *
                           double(flat + total) / (double(rows.size) * double(own + score(other)));
-    return {slot[kept], row[kept], other, factor, 0};
+    return {u32(slot[kept]), u32(row[kept]), other, factor, 0};
   }
 
   /// Without a pool, a replicate's points are its twins' replacements, then their originals.
   TWINSGD_HD Twin make_twin(u64 replicate, int j) const {
     if (influence != nullptr) return tilted_twin(replicate, j);
-    const u32 slot =
-        pieces == nullptr ? draw({aim_key, replicate}, j, slots) : slot_at(replicate, aim(replicate, j, 0));
+    u64 aimed[1] = {};
+    if (pieces != nullptr) aim(replicate, j, aimed);
+    const u32 slot = pieces == nullptr ? draw({aim_key, replicate}, j, slots) : u32(aimed[0]);
     if (rows.size == 0) return {slot, u32(twins + j), u32(j), 1, 0};
     return {slot, row_at(replicate, slot), draw(replacement_stream(replicate), j, rows), 1, 0};
   }
 
-  TWINSGD_HD u64 score(u32 row) const { return influence[row + 1] - influence[row]; }
+  TWINSGD_HD u64 score(u64 row) const { return influence[row + 1] - influence[row]; }
 };
 
 }  // namespace twinsgd

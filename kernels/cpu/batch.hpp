@@ -14,6 +14,40 @@ struct Hit {
   int step, replicate, twin;
 };
 
+/// How a replicate holds the points that its base sees, where there is no pool.
+///
+/// They are rows, unless the base is moved a strip of coordinates at a time. Each strip is then a table of
+/// its own, small enough for a near cache, and a diagonal spread is left for the mover to apply.
+struct TableLayout {
+  size_t points = 0;   ///< 0 if the base does not move.
+  bool whole = false;  ///< Whether they are the whole sample. Otherwise they are one block's.
+  size_t width = 0;    ///< Of a row or a strip.
+  size_t strips = 1;
+  size_t pitch = 0;  ///< From one strip to the next; 0 for rows.
+
+  bool in_strips() const { return pitch != 0; }
+  size_t size() const { return in_strips() ? strips * pitch : points * width; }
+};
+
+/// What a batch may spend on holding its samples.
+inline constexpr size_t kCacheBytes = size_t(24) << 20;
+
+/// `strip` is the width of a strip, or 0 for rows.
+template <class Real>
+TableLayout layout_of(const Problem& problem, size_t stride, int replicates, size_t strip) {
+  TableLayout layout{problem.n, true, strip > 0 ? strip : stride};
+  if (problem.single_pass || problem.n >= problem.steps() ||
+      replicates * stride * problem.n * sizeof(Real) > kCacheBytes) {
+    layout.points = std::min<u64>(kBlock, problem.steps());
+    layout.whole = false;
+  }
+  if (strip > 0) {
+    layout.strips = ceil_div<size_t>(problem.space->d, strip);
+    layout.pitch = round_up<size_t>(layout.points, 32) * strip;
+  }
+  return layout;
+}
+
 template <class Real>
 struct Batch {
   /// Room for a block, with a spare entry before it and some after for looking ahead.
@@ -27,6 +61,7 @@ struct Batch {
   const size_t stride;
   const int size;
   const int twin_count;
+  const TableLayout layout;
 
   Buffer<Real> w, w_carry;           ///< [replicate][coordinate]
   Buffer<Real> deltas, delta_carry;  ///< [replicate][twin][coordinate]
@@ -39,13 +74,14 @@ struct Batch {
   std::vector<u32> offsets;        ///< [replicate][step]
   std::vector<Hit> hits;           ///< In no order.
 
-  Batch(const Problem& source, const Tables<Real>& arrays, int replicates)
+  Batch(const Problem& source, const Tables<Real>& arrays, int replicates, const TableLayout& points)
       : problem(source),
         tables(arrays),
         view(make_view(source, [](const auto& vector) { return vector.empty() ? nullptr : vector.data(); })),
         stride(arrays.stride),
         size(replicates),
         twin_count(source.twins),
+        layout(points),
         w(size * stride),
         w_carry(w.size()),
         deltas(w.size() * twin_count),
@@ -77,14 +113,15 @@ struct Batch {
 template <class Update>
 struct Trajectory {
   using Real = typename Update::Real;
-  using V = Pack<Real>;
 
   Real* value;
   Real* carry;
 
+  template <class V = Pack<Real>>
   HWY_INLINE State<V> load(size_t at) const {
     return {V::load(value + at), Update::kCarry ? V::load(carry + at) : V(Real(0))};
   }
+  template <class V>
   HWY_INLINE void store(size_t at, const State<V>& state) const {
     state.value.store(value + at);
     if constexpr (Update::kCarry) state.carry.store(carry + at);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/cpu/draws.hpp"
+#include "kernels/cpu/variates.hpp"
 #include "kernels/device.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -42,7 +43,8 @@ struct RandomNumbers {
     u32 words[kCount];
     float normals[kCount + kWordGroup];
     for (u32 round = 0; round < kRounds; ++round) {
-      if constexpr (Normals) fill_variates<Quadratic>(philox, stream, &round, 1, kCount / 4, normals);
+      const u32 point[2] = {round};
+      if constexpr (Normals) fill_variates<Quadratic>(philox, stream, point, 1, {0, kCount / 4}, normals);
       if constexpr (!Normals) fill_draws(philox, stream, round * kCount, kCount, Range::of(1024), words);
       keep(Normals ? static_cast<void*>(normals) : words);
     }

@@ -125,6 +125,11 @@ void multiply(const Product& product) {
   best.multiply(product);
 }
 
+bool diagonalise(double* matrix, std::size_t size, double* values) {
+  const FlushDenormals flush;
+  return supported_sets().front().usual.diagonalise(matrix, size, values);
+}
+
 Devices open_cpu_devices(int threads, const std::string& target) {
   std::string known;
   for (const InstructionSet& set : supported_sets()) {

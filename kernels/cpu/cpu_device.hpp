@@ -11,15 +11,26 @@ std::vector<std::string> simd_targets();
 /// `target` is one of simd_targets(), or empty for the best.
 Devices open_cpu_devices(int threads, const std::string& target = {});
 
-/// out = left times right, all row-major. `out` has no gap between its rows.
-struct Product {
-  const double *left, *right;
-  double* out;
-  std::size_t rows, depth, columns, left_stride, right_stride;
-  bool lower_only;  ///< Entries above the diagonal may be left unwritten.
+/// Entry (i, j) is at[i * row_step + j * column_step].
+struct Factor {
+  const double* at;
+  std::size_t row_step, column_step;
 };
 
-/// With the best instruction set. Those that fuse multiply and add all give the same bits.
+/// out = left diag(weights) right, in rows with no gap between them.
+struct Product {
+  Factor left, right;
+  const double* weights;  ///< Null for none.
+  double* out;
+  std::size_t rows, depth, columns;
+  bool symmetric;  ///< If so, the lower triangle is worked out and mirrored.
+};
+
+// These two use the best instruction set. Those that fuse multiply and add all give the same bits.
+
 void multiply(const Product& product);
+
+/// Overwrites a finite symmetric matrix with its eigenvectors, as columns. False if it does not converge.
+bool diagonalise(double* matrix, std::size_t size, double* values);
 
 }  // namespace twinsgd

@@ -3,43 +3,37 @@
 
 #include <numeric>
 
-#include "kernels/cpu/batch.hpp"
 #include "kernels/cpu/draws.hpp"
-#include "kernels/device.hpp"
+#include "kernels/cpu/points.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
 
 template <class Model, class Real>
 class Feeder {
-  using V = Pack<Real>;
-
  public:
-  /// `needs_points` is false when only the twins of a linear model move.
-  Feeder(Batch<Real>& batch, bool needs_points)
+  explicit Feeder(Batch<Real>& batch)
       : batch_(batch),
         sampler_(batch.view.sampler),
-        needs_points_(needs_points),
-        cached_(needs_points && worth_caching(batch)),
-        blocks_(ceil_div(batch.view.d, 4)),
+        cached_(Model::kPool ? worth_listing_rows(batch) : batch.layout.whole),
+        maker_(batch),
         index_(sampler_.index_key),
         sample_(sampler_.sample_key),
         replacement_(sampler_.replacement_key) {
-    const size_t n = sampler_.slots.size;
     if constexpr (Model::kPool) {
-      per_replicate_ = cached_ ? n + kWordGroup : 0;
+      per_replicate_ = cached_ ? sampler_.slots.size + kWordGroup : 0;
       rows_.resize(batch.size * per_replicate_);
       if (batch.problem.asks_of_sample()) counts_.resize(batch.size * batch.tables.pool_stride);
     } else {
-      per_replicate_ =
-          needs_points ? (cached_ ? n : std::min<u64>(kBlock, batch.problem.steps())) * batch.stride : 0;
+      per_replicate_ = batch.layout.size();
       points_.resize(batch.size * per_replicate_);
       special_.resize(batch.size * special_size());
-      white_.resize(kTile * 4 * blocks_ + kWordGroup + batch.stride);
     }
   }
 
-  const u32* counts(int r) const { return &counts_[r * batch_.tables.pool_stride]; }
+  const u32* counts(int r) const {
+    return counts_.empty() ? nullptr : &counts_[r * batch_.tables.pool_stride];
+  }
 
   void restart(u64 first, const Control& control) {
     first_ = first;
@@ -70,20 +64,14 @@ class Feeder {
                    slots_);
       }
       find_hits(r, k, slots, steps);
-      if (needs_points_) locate_points(r, slots, steps);
+      if (Model::kPool || batch_.layout.points > 0) locate_points(r, slots, steps);
     }
   }
 
  private:
-  static constexpr size_t kTile = 48;
-  static constexpr size_t kCacheBytes = size_t(24) << 20;
-
-  static bool worth_caching(const Batch<Real>& batch) {
+  static bool worth_listing_rows(const Batch<Real>& batch) {
     const size_t n = batch.problem.n;
-    if constexpr (Model::kPool)
-      return n <= 4 * batch.problem.steps() && batch.size * n * sizeof(u32) <= kCacheBytes;
-    return !batch.problem.single_pass && n < batch.problem.steps() &&
-           batch.size * n * batch.stride * sizeof(Real) <= kCacheBytes;
+    return n <= 4 * batch.problem.steps() && batch.size * n * sizeof(u32) <= kCacheBytes;
   }
 
   size_t special_size() const { return (2 * batch_.twin_count + 1) * batch_.stride; }
@@ -112,57 +100,27 @@ class Feeder {
     const int twins = batch_.twin_count;
     Real* special = &special_[r * special_size()];
     batch_.special[r] = special;
-    batch_.table[r] = points_.data() + r * per_replicate_;
+    Real* table = points_.data() + r * per_replicate_;
+    batch_.table[r] = table;
     const Stream stream = sampler_.sample_stream(first_ + r);
-    for (int t = 0; t < twins; t += kTile) {
-      const int size = std::min<int>(kTile, twins - t);
+    for (int t = 0; t < twins; t += kBlock) {
+      const int size = std::min(kBlock, twins - t);
       std::iota(slots_, slots_ + size, t);
-      make_points(replacement_, sampler_.replacement_stream(first_ + r), slots_, size, special + t * stride);
+      maker_.make_rows(replacement_, sampler_.replacement_stream(first_ + r), slots_, size,
+                       special + t * stride);
       for (int i = 0; i < size; ++i) slots_[i] = batch_.twin(r, t + i).slot;
-      make_points(sample_, stream, slots_, size, special + (twins + t) * stride);
+      maker_.make_rows(sample_, stream, slots_, size, special + (twins + t) * stride);
     }
-    const bool needs_mean = batch_.problem.asks_of_sample();
-    if (!cached_ && !needs_mean) return;
-
     const size_t n = sampler_.slots.size;
-    const size_t width = 4 * blocks_;
-    sum_.assign(width, 0);
-    for (size_t slot = 0; slot < n && !control.stop; slot += kTile) {
-      const size_t size = std::min(kTile, n - slot);
+    for (size_t slot = 0; cached_ && slot < n; slot += kBlock) {
+      const size_t size = std::min<size_t>(kBlock, n - slot);
       std::iota(slots_, slots_ + size, u32(slot));
-      fill_variates<Model>(sample_, stream, slots_, size, blocks_, white_.data());
-      if (cached_) colour(size, &points_[r * per_replicate_ + slot * stride]);
-      for (size_t i = 0; needs_mean && i < size; ++i) {
-        for (size_t j = 0; j < width; ++j) sum_[j] += white_[i * width + j];
-      }
+      maker_.fill_table(sample_, stream, slots_, size, slot, table);
     }
-    for (size_t j = 0; j < width; ++j) white_[j] = Real(sum_[j] / double(n));
-    colour(1, special + 2 * twins * stride);
-  }
-
-  void make_points(const Philox& philox, const Stream& stream, const u32* indices, size_t count, Real* out) {
-    for (size_t done = 0; done < count; done += kTile) {
-      const size_t size = std::min(kTile, count - done);
-      fill_variates<Model>(philox, stream, indices + done, size, blocks_, white_.data());
-      colour(size, out + done * batch_.stride);
-    }
-  }
-
-  void colour(size_t count, Real* out) const {
-    const size_t stride = batch_.stride;
-    const size_t width = 4 * blocks_;
-    const Real* white = white_.data();
-    if (!batch_.tables.colour.empty()) {
-      batch_.tables.colour.multiply(white, width, count, out, stride, stride);
-      return;
-    }
-    // Lanes past d read the next point's variates, which the spread's zeros erase.
-    const Real* spread = batch_.tables.spread.data();
-    for (size_t i = 0; i < count; ++i) {
-      for (size_t j = 0; j < stride; j += V::kLanes) {
-        (V::load(white + i * width + j) * V::load(spread + j)).store(out + i * stride + j);
-      }
-    }
+    if (!batch_.problem.asks_of_sample()) return;
+    Real* mean = special + 2 * twins * stride;
+    if (cached_) maker_.mean_of_table(table, n, mean);
+    if (!cached_) maker_.mean_of_stream(sample_, stream, n, control, mean);
   }
 
   void find_hits(int r, u64 k, u32* slots, int steps) {
@@ -198,7 +156,7 @@ class Feeder {
 
   void locate_points(int r, const u32* slots, int steps) {
     u32* __restrict tape = batch_.tape(r);
-    const u32 stride = batch_.stride;
+    const u32 stride = Model::kPool ? batch_.stride : batch_.layout.width;
     const Stream stream = sampler_.sample_stream(first_ + r);
     if constexpr (Model::kPool) {
       if (cached_) {
@@ -212,23 +170,21 @@ class Feeder {
     } else if (cached_) {
       for (int i = 0; i < steps; ++i) tape[i] = slots[i] * stride;
     } else {
-      make_points(sample_, stream, slots, steps, &points_[r * per_replicate_]);
+      maker_.fill_table(sample_, stream, slots, steps, 0, &points_[r * per_replicate_]);
       for (int i = 0; i < steps; ++i) tape[i] = i * stride;
     }
   }
 
   Batch<Real>& batch_;
   const Sampler& sampler_;
-  const bool needs_points_;
   const bool cached_;  ///< Whether each replicate's whole sample is held.
-  const u32 blocks_;
+  PointMaker<Model, Real> maker_;
   const Philox index_, sample_, replacement_;
   u64 first_ = 0;
   size_t per_replicate_ = 0;
   alignas(64) u32 slots_[kBlock + 2 * kWordGroup] = {};
   std::vector<u32> rows_, counts_;
-  std::vector<double> sum_;
-  Buffer<Real> points_, special_, white_;
+  Buffer<Real> points_, special_;
 };
 
 }  // namespace twinsgd::HWY_NAMESPACE

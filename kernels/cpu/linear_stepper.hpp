@@ -1,7 +1,9 @@
 // Advances a linear model: the base in registers, and each twin only where it is hit.
 #pragma once
 
-#include "kernels/cpu/batch.hpp"
+#include <optional>
+
+#include "kernels/cpu/leaping_base.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
@@ -13,98 +15,60 @@ class LinearStepper {
   static constexpr int kLanes = V::kLanes;
   /// Vectors of state in flight: enough to cover two dependent multiply-adds.
   static constexpr int kStrands = 8;
-  static constexpr int kLeap = 8;
 
  public:
   /// A constant step needs no second replicate to keep the core busy, and one sample fits a smaller cache.
   static int batch_size(const Problem& problem, size_t stride, u64) {
-    return problem.steps() <= problem.schedule.flat_until ? 1 : kStrands / tile_width(stride / kLanes);
+    return is_constant(problem) ? 1 : kStrands / tile_width(stride / kLanes);
+  }
+
+  static TableLayout layout(const Problem& problem, size_t stride, int replicates) {
+    if (!problem.asks_risk()) return {};
+    const size_t strip = is_constant(problem) ? LeapingBase<Model, Update>::strip_width(problem.space->d) : 0;
+    return layout_of<Real>(problem, stride, replicates, strip);
   }
 
   explicit LinearStepper(Batch<Real>& batch)
-      : batch_(batch),
-        moves_base_(batch.problem.asks_risk()),
-        lost_((std::min<u64>(kBlock, batch.problem.steps()) + 1) * batch.stride) {}
+      : batch_(batch), lost_((std::min<u64>(kBlock, batch.problem.steps()) + 1) * batch.stride) {
+    if (batch.layout.in_strips()) leaping_.emplace(batch);
+  }
 
-  void restart() {}
-  void publish() {}
+  void restart() {
+    if (leaping_) leaping_->restart();
+  }
+  void publish() {
+    if (leaping_) leaping_->publish();
+  }
 
   void advance() {
-    const bool flat = batch_.etas[0] == batch_.etas[batch_.steps - 1];
-    if (flat || batch_.twin_count > 0) tabulate(flat);
-    if (moves_base_) advance_bases(flat);
+    if (leaping_) leaping_->advance();
+    if (!leaping_ && batch_.layout.points > 0) advance_bases();
     if (batch_.twin_count > 0) advance_twins();
   }
 
  private:
+  static bool is_constant(const Problem& problem) { return problem.steps() <= problem.schedule.flat_until; }
   static int tile_width(size_t vectors) { return vectors > 4 ? 8 : vectors > 2 ? 4 : int(vectors); }
 
-  void advance_bases(bool flat) {
+  void advance_bases() {
     const int width = tile_width(batch_.stride / kLanes);
-    if (width == 1) advance_tile<1, true>(0, flat);
-    if (width == 2) advance_tile<2, true>(0, flat);
-    if (width == 4) advance_tile<4, false>(0, flat);
+    if (width == 1) advance_tile<1, true>(0);
+    if (width == 2) advance_tile<2, true>(0);
+    if (width == 4) advance_tile<4, false>(0);
     if (width != 8) return;
     size_t column = 0;
-    for (; column + 8 * kLanes <= batch_.stride; column += 8 * kLanes) advance_tile<8, true>(column, flat);
-    if (column < batch_.stride) advance_tile<8, false>(column, flat);
+    for (; column + 8 * kLanes <= batch_.stride; column += 8 * kLanes) advance_tile<8, true>(column);
+    if (column < batch_.stride) advance_tile<8, false>(column);
   }
 
+  /// One update at a time, on as many replicates as fill the strands.
   /// Unless `Whole`, strands past the last vector repeat it, and store the same numbers again.
   template <int Width, bool Whole>
-  HWY_NOINLINE void advance_tile(size_t column, bool flat) {
+  HWY_NOINLINE void advance_tile(size_t column) {
     size_t at[Width];
     TWINSGD_UNROLL
     for (int v = 0; v < Width; ++v)
       at[v] = Whole ? v * kLanes : std::min<size_t>(v * kLanes, batch_.stride - column - kLanes);
-    if (!flat) return take_steps(column, at);
-    const int most = batch_.steps / kLeap * kLeap;
-    for (int r = 0; r < batch_.size; ++r) {
-      if (most > 0) take_leaps<kLeap>(r, column, at, 0, most);
-      if (most < batch_.steps) take_leaps<1>(r, column, at, most, batch_.steps);
-    }
-  }
-
-  /// `Length` updates of one size act as one, whose point is a polynomial in 1 - rate. Horner's rule
-  /// halves their arithmetic. The rounding of 1 - rate touches only those few points, never the state.
-  template <int Length, int Width>
-  HWY_INLINE void take_leaps(int r, size_t column, const size_t (&at)[Width], int from, int to) {
-    const size_t stride = batch_.stride;
-    const Trajectory<Update> w{&batch_.w[r * stride + column], &batch_.w_carry[r * stride + column]};
-    const V shape(Real(batch_.view.shape));
-    const V eta(batch_.etas[0]);
-    const Real* table = batch_.table[r] + column;
-    const Real* lost = &lost_[Length * stride + column];
-    const u32* tape = batch_.tape(r);
-    V keep[Width];
-    State<V> state[Width];
-    TWINSGD_UNROLL
-    for (int v = 0; v < Width; ++v) {
-      keep[v] = V(Real(1)) - V::load(&lost_[stride + column + at[v]]);
-      state[v] = w.load(at[v]);
-    }
-    for (int i = from; i < to; i += Length) {
-      V z[Width];
-      TWINSGD_UNROLL
-      for (int k = 0; k < Length; ++k) {
-        const Real* point = table + tape[i + k];
-        TWINSGD_UNROLL
-        for (int v = 0; v < Width; ++v)
-          z[v] = k == 0 ? V::load(point + at[v]) : mul_add(keep[v], z[v], V::load(point + at[v]));
-      }
-      TWINSGD_UNROLL
-      for (int v = 0; v < Width; ++v) {
-        Update::accept(state[v], Model::base(Update::origin(state[v]), state[v].value, z[v],
-                                             V::load(lost + at[v]), eta, shape));
-      }
-    }
-    TWINSGD_UNROLL
-    for (int v = 0; v < Width; ++v) w.store(at[v], state[v]);
-  }
-
-  /// One update at a time, on as many replicates as fill the strands.
-  template <int Width>
-  HWY_INLINE void take_steps(size_t column, const size_t (&at)[Width]) {
     constexpr int kReplicates = kStrands / Width;
     const size_t stride = batch_.stride;
     const Trajectory<Update> w{batch_.w.data() + column, batch_.w_carry.data() + column};
@@ -137,8 +101,9 @@ class LinearStepper {
 
   /// Row m of lost_ is 1 - the product of (1 - rate) over the block's last m updates. Keeping the
   /// complement, not the product, holds its digits when the rates are tiny.
-  void tabulate(bool flat) {
+  void tabulate() {
     const int steps = batch_.steps;
+    const bool flat = batch_.etas[0] == batch_.etas[steps - 1];
     const size_t stride = batch_.stride;
     const int known = flat && batch_.etas[0] == flat_eta_ ? flat_rows_ : 0;
     for (int m = known + 1; m <= steps; ++m) {
@@ -154,6 +119,7 @@ class LinearStepper {
   }
 
   void advance_twins() {
+    tabulate();
     const size_t stride = batch_.stride;
     const Trajectory<Update> deltas{batch_.deltas.data(), batch_.delta_carry.data()};
     const V shape(Real(batch_.view.shape));
@@ -185,7 +151,7 @@ class LinearStepper {
   }
 
   Batch<Real>& batch_;
-  const bool moves_base_;
+  std::optional<LeapingBase<Model, Update>> leaping_;
   Buffer<Real> lost_;
   Real flat_eta_ = 0;
   int flat_rows_ = 0;  ///< Rows of lost_ that hold for a constant step of flat_eta_.

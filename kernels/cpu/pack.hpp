@@ -34,13 +34,35 @@ inline constexpr bool kNarrow = true;
 inline constexpr bool kNarrow = false;
 #endif
 
-template <class T>
-using Buffer = std::vector<T, boost::alignment::aligned_allocator<T, 64>>;
+inline constexpr size_t kCacheLine = 64;
 
 template <class T>
+using Buffer = std::vector<T, boost::alignment::aligned_allocator<T, kCacheLine>>;
+
+/// Stores a[0], b[0], a[1], b[1], ...
+template <class Raw, class T>
+inline void store_zipped(const Raw& a, const Raw& b, T* to) {
+#if HWY_TARGET <= HWY_AVX3
+  // Highway 1.0 takes six shuffles for this, where two serve.
+  if constexpr (sizeof(Raw) == 64 && sizeof(T) == 4) {
+    const hn::ScalableTag<u32> words;
+    const auto low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    const auto high = _mm512_setr_epi32(8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+    _mm512_storeu_si512(to,
+                        _mm512_permutex2var_epi32(hn::BitCast(words, a).raw, low, hn::BitCast(words, b).raw));
+    _mm512_storeu_si512(
+        to + 16, _mm512_permutex2var_epi32(hn::BitCast(words, a).raw, high, hn::BitCast(words, b).raw));
+    return;
+  }
+#endif
+  hn::StoreInterleaved2(a, b, hn::DFromV<Raw>(), to);
+}
+
+/// As wide as the instruction set allows, up to `Bytes`.
+template <class T, size_t Bytes = (kNarrow ? 32 : 64)>
 struct Pack {
   using Scalar = T;
-  using Tag = hn::CappedTag<T, (kNarrow ? 32 : 64) / sizeof(T)>;
+  using Tag = hn::CappedTag<T, Bytes / sizeof(T)>;
   using Raw = hn::Vec<Tag>;
   static constexpr int kLanes = hn::MaxLanes(Tag());
 
@@ -56,7 +78,7 @@ struct Pack {
 
   static Pack load(const T* from) { return hn::LoadU(Tag(), from); }
   void store(T* to) const { hn::StoreU(raw, Tag(), to); }
-  void store_alternating(const Pack& other, T* to) const { hn::StoreInterleaved2(raw, other.raw, Tag(), to); }
+  void store_alternating(const Pack& other, T* to) const { store_zipped(raw, other.raw, to); }
   T total() const { return hn::GetLane(hn::SumOfLanes(Tag(), raw)); }
 
   using IntegerTag = hn::Rebind<std::int32_t, Tag>;
@@ -78,7 +100,7 @@ struct Pack {
   }
   static Pack load_signs(const u32* from) {
     const hn::Rebind<float, Tag> floats;
-    const auto signs = hn::Or(hn::BitCast(floats, hn::ShiftLeft<31>(load_words(from))), hn::Set(floats, 1));
+    const auto signs = hn::BitCast(floats, hn::ShiftLeft<31>(load_words(from)));
     if constexpr (sizeof(T) == 4) {
       return signs;
     } else {
@@ -92,12 +114,12 @@ struct Pack {
   Mask operator<(const Pack& other) const { return {hn::Lt(raw, other.raw)}; }
 };
 
-template <class T>
-inline Pack<T> mul_add(const Pack<T>& a, const Pack<T>& b, const Pack<T>& c) {
+template <class T, size_t Bytes>
+inline Pack<T, Bytes> mul_add(const Pack<T, Bytes>& a, const Pack<T, Bytes>& b, const Pack<T, Bytes>& c) {
   return hn::MulAdd(a.raw, b.raw, c.raw);
 }
-template <class T>
-inline Pack<T> neg_mul_add(const Pack<T>& a, const Pack<T>& b, const Pack<T>& c) {
+template <class T, size_t Bytes>
+inline Pack<T, Bytes> neg_mul_add(const Pack<T, Bytes>& a, const Pack<T, Bytes>& b, const Pack<T, Bytes>& c) {
   return hn::NegMulAdd(a.raw, b.raw, c.raw);
 }
 template <class T>
@@ -113,6 +135,10 @@ inline Pack<T> abs_of(const Pack<T>& a) {
   return hn::Abs(a.raw);
 }
 template <class T>
+inline Pack<T> with_sign(const Pack<T>& size, const Pack<T>& zero) {
+  return hn::Or(size.raw, zero.raw);
+}
+template <class T>
 inline Pack<T> pick(const typename Pack<T>::Mask& condition, const Pack<T>& yes, const Pack<T>& no) {
   return hn::IfThenElse(condition.raw, yes.raw, no.raw);
 }
@@ -125,6 +151,15 @@ inline Pack<T> divide(const Pack<T>& a, const Pack<T>& b) {
 template <class T>
 inline Pack<T> root(const Pack<T>& a) {
   return hn::Sqrt(a.raw);
+}
+
+/// Stops g++ from loading a vector again for each instruction that uses it.
+template <class T, size_t Bytes>
+inline Pack<T, Bytes> in_register(Pack<T, Bytes> a) {
+#ifdef __x86_64__
+  asm("" : "+v"(a.raw.raw));
+#endif
+  return a;
 }
 
 template <class T>
@@ -174,6 +209,16 @@ inline Pack<T> totals(const Pack<T>* packs) {
     return hn::Add(hn::ConcatUpperLower(tag, high, low), hn::ConcatLowerUpper(tag, high, low));
   } else {
     return fold_halves<Pack<T>::kLanes>(packs);
+  }
+}
+
+/// A vector of the usual width with the same total.
+template <class T, size_t Bytes>
+inline Pack<T> narrowed(const Pack<T, Bytes>& a) {
+  if constexpr (sizeof(a) == sizeof(Pack<T>)) {
+    return a.raw;
+  } else {
+    return hn::Add(hn::LowerHalf(a.raw), hn::UpperHalf(typename Pack<T>::Tag(), a.raw));
   }
 }
 

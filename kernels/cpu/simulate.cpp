@@ -1,13 +1,17 @@
 // Runs a job on one core. Compiled once for each instruction set: see pack.hpp.
 #include <bit>
 #include <chrono>
+#include <cmath>
 #include <numeric>
+#include <optional>
+#include <utility>
 
 // Everything that the instruction sets share comes before the first header that picks one.
 #include "kernels/core/sample_fit.hpp"
 #include "kernels/cpu/target.hpp"
 
 #include "kernels/cpu/ceilings.hpp"
+#include "kernels/cpu/eigensolver.hpp"
 #include "kernels/cpu/evaluator.hpp"
 #include "kernels/cpu/linear_stepper.hpp"
 #include "kernels/cpu/stepper.hpp"
@@ -20,8 +24,9 @@ template <class Model, class Update, class Mover>
 bool simulate_with(Job& job, const Tables<typename Update::Real>& tables, Control& control) {
   using Real = typename Update::Real;
   const Problem& problem = *job.problem;
-  Batch<Real> batch(problem, tables, Mover::batch_size(problem, tables.stride, job.count));
-  Feeder<Model, Real> feeder(batch, !Model::kLinear || problem.asks_risk());
+  const int size = Mover::batch_size(problem, tables.stride, job.count);
+  Batch<Real> batch(problem, tables, size, Mover::layout(problem, tables.stride, size));
+  Feeder<Model, Real> feeder(batch);
   Mover mover(batch);
   Evaluator<Model, Update> evaluator(batch, feeder);
   const size_t cells = problem.cells();
@@ -32,7 +37,7 @@ bool simulate_with(Job& job, const Tables<typename Update::Real>& tables, Contro
     batch.restart(job.first + done);
     feeder.restart(job.first + done, control);
     mover.restart();
-    evaluator.restart(live, control);
+    evaluator.restart(live, &values[done * cells], control);
     u64 k = 0;
     u64 reported = 0;
     for (size_t checkpoint = 0; checkpoint < problem.checkpoints.size(); ++checkpoint) {
@@ -48,15 +53,17 @@ bool simulate_with(Job& job, const Tables<typename Update::Real>& tables, Contro
         }
       }
       mover.publish();
-      evaluator.evaluate(int(checkpoint), &values[done * cells]);
+      evaluator.evaluate(int(checkpoint));
     }
+    evaluator.finish();
   }
 
   job.moments.clear();
   for (u64 done = 0; done < job.count; done += problem.chunk) {
     const int count = int(std::min<u64>(problem.chunk, job.count - done));
     for (size_t cell = 0; cell < cells; ++cell)
-      job.moments.push_back(summarize(&values[done * cells + cell], count, cells));
+      job.moments.push_back(
+          summarize(&values[done * cells + cell], count / problem.group, cells, problem.group));
   }
   return true;
 }
@@ -88,25 +95,11 @@ std::shared_ptr<const void> lay_out(const Space& space, bool double_precision) {
   return std::make_shared<Tables<float>>(space);
 }
 
-void multiply(const Product& p) {
-  constexpr size_t kTile = 48;
-  const PackedMatrix<double> right(p.right, p.depth, p.columns, p.right_stride, 1);
-  const size_t stride = round_up(p.columns, PackedMatrix<double>::kPanel);
-  Buffer<double> tile(kTile * stride);
-  for (size_t first = 0; first < p.rows; first += kTile) {
-    const size_t count = std::min(kTile, p.rows - first);
-    const size_t columns = p.lower_only ? first + count : p.columns;
-    right.multiply(p.left + first * p.left_stride, p.left_stride, count, tile.data(), stride, columns);
-    for (size_t i = 0; i < count; ++i)
-      std::copy_n(&tile[i * stride], columns, p.out + (first + i) * p.columns);
-  }
-}
-
 }  // namespace
 }  // namespace twinsgd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 twinsgd::SimdTarget twinsgd::TWINSGD_SIMD_ENTRY() {
   return {&HWY_NAMESPACE::lay_out, &HWY_NAMESPACE::simulate, &HWY_NAMESPACE::multiply,
-          &HWY_NAMESPACE::measure_ceilings};
+          &HWY_NAMESPACE::diagonalise, &HWY_NAMESPACE::measure_ceilings};
 }

@@ -39,6 +39,8 @@ class StepSizes {
   Real scale(int i) const { return scale_[i]; }
   /// The step size of update i, as it acts on the held state.
   Real reach(int i) const { return reach_[i]; }
+  const Real* scales() const { return scale_.data(); }
+  const Real* reaches() const { return reach_.data(); }
 
  private:
   double ridge_;

@@ -25,6 +25,10 @@ class Stepper {
     return int(std::min<u64>({fit, replicates, Shared && problem.twins > 0 ? 16U : 32U}));
   }
 
+  static TableLayout layout(const Problem& problem, size_t stride, int replicates) {
+    return Model::kPool ? TableLayout() : layout_of<Real>(problem, stride, replicates, 0);
+  }
+
   explicit Stepper(Batch<Real>& batch)
       : batch_(batch),
         width_(Shared ? round_up(batch.twin_count, kLanes) : 1),
@@ -32,7 +36,8 @@ class Stepper {
         factored_(kMayFactor && ridge_can_be_factored(batch.problem)),
         sizes_(factored_ ? batch.view.curvature[0] : 0),
         rate_(batch.stride),
-        gain_(round_up(batch.size, kLanes)),
+        crosses_(round_up(batch.size, kLanes)),
+        gain_(2 * crosses_.size()),
         links_(3 * gain_.size()),
         change_(gain_.size() * width_),
         lanes_(Shared ? batch.size * depth_ * width_ : 0),
@@ -90,37 +95,54 @@ class Stepper {
   void sweep_by_length(int from, int to) {
     // Short rows get loops of a fixed length, in the precision that most runs use.
     if constexpr (Model::kPool && std::is_same_v<Update, PlainUpdate<float>>) {
-      if (batch_.stride == kLanes) return sweep_with<Factored, 1>(from, to);
-      if (batch_.stride == 2 * kLanes) return sweep_with<Factored, 2>(from, to);
-      if (batch_.stride == 4 * kLanes) return sweep_with<Factored, 4>(from, to);
+      if (batch_.stride == kLanes) return take_passes<Factored, 1>(from, to - from);
+      if (batch_.stride == 2 * kLanes) return take_passes<Factored, 2>(from, to - from);
+      if (batch_.stride == 4 * kLanes) return take_passes<Factored, 4>(from, to - from);
     }
-    sweep_with<Factored, 0>(from, to);
+    if constexpr (Model::kPool && !Update::kCarry) {
+      // A pass has one rate, and a sweep starts and ends with the gains of one update.
+      if (to - from >= 8 && (Factored || batch_.etas[0] == batch_.etas[batch_.steps - 1])) {
+        if (from < 0) take_passes<Factored>(from++, 1);
+        const int doubles = (to - from - 3) / 2;
+        take_passes<Factored, 0, 1, 2>(from, 1);
+        take_passes<Factored, 0, 2, 2>(from + 1, doubles);
+        take_passes<Factored, 0, 2, 1>(from + 1 + 2 * doubles, 1);
+        from += 3 + 2 * doubles;
+      }
+    }
+    take_passes<Factored>(from, to - from);
   }
 
-  template <bool Factored, int Vectors>
-  HWY_NOINLINE HWY_FLATTEN void sweep_with(int from, int to) {
-    Sweep<Model, Update, Shared, Factored, Vectors> state{{batch_.tape(0) + from,
-                                                           batch_.table.data(),
-                                                           batch_.table[0],
-                                                           rate_.data(),
-                                                           awake_.data(),
-                                                           {batch_.w.data(), batch_.w_carry.data()},
-                                                           deltas(),
-                                                           gain_.data(),
-                                                           change_.data(),
-                                                           links_.data(),
-                                                           parts_,
-                                                           batch_.stride,
-                                                           size_t(width_),
-                                                           size_t(depth_),
-                                                           gain_.size(),
-                                                           batch_.size,
-                                                           0,
-                                                           Real(batch_.view.shape)}};
-    for (int i = from; i < to; ++i, ++state.tape) {
+  template <bool Factored, int Vectors = 0, int Apply = 1, int Look = 1>
+  HWY_NOINLINE HWY_FLATTEN void take_passes(int from, int count) {
+    Sweep<Model, Update, Shared, Factored, Vectors, Apply, Look> state{sweep_state(from)};
+    for (int i = from; i < from + count * Apply; i += Apply, state.tape += Apply) {
       if constexpr (!Factored) set_rate(state.eta = i < 0 ? 0 : batch_.etas[i]);
-      state.step(sizes_.scale(i + 1), sizes_.reach(i + 1));
+      state.pass(sizes_.scales() + i + Apply, sizes_.reaches() + i + Apply);
     }
+  }
+
+  SweepState<Update> sweep_state(int from) {
+    const size_t spacing = gain_.size() / 2;
+    return {batch_.tape(0) + from,
+            batch_.table.data(),
+            batch_.table[0],
+            rate_.data(),
+            awake_.data(),
+            {batch_.w.data(), batch_.w_carry.data()},
+            deltas(),
+            {gain_.data(), gain_.data() + spacing},
+            {change_.data(), change_.data() + spacing * width_},
+            {links_.data(), links_.data() + 3 * spacing},
+            crosses_.data(),
+            parts_,
+            batch_.stride,
+            size_t(width_),
+            size_t(depth_),
+            spacing,
+            batch_.size,
+            0,
+            Real(batch_.view.shape)};
   }
 
   void set_rate(Real eta) {
@@ -201,8 +223,8 @@ class Stepper {
   const bool factored_;
   StepSizes<Real> sizes_;
   Real rate_eta_ = 0;
-  V parts_[2 * kLanes] = {};
-  Buffer<Real> rate_, gain_, links_, change_;
+  V parts_[kMostSums * kLanes] = {};
+  Buffer<Real> rate_, crosses_, gain_, links_, change_;
   Buffer<Real> lanes_, lane_carry_;  ///< [replicate][coordinate][twin]
   std::vector<Awake> awake_;
   Buffer<Real> scratch_, jumps_;

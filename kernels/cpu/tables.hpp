@@ -4,10 +4,18 @@
 #include <algorithm>
 
 #include "kernels/core/problem.hpp"
-#include "kernels/cpu/matrix.hpp"
+#include "kernels/cpu/product.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
+
+/// d in whole vectors. Short f32 rows have loops of their own; the rest are moved by the widest vector.
+template <class Real>
+size_t stride_of(size_t d) {
+  return round_up<size_t>(d, d <= 2 * Pack<Real>::kLanes && sizeof(Real) == 4
+                                 ? Pack<Real>::kLanes
+                                 : Pack<Real, kCacheLine>::kLanes);
+}
 
 template <class Real>
 struct Tables {
@@ -18,7 +26,7 @@ struct Tables {
   PackedMatrix<Real> colour, pool_columns, factor[kNorms];
 
   explicit Tables(const Space& space)
-      : stride(round_up<size_t>(space.d, Pack<Real>::kLanes)),
+      : stride(stride_of<Real>(space.d)),
         pool_stride(round_up<size_t>(space.margins.size(), 2 * Pack<Real>::kLanes)),
         curvature(stride),
         spread(stride),
@@ -32,17 +40,20 @@ struct Tables {
 
  private:
   void transform_pool(const Space& space) {
-    constexpr size_t kTile = 96;
     const size_t d = space.d;
     const size_t rows = space.rows->rows;
-    const auto transform = PackedMatrix<double>::square(space.transform, d);
-    Buffer<double> tile(kTile * stride);
     pool.resize(rows * stride);
-    for (size_t first = 0; first < rows; first += kTile) {
-      const size_t count = std::min(kTile, rows - first);
-      transform.multiply(&space.rows->values[first * d], d, count, tile.data(), stride, d);
-      std::copy_n(tile.begin(), count * stride, pool.begin() + first * stride);
-    }
+    const Product product{{space.rows->values.data(), d, 1},
+                          {space.transform.data(), d, 1},
+                          nullptr,
+                          nullptr,
+                          rows,
+                          d,
+                          d,
+                          false};
+    for_product_tiles(product, [&](size_t first, size_t count, const double* tile, size_t pitch) {
+      for (size_t i = 0; i < count; ++i) std::copy_n(tile + i * pitch, d, &pool[(first + i) * stride]);
+    });
     pool_columns = PackedMatrix<Real>(pool.data(), d, rows, 1, stride);
   }
 };

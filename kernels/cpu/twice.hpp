@@ -21,13 +21,13 @@ struct Twice {
   V low, high;
 
   Twice() = default;
-  Twice(const V& first, const V& second) : low(first.raw), high(second.raw) {}
+  Twice(const V& first, const V& second) : low(copy(first)), high(copy(second)) {}
   explicit Twice(Scalar value) : low(value), high(value) {}
   // g++ would make the implicit copies through integer registers, which stalls the loads that follow.
-  Twice(const Twice& other) : low(other.low.raw), high(other.high.raw) {}
+  Twice(const Twice& other) : Twice(other.low, other.high) {}
   Twice& operator=(const Twice& other) {
-    low.raw.raw = other.low.raw.raw;
-    high.raw.raw = other.high.raw.raw;
+    assign(low, other.low);
+    assign(high, other.high);
     return *this;
   }
 
@@ -53,7 +53,29 @@ struct Twice {
   Twice operator-(const Twice& b) const { return {low - b.low, high - b.high}; }
   Twice operator*(const Twice& b) const { return {low * b.low, high * b.high}; }
   Mask operator<(const Twice& b) const { return {low < b.low, high < b.high}; }
+
+ private:
+  static constexpr bool kNested = !std::is_same_v<V, Pack<Scalar>>;
+
+  static V copy(const V& from) {
+    if constexpr (kNested) {
+      return from;
+    } else {
+      return from.raw;
+    }
+  }
+  static void assign(V& to, const V& from) {
+    if constexpr (kNested) {
+      to = from;
+    } else {
+      to.raw.raw = from.raw.raw;
+    }
+  }
 };
+
+/// As many vectors as the registers can interleave through a long polynomial.
+template <class T>
+using Interleaved = std::conditional_t<HWY_TARGET <= HWY_AVX3, Twice<Twice<Pack<T>>>, Twice<Pack<T>>>;
 
 #define TWINSGD_ON_BOTH(name)                                      \
   template <class V, class... Rest>                                \
@@ -65,6 +87,7 @@ TWINSGD_ON_BOTH(neg_mul_add)
 TWINSGD_ON_BOTH(min_of)
 TWINSGD_ON_BOTH(max_of)
 TWINSGD_ON_BOTH(abs_of)
+TWINSGD_ON_BOTH(with_sign)
 TWINSGD_ON_BOTH(divide)
 TWINSGD_ON_BOTH(root)
 TWINSGD_ON_BOTH(mantissa_to_exponent)

@@ -12,10 +12,12 @@ namespace {
 struct SummarizeChunk {
   const double* values;
   size_t cells, chunk, replicates;
+  int group;
 
   __host__ __device__ Moments operator()(size_t item) const {
     const size_t first = item / cells * chunk;
-    return summarize(values + first * cells + item % cells, int(min_of(chunk, replicates - first)), cells);
+    return summarize(values + first * cells + item % cells, int(min_of(chunk, replicates - first)) / group,
+                     cells, group);
   }
 };
 
@@ -238,9 +240,9 @@ class Wave {
       const DeviceJob<Real>& job = jobs_[i];
       std::vector<Moments>& moments = sources_[i]->moments;
       moments.resize(moment_count(*sources_[i]));
-      thrust::transform(
-          thrust::device, zero, zero + moments.size(), out,
-          SummarizeChunk{job.values + job.row(0) * job.cells, job.cells, size_t(problem(i).chunk), job.live});
+      thrust::transform(thrust::device, zero, zero + moments.size(), out,
+                        SummarizeChunk{job.values + job.row(0) * job.cells, job.cells,
+                                       size_t(problem(i).chunk), job.live, problem(i).group});
       check(cudaMemcpy(moments.data(), out, moments.size() * sizeof(Moments), cudaMemcpyDeviceToHost),
             "run a kernel");
       out += moments.size();

@@ -57,10 +57,11 @@ struct Workspace {
       if (space.rows) {
         arrays.pool = transform_pool<Real>(space, stride);
         arrays.anchors = Allocation(anchor_table<Real>(space, space.rows->rows));
-        arrays.inverse_hessian = Allocation(space.inverse_hessian);
       }
       arrays.space = problem.space;
     }
+    if (space.rows && problem.asks(kEmpiricalExcessRisk) && arrays.inverse_hessian.bytes() == 0)
+      arrays.inverse_hessian = Allocation(space.inverse_hessian());
     for (int i = 0; i < kNorms; ++i) {
       if (!problem.asks_dense_norm(i) || arrays.factor[i].bytes() > 0) continue;
       arrays.factor[i] = Allocation(padded<Real>(space.norms[i].factor, space.d, stride, stride));

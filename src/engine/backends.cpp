@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "engine/tally.hpp"
+#include "engine/tiers.hpp"
 #include "experiment/keys.hpp"
 #include "kernels/cpu/cpu_device.hpp"
 #include "support/files.hpp"
@@ -101,7 +102,7 @@ std::vector<Moments> simulate(const std::shared_ptr<const Problem>& problem, u64
   const u64 wave = std::max<u64>(1, device.capacity(*problem) / problem->chunk) * problem->chunk;
   for (u64 first = 0; first < replicates; first += wave) {
     Job job{problem, first, std::min(wave, replicates - first), {}};
-    device.run({&job, 1}, control);
+    run_with_tiers(device, {&job, 1}, control);
     tally.add(job);
   }
   return tally.total();

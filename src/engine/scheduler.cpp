@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/records.hpp"
+#include "engine/tiers.hpp"
 
 namespace twinsgd {
 namespace {
@@ -121,7 +122,7 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
   if (simulating_++ == 0) busy_since_ = Clock::now();
   lock.unlock();
   std::vector<std::vector<Node>> nodes;
-  const bool finished = device.run(jobs, control_);
+  const bool finished = run_with_tiers(device, jobs, control_);
   for (std::size_t i = 0; finished && i < jobs.size(); ++i) {
     Tally tally(jobs[i].problem->chunk, owners[i]->prepared.description.target_error > 0);
     tally.add(jobs[i]);
@@ -240,7 +241,7 @@ double Scheduler::spared(const OpenPoint& point) {
   if (!point.prepared.problem) return 0;
   const double replicates =
       double(point.share.size()) - double(point.ledger.expected()) + double(point.reused);
-  return replicates * double(point.prepared.problem->pair_steps(1, point.prepared.problem->steps()));
+  return replicates * double(pair_steps_with_tiers(point.prepared.problem));
 }
 
 double Scheduler::pair_steps_spared() const {

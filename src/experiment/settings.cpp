@@ -9,9 +9,11 @@ namespace {
 
 constexpr u64 kMostPoints = 2'000'000'000;
 constexpr u64 kMostSteps = 1'000'000'000'000;
-constexpr u64 kMostReplicates = u64(1) << 40;
+constexpr u64 kMostReplicates = u64(1) << 38;  // Streams number 2^40 draws, and a tier may take four each.
 constexpr u64 kMostCheckpoints = 1000;
 constexpr u64 kMostTwins = 1024;
+constexpr u64 kTierRatio = 3;
+constexpr u64 kUpdatesPerTier = 512;
 
 u64 read_length(const Field& root, Settings& settings) {
   const Field steps_field = root["steps"];
@@ -101,10 +103,28 @@ const Names& metric_names() {
 }
 
 int Settings::twins_in_use() const {
-  return std::any_of(metrics.begin(), metrics.end(),
-                     [](Metric m) { return m < kNorms || m == kLossStability; })
-             ? twins
-             : 0;
+  return std::any_of(metrics.begin(), metrics.end(), needs_twins) ? twins : 0;
+}
+
+std::vector<std::vector<u64>> Settings::tiers() const {
+  std::vector<std::vector<u64>> groups;
+  auto end = checkpoints.end();
+  // Choosing a tier's twins costs a few hundred updates, which a short run would not win back.
+  while (weighted && twins_in_use() > 0 && groups.size() < steps() / kUpdatesPerTier) {
+    const auto first = std::upper_bound(checkpoints.begin(), end, end[-1] / kTierRatio);
+    // Nor would a tier that takes only a small part of the checkpoints off this one.
+    if (2 * (first - checkpoints.begin()) < end - first) break;
+    groups.emplace_back(first, end);
+    end = first;
+  }
+  groups.emplace_back(checkpoints.begin(), end);
+  return groups;
+}
+
+u64 Settings::updates_each() const {
+  u64 updates = 0;
+  for (const std::vector<u64>& tier : tiers()) updates += tier.back();
+  return updates;
 }
 
 Settings read_settings(const Value& document, Varying varying) {

@@ -102,7 +102,11 @@ struct Settings {
   u64 steps() const { return checkpoints.back(); }
   /// The twins that are simulated: none unless a metric needs them.
   int twins_in_use() const;
-  double pair_steps_each() const { return double(steps()) * std::max(1, twins_in_use()); }
+  /// The checkpoints in groups that have twins of their own, latest first.
+  std::vector<std::vector<u64>> tiers() const;
+  /// Over all tiers.
+  u64 updates_each() const;
+  double pair_steps_each() const { return double(updates_each()) * std::max(1, twins_in_use()); }
 };
 
 /// Whether the keys that others depend on vary within the sweep, which excuses those that go unused.

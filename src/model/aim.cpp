@@ -71,11 +71,13 @@ void add_shares(const Memory& memory, const Modes& modes, const Schedule& schedu
 }
 
 /// Each checkpoint's share of the twins. Later ones need more, since earlier hits add to their variance,
-/// and so do the two ends, which borrow twins from one neighbour only.
+/// and so do the two ends, which borrow twins from one neighbour only. Among three these effects are slight.
 std::vector<double> checkpoint_mixture(std::size_t count) {
   std::vector<double> mixture(count);
+  const double rise = count > 3 ? 0.5 : 0;
+  const double end = count > 3 ? 1.5 : 1.2;
   for (std::size_t c = 0; c < count; ++c)
-    mixture[c] = (1 + 0.5 * double(c) / double(count)) * (c == 0 || c + 1 == count ? 1.5 : 1);
+    mixture[c] = (1 + rise * double(c) / double(count)) * (c == 0 || c + 1 == count ? end : 1);
   const double total = std::accumulate(mixture.begin(), mixture.end(), 0.0);
   for (double& share : mixture) share /= total;
   return mixture;
@@ -89,16 +91,17 @@ double rough_time(const Schedule& schedule, u64 t) {
   return schedule.eta * flat + schedule.c * std::log((double(t) + 0.56) / (flat + 0.56));
 }
 
-std::vector<AimPiece> make_aim(const Modes& modes, const Problem& problem) {
+std::vector<AimPiece> make_aim(const Modes& modes, const Problem& problem,
+                               const std::vector<u64>& checkpoints) {
   Memory distance{true, {}};
   for (int norm = 0; norm < kNorms; ++norm) {
     if (problem.asks(Metric(norm))) distance.weights.push_back(&modes.distance[norm]);
   }
   // Each entry changes the weight of all updates from its own onwards.
   std::vector<std::pair<u64, u64>> changes;
-  const std::vector<double> mixture = checkpoint_mixture(problem.checkpoints.size());
+  const std::vector<double> mixture = checkpoint_mixture(checkpoints.size());
   for (std::size_t c = 0; c < mixture.size(); ++c) {
-    const u64 checkpoint = problem.checkpoints[c];
+    const u64 checkpoint = checkpoints[c];
     const std::vector<u64> breaks = breaks_before(checkpoint, problem.schedule);
     std::vector<double> shares(breaks.size() - 1);
     if (!distance.weights.empty()) add_shares(distance, modes, problem.schedule, breaks, shares);

@@ -17,12 +17,23 @@ void fix_blocking() {
   static_cast<void>(fixed);
 }
 
-/// Eigen is compiled for the oldest processors, on which its products are several times slower than this.
-Matrix multiplied(const MatrixView& a, const MatrixView& b, bool lower_only) {
-  Matrix out(a.rows(), b.cols());
-  multiply({a.data(), b.data(), out.data(), std::size_t(a.rows()), std::size_t(a.cols()),
-            std::size_t(b.cols()), std::size_t(a.outerStride()), std::size_t(b.outerStride()), lower_only});
+/// Above this size the SIMD kernels take over from Eigen, which is compiled for the oldest processors.
+constexpr Eigen::Index kSmall = 64;
+
+Factor plain(const MatrixView& a) { return {a.data(), std::size_t(a.outerStride()), 1}; }
+Factor transposed(const MatrixView& a) { return {a.data(), 1, std::size_t(a.outerStride())}; }
+
+Matrix multiplied(Factor a, Factor b, Eigen::Index rows, Eigen::Index depth, Eigen::Index columns,
+                  bool symmetric = false, const double* weights = nullptr) {
+  Matrix out(rows, columns);
+  multiply(
+      {a, b, weights, out.data(), std::size_t(rows), std::size_t(depth), std::size_t(columns), symmetric});
   return out;
+}
+
+/// a a^T
+Matrix outer(const MatrixView& a) {
+  return multiplied(plain(a), transposed(a), a.rows(), a.cols(), a.rows(), true);
 }
 
 bool is_nearly_diagonal(const Matrix& symmetric) {
@@ -37,17 +48,40 @@ bool is_nearly_diagonal(const Matrix& symmetric) {
 
 }  // namespace
 
-Matrix product(const MatrixView& a, const MatrixView& b) { return multiplied(a, b, false); }
-
-Matrix gram(const MatrixView& a) {
-  return multiplied(Matrix(a.transpose()), a, true).selfadjointView<Eigen::Lower>();
+Matrix product(const MatrixView& a, const MatrixView& b) {
+  return multiplied(plain(a), plain(b), a.rows(), a.cols(), b.cols());
 }
 
-Vector solve_definite(const Matrix& matrix, const Vector& right) {
+Matrix gram(const MatrixView& a, const Vector& weights) {
+  return multiplied(transposed(a), plain(a), a.cols(), a.rows(), a.cols(), true,
+                    weights.size() > 0 ? weights.data() : nullptr);
+}
+
+std::optional<Matrix> inverse_root(const MatrixView& matrix) {
+  const Eigen::Index d = matrix.rows();
+  if (d <= kSmall) {
+    const std::optional<Matrix> upper = upper_factor(matrix);
+    if (!upper) return {};
+    return Matrix(upper->transpose().triangularView<Eigen::Lower>().solve(Eigen::MatrixXd::Identity(d, d)));
+  }
+  // By halves, so that nearly all of the work is in products.
+  const Eigen::Index a = d / 2;
+  const Eigen::Index b = d - a;
+  const std::optional<Matrix> first = inverse_root(matrix.topLeftCorner(a, a));
+  if (!first) return {};
+  const Matrix below = multiplied(plain(matrix.bottomLeftCorner(b, a)), transposed(*first), b, a, a);
+  const std::optional<Matrix> second = inverse_root(matrix.bottomRightCorner(b, b) - outer(below));
+  if (!second) return {};
+  Matrix root(d, d);
+  root << *first, Matrix::Zero(a, b), -product(*second, product(below, *first)), *second;
+  return root;
+}
+
+std::optional<Matrix> upper_factor(const Matrix& matrix) {
   fix_blocking();
   const Eigen::LLT<Eigen::MatrixXd> cholesky(matrix);
-  if (cholesky.info() != Eigen::Success) return Vector::Constant(right.size(), std::nan(""));
-  return cholesky.solve(right);
+  if (cholesky.info() != Eigen::Success) return {};
+  return Matrix(cholesky.matrixU());
 }
 
 Linear Linear::diagonal(Vector entries) {
@@ -85,7 +119,7 @@ Vector Linear::operator*(const Vector& vector) const {
 
 Linear Linear::times_transpose() const {
   if (is_diagonal()) return diagonal(row_squares());
-  Matrix square = multiplied(dense_, Matrix(dense_.transpose()), true).selfadjointView<Eigen::Lower>();
+  Matrix square = outer(dense_);
   return is_nearly_diagonal(square) ? diagonal(square.diagonal()) : dense(std::move(square));
 }
 
@@ -101,14 +135,18 @@ bool Spectrum::is_singular() const {
 
 Spectrum decompose(const Linear& symmetric) {
   if (symmetric.is_diagonal()) return {symmetric.diagonal_entries(), Linear::identity(symmetric.size())};
-  const Matrix matrix = symmetric.matrix();
+  Matrix matrix = symmetric.matrix();
   if (matrix.isDiagonal(0)) return {matrix.diagonal(), Linear::identity(matrix.rows())};
-  fix_blocking();
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver{Eigen::MatrixXd(matrix)};
-  if (!matrix.allFinite() || solver.info() != Eigen::Success) {
-    throw InputError("model: a matrix overflows double precision; rescale its entries or the data");
+  if (matrix.allFinite() && matrix.rows() > kSmall) {
+    Vector values(matrix.rows());
+    if (diagonalise(matrix.data(), matrix.rows(), values.data()))
+      return {values, Linear::dense(std::move(matrix))};
+  } else if (matrix.allFinite()) {
+    fix_blocking();
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver{Eigen::MatrixXd(matrix)};
+    if (solver.info() == Eigen::Success) return {solver.eigenvalues(), Linear::dense(solver.eigenvectors())};
   }
-  return {solver.eigenvalues(), Linear::dense(solver.eigenvectors())};
+  throw InputError("model: a matrix overflows double precision; rescale its entries or the data");
 }
 
 Linear random_rotation(Eigen::Index d, std::uint64_t seed) {

@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "twinsgd/array.hpp"
@@ -27,10 +28,12 @@ std::vector<double> to_std(const Eigen::PlainObjectBase<Plain>& values) {
 
 /// The large products are compiled once, in linear.cpp.
 Matrix product(const MatrixView& a, const MatrixView& b);
-/// a^T a
-Matrix gram(const MatrixView& a);
-/// Of a symmetric positive definite matrix.
-Vector solve_definite(const Matrix& matrix, const Vector& right);
+/// a^T diag(weights) a, with weights of 1 if none is given.
+Matrix gram(const MatrixView& a, const Vector& weights = {});
+/// The lower triangle X with X^T X = matrix^-1, unless the matrix is singular to rounding.
+std::optional<Matrix> inverse_root(const MatrixView& matrix);
+/// The upper triangle U with U^T U = matrix, unless that is singular to rounding.
+std::optional<Matrix> upper_factor(const Matrix& matrix);
 
 class Linear {
  public:

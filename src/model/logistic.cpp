@@ -31,11 +31,9 @@ Geometry build_logistic(const ModelSpec& model, const PreconditionerSpec& precon
   const auto frame = std::make_shared<const Frame>(make_frame(fit->H, fit->A, true, preconditioner, inputs));
   const Linear from_basis = frame->P.factor();
   const Linear to_basis = frame->P.factor(-0.5).transposed();
-  const auto in_basis = [&](const Matrix& matrix) {
+  const auto in_basis = [from_basis](const Matrix& matrix) {
     return from_basis.transposed() * Linear::dense(matrix) * from_basis;
   };
-  Spectrum curvature = decompose(in_basis(fit->hessian));
-  curvature.values = curvature.values.cwiseMax(model.lambda * frame->P.values.minCoeff());
 
   auto space = std::make_shared<Space>();
   space->model = ModelKind::kLogistic;
@@ -47,23 +45,25 @@ Geometry build_logistic(const ModelSpec& model, const PreconditionerSpec& precon
   space->transform = to_std(from_basis.matrix());
   space->optimum = to_std(to_basis * fit->optimum);
   space->margins = to_std(fit->margins);
-  space->inverse_hessian = to_std(curvature.factor(-0.5).times_transpose().matrix());
+  space->inverse_hessian = on_first_use(
+      [fit, to_basis] { return to_std(gram(product(fit->inverse_root, to_basis.transposed().matrix()))); });
 
   Geometry geometry = frame_geometry(*frame, model.lambda / fit->H.values.maxCoeff(), fit->beta);
   geometry.space = space;
   geometry.warnings = pool.warnings;
   geometry.held_bytes += 2 * pool.bytes();
-  const Linear covariance = in_basis(fit->gradient_covariance);
   Facts& facts = geometry.facts;
   facts.input = pool.summary;
   facts.rows = double(pool.rows.rows);
   facts.positives = double(pool.positives);
   facts.f_star = fit->f_star;
   facts.optimum_norm = fit->optimum.norm();
-  facts.effective_dimension_at_optimum =
-      view_of(space->inverse_hessian).dot(view_of(to_std(covariance.matrix())));
-  geometry.modes = on_first_use(
-      [curvature, covariance, space] { return modes_at_optimum(curvature, covariance, *space); });
+  facts.effective_dimension_at_optimum = fit->effective_dimension;
+  geometry.modes = on_first_use([fit, in_basis, space] {
+    Spectrum curvature = decompose(in_basis(fit->hessian));
+    curvature.values = curvature.values.cwiseMax(view_of(space->curvature).minCoeff());
+    return modes_at_optimum(curvature, in_basis(fit->gradient_covariance), *space);
+  });
   geometry.to_original = [from_basis](const std::vector<double>& w) {
     return to_std(from_basis * view_of(w));
   };

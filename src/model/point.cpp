@@ -13,9 +13,10 @@ namespace twinsgd {
 namespace {
 
 constexpr std::size_t kLargestControl = std::size_t(1) << 27;
+constexpr int kMostSamplesOfATier = 4;
 
 double cost_of_replicate(const Settings& settings, std::size_t d) {
-  return double(settings.steps()) * double(d + 8) * (settings.twins_in_use() + 1);
+  return double(settings.updates_each()) * double(d + 8) * (settings.twins_in_use() + 1);
 }
 
 /// About ten milliseconds of one core: small enough to share out, large enough to keep stores small.
@@ -58,11 +59,44 @@ Precision choose_precision(const Settings& settings, const Geometry& geometry, c
     return Precision::kDouble;
   }
   // Rounding errors of 6e-8 pile up for as many updates as the slowest mode remembers.
-  const auto [slowest, fastest] =
-      std::minmax_element(geometry.modes().rate.begin(), geometry.modes().rate.end());
-  const double last = problem.schedule.at(problem.steps() - 1);
-  const double memory = std::min(double(problem.steps()), 1 / (last * *slowest));
-  return memory <= 20000 && last * *fastest >= 1e-4 ? Precision::kSingle : Precision::kCompensated;
+  const auto plain_sums_serve = [&](const std::vector<double>& rates) {
+    const auto [slowest, fastest] = std::minmax_element(rates.begin(), rates.end());
+    const double last = problem.schedule.at(problem.steps() - 1);
+    return std::min(double(problem.steps()), 1 / (last * *slowest)) <= 20000 && last * *fastest >= 1e-4;
+  };
+  // The modes are dear, and at least as fast as the coordinates' own curvatures.
+  return plain_sums_serve(problem.space->curvature) || plain_sums_serve(geometry.modes().rate)
+             ? Precision::kSingle
+             : Precision::kCompensated;
+}
+
+void aim_at(Problem& problem, const std::vector<u64>& checkpoints, const Geometry& geometry,
+            const Path& path) {
+  std::vector<double> times;
+  times.reserve(checkpoints.size());
+  for (const u64 t : checkpoints) times.push_back(rough_time(problem.schedule, t));
+  problem.aim = make_aim(geometry.modes(), problem, checkpoints);
+  problem.influence = path.influence(times);
+}
+
+/// The problem itself serves the latest tier if it must pass every checkpoint anyway, for the risks.
+void aim_twins(Problem& problem, const std::vector<std::vector<u64>>& tiers, const Geometry& geometry,
+               const Path& path) {
+  Problem twins_only = problem;
+  std::erase_if(twins_only.metrics, std::not_fn(needs_twins));
+  aim_at(problem, tiers[0], geometry, path);
+  for (std::size_t i = tiers.size() == 1 || problem.asks_risk() ? 1 : 0; i < tiers.size(); ++i) {
+    const auto tier = std::make_shared<Problem>(twins_only);
+    tier->checkpoints = tiers[i];
+    // With more twins than updates they crowd into a few slots, so they are spread over several samples.
+    if (tier->steps() < u64(problem.twins)) {
+      tier->group = std::gcd(problem.twins, kMostSamplesOfATier);
+      tier->twins /= tier->group;
+      tier->chunk *= tier->group;
+    }
+    aim_at(*tier, tiers[i], geometry, path);
+    problem.tiers.push_back(tier);
+  }
 }
 
 }  // namespace
@@ -112,21 +146,17 @@ Point make_point(Settings settings, Inputs& inputs) {
   problem->start = start->w;
   problem->precision = choose_precision(settings, *geometry, *problem);
 
-  std::vector<double> times;
-  times.reserve(settings.checkpoints.size());
-  for (const u64 t : settings.checkpoints) times.push_back(rough_time(problem->schedule, t));
-  if (settings.weighted && problem->twins > 0) {
-    problem->aim = make_aim(geometry->modes(), *problem);
-    problem->influence = start->path->influence(times);
-  }
+  if (settings.weighted && problem->twins > 0) aim_twins(*problem, settings.tiers(), *geometry, *start->path);
+  // Asked for here, so that it is not timed as simulation.
+  if (problem->asks(kEmpiricalExcessRisk) && problem->pool_rows() > 0) problem->space->inverse_hessian();
   if (problem->asks(kGeneralizationGap)) {
-    if (times.size() * problem->pool_rows() > kLargestControl) {
+    if (settings.checkpoints.size() * problem->pool_rows() > kLargestControl) {
       throw InputError(
           fmt::format("checkpoints: generalization_gap allows at most {} on a pool of {} rows; ask for fewer",
                       kLargestControl / problem->pool_rows(), problem->pool_rows()));
     }
-    for (const double time : times) {
-      const std::vector<double> control = start->path->control(time);
+    for (const u64 t : settings.checkpoints) {
+      const std::vector<double> control = start->path->control(rough_time(problem->schedule, t));
       problem->control.insert(problem->control.end(), control.begin(), control.end());
     }
   }

@@ -27,8 +27,10 @@ struct PoolFit {
   Vector optimum, margins;
   double f_star = 0;
   Matrix hessian, gradient_covariance;  ///< At the optimum.
+  Matrix inverse_root;                  ///< X^T X is the inverse of the Hessian.
+  double effective_dimension = 0;       ///< The trace of that inverse times the covariance.
 
-  std::size_t bytes() const { return 4 * hessian.size() * sizeof(double) + pool->bytes(); }
+  std::size_t bytes() const { return 5 * hessian.size() * sizeof(double) + pool->bytes(); }
 };
 
 PoolFit fit_pool(std::shared_ptr<const Pool> pool, double lambda, const std::string& where);

@@ -9,7 +9,7 @@ namespace {
 Matrix weighted_gram(const Array& rows, const Vector& weights) {
   Matrix sum = Matrix::Zero(Eigen::Index(rows.columns), Eigen::Index(rows.columns));
   for_row_tiles(rows, [&](Eigen::Index first, const auto& tile) {
-    sum += gram(Matrix(weights.segment(first, tile.rows()).cwiseSqrt().asDiagonal() * tile));
+    sum += gram(tile, weights.segment(first, tile.rows()));
   });
   return sum / double(rows.rows);
 }
@@ -29,13 +29,23 @@ double decrease_by(const PoolFit& fit, const Vector& step, const Vector& shifts)
   return -(change / double(shifts.size()) + fit.lambda * step.dot(fit.optimum + step / 2));
 }
 
-bool minimise(PoolFit& fit, Matrix hessian) {
+bool renew_hessian(PoolFit& fit) {
+  fit.hessian = hessian_at(fit);
+  std::optional<Matrix> root = inverse_root(fit.hessian);
+  if (root) fit.inverse_root = std::move(*root);
+  return root.has_value();
+}
+
+bool minimise(PoolFit& fit) {
   const auto rows = view_of(fit.pool->rows);
+  // H is the Hessian at zero.
+  fit.inverse_root = fit.H.factor(-0.5).transposed().matrix();
   double previous = 1;
-  for (int iteration = 0; iteration < 500; ++iteration) {
+  double drift = 0;
+  for (int iteration = 0, age = 0; iteration < 500 + rows.cols(); ++iteration) {
     const Vector descent =
         rows.transpose() * row_weights(fit.margins) / double(rows.rows()) - fit.lambda * fit.optimum;
-    Vector step = solve_definite(hessian, descent);
+    Vector step = fit.inverse_root.transpose() * (fit.inverse_root * descent);
     const double decrement = step.dot(descent);
     if (!(decrement >= 0)) return false;
     // Once the decrement is tiny and has stopped falling, what is left is rounding.
@@ -49,8 +59,12 @@ bool minimise(PoolFit& fit, Matrix hessian) {
     }
     fit.optimum += step;
     fit.margins = rows * fit.optimum;
-    // The Hessian is the dear part, and changes by at most the factor exp(shift).
-    if (shifts.lpNorm<Eigen::Infinity>() > 0.02) hessian = hessian_at(fit);
+    // A Hessian changes by at most the factor exp(drift), and costs as much as some d / 50 iterations.
+    drift += shifts.lpNorm<Eigen::Infinity>();
+    if ((++age > rows.cols() / 64 || decrement < 1e-12) && drift > 0.02) {
+      if (!renew_hessian(fit)) return false;
+      drift = age = 0;
+    }
     previous = decrement;
   }
   return false;
@@ -84,13 +98,12 @@ PoolFit fit_pool(std::shared_ptr<const Pool> pool, double lambda, const std::str
   fit.pool = std::move(pool);
   fit.lambda = lambda;
   const auto rows = view_of(fit.pool->rows);
-  const Matrix A = weighted_gram(fit.pool->rows, Vector::Ones(rows.rows()));
-  fit.A = decompose(Linear::dense(A));
+  fit.A = decompose(Linear::dense(weighted_gram(fit.pool->rows, Vector::Ones(rows.rows()))));
   fit.A.values = fit.A.values.cwiseMax(0);
   fit.H = {fit.A.values.array() / 4 + lambda, fit.A.vectors};
   fit.optimum = Vector::Zero(rows.cols());
   fit.margins = Vector::Zero(rows.rows());
-  if (fit.H.is_singular() || !minimise(fit, A / 4 + lambda * Matrix::Identity(A.rows(), A.cols()))) {
+  if (fit.H.is_singular() || !minimise(fit) || !renew_hessian(fit)) {
     throw InputError(where +
                      " is too ill-conditioned to solve in double precision; set model.standardize = true "
                      "or raise model.lambda");
@@ -98,10 +111,10 @@ PoolFit fit_pool(std::shared_ptr<const Pool> pool, double lambda, const std::str
   fit.beta = certified_beta(fit);
   fit.f_star = fit.margins.unaryExpr([](double u) { return softplus(-u); }).mean() +
                lambda / 2 * fit.optimum.squaredNorm();
-  fit.hessian = hessian_at(fit);
   const Vector pull = lambda * fit.optimum;
   fit.gradient_covariance =
       weighted_gram(fit.pool->rows, row_weights(fit.margins).cwiseAbs2()) - pull * pull.transpose();
+  fit.effective_dimension = gram(fit.inverse_root).cwiseProduct(fit.gradient_covariance).sum();
   return fit;
 }
 

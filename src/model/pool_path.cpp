@@ -1,5 +1,6 @@
 #include "model/pool_path.hpp"
 
+#include <map>
 #include <set>
 
 namespace twinsgd {
@@ -22,20 +23,20 @@ class PoolPath : public Path {
     const std::lock_guard lock(mutex_);
     const std::array<std::size_t, 3> stops = {
         node_before(times.front()), node_before(times[times.size() / 2]), node_before(times.back())};
-    if (stops == last_stops_ && !last_influence_.empty()) return last_influence_;
+    if (const auto known = influences_.find(stops); known != influences_.end()) return known->second;
     Vector score = Vector::Zero(fit_->margins.size());
     for (const std::size_t stop : std::set(stops.begin(), stops.end())) score += influence_at(node(stop));
     score = (score.array() / score.mean() + 0.15) / 1.15;
     // Scores are whole numbers of mean 1024, so that draws in proportion to them are exact.
-    last_influence_.assign(1, 0);
-    for (const double value : score)
-      last_influence_.push_back(last_influence_.back() + u64(std::ceil(1024 * value)));
-    last_stops_ = stops;
-    return last_influence_;
+    std::vector<u64> totals = {0};
+    for (const double value : score) totals.push_back(totals.back() + u64(std::ceil(1024 * value)));
+    if (influences_.size() == kMostInfluences) influences_.clear();
+    return influences_[stops] = std::move(totals);
   }
 
  private:
   static constexpr std::size_t kMostNodes = 48;
+  static constexpr std::size_t kMostInfluences = 16;
 
   double time_of(std::size_t node) const {
     return node == 0 ? 0 : std::ldexp(1 / frame_->s.maxCoeff(), int(node) - 3);
@@ -87,8 +88,7 @@ class PoolPath : public Path {
   mutable std::mutex mutex_;
   mutable std::vector<Vector> nodes_;
   mutable Vector row_squares_;
-  mutable std::array<std::size_t, 3> last_stops_{};
-  mutable std::vector<u64> last_influence_;
+  mutable std::map<std::array<std::size_t, 3>, std::vector<u64>> influences_;
 };
 
 }  // namespace

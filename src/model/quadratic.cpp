@@ -43,7 +43,8 @@ Geometry build_quadratic(const ModelSpec& model, const PreconditionerSpec& preco
   if (frame.N.is_diagonal()) {
     space->spread = to_std(Vector(frame.N.diagonal_entries().cwiseSqrt()));
   } else {
-    space->colour = to_std(frame.noise_factor.transposed().matrix());
+    // Any factor of N serves, and a triangle costs the CPU half as much.
+    space->colour = to_std(upper_factor(frame.N.matrix()).value_or(frame.noise_factor.transposed().matrix()));
   }
   space->norms = {Norm{std::vector<double>(d, 1), {}}, Norm{to_std(Vector(frame.s.cwiseInverse())), {}},
                   make_norm(frame.W_inverse.transposed())};

@@ -137,13 +137,26 @@ def test_a_damaged_store_is_named_and_left_untouched(cli, damage, message):
     assert store.read_bytes() == damaged
 
 
+def assert_same_results(actual, expected):
+    for column in ("mean", "stderr", "ci_high", "replicates"):
+        assert [float(row[column]) for row in actual.rows("results")] == pytest.approx(
+            [float(row[column]) for row in expected.rows("results")], rel=1e-12
+        )
+
+
 def test_a_store_of_format_1_opens_whole(cli, root):
-    shutil.copytree(root / "tests" / "stores" / "format-1", cli.folder / "old")
-    expected = cli.out("old").rows("results")
+    shutil.copytree(root / "tests" / "stores" / "format-1-streams-2", cli.folder / "old")
     cli.call("merge", "old", "--out", "merged")
     resumed = cli.run("old/experiment.toml", "merged", env={"TWINSGD_SIMD": "SSE4"})
     assert resumed.record["pair_steps"] == 0
-    for column in ("mean", "stderr", "ci_high", "replicates"):
-        assert [float(row[column]) for row in resumed.rows("results")] == pytest.approx(
-            [float(row[column]) for row in expected], rel=1e-12
-        )
+    assert_same_results(resumed, cli.out("old"))
+
+
+def test_a_store_of_earlier_streams_opens_whole_and_is_not_mixed_with_new_work(cli, root):
+    shutil.copytree(root / "tests" / "stores" / "format-1", cli.folder / "old")
+    cli.call("merge", "old", "--out", "merged")
+    assert_same_results(cli.out("merged"), cli.out("old"))
+    again, fresh = (
+        cli.run("old/experiment.toml", out, env={"TWINSGD_SIMD": "SSE4"}) for out in ("merged", "fresh")
+    )
+    assert again.tables() == fresh.tables()

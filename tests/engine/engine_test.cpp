@@ -70,8 +70,10 @@ TEST(Ledgers, ClaimExactlyWhatIsMissing) {
 
 TEST(Shards, CoverEveryReplicateOnceAndBalanceTheCost) {
   const Experiment experiment = Experiment::from_text(
-      "n = 100\nreplicates = 5000\nschedule.eta = 0.1\nmodel.d = 2\nsweep.steps = [100000, -1, 300, 20000, "
-      "50]");
+      "n = 100\nreplicates = 5000\ncheckpoints = [10]\nschedule.eta = 0.1\nmodel.d = 2\n"
+      "sweep.steps = [100000, -1, 300, 20000, 50]");
+  // The two long points have a second tier, of 10 updates.
+  const double total = (120350.0 + 2 * 10) * 5000 * 16;
   for (const std::size_t count : {1, 2, 3, 7, 5000}) {
     std::vector<u64> next(5);
     for (std::size_t index = 0; index < count; ++index) {
@@ -84,7 +86,7 @@ TEST(Shards, CoverEveryReplicateOnceAndBalanceTheCost) {
         cost += plan.pair_steps_of(point);
       }
       if (count < 10) {
-        EXPECT_NEAR(cost * double(count) / (120350.0 * 5000 * 16), 1, 0.02);
+        EXPECT_NEAR(cost * double(count) / total, 1, 0.02);
       }
     }
     EXPECT_THAT(next, ::testing::Each(5000));

@@ -89,6 +89,20 @@ TEST(DeviceExpectations, HitsBeforeTheAimedUpdateCount) {
   }
 }
 
+TEST(DeviceExpectations, EveryTierIsUnbiased) {
+  for (const char* metrics : {"[stability_H, loss_stability]", "[excess_risk, stability_I]"}) {
+    Experiment experiment = Experiment::from_text(R"(
+      n = 64
+      steps = 1024
+      checkpoints = [1, 2, 5, 40, 100, 400]
+      schedule.eta = 0.05
+      model = { d = 4, H.decay = 1 })");
+    const Point point = point_of(experiment.set("metrics", metrics));
+    ASSERT_EQ(point.problem->tiers.back()->group, 4);
+    EXPECT_TRUE(expect_exact(point, exact_values(point)));
+  }
+}
+
 TEST(DeviceExpectations, TheLargestDimensionWorks) {
   const Point point = point_of(
       "n = 3\nsteps = 6\ncheckpoints = 1\ntwins = 2\nschedule.eta = 0.3\nmodel = { d = 4096, H.decay = 0.5 "

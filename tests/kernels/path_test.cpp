@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "engine/tiers.hpp"
 #include "tests/support/dense_oracle.hpp"
 #include "tests/support/harness.hpp"
 #include "validate/algebra.hpp"
@@ -183,6 +184,53 @@ TEST(DeviceMetrics, AWideLogisticModelMatchesTheDenseOracle) {
       .set("checkpoints", "2")
       .set("twins", "2");
   expect_same_paths(c, 0, 1);
+}
+
+TEST(DeviceMetrics, ARiskSummedOverSeveralTilesMatchesTheDenseOracle) {
+  // The iterate starts far from the optimum and ends near it, and the CPU sums these two in different ways.
+  PathCase c = random_case(ModelKind::kLogistic, 3, true, 700);
+  c.experiment.set("n", "4000").set("metrics", "excess_risk").set("steps", "1500").set("checkpoints", "30");
+  c.experiment.set("schedule", "{ kind = 'harmonic', eta = 0.5, c = 20 }");
+  expect_same_paths(c, 0, 3);
+}
+
+TEST(DeviceMetrics, ALongRunOfConstantStepsMatchesTheDenseOracle) {
+  // The CPU puts off up to 16,384 updates. The step is small enough for the first of them to matter.
+  PathCase c = random_case(ModelKind::kQuadratic, 19, false);
+  c.experiment.set("metrics", "[stability_H, excess_risk]").set("estimator", "plain");
+  c.experiment.set("steps", "17000").set("checkpoints", "[3]").set("schedule.eta", "2e-4");
+  expect_same_paths(c, 0, 2);
+}
+
+TEST(DeviceMetrics, TiersFillTheirOwnCellsWithTheDenseOraclesValues) {
+  for (const char* metrics : {"[excess_risk, loss_stability, stability_H]", "[stability_H]"}) {
+    PathCase c = random_case(ModelKind::kLogistic, 3, true);
+    c.experiment.set("metrics", metrics).set("precision", "f64").set("twins", "12");
+    c.experiment.set("steps", "1024").set("checkpoints", "[2, 3, 50, 90, 600]");
+    const Point point = point_of(c.experiment);
+    const Problem& problem = *point.problem;
+    const u64 replicate = problem.chunk;
+    std::vector<double> expected = dense_replicate(c.model, point, replicate);
+    // Tiers of two checkpoints: the last is the problem itself, and the first has four samples.
+    ASSERT_GE(problem.tiers.size(), 2);
+    for (const auto& [first, samples] : {std::pair(0, 4), std::pair(2, 1)}) {
+      Point tier = point;
+      tier.problem = problem.tiers.rbegin()[first / 2];
+      const std::size_t width = tier.problem->metrics.size();
+      Vector mean = Vector::Zero(Eigen::Index(2 * width));
+      for (int s = 0; s < samples; ++s)
+        mean += view_of(dense_replicate(c.model, tier, replicate * samples + s)) / samples;
+      for (std::size_t i = 0; i < 2 * width; ++i)
+        expected[(first + 1 + i / width) * problem.metrics.size() - width + i % width] =
+            mean[Eigen::Index(i)];
+    }
+    Job job{point.problem, replicate, 1, {}};
+    Control control;
+    ASSERT_TRUE(run_with_tiers(device(), {&job, 1}, control));
+    ASSERT_EQ(job.moments.size(), expected.size());
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      EXPECT_NEAR(job.moments[i].mean, expected[i], 1e-9) << i;
+  }
 }
 
 TEST(DeviceMetrics, SaturatedMarginsMatchTheDenseOracle) {

@@ -1,5 +1,6 @@
 #include "tests/support/dense_oracle.hpp"
 
+#include <Eigen/Cholesky>
 #include <numbers>
 
 namespace twinsgd::test {
@@ -18,6 +19,8 @@ u32 uniform_below(u64 seed, Purpose purpose, u64 replicate, u64 position, u64 si
     if (product % (u64(1) << 32) >= (u64(1) << 32) % size) return u32(product >> 32);
   }
 }
+
+Vector solve_definite(const Matrix& matrix, const Vector& right) { return matrix.llt().solve(right); }
 
 double log_loss(double margin) { return std::max(-margin, 0.0) + std::log1p(std::exp(-std::abs(margin))); }
 

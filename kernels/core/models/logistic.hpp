@@ -23,11 +23,26 @@ struct Logistic {
     return {margin, weight, e * weight};
   }
 
-  /// sigma(-u - shift) - sigma(-u) = -s c expm1(shift) / (s + c e^shift), with s = sigma(-u), c = sigma(u).
-  /// Nothing in it cancels, whereas two sigmoids of nearby margins agree in most of their digits.
+  /// -s c expm1(shift) / (s + c e^shift), with s = sigma(-u) and c = sigma(u).
+  template <class V>
+  static TWINSGD_HD V change_by_growth(const Link<V>& at, const V& exp, const V& expm1) {
+    const V ratio = divide(at.complement * expm1, mul_add(at.complement, exp, at.weight));
+    return neg_mul_add(at.weight, ratio, constant<V>(0));
+  }
+
+  /// sigma(-u - shift) - sigma(-u). Nothing in it cancels, whereas two sigmoids of nearby margins agree in
+  /// most of their digits.
   template <class V>
   static TWINSGD_HD V link_change(const Link<V>& at, const V& shift) {
     constexpr double kLimit = kMarginLimit<V>;
+#ifndef __CUDA_ARCH__
+    // Most shifts are small, and this short cut gives them the same bits. A GPU's warp would often take both.
+    const V size = max_of(abs_of(shift), abs_of(at.margin) * constant<V>(kUnreduced / kLimit));
+    if (!any_lane(constant<V>(0.99 * kUnreduced) < size)) {
+      const V growth = shift + exponential_tail(shift);
+      return change_by_growth(at, growth + constant<V>(1), growth);
+    }
+#endif
     V effective = clamp_size(shift, 2 * kLimit);
     const auto saturated = constant<V>(kLimit) < abs_of(at.margin);
     if (any_lane(saturated)) {
@@ -35,8 +50,7 @@ struct Logistic {
           pick(saturated, clamp_size(at.margin + shift, kLimit) - clamp_size(at.margin, kLimit), effective);
     }
     const Exponential<V> e = exponential(effective);
-    const V ratio = divide(at.complement * e.minus_one(), mul_add(at.complement, e.value(), at.weight));
-    return neg_mul_add(at.weight, ratio, constant<V>(0));
+    return change_by_growth(at, e.value(), e.minus_one());
   }
 
   template <class V>

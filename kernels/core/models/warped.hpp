@@ -13,7 +13,7 @@ struct Warped {
   /// Uniform on (-1, 1).
   template <class V>
   static TWINSGD_HD void variates(const WordPair<V>& bits, V& first, V& second) {
-    first = bits.sign * mul_add(bits.magnitude, constant<V>(0x1p-31), constant<V>(0x1p-32));
+    first = with_sign(mul_add(bits.magnitude, constant<V>(0x1p-31), constant<V>(0x1p-32)), bits.sign);
     second = mul_add(bits.signed_word, constant<V>(0x1p-31), constant<V>(0x1p-32));
   }
 
