@@ -101,6 +101,13 @@ TWINSGD_HD void measure_twins(const Team& team, const ProblemView& view, const R
   }
 }
 
+/// The part of each risk that comes from the pool's rows. The rest is only added to it, so it can come later.
+TWINSGD_HD void measure_pool_sums(const ProblemView& view, const PoolSums<double>& sums, double* value) {
+  value[kExcessRisk] = sums.remainder / view.sampler.rows.size;
+  value[kGeneralizationGap] = sums.difference;
+  value[kEmpiricalExcessRisk] = sums.sample;
+}
+
 template <class Team, class Real>
 TWINSGD_HD void measure_pool_risks(const Team& team, const ProblemView& view, const Replicate<Real>& at,
                                    double* value) {
@@ -109,13 +116,13 @@ TWINSGD_HD void measure_pool_risks(const Team& team, const ProblemView& view, co
     const double offset = at.position(j) - view.optimum[j];
     return view.curvature[j] * offset * offset / 2;
   });
-  value[kExcessRisk] = at.sums.remainder / view.sampler.rows.size + ridge;
-  value[kGeneralizationGap] = at.sums.difference;
+  measure_pool_sums(view, at.sums, value);
+  value[kExcessRisk] += ridge;
   if (view.column[kEmpiricalExcessRisk] < 0) return;
   const double linear = team.sum(view.d, [&](int j) {
     return view.curvature[j] * view.optimum[j] * (at.position(j) - view.optimum[j]);
   });
-  value[kEmpiricalExcessRisk] = at.sums.sample + linear + ridge + at.fit_gain;
+  value[kEmpiricalExcessRisk] = value[kEmpiricalExcessRisk] + linear + ridge + at.fit_gain;
 }
 
 template <class Model, class Team, class Real>

@@ -28,8 +28,8 @@ class LinearStepper {
     return layout_of<Real>(problem, stride, replicates, strip);
   }
 
-  explicit LinearStepper(Batch<Real>& batch)
-      : batch_(batch), lost_((std::min<u64>(kBlock, batch.problem.steps()) + 1) * batch.stride) {
+  explicit LinearStepper(Batch<Real>& batch) : batch_(batch) {
+    if (batch.twin_count > 0) lost_.resize((std::min<u64>(kBlock, batch.problem.steps()) + 1) * batch.stride);
     if (batch.layout.in_strips()) leaping_.emplace(batch);
   }
 

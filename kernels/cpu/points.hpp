@@ -21,7 +21,7 @@ class PointMaker {
         stride_(batch.stride),
         blocks_(Blocks::covering(batch.view.d)),
         width_(4 * size_t(blocks_.size)),
-        white_(kTile * width_ + kWordGroup + stride_),
+        white_(Model::kPool ? 0 : kTile * width_ + kWordGroup + stride_),
         rows_(layout_.in_strips() && is_dense() ? kTile * stride_ : 0) {}
 
   /// The listed points, as rows. The list needs kPointSlack.

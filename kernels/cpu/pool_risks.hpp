@@ -51,12 +51,10 @@ class PoolRisks {
       }
     }
     for (const Entry& entry : queue_) {
-      const auto add_to = [&](Metric metric, double sum) {
-        if (batch_.view.column[metric] >= 0) entry.values[batch_.view.column[metric]] += sum;
-      };
-      add_to(kExcessRisk, entry.sums.remainder / double(rows));
-      add_to(kGeneralizationGap, entry.sums.difference);
-      add_to(kEmpiricalExcessRisk, entry.sums.sample);
+      double value[kMetrics] = {};
+      measure_pool_sums(batch_.view, entry.sums, value);
+      for (const Metric metric : batch_.problem.metrics)
+        entry.values[batch_.view.column[metric]] += value[metric];
     }
     queue_.clear();
   }

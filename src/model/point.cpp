@@ -82,9 +82,9 @@ void aim_at(Problem& problem, const std::vector<u64>& checkpoints, const Geometr
 /// The problem itself serves the latest tier if it must pass every checkpoint anyway, for the risks.
 void aim_twins(Problem& problem, const std::vector<std::vector<u64>>& tiers, const Geometry& geometry,
                const Path& path) {
+  aim_at(problem, tiers[0], geometry, path);
   Problem twins_only = problem;
   std::erase_if(twins_only.metrics, std::not_fn(needs_twins));
-  aim_at(problem, tiers[0], geometry, path);
   for (std::size_t i = tiers.size() == 1 || problem.asks_risk() ? 1 : 0; i < tiers.size(); ++i) {
     const auto tier = std::make_shared<Problem>(twins_only);
     tier->checkpoints = tiers[i];
@@ -94,7 +94,7 @@ void aim_twins(Problem& problem, const std::vector<std::vector<u64>>& tiers, con
       tier->twins /= tier->group;
       tier->chunk *= tier->group;
     }
-    aim_at(*tier, tiers[i], geometry, path);
+    if (i > 0) aim_at(*tier, tiers[i], geometry, path);
     problem.tiers.push_back(tier);
   }
 }
