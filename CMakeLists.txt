@@ -35,6 +35,8 @@ target_include_directories(twinsgd_options SYSTEM INTERFACE ${TWINSGD_HEADER_DIR
 target_compile_definitions(twinsgd_options INTERFACE FMT_HEADER_ONLY EIGEN_DONT_PARALLELIZE)
 target_compile_options(twinsgd_options INTERFACE
   -Wall -Wextra -Wshadow -Wno-psabi $<$<BOOL:${TWINSGD_WERROR}>:-Werror> -fno-math-errno -fno-semantic-interposition)
+# Without contraction a formula rounds the same in each copy of a loop, and on the host as on a GPU.
+target_compile_options(twinsgd_options INTERFACE -ffp-contract=off)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(twinsgd_options INTERFACE -march=x86-64-v2)
 endif()
@@ -45,6 +47,9 @@ endif()
 
 add_subdirectory(kernels)
 add_subdirectory(src)
+if(TARGET twinsgd_cuda)
+  add_subdirectory(tools/gpu_sim)
+endif()
 if(TWINSGD_PYTHON)
   add_subdirectory(python)
 endif()

@@ -26,7 +26,6 @@ dependencies:
   - gtest
   - gmock
   - benchmark
-  - cccl
   - clang-14
   - clang-format=14
   - clang-tools=14

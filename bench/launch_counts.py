@@ -1,26 +1,54 @@
-"""Counts the launches and copies of one wave of each example, under the emulator. Run scripts/test first."""
+"""Counts the instructions, launches, waits and copies of the CUDA back end, under scripts/gpu-sim."""
 
-import os
-import re
+import json
 import subprocess
 import tempfile
+from pathlib import Path
+from typing import Any
 
-from harness import ROOT, program
+from harness import ROOT
 
-SETTINGS = ["--set", "replicates=32", "--set", "steps=256"]
+SWEEPS = ROOT / "bench" / "sweeps"
+ONE_POINT = ["schedule.eta=0.05", "metrics=stability_H", "replicates=32", "checkpoints=1"]
+SMALL = [
+    "sweep.schedule.eta={ from = 0.001, to = 0.1, count = 100 }",
+    "replicates=32",
+    "steps=48",
+    "checkpoints=4",
+]
+
+
+def count(model: str, settings: list[str], *options: str) -> dict[str, Any]:
+    """The simulator's counts, and the run's own record."""
+    with tempfile.TemporaryDirectory() as folder:
+        counts, out = Path(folder) / "counts.json", Path(folder) / "out"
+        command = [str(ROOT / "scripts" / "gpu-sim"), "--counts", str(counts), *options]
+        command += [
+            "run",
+            str(SWEEPS / f"{model}.toml"),
+            "--backend",
+            "cuda",
+            "--no-report",
+            "--out",
+            str(out),
+        ]
+        command += [word for setting in settings for word in ("--set", setting)]
+        subprocess.run(command, check=True, capture_output=True)
+        return {**json.loads(counts.read_text()), **json.loads((out / "run.json").read_text())}
 
 
 def main() -> None:
-    module = program().parents[1] / "lib" / "libtwinsgd_cuda_emulated.so"
-    env = os.environ | {"TWINSGD_CUDA_MODULE": str(module), "TWINSGD_EMULATED_COUNTS": "1"}
-    print(f"| Example | Kernel launches | cuBLAS products | Bytes to the GPU | Bytes back |\n{'|---' * 5}|")
-    for name in ("quadratic", "logistic"):
-        with tempfile.TemporaryDirectory() as out:
-            command = [str(program().with_name("twinsgd_emulated")), "run", f"{ROOT}/examples/{name}.toml"]
-            command += ["--backend", "cuda", "--out", out, *SETTINGS]
-            log = subprocess.run(command, env=env, check=True, capture_output=True, text=True).stderr
-        counts = re.findall(r"\d+", log.rpartition("counts:")[2])
-        print(f"| `{name}.toml` | {' | '.join(f'{int(count):,}' for count in counts)} |")
+    print("| Model | d | PTX instructions a twin-step |\n|---|---|---|")
+    for model, key in (("logistic", "model.data.d"), ("quadratic", "model.d")):
+        for d in (8, 16, 32, 64, 128):
+            counts = count(model, [*ONE_POINT, f"{key}={d}"])
+            print(f"| {model} | {d} | {counts['instructions'] / counts['pair_steps']:.1f} |", flush=True)
+    print(f"\n| Sweep | Launches | Products | Waits | Bytes back |\n{'|---' * 5}|")
+    for model in ("logistic", "quadratic"):
+        for name, settings in ((f"`{model}.toml`", []), ("The same, small", SMALL)):
+            counts = count(model, settings, "--count-only")
+            cells = (f"{counts[key]:,}" for key in ("launches", "products", "waits", "bytes_back"))
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,23 +1,24 @@
 # A relocatable tree: bin/twinsgd, lib/libtwinsgd.so, and in lib/twinsgd the CUDA module and any library
 # that could not be linked statically. A wheel holds the same tree, less the C++ library.
 
+# CMake would otherwise leave room in the built file as empty entries, each of which means the working directory.
+function(twinsgd_set_rpath target path)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${path} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 set(root .)
 if(SKBUILD)
   set(root twinsgd)
   install(TARGETS twinsgd_python LIBRARY DESTINATION twinsgd)
-  set_target_properties(twinsgd_python PROPERTIES INSTALL_RPATH "$ORIGIN/lib/twinsgd")
+  twinsgd_set_rpath(twinsgd_python "$ORIGIN/lib/twinsgd")
 endif()
 
-set_target_properties(twinsgd_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/twinsgd")
+twinsgd_set_rpath(twinsgd_cli "$ORIGIN/../lib/twinsgd")
 install(TARGETS twinsgd_cli RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION ${root}/bin)
 list(TRANSFORM TWINSGD_SHARED_LIBRARIES REPLACE "(.+)" "^lib\\1[.]so" OUTPUT_VARIABLE bundled)
 install(RUNTIME_DEPENDENCY_SET needed PRE_INCLUDE_REGEXES ${bundled} "^libiconv[.]so" PRE_EXCLUDE_REGEXES "."
         DESTINATION ${root}/lib/twinsgd)
 if(TARGET twinsgd_cuda)
-  # cuBLAS is too large to ship. It is sought in NVIDIA's wheels, then in the usual toolkit, then by the loader.
-  set(wheels "$ORIGIN/../../../nvidia")
-  set_target_properties(twinsgd_cuda PROPERTIES INSTALL_RPATH
-    "${wheels}/cu${TWINSGD_CUDA_MAJOR}/lib;${wheels}/cublas/lib;/usr/local/cuda/lib64;${TWINSGD_CUDA_LIBRARY_DIR}")
   install(TARGETS twinsgd_cuda LIBRARY DESTINATION ${root}/lib/twinsgd)
 endif()
 if(SKBUILD)
@@ -25,7 +26,7 @@ if(SKBUILD)
 endif()
 
 include(CMakePackageConfigHelpers)
-set_target_properties(twinsgd PROPERTIES INSTALL_RPATH "$ORIGIN/twinsgd")
+twinsgd_set_rpath(twinsgd "$ORIGIN/twinsgd")
 install(TARGETS twinsgd EXPORT twinsgd LIBRARY DESTINATION lib)
 install(DIRECTORY include/twinsgd DESTINATION include)
 install(EXPORT twinsgd NAMESPACE twinsgd:: FILE twinsgd-config.cmake DESTINATION lib/cmake/twinsgd)

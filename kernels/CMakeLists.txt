@@ -16,29 +16,31 @@ foreach(simd IN LISTS simd_targets)
   target_compile_definitions(twinsgd_${simd} PRIVATE HWY_DISABLE_PCLMUL_AES TWINSGD_SIMD_ENTRY=${simd}_target
                              $<$<STREQUAL:${simd},narrow>:TWINSGD_NARROW>
                              $<$<NOT:$<STREQUAL:${simd},baseline>>:TWINSGD_SIMD_TARGET=${highway_${simd}}>)
-  # Without contraction a replicate rounds the same in whichever copy of a loop it falls.
-  target_compile_options(twinsgd_${simd} PRIVATE -fopenmp-simd -ffp-contract=off $<$<CONFIG:Release>:-O3>)
+  target_compile_options(twinsgd_${simd} PRIVATE -fopenmp-simd $<$<CONFIG:Release>:-O3>)
   list(APPEND objects twinsgd_${simd})
 endforeach()
 set(TWINSGD_KERNEL_OBJECTS ${objects} PARENT_SCOPE)
 
-# Builds the CUDA sources into the module `name`. `configure` is called on each of its targets.
-function(twinsgd_add_cuda_module name configure)
+# Compiles the CUDA sources, and lists their object files in `result`. `configure` is called on each target.
+function(twinsgd_add_cuda_objects name configure result)
   set(here ${PROJECT_SOURCE_DIR}/kernels/cuda)
-  add_library(${name} MODULE ${here}/cuda_device.cu ${here}/ceilings.cu)
-  set(targets ${name})
-  foreach(update "PlainUpdate<float>" "PlainUpdate<double>" "CompensatedUpdate")
-    string(MAKE_C_IDENTIFIER ${name}_${update} part)
-    add_library(${part} OBJECT ${here}/wave.cu)
-    target_compile_definitions(${part} PRIVATE TWINSGD_UPDATE=${update})
-    target_link_libraries(${name} PRIVATE ${part})
-    list(APPEND targets ${part})
+  add_library(${name}_device OBJECT ${here}/cuda_device.cu ${here}/ceilings.cu ${here}/spaces.cu)
+  set(targets ${name}_device)
+  foreach(part "wave;REAL=float" "wave;REAL=double" "step;UPDATE=PlainUpdate<float>"
+               "step;UPDATE=PlainUpdate<double>" "step;UPDATE=CompensatedUpdate")
+    list(POP_FRONT part source)
+    string(MAKE_C_IDENTIFIER ${name}_${part} target)
+    add_library(${target} OBJECT ${here}/${source}.cu)
+    target_compile_definitions(${target} PRIVATE TWINSGD_${part})
+    list(APPEND targets ${target})
   endforeach()
   foreach(target IN LISTS targets)
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
     set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
     cmake_language(CALL ${configure} ${target})
   endforeach()
+  list(TRANSFORM targets REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>")
+  set(${result} ${targets} CACHE INTERNAL "")
 endfunction()
 
 add_subdirectory(cuda)

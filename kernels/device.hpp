@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -17,7 +18,14 @@ struct Job {
   std::shared_ptr<const Problem> problem;
   u64 first = 0;
   u64 count = 0;
-  std::vector<Moments> moments;  ///< Output: by chunk, then checkpoint, then metric.
+  /// How many chunks are merged into each row of the output, each a power of two. Empty for a row a chunk.
+  std::vector<u64> chunks_per_row;
+  std::vector<Moments> moments = {};  ///< Output: by row, then checkpoint, then metric.
+
+  std::vector<u64> rows() const {
+    return chunks_per_row.empty() ? std::vector<u64>(ceil_div<u64>(count, problem->chunk), 1)
+                                  : chunks_per_row;
+  }
 };
 
 struct Control {
@@ -34,12 +42,23 @@ struct Ceilings {
   double bytes = 0;  ///< Read from a table of the size that was asked about.
 };
 
-/// One CPU thread or one GPU. Only one thread at a time may use it, capacity() aside.
+/// What a GPU's specification promises. Unlike a timing, it is the same on every run.
+struct GpuSize {
+  int multiprocessors = 0;
+  int f64_slowdown = 1;  ///< How many f32 operations take as long as one in f64.
+};
+
+/// One CPU thread or one GPU.
 class Device {
  public:
   virtual ~Device() = default;
   virtual std::string name() const = 0;
-  /// How many replicates of this problem keep the device busy.
+  /// How many threads may be in run() at once.
+  virtual int concurrency() const { return 1; }
+  virtual GpuSize gpu_size() const { return {}; }
+  /// Problems for which this is equal run the same kernels.
+  virtual std::string kernels_for(const Problem&) const { return {}; }
+  /// How many replicates of this problem, with its tiers, keep the device busy.
   virtual u64 capacity(const Problem& problem) = 0;
   /// Fills in each job's moments; false if it was stopped first.
   virtual bool run(std::span<Job> jobs, Control& control) = 0;
@@ -47,10 +66,12 @@ class Device {
 };
 
 using Devices = std::vector<std::unique_ptr<Device>>;
+using Notify = std::function<void(const std::string&)>;
 
 /// What the CUDA module exports. It opens the `wanted` devices, or all if none is named, and returns
-/// false with a reason if it cannot.
-using OpenCudaDevices = bool (*)(const std::vector<int>& wanted, Devices& devices, std::string& reason);
-inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_1";
+/// false with a reason if it cannot. `notify`, unless empty, is told of a long wait before it begins.
+using OpenCudaDevices = bool (*)(const std::vector<int>& wanted, const Notify& notify, Devices& devices,
+                                 std::string& reason);
+inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_2";
 
 }  // namespace twinsgd

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-FOLDERS = ["bench", "examples", "include", "kernels", "python", "src", "tests"]
+FOLDERS = ["bench", "examples", "include", "kernels", "python", "src", "tests", "tools"]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "twinsgd" / "clang-tidy"
 CXX = os.environ.get("CXX", "c++")
 CPP_SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh"}

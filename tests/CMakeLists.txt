@@ -1,8 +1,5 @@
 find_package(GTest REQUIRED)
 find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
-# Conda's Thrust, or else the system's. Not a toolkit's, which includes the real runtime beside the emulator.
-find_path(THRUST_INCLUDE_DIR thrust/transform.h PATH_SUFFIXES cccl NO_CMAKE_SYSTEM_PATH NO_SYSTEM_ENVIRONMENT_PATH)
-find_path(THRUST_INCLUDE_DIR thrust/transform.h REQUIRED)
 
 file(READ reference/exact.json exact)
 file(CONFIGURE OUTPUT generated/exact.inc CONTENT "R\"json(@exact@)json\"\n" @ONLY)
@@ -28,21 +25,23 @@ add_executable(twinsgd_tests)
 target_link_libraries(twinsgd_tests PRIVATE ${test_objects} twinsgd_core GTest::gmock_main)
 
 # The emulator: the CUDA sources as C++ under sanitizers, in a module that loads like the real one.
+# It needs no nvcc.
 set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
-add_library(emulator STATIC emulator/cublas.cpp emulator/runtime.cpp emulator/scheduler.cpp)
+add_library(emulator STATIC ../tools/gpu_sim/machine.cpp emulator/memory.cpp emulator/scheduler.cpp)
 target_include_directories(emulator PUBLIC emulator/include)
+target_compile_definitions(emulator PUBLIC TWINSGD_NATIVE_ARCHITECTURES="90")
 target_link_libraries(emulator PUBLIC twinsgd_options ${BOOST_CONTEXT_LIBRARY})
 target_link_options(emulator PUBLIC ${sanitize})
 
 function(twinsgd_configure_for_emulator target)
   target_link_libraries(${target} PRIVATE emulator)
-  target_include_directories(${target} SYSTEM PRIVATE ${THRUST_INCLUDE_DIR})
-  target_compile_definitions(${target} PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
   target_compile_options(${target} PRIVATE -x c++ -include cuda_runtime.h -O1 -g1 -fno-strict-aliasing ${sanitize})
 endfunction()
 file(GLOB cuda_sources ${PROJECT_SOURCE_DIR}/kernels/cuda/*.cu)
 set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
-twinsgd_add_cuda_module(twinsgd_cuda_emulated twinsgd_configure_for_emulator)
+twinsgd_add_cuda_objects(emulated twinsgd_configure_for_emulator emulated_objects)
+add_library(twinsgd_cuda_emulated MODULE ${emulated_objects})
+target_link_libraries(twinsgd_cuda_emulated PRIVATE emulator)
 
 add_executable(emulator_tests emulator/self_check.cpp)
 twinsgd_configure_for_emulator(emulator_tests)
@@ -78,6 +77,19 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 
 if(TARGET twinsgd_cuda)
+  # nvcc's compiled kernels on scripts/gpu-sim. Approximate instructions err upwards in one test, and downwards
+  # in the other.
+  add_dependencies(twinsgd_tests twinsgd_cuda_sim)
+  set(simulated "TWINSGD_TEST_DEVICE=cuda;TWINSGD_CUDA_MODULE=$<TARGET_FILE:twinsgd_cuda_sim>")
+  add_test(NAME compiled-paths COMMAND twinsgd_tests --gtest_filter=DevicePaths*:DeviceWaves*:DeviceStreams*)
+  add_test(NAME compiled-metrics COMMAND twinsgd_tests --gtest_filter=DeviceMetrics*:DeviceGuard*)
+  set_tests_properties(compiled-paths PROPERTIES ENVIRONMENT "${simulated}" COST 50)
+  set_tests_properties(compiled-metrics PROPERTIES ENVIRONMENT "${simulated};TWINSGD_EMULATED_ERROR_SIGN=-1" COST 50)
+
+  add_executable(interpreter_tests gpu_sim/self_check.cpp)
+  target_link_libraries(interpreter_tests PRIVATE ptx_interpreter twinsgd_options GTest::gtest_main)
+  add_test(NAME interpreter COMMAND interpreter_tests)
+
   add_executable(curand_tests kernels/curand_check.cpp)
   target_compile_definitions(curand_tests PRIVATE TWINSGD_CURAND)
   target_include_directories(curand_tests SYSTEM PRIVATE ${TWINSGD_CUDA_INCLUDE_DIRS} ${TWINSGD_CUDA_INCLUDE_DIRS}/cccl)

@@ -38,18 +38,22 @@ class Folder:
 
 
 class Program:
-    """Works in its own folder, on the CPU unless it is the emulated build."""
+    """Works in its own folder: on the CPU, or on the GPU that `gpu` names, "emulated" or "sim"."""
 
-    def __init__(self, folder, emulated=False):
+    def __init__(self, folder, gpu=None):
         self.folder = folder
         self.path = Path(os.environ["TWINSGD"])
         self.env = dict(os.environ)
-        self.backend = "cuda" if emulated else "cpu"
-        if emulated:
-            self.env["TWINSGD_CUDA_MODULE"] = str(
-                self.path.parents[1] / "lib" / "libtwinsgd_cuda_emulated.so"
-            )
+        self.backend = "cuda" if gpu else "cpu"
+        if gpu:
+            self.env["TWINSGD_CUDA_MODULE"] = str(self.path.parents[1] / "lib" / f"libtwinsgd_cuda_{gpu}.so")
+            self.env["TWINSGD_EMULATED_COUNTS_FILE"] = str(folder / "counts.json")
+        if gpu == "emulated":
             self.path = self.path.with_name("twinsgd_emulated")
+
+    @property
+    def counts(self):
+        return json.loads((self.folder / "counts.json").read_text())
 
     def config(self, text=SMALL, name="experiment.toml"):
         (self.folder / name).write_text(text, encoding="utf-8")
@@ -91,7 +95,17 @@ def cli(tmp_path):
 
 @pytest.fixture
 def emulated(tmp_path):
-    return Program(tmp_path, emulated=True)
+    """The CUDA sources, compiled by g++ with sanitizers."""
+    return Program(tmp_path, "emulated")
+
+
+@pytest.fixture
+def simulated(tmp_path):
+    """nvcc's compiled kernels, as scripts/gpu-sim runs them."""
+    program = Program(tmp_path, "sim")
+    if not (program.path.parents[1] / "lib" / "twinsgd" / "libtwinsgd_cuda.so").exists():
+        pytest.skip("this build has no nvcc")
+    return program
 
 
 @pytest.fixture

@@ -12,10 +12,12 @@
 #ifdef __CUDACC__
 #define TWINSGD_HD __host__ __device__ __forceinline__
 #define TWINSGD_UNROLL _Pragma("unroll")
+#define TWINSGD_NO_UNROLL _Pragma("unroll 1")
 #define TWINSGD_KEEP_LOOP
 #else
 #define TWINSGD_HD inline __attribute__((always_inline))
 #define TWINSGD_UNROLL _Pragma("GCC unroll 16")
+#define TWINSGD_NO_UNROLL
 // g++ would unroll a short loop first, and then not vectorise it.
 #define TWINSGD_KEEP_LOOP _Pragma("GCC unroll 1")
 #endif

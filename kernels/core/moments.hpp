@@ -46,7 +46,7 @@ TWINSGD_HD Moments summarize(const double* values, int count, std::size_t stride
 }
 
 /// The pairwise formulas of Chan, Golub and LeVeque, and of Pebay for the third moment.
-inline Moments merge(const Moments& a, const Moments& b) {
+TWINSGD_HD Moments merge(const Moments& a, const Moments& b) {
   if (a.count == 0) return b;
   const double count = a.count + b.count;
   const double shift = (b.mean - a.mean) / count;
@@ -54,6 +54,16 @@ inline Moments merge(const Moments& a, const Moments& b) {
   return {count, a.mean + shift * b.count, a.m2 + b.m2 + cross,
           a.m3 + b.m3 + cross * shift * (a.count - b.count) + 3 * shift * (a.count * b.m2 - b.count * a.m2),
           a.absolute_sum + b.absolute_sum};
+}
+
+/// Merges a power of two of neighbours as a balanced tree, which is how the engine's Tally would. It uses
+/// `parts` as its scratch space.
+TWINSGD_HD Moments merge_tree(Moments* parts, u64 count, std::size_t stride) {
+  for (u64 width = 1; width < count; width *= 2) {
+    for (u64 i = 0; i < count; i += 2 * width)
+      parts[i * stride] = merge(parts[i * stride], parts[(i + width) * stride]);
+  }
+  return parts[0];
 }
 
 }  // namespace twinsgd

@@ -86,6 +86,8 @@ struct Problem {
   bool asks_of_sample() const { return asks(kGeneralizationGap) || asks(kEmpiricalExcessRisk); }
   bool asks_risk() const { return asks(kExcessRisk) || asks_of_sample(); }
   bool asks_dense_norm(int norm) const { return asks(Metric(norm)) && !space->norms[norm].factor.empty(); }
+  /// False if its tiers fill every cell.
+  bool runs_itself() const { return tiers.empty() || asks_risk(); }
   u64 steps() const { return checkpoints.back(); }
   u32 pool_rows() const { return space->rows ? u32(space->rows->rows) : 0; }
   std::size_t cells() const { return checkpoints.size() * metrics.size(); }

@@ -5,11 +5,26 @@
 
 namespace twinsgd {
 
+inline constexpr int kFitVectors = 7;
+
+/// Where a fit stands. Each phase is one pass over rows, and can pause at any row, so that a GPU can spread
+/// a fit over short launches. All zeros is a fit that has not begun.
+struct FitProgress {
+  enum Phase : u32 { kStart, kGradient, kPrecondition, kHessian, kLineSearch, kDone };
+
+  Phase phase;
+  u32 next_row;
+  int iteration, inner_iteration;
+  double first_size, size;  ///< Of the preconditioned residual, squared.
+  double decrement, length, change;
+  /// f_S at the population's optimum, less its value now. NaN if the iteration does not settle.
+  double gain;
+};
+
 /// The Hessian is never formed. The population's inverse Hessian preconditions the inner iteration,
 /// which then needs few steps however ill-conditioned the data are.
 template <class Team, class Real>
 struct SampleFit {
-  static constexpr int kVectors = 7;
   static constexpr int kMaxIterations = 500;
 
   const Team& team;
@@ -18,9 +33,40 @@ struct SampleFit {
   std::size_t stride;
   const double* inverse_hessian;
   const u32* counts;  ///< How often the sample holds each row.
-  double* scratch;    ///< kVectors * d numbers, then one for each row.
+  double* scratch;    ///< kFitVectors * d numbers, then one for each row.
+
+  /// Goes on for at most `budget` rows. The result does not depend on where it pauses.
+  TWINSGD_HD void advance(FitProgress& at, u32 budget) const {
+    if (at.phase == FitProgress::kStart) {
+      team.each(view.d, [&](int j) { w()[j] = view.optimum[j]; });
+      begin_gradient(at);
+    }
+    while (at.phase != FitProgress::kDone && budget > 0) {
+      const u32 rows = at.phase == FitProgress::kPrecondition ? u32(view.d) : view.sampler.rows.size;
+      const u32 count = min_of(rows - at.next_row, budget);
+      visit(at, at.next_row, at.next_row + count);
+      budget -= count;
+      at.next_row = (at.next_row + count) % rows;
+      if (at.next_row == 0) end_phase(at);
+    }
+  }
+
+  /// f_S at the population's optimum, less its minimum.
+  TWINSGD_HD double gain() const {
+    FitProgress at{};
+    while (at.phase != FitProgress::kDone) advance(at, ~u32(0));
+    return at.gain;
+  }
 
   TWINSGD_HD double* vector(int i) const { return scratch + std::size_t(i) * view.d; }
+  TWINSGD_HD double* w() const { return vector(0); }
+  TWINSGD_HD double* descent() const { return vector(1); }
+  TWINSGD_HD double* step() const { return vector(2); }
+  TWINSGD_HD double* residual() const { return vector(3); }
+  TWINSGD_HD double* scaled() const { return vector(4); }
+  TWINSGD_HD double* direction() const { return vector(5); }
+  TWINSGD_HD double* image() const { return vector(6); }
+  TWINSGD_HD double* second_derivatives() const { return vector(kFitVectors); }
   TWINSGD_HD const Real* row(u32 i) const { return pool + i * stride; }
   TWINSGD_HD double share(u32 i) const { return double(counts[i]) / view.sampler.slots.size; }
 
@@ -29,93 +75,97 @@ struct SampleFit {
     team.each(view.d, [=](int j) { to[j] += factor * from[j]; });
   }
 
-  /// Also leaves each row's second derivative in the scratch space.
-  TWINSGD_HD void descent(const double* w, double* out) const {
-    team.each(view.d, [&](int j) { out[j] = -view.curvature[j] * w[j]; });
-    team.sync();
-    for (u32 i = 0; i < view.sampler.rows.size; ++i) {
+  TWINSGD_HD void visit(FitProgress& at, u32 first, u32 end) const {
+    if (at.phase == FitProgress::kPrecondition) {
+      for (u32 i = first; i < end; ++i)
+        add(scaled(), residual()[i], inverse_hessian + std::size_t(i) * view.d);
+      return;
+    }
+    for (u32 i = first; i < end; ++i) {
       if (counts[i] == 0) continue;
-      const auto link = Logistic::link(team_dot(team, view.d, row(i), w));
-      add(out, share(i) * link.weight, row(i));
-      if (team.leads()) vector(kVectors)[i] = share(i) * link.weight * link.complement;
-    }
-    team.sync();
-  }
-
-  TWINSGD_HD void times_hessian(const double* v, double* out) const {
-    team.each(view.d, [&](int j) { out[j] = view.curvature[j] * v[j]; });
-    for (u32 i = 0; i < view.sampler.rows.size; ++i) {
-      if (counts[i] != 0) add(out, vector(kVectors)[i] * team_dot(team, view.d, row(i), v), row(i));
-    }
-  }
-
-  TWINSGD_HD void precondition(const double* v, double* out) const {
-    team.each(view.d, [=](int j) { out[j] = 0; });
-    team.sync();
-    for (int i = 0; i < view.d; ++i) add(out, v[i], inverse_hessian + std::size_t(i) * view.d);
-    team.sync();
-  }
-
-  TWINSGD_HD void solve(const double* right, double* step) const {
-    double* residual = vector(3);
-    double* scaled = vector(4);
-    double* direction = vector(5);
-    double* image = vector(6);
-    team.each(view.d, [=](int j) {
-      residual[j] = right[j];
-      step[j] = direction[j] = 0;
-    });
-    double first = 0;
-    double previous = 1;
-    for (int iteration = 0; iteration < 2 * view.d + 10; ++iteration) {
-      precondition(residual, scaled);
-      const double size = team_dot(team, view.d, residual, scaled);
-      if (iteration == 0) first = size;
-      if (!(size > 1e-4 * first)) return;
-      team.each(view.d, [=](int j) { direction[j] = scaled[j] + size / previous * direction[j]; });
-      previous = size;
-      times_hessian(direction, image);
-      const double length = size / team_dot(team, view.d, direction, image);
-      add(step, length, direction);
-      add(residual, -length, image);
-    }
-  }
-
-  /// f_S(w) - f_S(w + length * step), summed from changes so that a small one keeps its digits.
-  TWINSGD_HD double decrease(const double* w, const double* step, double length) const {
-    double change = team.sum(
-        view.d, [&](int j) { return view.curvature[j] * length * step[j] * (w[j] + length * step[j] / 2); });
-    for (u32 i = 0; i < view.sampler.rows.size; ++i) {
-      if (counts[i] == 0) continue;
-      const auto anchor = Logistic::anchor(team_dot(team, view.d, row(i), w));
-      change += share(i) * anchor.loss_change(length * team_dot(team, view.d, row(i), step));
-    }
-    return -change;
-  }
-
-  /// f_S at the population's optimum, less its minimum. NaN if the iteration does not settle.
-  TWINSGD_HD double gain() const {
-    double* w = vector(0);
-    double* right = vector(1);
-    double* step = vector(2);
-    team.each(view.d, [&](int j) { w[j] = view.optimum[j]; });
-    double total = 0;
-    for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
-      descent(w, right);
-      solve(right, step);
-      const double decrement = team_dot(team, view.d, right, step);
-      if (decrement <= 1e-9 * total + 1e-28) return total + decrement / 2;
-      double length = 1;
-      double gained = decrease(w, step, length);
-      while (!(gained >= 0.1 * length * decrement)) {
-        length /= 2;
-        if (length < 1e-20) return total;
-        gained = decrease(w, step, length);
+      const double margin =
+          team_dot(team, view.d, row(i), at.phase == FitProgress::kHessian ? direction() : w());
+      if (at.phase == FitProgress::kHessian) {
+        add(image(), second_derivatives()[i] * margin, row(i));
+      } else if (at.phase == FitProgress::kGradient) {
+        const auto link = Logistic::link(margin);
+        add(descent(), share(i) * link.weight, row(i));
+        if (team.leads()) second_derivatives()[i] = share(i) * link.weight * link.complement;
+      } else {
+        // Summed from changes, so that a small one keeps its digits.
+        const double shift = at.length * team_dot(team, view.d, row(i), step());
+        at.change += share(i) * Logistic::anchor(margin).loss_change(shift);
       }
-      add(w, length, step);
-      total += gained;
     }
-    return same_bits<double>(u64(0x7FF8) << 48);
+  }
+
+  TWINSGD_HD void end_phase(FitProgress& at) const {
+    team.sync();
+    if (at.phase == FitProgress::kGradient) {
+      team.each(view.d, [&](int j) {
+        residual()[j] = descent()[j];
+        step()[j] = direction()[j] = 0;
+      });
+      at.inner_iteration = 0;
+      at.size = 1;
+      begin_precondition(at);
+    } else if (at.phase == FitProgress::kPrecondition) {
+      turn_direction(at);
+    } else if (at.phase == FitProgress::kHessian) {
+      const double length = at.size / team_dot(team, view.d, direction(), image());
+      add(step(), length, direction());
+      add(residual(), -length, image());
+      ++at.inner_iteration < 2 * view.d + 10 ? begin_precondition(at) : judge_step(at);
+    } else {
+      judge_length(at);
+    }
+  }
+
+  TWINSGD_HD void begin_gradient(FitProgress& at) const {
+    team.each(view.d, [&](int j) { descent()[j] = -view.curvature[j] * w()[j]; });
+    at.phase = FitProgress::kGradient;
+  }
+
+  TWINSGD_HD void begin_precondition(FitProgress& at) const {
+    team.each(view.d, [&](int j) { scaled()[j] = 0; });
+    team.sync();
+    at.phase = FitProgress::kPrecondition;
+  }
+
+  TWINSGD_HD void turn_direction(FitProgress& at) const {
+    const double size = team_dot(team, view.d, residual(), scaled());
+    if (at.inner_iteration == 0) at.first_size = size;
+    if (!(size > 1e-4 * at.first_size)) return judge_step(at);
+    team.each(view.d, [&](int j) {
+      direction()[j] = scaled()[j] + size / at.size * direction()[j];
+      image()[j] = view.curvature[j] * direction()[j];
+    });
+    at.size = size;
+    at.phase = FitProgress::kHessian;
+  }
+
+  TWINSGD_HD void judge_step(FitProgress& at) const {
+    at.decrement = team_dot(team, view.d, descent(), step());
+    if (!(at.decrement <= 1e-9 * at.gain + 1e-28)) return begin_line_search(at, 1);
+    at.gain += at.decrement / 2;
+    at.phase = FitProgress::kDone;
+  }
+
+  TWINSGD_HD void begin_line_search(FitProgress& at, double length) const {
+    at.length = length;
+    at.change = team.sum(view.d, [&](int j) {
+      return view.curvature[j] * length * step()[j] * (w()[j] + length * step()[j] / 2);
+    });
+    at.phase = length < 1e-20 ? FitProgress::kDone : FitProgress::kLineSearch;
+  }
+
+  TWINSGD_HD void judge_length(FitProgress& at) const {
+    if (!(-at.change >= 0.1 * at.length * at.decrement)) return begin_line_search(at, at.length / 2);
+    add(w(), at.length, step());
+    at.gain -= at.change;
+    if (++at.iteration < kMaxIterations) return begin_gradient(at);
+    at.gain = same_bits<double>(u64(0x7FF8) << 48);
+    at.phase = FitProgress::kDone;
   }
 };
 

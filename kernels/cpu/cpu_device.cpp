@@ -99,15 +99,32 @@ class CpuDevice : public Device {
   }
 
   bool run(std::span<Job> jobs, Control& control) override {
-    const FlushDenormals flush;
     for (Job& job : jobs) {
-      const SimdTarget& target = job.problem->pool_rows() > 0 ? set_.with_pool : set_.usual;
-      if (!target.simulate(job, cache_->get(target, *job.problem).get(), control)) return false;
+      if (!simulate(job, control)) return false;
+      merge_chunks(job);
     }
     return true;
   }
 
  private:
+  bool simulate(Job& job, Control& control) {
+    const FlushDenormals flush;
+    const SimdTarget& target = job.problem->pool_rows() > 0 ? set_.with_pool : set_.usual;
+    return target.simulate(job, cache_->get(target, *job.problem).get(), control);
+  }
+
+  static void merge_chunks(Job& job) {
+    const std::size_t cells = job.problem->cells();
+    std::size_t from = 0;
+    std::size_t to = 0;
+    for (const u64 chunks : job.rows()) {
+      for (std::size_t cell = 0; cell < cells; ++cell)
+        job.moments[to++] = merge_tree(&job.moments[from + cell], chunks, cells);
+      from += chunks * cells;
+    }
+    job.moments.resize(to);
+  }
+
   InstructionSet set_;
   std::shared_ptr<TableCache> cache_;
 };

@@ -23,7 +23,7 @@ class Evaluator {
     if constexpr (Model::kPool) {
       if (problem.asks_risk()) risks_.emplace(batch);
       if (problem.asks(kEmpiricalExcessRisk))
-        scratch_.resize(Fit::kVectors * batch.view.d + problem.pool_rows());
+        scratch_.resize(kFitVectors * batch.view.d + problem.pool_rows());
     }
   }
 

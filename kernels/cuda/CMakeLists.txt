@@ -9,7 +9,6 @@ if(NOT CMAKE_MATCH_1 GREATER_EQUAL 12)
   message(STATUS "twinsgd: CPU only, since C++20 needs nvcc 12 or later")
   return()
 endif()
-set(TWINSGD_CUDA_MAJOR ${CMAKE_MATCH_1} CACHE INTERNAL "")
 
 # By default: this machine's cards, or sm_90 if it has none, and PTX that any other card can compile.
 if(NOT CMAKE_CUDA_ARCHITECTURES)
@@ -31,10 +30,15 @@ if(NOT CMAKE_CUDA_ARCHITECTURES)
   endforeach()
 endif()
 
+set(native ${CMAKE_CUDA_ARCHITECTURES})
+list(FILTER native EXCLUDE REGEX -virtual)
+list(TRANSFORM native REPLACE "[a-z]?-real" "")
+list(JOIN native " " native)
+set(TWINSGD_NATIVE_ARCHITECTURES "${native}" CACHE INTERNAL "")
+
 set(CMAKE_CUDA_COMPILER ${TWINSGD_NVCC})
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
-set(TWINSGD_CUDA_LIBRARY_DIR ${CUDAToolkit_LIBRARY_DIR} CACHE INTERNAL "")
 set(TWINSGD_CUDA_INCLUDE_DIRS ${CUDAToolkit_INCLUDE_DIRS} CACHE INTERNAL "")
 # CMake 3.25.1 does not know nvcc's flag for C++20, so its newest known standard is given that flag.
 set(CMAKE_CUDA_STANDARD 17)
@@ -42,13 +46,16 @@ set(CMAKE_CUDA17_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA17_EXTENSION_COMPILE_OPTION -std=c++20)
 
 function(twinsgd_configure_for_nvcc target)
-  target_compile_definitions(${target} PRIVATE TWINSGD_CURAND)
+  target_compile_definitions(${target} PRIVATE TWINSGD_CURAND TWINSGD_NATIVE_ARCHITECTURES="${TWINSGD_NATIVE_ARCHITECTURES}")
   # Multiply-adds are fused only where the source says so. Otherwise two copies of one formula could
   # round differently, and a result would depend on which replicates share its warp.
   target_compile_options(${target} PRIVATE --fmad=false --ftz=true --prec-sqrt=false --prec-div=false
                          $<$<BOOL:${TWINSGD_WERROR}>:--Werror=all-warnings>)
+  # scripts/gpu-sim reads the PTX out of the objects.
+  target_compile_options(${target} PRIVATE --no-compress)
 endfunction()
 
-twinsgd_add_cuda_module(twinsgd_cuda twinsgd_configure_for_nvcc)
-target_link_libraries(twinsgd_cuda PRIVATE CUDA::cublas)
-set_target_properties(twinsgd_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinsgd)
+twinsgd_add_cuda_objects(cuda twinsgd_configure_for_nvcc TWINSGD_CUDA_OBJECTS)
+add_library(twinsgd_cuda MODULE ${TWINSGD_CUDA_OBJECTS})
+target_link_libraries(twinsgd_cuda PRIVATE CUDA::cudart_static)
+set_target_properties(twinsgd_cuda PROPERTIES LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinsgd)

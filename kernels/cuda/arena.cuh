@@ -2,26 +2,30 @@
 #pragma once
 
 #include <cstring>
+#include <vector>
 
-#include "kernels/cuda/runtime.cuh"
+#include "kernels/cuda/queue.cuh"
 
 namespace twinsgd::gpu {
 
 /// A wave lays itself out twice: once to learn its size, and again, after reserve(), for addresses.
+/// An arena holds either arrays that are put(), or arrays that are taken and start as zeros.
 class Arena {
  public:
   void begin_sizing() { restart(true); }
 
   void reserve() {
-    if (used_ > memory_.bytes()) {
-      memory_ = Allocation();
-      memory_ = Allocation(used_);
-    }
+    memory_.reserve(used_);
+    if (has_values_) staged_.reserve(used_);
     restart(false);
   }
 
-  void release() { memory_ = Allocation(); }
+  void release() {
+    memory_ = {};
+    staged_ = {};
+  }
   size_t used() const { return used_; }
+  size_t held() const { return memory_.bytes(); }
 
   template <class T>
   T* take(size_t count) {
@@ -36,48 +40,34 @@ class Arena {
 
   template <class T>
   const T* put(const std::vector<T>& values) {
+    has_values_ = true;
     const size_t start = used_;
     const T* address = take<T>(values.size());
-    if (address != nullptr) {
-      staged_.resize(used_);
-      std::memcpy(&staged_[start], values.data(), values.size() * sizeof(T));
-    }
+    if (address != nullptr) std::memcpy(staged_.as<char>() + start, values.data(), values.size() * sizeof(T));
     return address;
   }
 
-  /// Copies all that was put, in one transfer, and zeroes the rest.
-  void commit() {
-    fence(0, memory_.bytes(), false);
-    upload(memory_.as<char>(), staged_.data(), staged_.size());
-    if (used_ > staged_.size()) {
-      check(cudaMemset(memory_.as<char>() + staged_.size(), 0, used_ - staged_.size()), "clear memory");
-    }
-    for (const auto& [start, bytes] : gaps_) fence(start, bytes, true);
+  /// Fills every array, in one operation.
+  void commit(Queue& queue) {
+    char* start = memory_.as<char>();
+    queue.fence(start, memory_.bytes(), false);
+    has_values_ ? queue.upload(start, staged_.as<char>(), used_) : queue.clear(start, used_);
+    for (const auto& [offset, bytes] : gaps_) queue.fence(start + offset, bytes, true);
   }
 
  private:
-  /// cuBLAS picks its kernel, and so its rounding, by alignment up to this.
-  static constexpr size_t kAlignment = 256;
+  static constexpr size_t kAlignment = 128;  ///< A cache line.
 
   void restart(bool sizing) {
     sizing_ = sizing;
     used_ = 0;
-    staged_.clear();
     gaps_.clear();
   }
 
-  /// Lets the emulator catch an overrun from one array into the next.
-  void fence([[maybe_unused]] size_t start, [[maybe_unused]] size_t bytes,
-             [[maybe_unused]] bool closed) const {
-#ifndef __CUDACC__
-    emulator::fence(memory_.as<char>() + start, bytes, closed);
-#endif
-  }
-
-  Allocation memory_;
-  bool sizing_ = true;
+  DeviceMemory memory_;
+  PinnedMemory staged_;
+  bool sizing_ = true, has_values_ = false;
   size_t used_ = 0;
-  std::vector<char> staged_;
   std::vector<std::pair<size_t, size_t>> gaps_;
 };
 

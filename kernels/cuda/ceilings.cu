@@ -1,8 +1,8 @@
-// Measures what a GPU can do at best.
+#include <bit>
 #include <chrono>
 
-#include "kernels/cuda/job.cuh"
-#include "kernels/cuda/workspace.cuh"
+#include "kernels/cuda/ceilings.cuh"
+#include "kernels/cuda/runtime.cuh"
 
 namespace twinsgd::gpu {
 namespace {
@@ -59,7 +59,7 @@ template <class Kernel, class... Arguments>
 double rounds_per_second(Kernel kernel, int threads, float* out, Arguments... arguments) {
   for (u32 rounds = 1;; rounds *= 2) {
     const auto start = std::chrono::steady_clock::now();
-    launch(kernel, dim3(threads / kThreads), kThreads, 0, out, rounds, arguments...);
+    launch(kernel, {dim3(threads / kThreads)}, nullptr, out, rounds, arguments...);
     check(cudaDeviceSynchronize(), "run a kernel");
     const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     if (rounds > 1 && seconds > 0.02) return double(rounds) * threads / seconds;
@@ -70,11 +70,11 @@ double rounds_per_second(Kernel kernel, int threads, float* out, Arguments... ar
 
 Ceilings measure_ceilings(int resident_threads, size_t table_bytes) {
   const int threads = round_up(resident_threads, kThreads);
-  const Allocation sink(threads * sizeof(float));
+  const DeviceMemory sink(threads * sizeof(float));
   auto* out = sink.as<float>();
   const size_t quads = std::bit_floor(std::clamp<size_t>(table_bytes / 16, kThreads, 1 << 26));
-  const Allocation table(quads * 16);
-  check(cudaMemset(table.as<void>(), 0, table.bytes()), "clear memory");
+  const DeviceMemory table(quads * 16);
+  check(cudaMemsetAsync(table.as<void>(), 0, table.bytes(), nullptr), "clear memory");
   return {8 * kChains * rounds_per_second(multiply_add_probe<float>, threads, out),
           8 * kChains * rounds_per_second(multiply_add_probe<double>, threads, out),
           4 * rounds_per_second(random_probe<false>, threads, out),

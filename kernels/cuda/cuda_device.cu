@@ -1,58 +1,124 @@
 // The CUDA module's entry point, and a device that cuts its jobs into waves that fit.
 #include <cstdlib>
 #include <numeric>
-#include <tuple>
+#include <shared_mutex>
+#include <sstream>
 
-#include "kernels/cuda/workspace.cuh"
+#include "kernels/cuda/ceilings.cuh"
+#include "kernels/cuda/wave.cuh"
 
 namespace twinsgd::gpu {
 namespace {
 
 __global__ void hello_kernel() {}
 
-/// Jobs with the same signature use the same step kernels with the same group size.
-auto signature(const Problem& problem) {
-  const Layout layout = layout_of(problem);
-  return std::tuple(problem.space->model, problem.precision, layout.stride, layout.width, layout.bundle,
-                    layout.apart);
+/// While one stream's wave runs, the host readies the other's.
+constexpr int kStreams = 2;
+
+/// Code built for sm_XY also runs on a later card of generation X.
+bool has_native_code(const cudaDeviceProp& card) {
+  std::istringstream built(TWINSGD_NATIVE_ARCHITECTURES);
+  for (int architecture = 0; built >> architecture;) {
+    if (architecture / 10 == card.major && architecture % 10 <= card.minor) return true;
+  }
+  return !built.eof();  // A word, such as "native" or "all", is taken on trust.
+}
+
+/// Two jobs that together are `whole`: its rows of output shared out, or its one row's chunks.
+std::array<Job, 2> halves_of(const Job& whole) {
+  std::vector<u64> rows = whole.rows();
+  if (rows.size() == 1) rows = {rows[0] / 2, rows[0] / 2};
+  const auto middle = rows.begin() + std::ptrdiff_t(rows.size() / 2);
+  const u64 count = std::accumulate(rows.begin(), middle, u64(0)) * whole.problem->chunk;
+  return {Job{whole.problem, whole.first, count, {rows.begin(), middle}},
+          Job{whole.problem, whole.first + count, whole.count - count, {middle, rows.end()}}};
+}
+
+void join(const std::array<Job, 2>& halves, Job& whole) {
+  whole.moments = halves[0].moments;
+  if (whole.rows().size() > 1) {
+    whole.moments.insert(whole.moments.end(), halves[1].moments.begin(), halves[1].moments.end());
+    return;
+  }
+  for (size_t i = 0; i < whole.moments.size(); ++i)
+    whole.moments[i] = merge(whole.moments[i], halves[1].moments[i]);
 }
 
 class CudaDevice : public Device {
  public:
-  explicit CudaDevice(int ordinal) : ordinal_(ordinal) {
+  CudaDevice(int ordinal, const Notify& notify) : ordinal_(ordinal) {
+    cudaDeviceProp card{};
+    check(cudaGetDeviceProperties(&card, ordinal), "describe the device");
+    name_ = card.name;
+    resident_threads_ = card.multiProcessorCount * card.maxThreadsPerMultiProcessor;
+    size_.multiprocessors = card.multiProcessorCount;
+    check(cudaDeviceGetAttribute(&size_.f64_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal),
+          "describe the device");
+    if (notify && !has_native_code(card)) {
+      notify("this build has no native code for " + name_ + " (sm_" +
+             std::to_string(10 * card.major + card.minor) +
+             "), so the driver compiles it, which takes some seconds unless it has a copy; build twinsgd on "
+             "this "
+             "machine to avoid that");
+    }
     select();
-    cudaDeviceProp properties{};
-    check(cudaGetDeviceProperties(&properties, ordinal), "describe the device");
-    name_ = properties.name;
-    resident_threads_ = properties.multiProcessorCount * properties.maxThreadsPerMultiProcessor;
     // Fails here, not in the middle of a run, if the module has no code for this card.
-    launch(hello_kernel, dim3(1), 1, 0);
+    launch(hello_kernel, {dim3(1), 1}, nullptr);
     check(cudaDeviceSynchronize(), "run a kernel");
     size_t free = 0;
     size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "query free memory");
-    budget_ = free / 2;
-    if (const char* megabytes = std::getenv("TWINSGD_GPU_MEMORY_MB")) {
-      budget_ = std::min(budget_.load(), size_t(std::max(0.0, std::strtod(megabytes, nullptr)) * (1 << 20)));
-    }
+    auto allowed = double(free) / 2;
+    if (const char* megabytes = std::getenv("TWINSGD_GPU_MEMORY_MB"))
+      allowed = std::clamp(std::strtod(megabytes, nullptr) * (1 << 20), 0.0, allowed);
+    budget_ = size_t(allowed / kStreams);
+    for (OwnedStream& stream : streams_) stream.workspace = std::make_unique<Workspace>(size_);
   }
   ~CudaDevice() override { cudaSetDevice(ordinal_); }
 
   std::string name() const override { return name_; }
+  int concurrency() const override { return kStreams; }
+  GpuSize gpu_size() const override { return size_; }
+
+  std::string kernels_for(const Problem& problem) const override {
+    const Layout layout = layout_of(problem);
+    const Stepper& stepper = layout.stepper;
+    std::ostringstream text;
+    text << int(stepper.model) << ' ' << int(stepper.precision) << ' ' << stepper.kind << ' '
+         << stepper.stride << ' ' << stepper.width << ' ' << stepper.bundle << ' ' << int(layout.source)
+         << ' ' << problem.space->colour.empty();
+    for (int norm = 0; norm < kNorms; ++norm) text << problem.asks_dense_norm(norm);
+    return text.str();
+  }
 
   u64 capacity(const Problem& problem) override {
-    const Layout layout = layout_of(problem);
-    const u64 busy = 2 * resident_threads_ / (layout.bundles * layout.lanes());
-    return std::max<u64>(problem.chunk, std::min(busy, budget_ / layout.bytes));
+    const auto bytes = [&](u64 replicates) {
+      size_t sum = problem.runs_itself() ? job_bytes(problem, replicates) : 0;
+      for (const auto& tier : problem.tiers) sum += job_bytes(*tier, replicates * tier->group);
+      return sum;
+    };
+    // Sizes grow in proportion, but for the rounding of each array's, which the last term allows for.
+    constexpr u64 kMany = 1 << 16;
+    const size_t fixed = bytes(1);
+    const size_t each = (bytes(kMany) - fixed) / (kMany - 1) + 8;
+    const size_t budget = budget_;
+    const u64 busy = 2 * resident_threads_ / layout_of(problem).threads;
+    return std::max<u64>(problem.chunk, std::min(busy, (budget - std::min(budget, fixed)) / each));
   }
 
   bool run(std::span<Job> jobs, Control& control) override {
     select();
-    workspace_.keep_only(jobs);
-    std::map<decltype(signature(Problem())), std::vector<Job*>> waves;
-    for (Job& job : jobs) waves[signature(*job.problem)].push_back(&job);
-    return std::all_of(waves.begin(), waves.end(),
-                       [&](auto& wave) { return run_shrinking(wave.second, control); });
+    std::vector<Job*> all;
+    for (Job& job : jobs) {
+      job.moments.clear();
+      all.push_back(&job);
+    }
+    try {
+      if (!run_beside_others(all, control)) run_alone(all, control);
+    } catch (const Stopped&) {
+      return false;
+    }
+    return true;
   }
 
   Ceilings measure_ceilings(size_t table_bytes) override {
@@ -61,52 +127,95 @@ class CudaDevice : public Device {
   }
 
  private:
+  struct OwnedStream {
+    std::mutex in_use;
+    std::unique_ptr<Workspace> workspace;
+  };
+
   void select() const { check(cudaSetDevice(ordinal_), "select the device"); }
 
-  bool run_shrinking(std::span<Job*> jobs, Control& control) {
+  /// False if the card has less memory than it had when the budget was set.
+  bool run_beside_others(std::span<Job*> jobs, Control& control) {
+    const std::shared_lock sharing(memory_);
+    std::unique_lock first(streams_[0].in_use, std::try_to_lock);
+    std::unique_lock second(streams_[1].in_use, std::defer_lock);
+    if (!first) second.lock();
     try {
-      bool finished = false;
-      with_update(jobs[0]->problem->precision,
-                  [&]<class Update>(Update) { finished = run_wave<Update>(jobs, workspace_, control); });
-      return finished;
+      run_waves(jobs, *streams_[first ? 0 : 1].workspace, control, false);
+      return true;
     } catch (const OutOfMemory&) {
-      workspace_.release();
+      return false;
+    }
+  }
+
+  void run_alone(std::span<Job*> jobs, Control& control) {
+    const std::unique_lock alone(memory_);
+    for (OwnedStream& stream : streams_) stream.workspace->release();
+    run_waves(jobs, *streams_[0].workspace, control, true);
+  }
+
+  /// Runs the jobs that have no moments yet.
+  void run_waves(std::span<Job*> jobs, Workspace& workspace, Control& control, bool alone) {
+    workspace.queue.serve(control);
+    std::map<std::pair<ModelKind, bool>, std::vector<Job*>> waves;
+    for (Job* job : jobs) {
+      if (job->moments.empty())
+        waves[{job->problem->space->model, job->problem->precision == Precision::kDouble}].push_back(job);
+    }
+    try {
+      for (auto& [kind, wave] : waves) run_shrinking(wave, workspace, alone);
+    } catch (const Stopped&) {
+      workspace.queue.wait();
+      throw;
+    }
+  }
+
+  void run_shrinking(std::span<Job*> jobs, Workspace& workspace, bool alone) {
+    const bool least = jobs.size() == 1 && jobs[0]->count <= u64(jobs[0]->problem->chunk);
+    try {
+      spaces_.keep_only(jobs);
+      const auto run = jobs[0]->problem->precision == Precision::kDouble ? run_wave<double> : run_wave<float>;
+      return run(jobs, least ? SIZE_MAX : budget_.load(), spaces_, workspace);
+    } catch (const OverBudget&) {
+      // Split below.
+    } catch (const OutOfMemory&) {
+      if (!alone) throw;
+      if (least) {
+        throw RuntimeError(name_ +
+                           " has too little free memory for one chunk of replicates; free some, lower twins, "
+                           "or use --backend cpu");
+      }
+      budget_ = std::min(budget_.load(), workspace.arenas.used() / 2);
+      workspace.release();
     }
     if (jobs.size() > 1) {
-      return run_shrinking(jobs.first(jobs.size() / 2), control) &&
-             run_shrinking(jobs.subspan(jobs.size() / 2), control);
+      run_shrinking(jobs.first(jobs.size() / 2), workspace, alone);
+      return run_shrinking(jobs.subspan(jobs.size() / 2), workspace, alone);
     }
-    Job& whole = *jobs[0];
-    const u64 chunk = whole.problem->chunk;
-    if (whole.count <= chunk) {
-      throw RuntimeError(name_ +
-                         " has too little free memory for one chunk of replicates; free some, lower twins, "
-                         "or use --backend cpu");
+    std::array<Job, 2> halves = halves_of(*jobs[0]);
+    for (Job& half : halves) {
+      Job* address = &half;
+      run_shrinking({&address, 1}, workspace, alone);
     }
-    const u64 half = ceil_div(whole.count, chunk) / 2 * chunk;
-    budget_ = std::min(budget_.load(), half * layout_of(*whole.problem).bytes);
-    whole.moments.clear();
-    for (Job part : {Job{whole.problem, whole.first, half, {}},
-                     Job{whole.problem, whole.first + half, whole.count - half, {}}}) {
-      Job* address = &part;
-      if (!run_shrinking({&address, 1}, control)) return false;
-      whole.moments.insert(whole.moments.end(), part.moments.begin(), part.moments.end());
-    }
-    return true;
+    join(halves, *jobs[0]);
   }
 
   int ordinal_;
   std::string name_;
+  GpuSize size_;
   int resident_threads_ = 0;
-  std::atomic<size_t> budget_ = 0;
-  Workspace workspace_;
+  std::atomic<size_t> budget_ = 0;  ///< For one wave.
+  std::shared_mutex memory_;
+  SpaceCache spaces_;
+  std::array<OwnedStream, kStreams> streams_;
 };
 
 }  // namespace
 }  // namespace twinsgd::gpu
 
-extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_1(
-    const std::vector<int>& wanted, twinsgd::Devices& devices, std::string& reason) {
+extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_2(
+    const std::vector<int>& wanted, const twinsgd::Notify& notify, twinsgd::Devices& devices,
+    std::string& reason) {
   int count = 0;  // Left unwritten when there is no driver.
   const cudaError_t status = cudaGetDeviceCount(&count);
   reason = status == cudaSuccess ? "no CUDA device is visible" : cudaGetErrorString(status);
@@ -119,7 +228,7 @@ extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices
         throw twinsgd::RuntimeError("it is not among the " + std::to_string(count) +
                                     " visible, which count from 0");
       }
-      devices.push_back(std::make_unique<twinsgd::gpu::CudaDevice>(ordinal));
+      devices.push_back(std::make_unique<twinsgd::gpu::CudaDevice>(ordinal, notify));
     } catch (const std::exception& error) {
       reason = "device " + std::to_string(ordinal) + ": " + error.what();
       if (!wanted.empty()) return false;

@@ -1,60 +1,63 @@
-// Gives a job its arrays on the device.
+// Gives a job its arrays on the device. Sizes come from here too, so no array can escape the memory budget.
 #pragma once
 
+#include "kernels/cuda/arena.cuh"
 #include "kernels/cuda/job.cuh"
-#include "kernels/cuda/workspace.cuh"
+#include "kernels/cuda/spaces.cuh"
 
 namespace twinsgd::gpu {
 
-inline size_t moment_count(const Job& job) {
-  return ceil_div<u64>(job.count, job.problem->chunk) * job.problem->cells();
-}
+struct Arenas {
+  Arena constants, state;
 
-template <class Model, class Update>
-DeviceJob<typename Update::Real> place_job(const Job& source, const Layout& layout, const SpaceArrays& arrays,
-                                           Workspace& workspace) {
-  using Real = typename Update::Real;
+  size_t used() const { return constants.used() + state.used(); }
+};
+
+template <class Real>
+void place_constants(DeviceJob<Real>& job, const Job& source, const Layout& layout, Arena& constants) {
   const Problem& problem = *source.problem;
   const Space& space = *problem.space;
-  const size_t stride = layout.stride;
-  Arena& constants = workspace.constants;
-  Arena& state = workspace.state;
-
-  DeviceJob<Real> job{};
   job.view = make_view(problem, [&](const auto& values) { return constants.put(values); });
-  job.first = source.first;
-  job.live = u32(source.count);
-  job.lead = u32(source.first % layout.panel);
-  job.stride = layout.stride;
-  job.bundles = layout.bundles;
-  job.base_copies = layout.base_copies();
-  job.held_points = layout.held_points;
-  job.cells = u32(problem.cells());
-  job.anchor_stride = problem.pool_rows();
-  job.source = layout.source;
-  job.curvature = constants.put(padded<Real>(space.curvature, space.d, 1, stride));
-  job.spread = constants.put(padded<Real>(space.spread, space.d, 1, stride));
-  job.pool = arrays.pool.as<Real>();
-  job.anchors = arrays.anchors.as<Real>();
-  job.inverse_hessian = arrays.inverse_hessian.as<double>();
+  job.legs = {job.view.checkpoints, constants.put(first_rounds_of(problem.checkpoints, layout.leg_length)),
+              u32(problem.checkpoints.size()), layout.leg_length};
+  job.curvature = constants.put(padded<Real>(space.curvature, space.d, 1, job.stride));
+  job.spread = constants.put(padded<Real>(space.spread, space.d, 1, job.stride));
+  std::vector<MergedChunks> merged;
+  for (const u64 count : source.rows())
+    merged.push_back({merged.empty() ? 0 : merged.back().first + merged.back().count, count});
+  job.merged = constants.put(merged);
+  job.output_rows = u32(merged.size());
+}
 
-  const size_t rows = round_up<u64>(job.lead + job.live, layout.panel);
+template <class Real>
+void place_state(DeviceJob<Real>& job, const Problem& problem, const Layout& layout, Arena& state) {
+  const Space& space = *problem.space;
+  const size_t replicates = job.replicates;
+  const size_t stride = job.stride;
   const auto vectors = [&](bool wanted, size_t count) {
-    return state.take<Real>(wanted ? rows * count * stride : 0);
+    return state.take<Real>(wanted ? replicates * count * stride : 0);
   };
-  job.w = vectors(true, job.base_copies);
-  job.w_carry = vectors(Update::kCarry, job.base_copies);
+  const bool compensated = problem.precision == Precision::kCompensated;
+  const bool scans = layout.stepper.kind == Stepper::kHitScan && problem.twins > 0;
+  job.w = vectors(true, job.bundles);
+  job.w_carry = vectors(compensated, job.bundles);
   job.deltas = vectors(true, problem.twins);
-  job.delta_carry = vectors(Update::kCarry, problem.twins);
+  job.delta_carry = vectors(compensated && !scans, problem.twins);
   for (int i = 0; i < kNorms; ++i) job.mapped[i] = vectors(problem.asks_dense_norm(i), problem.twins);
-  job.twins = state.take<Twin>(rows * problem.twins);
+  job.twins = state.take<Twin>(replicates * problem.twins);
+  if (scans) {
+    const size_t longest = std::min<u64>(layout.leg_length, problem.steps());
+    job.hit_gains = state.take<Real>(longest * stride);
+    job.hit_masses = state.take<u64>(longest);
+    job.retention = state.take<double>(stride);
+  }
   job.scratch_size = space.d;
-  if constexpr (Model::kPool) {
-    job.offsets = vectors(problem.asks_risk(), 1);
-    job.sums = state.take<PoolSums<double>>(problem.asks_risk() ? rows : 0);
-    job.counts = state.take<u32>(problem.asks_of_sample() ? rows * problem.pool_rows() : 0);
+  if (layout.source == Source::kPool) {
+    job.offsets = state.take<Real>(problem.asks_risk() ? job.padded_replicates() * stride : 0);
+    job.sums = state.take<PoolSums<double>>(problem.asks_risk() ? replicates * job.pool_tiles() : 0);
+    job.counts = state.take<u32>(problem.asks_of_sample() ? replicates * problem.pool_rows() : 0);
     if (problem.asks(kEmpiricalExcessRisk)) {
-      job.fit_gains = state.take<double>(rows);
+      job.fits = state.take<FitProgress>(replicates);
       job.scratch_size = kFitVectors * space.d + problem.pool_rows();
     }
   } else {
@@ -62,11 +65,57 @@ DeviceJob<typename Update::Real> place_job(const Job& source, const Layout& layo
     job.white_special = vectors(!space.colour.empty(), 2 * problem.twins + 1);
     job.points = vectors(true, layout.held_points);
     job.white_points = vectors(true, layout.held_points);
-    job.variate_sums = state.take<double>(problem.asks_of_sample() ? rows * stride : 0);
+    job.variate_sums = state.take<double>(problem.asks_of_sample() ? replicates * stride : 0);
   }
-  job.scratch = state.take<double>(rows * job.scratch_size);
-  job.values = state.take<double>(rows * job.cells);
+  job.scratch = state.take<double>(replicates * job.scratch_size);
+  job.values = state.take<double>(replicates * job.cells);
+  job.chunk_moments = state.take<Moments>(ceil_div<size_t>(replicates, job.chunk) * job.cells);
+}
+
+/// All but the output, which the wave places so that one copy fetches every job's.
+template <class Real>
+DeviceJob<Real> place_job(const Job& source, const Layout& layout, Arenas& arenas) {
+  const Problem& problem = *source.problem;
+  DeviceJob<Real> job{};
+  job.first = source.first;
+  job.replicates = u32(source.count);
+  job.chunk = problem.chunk;
+  job.group = problem.group;
+  job.cells = u32(problem.cells());
+  job.stride = layout.stepper.stride;
+  job.bundles = layout.bundles;
+  job.held_points = layout.held_points;
+  job.pool_tile = layout.pool_tile;
+  job.source = layout.source;
+  job.pool_share = Real(1.0 / std::max(problem.pool_rows(), 1U));
+  job.point_share = Real(1.0 / problem.n);
+  place_constants(job, source, layout, arenas.constants);
+  place_state(job, problem, layout, arenas.state);
   return job;
+}
+
+/// Takes only the arrays that the problem needs: another stream may be adding the others.
+template <class Real>
+void attach(DeviceJob<Real>& job, const Problem& problem, const SpaceArrays& arrays) {
+  job.colour = arrays.colour.as<Real>();
+  job.pool = arrays.pool.as<Real>();
+  for (int i = 0; i < kNorms; ++i) {
+    if (problem.asks_dense_norm(i)) job.factors[i] = arrays.factors[i].as<Real>();
+  }
+  if (job.sums != nullptr) job.anchors = arrays.anchors.as<Real>();
+  if (job.fits != nullptr) job.inverse_hessian = arrays.inverse_hessian.as<double>();
+}
+
+/// The device memory of so many replicates of a problem, its space aside.
+inline size_t job_bytes(const Problem& problem, u64 replicates) {
+  const Job job{{std::shared_ptr<void>(), &problem}, 0, replicates, {1}};
+  Arenas sizing;
+  if (problem.precision == Precision::kDouble) {
+    place_job<double>(job, layout_of(problem), sizing);
+  } else {
+    place_job<float>(job, layout_of(problem), sizing);
+  }
+  return sizing.used() + sizeof(DeviceJob<double>);
 }
 
 }  // namespace twinsgd::gpu

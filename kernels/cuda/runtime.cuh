@@ -1,11 +1,10 @@
-// Checked calls into the CUDA runtime: launches, shared memory and device allocations.
+// Checked calls into the CUDA runtime, and owners of its memory.
 #pragma once
 
 #include <cuda_runtime.h>
 
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "kernels/core/lane.hpp"
 #include "twinsgd/error.hpp"
@@ -31,48 +30,71 @@ inline void check(cudaError_t status, const char* action) {
   throw OutOfMemory(message);
 }
 
+struct Grid {
+  dim3 blocks;
+  int threads = kThreads;
+  size_t shared_bytes = 0;
+};
+
 template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes,
-            Arguments... arguments) {
+void launch(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream, Arguments... arguments) {
 #ifdef __CUDACC__
-  kernel<<<grid, threads, shared_bytes>>>(arguments...);
+  kernel<<<grid.blocks, grid.threads, grid.shared_bytes, stream>>>(arguments...);
 #else
-  emulator::launch(kernel, grid, threads, shared_bytes, arguments...);
+  emulator::launch(kernel, grid.blocks, grid.threads, grid.shared_bytes, stream, arguments...);
 #endif
   check(cudaGetLastError(), "launch a kernel");
 }
 
-__device__ inline unsigned char* shared_memory() {
+template <class T>
+__device__ T* shared_memory() {
 #ifdef __CUDACC__
   extern __shared__ __align__(16) unsigned char bytes[];
-  return bytes;
+  return reinterpret_cast<T*>(bytes);
 #else
-  return emulator::shared_memory();
+  return static_cast<T*>(emulator::shared_memory());
 #endif
 }
 
-inline void upload(void* to, const void* from, size_t bytes) {
-  if (bytes > 0) check(cudaMemcpy(to, from, bytes, cudaMemcpyHostToDevice), "copy to the device");
-}
+/// Four numbers that move to or from memory in one instruction.
+template <class T>
+struct alignas(16) Quad {
+  T at[4];
 
-class Allocation {
+  static TWINSGD_HD Quad load(const T* from) { return *reinterpret_cast<const Quad*>(from); }
+  TWINSGD_HD void store(T* to) const { *reinterpret_cast<Quad*>(to) = *this; }
+};
+
+/// kPinned is host memory that a copy can use while the host does something else.
+enum class Place { kDevice, kPinned };
+
+/// Pinning is slow and stalls the card, so pinned memory grows in steps of this many bytes.
+inline constexpr size_t kPinnedUnit = 1 << 20;
+
+template <Place Where>
+class Memory {
  public:
-  Allocation() = default;
-  explicit Allocation(size_t bytes) : bytes_(bytes) {
-    if (bytes > 0) check(cudaMalloc(&address_, bytes), "allocate memory");
+  Memory() = default;
+  explicit Memory(size_t bytes) : bytes_(bytes) {
+    if (bytes == 0) return;
+    check(Where == Place::kDevice ? cudaMalloc(&address_, bytes) : cudaMallocHost(&address_, bytes),
+          "allocate memory");
   }
-  template <class T>
-  explicit Allocation(const std::vector<T>& values) : Allocation(values.size() * sizeof(T)) {
-    upload(address_, values.data(), bytes_);
-  }
-  Allocation(Allocation&& other) noexcept { *this = std::move(other); }
-  Allocation& operator=(Allocation&& other) noexcept {
+  Memory(Memory&& other) noexcept { *this = std::move(other); }
+  Memory& operator=(Memory&& other) noexcept {
     std::swap(address_, other.address_);
     std::swap(bytes_, other.bytes_);
     return *this;
   }
-  ~Allocation() {
-    if (address_ != nullptr) cudaFree(address_);
+  ~Memory() {
+    if (address_ != nullptr) Where == Place::kDevice ? cudaFree(address_) : cudaFreeHost(address_);
+  }
+
+  /// The contents are lost if it grows.
+  void reserve(size_t bytes) {
+    if (bytes <= bytes_) return;
+    *this = Memory();
+    *this = Memory(Where == Place::kPinned ? round_up(bytes, kPinnedUnit) : bytes);
   }
 
   size_t bytes() const { return bytes_; }
@@ -85,5 +107,8 @@ class Allocation {
   void* address_ = nullptr;
   size_t bytes_ = 0;
 };
+
+using DeviceMemory = Memory<Place::kDevice>;
+using PinnedMemory = Memory<Place::kPinned>;
 
 }  // namespace twinsgd::gpu

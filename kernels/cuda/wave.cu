@@ -1,278 +1,201 @@
-// Takes a wave of jobs from their start to their moments, in short launches that they all share.
-// Compiled once for each update rule, named by TWINSGD_UPDATE.
-#include "kernels/cuda/measure_tasks.cuh"
-#include "kernels/cuda/placement.cuh"
-#include "kernels/cuda/start_tasks.cuh"
-#include "kernels/cuda/step_kernel.cuh"
+// Compiled once for each type of number, named by TWINSGD_REAL.
+#include <set>
+
+#include "kernels/cuda/tasks/measure.cuh"
+#include "kernels/cuda/tasks/pool_risks.cuh"
+#include "kernels/cuda/tasks/reduce.cuh"
+#include "kernels/cuda/tasks/row_products.cuh"
+#include "kernels/cuda/tasks/start.cuh"
+#include "kernels/cuda/wave.cuh"
 
 namespace twinsgd::gpu {
 namespace {
 
-/// One thread sums each cell of each chunk in order, so the tree is the same in any wave.
-struct SummarizeChunk {
-  const double* values;
-  size_t cells, chunk, replicates;
-  int group;
-
-  __host__ __device__ Moments operator()(size_t item) const {
-    const size_t first = item / cells * chunk;
-    return summarize(values + first * cells + item % cells, int(min_of(chunk, replicates - first)) / group,
-                     cells, group);
-  }
-};
-
-template <class Model, class Update>
+template <class Model, class Real>
 class Wave {
-  using Real = typename Update::Real;
-
  public:
-  Wave(std::span<Job*> jobs, Workspace& workspace, Control& control)
-      : sources_(jobs), workspace_(workspace), control_(control), legs_(jobs.size()) {
-    size_t threads = 0;
-    for (const Job* job : jobs) {
-      const Layout& layout = layouts_.emplace_back(layout_of(*job->problem));
-      arrays_.push_back(&workspace.arrays_of<Real>(*job->problem, layout.stride));
-      threads += job->count * layout.bundles * layout.lanes();
+  Wave(std::span<Job*> jobs, Workspace& workspace)
+      : workspace_(workspace), queue_(workspace.queue), legs_(jobs.size()) {
+    for (Job* job : jobs) {
+      const Layout layout = layout_of(*job->problem);
+      members_.push_back(
+          {job, layout, first_rounds_of(job->problem->checkpoints, layout.leg_length), nullptr});
     }
-    // About a tenth of a second on a small card, whose f64 is far slower than its f32.
-    leg_length_ = std::clamp<u64>((sizeof(Real) == 4 ? u64(1) << 31 : u64(1) << 27) / threads, 4, 1 << 16);
-    workspace.constants.begin_sizing();
-    workspace.state.begin_sizing();
-    place();
-    workspace.constants.reserve();
-    workspace.state.reserve();
-    place();
-    workspace.constants.commit();
-    workspace.state.commit();
+    // Jobs with one stepper are then neighbours, and those that have finished come last among them.
+    std::stable_sort(members_.begin(), members_.end(), [](const Member& a, const Member& b) {
+      return a.layout.stepper != b.layout.stepper ? a.layout.stepper < b.layout.stepper
+                                                  : a.rounds() > b.rounds();
+    });
   }
 
-  bool run() {
-    if (!start()) return false;
-    std::vector<size_t> reached(jobs_.size());
-    std::fill(legs_.begin(), legs_.end(), Leg{});
-    u64 unreported = 0;
-    u64 since_wait = 0;
-    while (const u64 longest = plan_legs(reached)) {
-      upload(device_legs_, legs_.data(), legs_.size() * sizeof(Leg));
-      refill();
-      step();
-      measure();
-      for (size_t i = 0; i < jobs_.size(); ++i)
-        unreported += problem(i).pair_steps(jobs_[i].live, legs_[i].end - legs_[i].begin);
-      if ((since_wait += longest) < leg_length_) continue;
-      if (!wait()) return false;
-      control_.pair_steps += std::exchange(unreported, 0);
-      since_wait = 0;
+  void load(size_t budget, SpaceCache& spaces) {
+    Arenas& arenas = workspace_.arenas;
+    arenas.constants.begin_sizing();
+    arenas.state.begin_sizing();
+    place();
+    const size_t others = other_spaces_bytes();
+    if (arenas.used() + others > budget) throw OverBudget();
+    const auto grown = [](const Arena& arena) { return std::max(arena.used(), arena.held()); };
+    if (grown(arenas.constants) + grown(arenas.state) + others > budget) workspace_.release();
+    for (Member& member : members_) member.arrays = spaces.get(*member.job->problem, queue_);
+    arenas.constants.reserve();
+    arenas.state.reserve();
+    workspace_.results.reserve(output_count_ * sizeof(Moments));
+    place();
+    arenas.constants.commit(queue_);
+    arenas.state.commit(queue_);
+  }
+
+  void run() {
+    start(round_at(0));
+    u64 rounds = 0;
+    for (const Member& member : members_) rounds = std::max(rounds, member.rounds());
+    for (u64 number = 0; number < rounds; ++number) {
+      const Round<Real> round = round_at(number);
+      if constexpr (!Model::kPool) {
+        round.run(DrawHeldPoints<Model>{});
+        round.run(RowProducts{{}, RowProducts::kHeldPoints});
+      }
+      step_all(round);
+      measure(round);
     }
-    reduce();
-    control_.pair_steps += unreported;
-    return true;
+    reduce(round_at(0));
   }
 
  private:
-  const Problem& problem(size_t i) const { return *sources_[i]->problem; }
+  struct Member {
+    Job* job;
+    Layout layout;
+    std::vector<u64> first_rounds;
+    std::shared_ptr<const SpaceArrays> arrays;
+
+    u64 rounds() const { return first_rounds.back(); }
+  };
+
+  /// One space is needed however small the wave, so the budget leaves room for it.
+  size_t other_spaces_bytes() const {
+    std::set<const Space*> seen = {members_[0].job->problem->space.get()};
+    size_t bytes = 0;
+    for (const Member& member : members_) {
+      if (seen.insert(member.job->problem->space.get()).second) bytes += space_bytes(*member.job->problem);
+    }
+    return bytes;
+  }
 
   void place() {
+    Arenas& arenas = workspace_.arenas;
     jobs_.clear();
-    size_t shifts = 0;
-    size_t moments = 0;
-    for (size_t i = 0; i < sources_.size(); ++i) {
-      jobs_.push_back(place_job<Model, Update>(*sources_[i], layouts_[i], *arrays_[i], workspace_));
-      if (problem(i).asks_risk())
-        shifts = std::max(shifts, layouts_[i].panel * std::min(kPoolTile, problem(i).pool_rows()));
-      moments += moment_count(*sources_[i]);
+    output_count_ = 0;
+    for (const Member& member : members_) {
+      DeviceJob<Real>& job = jobs_.emplace_back(place_job<Real>(*member.job, member.layout, arenas));
+      if (member.arrays) attach(job, *member.job->problem, *member.arrays);
+      output_count_ += size_t(job.output_rows) * job.cells;
     }
-    device_jobs_ = workspace_.constants.put(jobs_);
-    device_legs_ = workspace_.state.take<Leg>(jobs_.size());
-    shifts_ = workspace_.state.take<Real>(shifts);
-    moments_ = workspace_.state.take<Moments>(moments);
-  }
-
-  bool wait() const {
-    check(cudaDeviceSynchronize(), "run a kernel");
-    return !control_.stop;
-  }
-
-  template <class Task>
-  void run_task(const Task& task, size_t first, size_t count) const {
-    size_t most = 0;
-    for (size_t i = first; i < first + count; ++i) most = std::max(most, task.size(jobs_[i], legs_[i]));
-    if (most == 0) return;
-    launch(task_kernel<Real, Task>, dim3(ceil_div<size_t>(most, kThreads), count), kThreads, 0,
-           device_jobs_ + first, device_legs_ + first, task);
-  }
-  template <class Task>
-  void run_task(const Task& task) const {
-    run_task(task, 0, jobs_.size());
-  }
-
-  /// out = in times `matrix`, where both have `per_row` vectors for each replicate.
-  void multiply(size_t i, const Real* in, const Allocation& matrix, Real* out, size_t per_row) const {
-    const size_t stride = jobs_[i].stride;
-    for (size_t row = 0; row < jobs_[i].lead + jobs_[i].live; row += layouts_[i].panel) {
-      const size_t at = row * per_row * stride;
-      workspace_.blas.multiply(in + at, matrix.as<Real>(), false, out + at, layouts_[i].panel * per_row,
-                               stride, stride);
+    output_ = arenas.state.take<Moments>(output_count_);
+    unsettled_fits_ = arenas.state.take<u32>(1);
+    for (Moments* next = output_; DeviceJob<Real> & job : jobs_) {
+      job.output = next;
+      if (next != nullptr) next += size_t(job.output_rows) * job.cells;
     }
+    device_jobs_ = arenas.constants.put(jobs_);
   }
 
-  bool start() {
-    run_task(ChooseTwins{});
-    run_task(PlaceAtStart{});
-    for (u64 slot = 0;; slot += leg_length_) {
-      bool any = false;
-      for (size_t i = 0; i < jobs_.size(); ++i) {
-        const u64 n = problem(i).asks_of_sample() ? problem(i).n : 0;
-        legs_[i] = {std::min(slot, n), std::min(slot + leg_length_, n)};
-        any |= slot < n;
-      }
-      if (!any) break;
-      upload(device_legs_, legs_.data(), legs_.size() * sizeof(Leg));
-      run_task(std::conditional_t<Model::kPool, CountRows, SumVariates<Model>>{});
-      if (!wait()) return false;
+  Round<Real> round_at(u64 number) {
+    for (size_t i = 0; i < members_.size(); ++i) {
+      Legs on_host = jobs_[i].legs;
+      on_host.checkpoints = members_[i].job->problem->checkpoints.data();
+      on_host.first_rounds = members_[i].first_rounds.data();
+      legs_[i] = on_host.in_round(number);
     }
+    return {queue_, number, jobs_, device_jobs_, legs_.data()};
+  }
+
+  void start(const Round<Real>& round) {
+    round.run(ChooseTwins{});
+    round.run(PlaceAtStart{});
+    u64 slots = 0;
+    for (const Member& member : members_) {
+      if (member.job->problem->asks_of_sample()) slots = std::max<u64>(slots, member.job->problem->n);
+    }
+    using SumSample = std::conditional_t<Model::kPool, CountRows, SumVariates<Model>>;
+    for (u64 slot = 0; slot < slots; slot += SampleTask::kSlots) round.run(SumSample{{{}, u32(slot)}});
     if constexpr (Model::kPool) {
-      run_task(FitSamples{});
+      fit_samples(round);
     } else {
-      run_task(DrawSpecialPoints<Model>{});
-      for (size_t i = 0; i < jobs_.size(); ++i) {
-        if (jobs_[i].white_special == nullptr) continue;
-        multiply(i, jobs_[i].white_special, arrays_[i]->colour, jobs_[i].special, 2 * problem(i).twins + 1);
-      }
-    }
-    return true;
-  }
-
-  /// Returns the longest leg, which is 0 once every job has finished.
-  u64 plan_legs(std::vector<size_t>& reached) {
-    u64 longest = 0;
-    for (size_t i = 0; i < jobs_.size(); ++i) {
-      Leg& leg = legs_[i];
-      leg = {leg.end, leg.end};
-      if (reached[i] == problem(i).checkpoints.size()) continue;
-      const u64 next = problem(i).checkpoints[reached[i]];
-      leg.end = std::min(next, leg.begin + leg_length_);
-      if (jobs_[i].source == Source::kSample) leg.refill = leg.begin == 0;
-      if (jobs_[i].source == Source::kWindow) {
-        leg.refill = leg.begin % kWindow == 0;
-        leg.end = std::min(leg.end, round_up<u64>(leg.begin + 1, kWindow));
-      }
-      if (leg.end == next) leg.checkpoint = int(reached[i]++);
-      longest = std::max(longest, leg.end - leg.begin);
-    }
-    return longest;
-  }
-
-  void refill() const {
-    if constexpr (!Model::kPool) {
-      run_task(DrawHeldPoints<Model>{});
-      for (size_t i = 0; i < jobs_.size(); ++i) {
-        if (legs_[i].refill)
-          multiply(i, jobs_[i].white_points, arrays_[i]->colour, jobs_[i].points, jobs_[i].held_points);
-      }
+      round.run(DrawSpecialPoints<Model>{});
+      round.run(RowProducts{{}, RowProducts::kSpecialPoints});
     }
   }
 
-  template <int Width, int Twins, bool Base, bool BlockWide = false>
-  void launch_step() const {
-    const u32 lanes = layouts_[0].lanes();
-    size_t groups = 0;
-    for (const DeviceJob<Real>& job : jobs_)
-      groups = std::max<size_t>(groups, job.live * groups_per_replicate(job, Twins, Base));
-    if (groups == 0) return;
-    const int threads = BlockWide ? int(lanes) : kThreads;
-    launch(step_kernel<Model, Update, Width, Twins, Base, BlockWide>,
-           dim3(ceil_div<size_t>(groups * lanes, threads), jobs_.size()), threads, step_shared_bytes(threads),
-           device_jobs_, device_legs_, lanes);
+  void fit_samples(const Round<Real>& round) {
+    if (std::none_of(jobs_.begin(), jobs_.end(), [](const auto& job) { return job.fits != nullptr; })) return;
+    u32* unsettled = workspace_.results.as<u32>();
+    do {
+      queue_.clear(unsettled_fits_, sizeof(u32));
+      round.run(FitSamples{{}, unsettled_fits_});
+      queue_.download(unsettled, unsettled_fits_, sizeof(u32));
+      queue_.wait();
+    } while (*unsettled > 0);
   }
 
-  void step() const {
-    const Layout& layout = layouts_[0];
-    if constexpr (Model::kLinear) {
-      if (layout.apart) {
-        launch_step<8, 0, true>();
-        return launch_step<8, kBundle, false>();
-      }
+  void step_all(const Round<Real>& round) {
+    for (size_t first = 0, end = 0; first < members_.size(); first = end) {
+      const Stepper& stepper = members_[first].layout.stepper;
+      while (end < members_.size() && members_[end].layout.stepper == stepper) ++end;
+      with_update(stepper.precision, [&]<class Update>(Update) {
+        if constexpr (std::is_same_v<typename Update::Real, Real>)
+          step<Update>(round.part(first, end - first), stepper);
+      });
+      for (size_t i = first; i < end; ++i)
+        queue_.credit(members_[i].job->problem->pair_steps(jobs_[i].replicates, legs_[i].length()));
     }
+  }
+
+  void measure(const Round<Real>& round) const {
+    for (int norm = 0; norm < kNorms; ++norm) round.run(RowProducts{{}, norm});
     if constexpr (Model::kPool) {
-      if constexpr (std::is_same_v<Update, PlainUpdate<float>>) {
-        if (layout.width == 16) return launch_step<16, 1, true>();
-      }
-      if (layout.block_wide) return launch_step<8, 1, true, true>();
-      if (layout.bundle == kBundle) return launch_step<8, kBundle, true>();
+      round.run(CentreOnOptimum{});
+      round.run(PoolRiskProduct<false>{});
+      round.run(PoolRiskProduct<true>{});
     }
-    launch_step<8, 1, true>();
+    round.run(MeasureReplicates<Model>{});
   }
 
-  void measure() const {
-    if constexpr (Model::kPool) run_task(CentreOnOptimum{});
-    for (size_t i = 0; i < jobs_.size(); ++i) {
-      if (legs_[i].checkpoint < 0) continue;
-      for (int norm = 0; norm < kNorms; ++norm) {
-        if (jobs_[i].mapped[norm] == nullptr) continue;
-        multiply(i, jobs_[i].deltas, arrays_[i]->factor[norm], jobs_[i].mapped[norm], problem(i).twins);
-      }
-      if (jobs_[i].sums != nullptr) sum_over_pool(i);
-    }
-    run_task(MeasureReplicates<Model>{});
-  }
-
-  void sum_over_pool(size_t i) const {
-    const DeviceJob<Real>& job = jobs_[i];
-    const u32 panel = layouts_[i].panel;
-    const u32 pool_rows = problem(i).pool_rows();
-    for (u32 row = 0; row < job.lead + job.live; row += panel) {
-      const u32 first = std::max(row, job.lead);
-      const u32 live = std::min(row + panel, job.lead + job.live) - first;
-      for (u32 tile = 0; tile < pool_rows; tile += kPoolTile) {
-        const u32 size = std::min(kPoolTile, pool_rows - tile);
-        workspace_.blas.multiply(job.offsets + size_t(row) * job.stride, job.pool + size_t(tile) * job.stride,
-                                 true, shifts_, panel, size, job.stride);
-        run_task(SumPoolTile<Real>{shifts_, row, first, live, tile, size}, i, 1);
-      }
+  void reduce(const Round<Real>& round) {
+    round.run(SummarizeChunks{});
+    round.run(MergeChunks{});
+    const Moments* next = workspace_.results.as<Moments>();
+    queue_.download(workspace_.results.as<void>(), output_, output_count_ * sizeof(Moments));
+    queue_.wait();
+    for (size_t i = 0; i < members_.size(); ++i) {
+      const size_t count = size_t(jobs_[i].output_rows) * jobs_[i].cells;
+      members_[i].job->moments.assign(next, next + count);
+      next += count;
     }
   }
 
-  void reduce() const {
-    const thrust::counting_iterator<size_t> zero(0);
-    Moments* out = moments_;
-    for (size_t i = 0; i < jobs_.size(); ++i) {
-      const DeviceJob<Real>& job = jobs_[i];
-      std::vector<Moments>& moments = sources_[i]->moments;
-      moments.resize(moment_count(*sources_[i]));
-      thrust::transform(thrust::device, zero, zero + moments.size(), out,
-                        SummarizeChunk{job.values + job.row(0) * job.cells, job.cells,
-                                       size_t(problem(i).chunk), job.live, problem(i).group});
-      check(cudaMemcpy(moments.data(), out, moments.size() * sizeof(Moments), cudaMemcpyDeviceToHost),
-            "run a kernel");
-      out += moments.size();
-    }
-  }
-
-  std::span<Job*> sources_;
   Workspace& workspace_;
-  Control& control_;
-  std::vector<Layout> layouts_;
-  std::vector<const SpaceArrays*> arrays_;
+  Queue& queue_;
+  std::vector<Member> members_;
   std::vector<DeviceJob<Real>> jobs_;
   std::vector<Leg> legs_;
-  u64 leg_length_ = 0;
   const DeviceJob<Real>* device_jobs_ = nullptr;
-  Leg* device_legs_ = nullptr;
-  Real* shifts_ = nullptr;
-  Moments* moments_ = nullptr;
+  Moments* output_ = nullptr;
+  size_t output_count_ = 0;
+  u32* unsettled_fits_ = nullptr;
 };
 
 }  // namespace
 
-template <class Update>
-bool run_wave(std::span<Job*> jobs, Workspace& workspace, Control& control) {
-  bool finished = false;
-  with_model(jobs[0]->problem->space->model,
-             [&]<class Model>(Model) { finished = Wave<Model, Update>(jobs, workspace, control).run(); });
-  return finished;
+template <class Real>
+void run_wave(std::span<Job*> jobs, size_t budget, SpaceCache& spaces, Workspace& workspace) {
+  with_model(jobs[0]->problem->space->model, [&]<class Model>(Model) {
+    Wave<Model, Real> wave(jobs, workspace);
+    wave.load(budget, spaces);
+    wave.run();
+  });
 }
 
-template bool run_wave<TWINSGD_UPDATE>(std::span<Job*>, Workspace&, Control&);
+template void run_wave<TWINSGD_REAL>(std::span<Job*>, size_t, SpaceCache&, Workspace&);
 
 }  // namespace twinsgd::gpu

@@ -49,7 +49,7 @@ Ceiling ceiling_of(const Problem& problem, Device& device, bool gpu) {
   const double bytes = d * (problem.precision == Precision::kDouble ? 8 : 4);
   const Ceilings peak =
       device.measure_ceilings(std::size_t(bytes * (pool ? problem.pool_rows() : problem.n)));
-  const double multiply_adds = pool ? 3 * d * (1 + twins) : gpu ? d * (2 + twins) : 2 * d;
+  const double multiply_adds = pool ? 3 * d * (1 + twins) : 2 * d;
   const double normals = pool ? 0 : gpu ? d : d * problem.n / double(problem.steps());
   const std::array<Ceiling, 3> ceilings = {
       {{twins * (problem.precision == Precision::kDouble ? peak.f64_multiply_adds : peak.f32_multiply_adds) /
@@ -73,7 +73,7 @@ int bench_command(const Arguments& arguments) {
   Device& device = *backend.devices[0];
   const bool gpu = backend.kind == "cuda";
   if (device.name().starts_with("emulated"))
-    throw InputError("the emulator says nothing of speed; use a GPU, or --backend cpu");
+    throw InputError("a simulated GPU says nothing of speed; use a GPU, or --backend cpu");
 
   Inputs inputs;
   std::vector<std::string> records;

@@ -81,7 +81,7 @@ int doctor_command(const Arguments&) {
   if (const auto module = find_cuda_module(); !module.empty())
     fmt::print("cuda module: {}\n", module.string());
   std::string reason;
-  const Devices gpus = open_cuda_devices({}, reason);
+  const Devices gpus = open_cuda_devices({}, reason, say);
   if (gpus.empty()) fmt::print("cuda: not available: {}\n", reason);
   for (const auto& gpu : gpus) sound &= check_device("cuda " + gpu->name(), *gpu);
   if (!sound) say("a back end gives wrong numbers; do not use it, and please report this output");

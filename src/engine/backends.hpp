@@ -1,6 +1,7 @@
 // Finds the devices that a run will use.
 #pragma once
 
+#include "engine/costs.hpp"
 #include "kernels/device.hpp"
 #include "twinsgd/twinsgd.hpp"
 
@@ -22,9 +23,16 @@ int thread_count(int threads);
 std::filesystem::path find_cuda_module();
 
 /// Loads the CUDA module. Returns no device, and a reason, if that cannot be done.
-Devices open_cuda_devices(const std::vector<int>& wanted, std::string& reason);
+Devices open_cuda_devices(const std::vector<int>& wanted, std::string& reason, const Notify& notify = {});
 
-OpenBackend open_backend(const RunOptions& options);
+/// What `--backend auto` goes by. With neither, it takes a GPU if there is one.
+struct BackendHints {
+  std::string stored_kind;  ///< Of the work that the folder already holds for this experiment, if any.
+  std::optional<Workload> workload;
+};
+
+/// Every GPU is guarded: see guard.hpp.
+OpenBackend open_backend(const RunOptions& options, const BackendHints& hints = {});
 
 /// The total over replicates [0, replicates) on one device, with no store and no threads.
 std::vector<Moments> simulate(const std::shared_ptr<const Problem>& problem, u64 replicates, Device& device);

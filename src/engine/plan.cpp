@@ -92,6 +92,14 @@ void Plan::split(Shard shard) {
   }
 }
 
+std::string Plan::key_at(std::size_t point) {
+  try {
+    return key_of(sweep_.settings_at(point), inputs_).text;
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
 double Plan::pair_steps_of(std::size_t point) const {
   try {
     const Settings settings = sweep_.settings_at(point);

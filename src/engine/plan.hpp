@@ -36,6 +36,8 @@ class Plan {
   const Stretch& stretch() const { return stretch_; }
   std::size_t first_point() const { return stretch_.first_point; }
   std::size_t end_point() const { return stretch_.end_point; }
+  /// Empty for an invalid point.
+  std::string key_at(std::size_t point);
   /// At most; 0 for a point whose settings cannot be read.
   double pair_steps_of(std::size_t point) const;
 

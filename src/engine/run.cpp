@@ -13,18 +13,32 @@ constexpr std::size_t kMostShards = 1'000'000;
 bool asked_to_stop(const RunOptions& options) { return options.should_stop && options.should_stop(); }
 
 /// Reading and decomposing cannot be interrupted, so they run on a thread that a stop can abandon.
-bool check_and_split(const std::shared_ptr<Plan>& plan, const RunOptions& options) {
-  std::packaged_task<void()> task([plan, shard = options.shard] {
+/// Returns nothing if it was stopped.
+std::optional<BackendHints> check_and_split(const std::shared_ptr<Plan>& plan, const RunOptions& options) {
+  std::packaged_task<BackendHints()> task([plan, shard = options.shard, backend = options.backend] {
     plan->require_a_valid_point();
     if (shard) plan->split(*shard);
+    BackendHints hints;
+    if (backend == Backend::kAuto) hints.workload = workload_of(plan->sweep(), plan->inputs());
+    return hints;
   });
-  std::future<void> checked = task.get_future();
+  std::future<BackendHints> checked = task.get_future();
   std::thread(std::move(task)).detach();
   while (checked.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
-    if (asked_to_stop(options)) return false;
+    if (asked_to_stop(options)) return std::nullopt;
   }
-  checked.get();
-  return true;
+  return checked.get();
+}
+
+/// "cpu" or "cuda", after the first of the plan's points that the store has work for; or else empty.
+std::string stored_kind(Store& store, Plan& plan, const RunOptions& options) {
+  if (options.backend != Backend::kAuto || store.empty()) return {};
+  for (std::size_t point = plan.first_point(); point < plan.end_point(); ++point) {
+    if (point % 1024 == 1023 && asked_to_stop(options)) break;
+    const std::string label = store.backend_of(plan.key_at(point));
+    if (!label.empty()) return label.substr(0, label.find(' '));
+  }
+  return {};
 }
 
 class ProgressMeter {
@@ -95,8 +109,13 @@ RunSummary run(const Experiment& experiment, const RunOptions& options) {
   summary.folder = folder_for(experiment, options);
   summary.swept_keys = plan->sweep().keys();
   summary.stopped = true;
-  if (!check_and_split(plan, options)) return summary;
-  OpenBackend backend = open_backend(options);
+  std::optional<BackendHints> hints = check_and_split(plan, options);
+  if (!hints) return summary;
+  // A new store is made only once the back end has opened.
+  std::optional<Store> opened;
+  if (std::error_code ignored; std::filesystem::exists(summary.folder / kStoreName, ignored))
+    hints->stored_kind = stored_kind(opened.emplace(summary.folder, Store::Mode::kWrite), *plan, options);
+  OpenBackend backend = open_backend(options, *hints);
   summary.backend = backend.kind;
   summary.device = backend.device;
   record.name = experiment.name();
@@ -107,7 +126,7 @@ RunSummary run(const Experiment& experiment, const RunOptions& options) {
   record.stretch = plan->stretch();
 
   make_folder(summary.folder);
-  Store store(summary.folder, Store::Mode::kWrite);
+  Store& store = opened ? *opened : opened.emplace(summary.folder, Store::Mode::kWrite);
   store.clear_records();
   if (options.shard) store.set_record(kRunRecord, encode(record));
   Output output(summary.folder, summary.swept_keys, options);

@@ -29,8 +29,11 @@ Scheduler::Scheduler(std::shared_ptr<Plan> plan, OpenBackend backend, Store& sto
 void Scheduler::start(int helpers) {
   const Lock lock(mutex_);
   helpers_ = helpers;
-  for (std::size_t i = 0; i < backend_.devices.size() + helpers; ++i) {
-    Device* device = i < backend_.devices.size() ? backend_.devices[i].get() : nullptr;
+  std::vector<Device*> served;
+  for (const auto& device : backend_.devices)
+    served.insert(served.end(), device->concurrency(), device.get());
+  served.resize(served.size() + helpers, nullptr);
+  for (Device* device : served) {
     threads_.emplace_back([self = shared_from_this(), device] { self->serve(device); });
     ++running_;
   }
@@ -49,6 +52,7 @@ void Scheduler::serve(Device* device) {
 }
 
 void Scheduler::work(Device* device, Lock& lock) {
+  if (!closed_.empty() && (device == nullptr || helpers_ == 0)) return finish_next(lock);
   if (device == nullptr) {
     if (may_prepare() && waiting_load() < 2.0 * double(backend_.devices.size())) return prepare_next(lock);
   } else if (helpers_ > 0) {
@@ -56,7 +60,7 @@ void Scheduler::work(Device* device, Lock& lock) {
     const auto gathered = [&] {
       return control_.stop || (!may_prepare() && preparing_ == 0) || waiting_load() >= 1;
     };
-    work_changed_.wait_for(lock, 100ms, gathered);
+    work_changed_.wait_for(lock, 1s, gathered);
     if (control_.stop || simulate_next(*device, lock)) return;
   } else {
     if (simulate_next(*device, lock)) return;
@@ -98,7 +102,7 @@ void Scheduler::prepare_next(Lock& lock) {
   --preparing_;
   spared_ += never_run;
   open_[index] = point;
-  if (point->ledger.complete()) close(point, lock);
+  if (point->ledger.complete()) close(point);
   work_changed_.notify_all();
 }
 
@@ -112,7 +116,7 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
     const auto capacity = double(device.capacity(*point.prepared.problem));
     const Share share = point.ledger.claim(u64(room * capacity));
     if (share.size() == 0) continue;
-    jobs.push_back({point.prepared.problem, share.first, share.size(), {}});
+    jobs.push_back(point.ledger.tally().job_for(point.prepared.problem, share.first, share.size()));
     owners.push_back(entry->second);
     room -= double(round_up<u64>(share.size(), point.prepared.description.chunk)) / capacity;
   }
@@ -136,17 +140,24 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
     if (point.closed) continue;
     point.ledger.add(nodes[i]);
     point.unsaved = true;
-    if (point.ledger.complete()) close(owners[i], lock);
+    if (point.ledger.complete()) close(owners[i]);
     if (point.prepared.description.target_error > 0) work_changed_.notify_all();
   }
+  if (helpers_ > 0) work_changed_.notify_all();
   return true;
 }
 
-void Scheduler::close(const std::shared_ptr<OpenPoint>& point, Lock& lock) {
-  const Description& description = point->prepared.description;
+void Scheduler::close(const std::shared_ptr<OpenPoint>& point) {
   point->closed = true;
   point->unsaved = false;
-  unsaved_.push_back({description.key, point->ledger.tally().list(), true});
+  unsaved_.push_back({point->prepared.description.key, point->ledger.tally().list(), true});
+  closed_.push_back(point);
+}
+
+void Scheduler::finish_next(Lock& lock) {
+  const std::shared_ptr<OpenPoint> point = std::move(closed_.front());
+  closed_.pop_front();
+  const Description& description = point->prepared.description;
   lock.unlock();
   FinishedPoint result = finish(*point);
   lock.lock();

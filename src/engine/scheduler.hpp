@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <deque>
 #include <thread>
 
 #include "engine/backends.hpp"
@@ -30,7 +31,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   /// `store` must live until stop() returns, and for any save() after that.
   Scheduler(std::shared_ptr<Plan> plan, OpenBackend backend, Store& store, bool is_shard);
 
-  /// `helpers` more threads prepare points and simulate nothing.
+  /// `helpers` more threads prepare and finish points, so that the devices' threads only simulate.
   void start(int helpers);
   /// Waits briefly, then returns the next points in order. Throws if a thread has failed.
   std::vector<FinishedPoint> collect();
@@ -76,7 +77,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   double waiting_load() const;
   void prepare_next(Lock& lock);
   bool simulate_next(Device& device, Lock& lock);
-  void close(const std::shared_ptr<OpenPoint>& point, Lock& lock);
+  void close(const std::shared_ptr<OpenPoint>& point);
+  void finish_next(Lock& lock);
   FinishedPoint finish(const OpenPoint& point) const;
   static double spared(const OpenPoint& point);
 
@@ -96,6 +98,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::size_t next_to_prepare_, next_to_collect_;
   int helpers_ = 0, running_ = 0, preparing_ = 0, simulating_ = 0;
   std::map<std::size_t, std::shared_ptr<OpenPoint>> open_;
+  std::deque<std::shared_ptr<OpenPoint>> closed_;  ///< Complete, and still open until they are finished.
   std::map<std::size_t, FinishedPoint> finished_;
   std::vector<Unsaved> unsaved_;
   std::exception_ptr failure_;

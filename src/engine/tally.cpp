@@ -38,10 +38,24 @@ void Tally::add(Node node) {
 void Tally::add(const Job& job) {
   const auto cells = std::ptrdiff_t(job.problem->cells());
   auto from = job.moments.begin();
-  for (u64 done = 0; done < job.count; done += chunk_, from += cells) {
-    add({job.first + done, std::min(chunk_, job.count - done),
-         std::make_shared<std::vector<Moments>>(from, from + cells)});
+  u64 done = 0;
+  for (const u64 chunks : job.rows()) {
+    const u64 count = std::min(chunks * chunk_, job.count - done);
+    add({job.first + done, count, std::make_shared<std::vector<Moments>>(from, from + cells)});
+    done += count;
+    from += cells;
   }
+}
+
+Job Tally::job_for(std::shared_ptr<const Problem> problem, u64 first, u64 count) const {
+  Job job{std::move(problem), first, count, {}};
+  for (u64 at = first; at < first + count;) {
+    u64 size = chunk_;
+    while (at % (2 * size) == 0 && at + 2 * size <= first + count && allows(at, 2 * size)) size *= 2;
+    job.chunks_per_row.push_back(size / chunk_);
+    at += size;
+  }
+  return job;
 }
 
 std::vector<Node> Tally::list() const {

@@ -21,6 +21,8 @@ class Tally {
   /// A node that overlaps one already held is ignored, so nothing counts twice.
   void add(Node node);
   void add(const Job& job);
+  /// A job for these replicates, whose rows of output are the largest nodes that this tally would form.
+  Job job_for(std::shared_ptr<const Problem> problem, u64 first, u64 count) const;
 
   const std::map<u64, Node>& nodes() const { return nodes_; }
   std::vector<Node> list() const;

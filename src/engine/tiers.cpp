@@ -3,10 +3,10 @@
 namespace twinsgd {
 namespace {
 
-/// What is simulated for a problem, in order. It is left out itself if its tiers fill every cell.
+/// What is simulated for a problem. Later parts replace the cells of earlier ones.
 std::vector<std::shared_ptr<const Problem>> parts_of(const std::shared_ptr<const Problem>& problem) {
   std::vector<std::shared_ptr<const Problem>> parts = problem->tiers;
-  if (parts.empty() || problem->asks_risk()) parts.insert(parts.begin(), problem);
+  if (problem->runs_itself()) parts.insert(parts.begin(), problem);
   return parts;
 }
 
@@ -18,15 +18,15 @@ std::size_t place_among(const std::vector<T>& values, T value) {
 void copy_cells(const Job& part, Job& whole) {
   const Problem& from = *part.problem;
   const Problem& to = *whole.problem;
-  const std::size_t chunks = part.moments.size() / from.cells();
+  const std::size_t rows = part.moments.size() / from.cells();
   const std::size_t first = place_among(to.checkpoints, from.checkpoints[0]);
-  whole.moments.resize(chunks * to.cells());
+  whole.moments.resize(rows * to.cells());
   for (std::size_t metric = 0; metric < from.metrics.size(); ++metric) {
     const std::size_t column = place_among(to.metrics, from.metrics[metric]);
-    for (std::size_t chunk = 0; chunk < chunks; ++chunk) {
+    for (std::size_t row = 0; row < rows; ++row) {
       for (std::size_t c = 0; c < from.checkpoints.size(); ++c) {
-        whole.moments[chunk * to.cells() + (first + c) * to.metrics.size() + column] =
-            part.moments[chunk * from.cells() + c * from.metrics.size() + metric];
+        whole.moments[row * to.cells() + (first + c) * to.metrics.size() + column] =
+            part.moments[row * from.cells() + c * from.metrics.size() + metric];
       }
     }
   }
@@ -35,20 +35,17 @@ void copy_cells(const Job& part, Job& whole) {
 }  // namespace
 
 bool run_with_tiers(Device& device, std::span<Job> jobs, Control& control) {
-  // One part of each job at a time, so that a GPU holds no more than the jobs were sized for.
-  for (std::size_t level = 0;; ++level) {
-    std::vector<Job> wave;
-    std::vector<Job*> owners;
-    for (Job& job : jobs) {
-      const auto parts = parts_of(job.problem);
-      if (level >= parts.size()) continue;
-      wave.push_back({parts[level], job.first * parts[level]->group, job.count * parts[level]->group, {}});
+  std::vector<Job> wave;
+  std::vector<Job*> owners;
+  for (Job& job : jobs) {
+    for (const auto& part : parts_of(job.problem)) {
+      wave.push_back({part, job.first * part->group, job.count * part->group, job.chunks_per_row});
       owners.push_back(&job);
     }
-    if (wave.empty()) return true;
-    if (!device.run(wave, control)) return false;
-    for (std::size_t i = 0; i < wave.size(); ++i) copy_cells(wave[i], *owners[i]);
   }
+  if (!device.run(wave, control)) return false;
+  for (std::size_t i = 0; i < wave.size(); ++i) copy_cells(wave[i], *owners[i]);
+  return true;
 }
 
 u64 pair_steps_with_tiers(const std::shared_ptr<const Problem>& problem) {

@@ -19,11 +19,6 @@ double cost_of_replicate(const Settings& settings, std::size_t d) {
   return double(settings.updates_each()) * double(d + 8) * (settings.twins_in_use() + 1);
 }
 
-/// About ten milliseconds of one core: small enough to share out, large enough to keep stores small.
-int chunk_size(const Settings& settings, std::size_t d) {
-  return int(std::bit_floor(u64(std::clamp(0x1p27 / cost_of_replicate(settings, d), 16.0, 256.0))));
-}
-
 Schedule resolve_schedule(const ScheduleSpec& spec, const Geometry& geometry) {
   using Kind = ScheduleSpec::Kind;
   if (spec.kind == Kind::kConstant) return Schedule::of(spec.eta, HUGE_VAL);
@@ -108,6 +103,10 @@ Schedule risk_bound_schedule(const Geometry& g, double theta) {
 
 Schedule lower_bound_schedule(const Geometry& g) {
   return Schedule::of(1 / (g.lmax * g.alpha), 2 / (g.lmin * g.alpha));
+}
+
+int chunk_size(const Settings& settings, std::size_t d) {
+  return int(std::bit_floor(u64(std::clamp(0x1p27 / cost_of_replicate(settings, d), 16.0, 256.0))));
 }
 
 PointKey key_of(const Settings& settings, Inputs& inputs) {

@@ -13,6 +13,9 @@ struct PointKey {
   double cost_each = 1;  ///< Of a replicate, in units of one coordinate's update.
 };
 
+/// About ten milliseconds of one core: small enough to share out, large enough to keep stores small.
+int chunk_size(const Settings& settings, std::size_t d);
+
 PointKey key_of(const Settings& settings, Inputs& inputs);
 
 struct Point {

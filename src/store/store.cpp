@@ -73,6 +73,15 @@ void Store::verify() {
   }
 }
 
+bool Store::empty() { return single_number(database_, "SELECT 1 FROM points LIMIT 1") == 0; }
+
+std::string Store::backend_of(const std::string& key) {
+  auto row = database_.query(
+      "SELECT backend FROM points JOIN nodes ON id = point WHERE key = ? GROUP BY id "
+      "ORDER BY SUM(count) DESC, id DESC");
+  return row.run(key) ? std::string(row.bytes(0)) : "";
+}
+
 std::vector<Node> Store::load(const std::string& key, const std::string& backend) {
   std::vector<Node> nodes;
   auto rows = database_.query(

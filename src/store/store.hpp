@@ -18,6 +18,9 @@ class Store {
   /// Checks the whole file first. A writer holds it alone until it is destroyed.
   Store(const std::filesystem::path& folder, Mode mode);
 
+  bool empty();
+  /// The back end that has done most of this point's stored work; empty if there is none.
+  std::string backend_of(const std::string& key);
   /// Largest first.
   std::vector<Node> load(const std::string& key, const std::string& backend);
   /// Drops the nodes that these contain, unless they were saved with `keep`.

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <utility>
+
 #include "engine/records.hpp"
 #include "experiment/keys.hpp"
 #include "store/csv.hpp"
@@ -152,8 +154,11 @@ class Validator {
     }
     RunOptions options = options_;
     options.out /= std::filesystem::path("studies") / study.name;
-    // The choice of back end is the same for every study, so it is announced once.
-    if (!record_.studies->empty()) options.on_message = nullptr;
+    // Most studies choose their back end for the same reason, which is given once.
+    options.on_message = [&](const std::string& message) {
+      if (options_.on_message && std::exchange(last_message_, message) != message)
+        options_.on_message(message);
+    };
     options.on_point = [&](PointResult point) {
       if (holds_name(claims, kComparison)) comparison_.push_back(point);
       std::erase_if(point.claims, [&](const Judgement& row) { return !holds_name(claims, row.claim); });
@@ -164,8 +169,10 @@ class Validator {
     if (summary.stopped) return false;
     replace_file(options.out / (std::string(study.name) + ".toml"), study.text);
     record_.studies->emplace_back(study.name, study.title());
-    record_.summary.backend = summary.backend;
-    record_.summary.device = summary.device;
+    if (record_.summary.backend != "cuda") {
+      record_.summary.backend = summary.backend;
+      record_.summary.device = summary.device;
+    }
     record_.summary.simulation_seconds += summary.simulation_seconds;
     record_.summary.pair_steps += summary.pair_steps;
     for (const std::string& warning : summary.warnings)
@@ -191,6 +198,7 @@ class Validator {
   Scoreboard scoreboard_;
   std::string rows_;
   std::vector<PointResult> comparison_;
+  std::string last_message_;
 };
 
 }  // namespace

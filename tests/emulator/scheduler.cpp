@@ -11,10 +11,14 @@
 #include <random>
 #include <vector>
 
+#include "tools/gpu_sim/machine.hpp"
+
 thread_local constinit dim3 threadIdx, blockIdx, blockDim;
 
 namespace emulator {
 namespace {
+
+using gpu_sim::fail;
 
 constexpr unsigned kLanes = 32;
 
@@ -181,14 +185,7 @@ class Block {
 
 thread_local Block* running = nullptr;
 
-}  // namespace
-
 void run_grid(dim3 grid, int threads, std::size_t shared_bytes, const std::function<void()>& body) {
-  if (threads < 1 || threads > 1024 || shared_bytes > (48 << 10) || grid.x < 1 || grid.x > 0x7FFFFFFF ||
-      grid.y < 1 || grid.y > 65535 || grid.z != 1) {
-    remember(cudaErrorInvalidConfiguration);
-    return;
-  }
   thread_local Block block;
   running = &block;
   blockDim = dim3(threads);
@@ -200,7 +197,18 @@ void run_grid(dim3 grid, int threads, std::size_t shared_bytes, const std::funct
   }
 }
 
-unsigned char* shared_memory() { return running->shared(); }
+}  // namespace
+
+void enqueue(const char* kernel, dim3 grid, int threads, std::size_t shared_bytes, cudaStream_t stream,
+             const std::function<void()>& check, const std::function<void()>& body) {
+  gpu_sim::enqueue(stream, {kernel, grid, threads, shared_bytes, [=] {
+                              check();
+                              run_grid(grid, threads, shared_bytes, body);
+                              return 0;
+                            }});
+}
+
+void* shared_memory() { return running->shared(); }
 void meet_block() { running->meet_block(); }
 unsigned long long meet_warp(Meeting kind, unsigned mask, unsigned long long value, unsigned source) {
   return running->meet_warp(kind, mask, value, source);

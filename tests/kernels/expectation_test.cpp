@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "engine/tally.hpp"
 #include "tests/support/harness.hpp"
 #include "tests/support/reference.hpp"
 #include "theory/exact.hpp"
@@ -148,6 +149,25 @@ TEST(DeviceWaves, ResultsDoNotDependOnWhatSharesALaunch) {
     }
     ASSERT_EQ(apart.size(), whole.moments.size());
     EXPECT_EQ(std::memcmp(apart.data(), whole.moments.data(), apart.size() * sizeof(Moments)), 0);
+  }
+}
+
+TEST(DeviceWaves, ChunksMergedOnTheDeviceHaveTheBitsOfTheHostsTree) {
+  auto problem = std::make_shared<Problem>(
+      *point_of("n = 9\nsteps = 5\ntwins = 2\ncheckpoints = 2\nschedule.eta = 0.1\nmodel.d = 2").problem);
+  problem->chunk = 2;
+  for (const bool on_ladder : {false, true}) {
+    Tally merged(2, on_ladder);
+    Tally apart(2, on_ladder);
+    std::array jobs = {merged.job_for(problem, 6, 201), Job{problem, 6, 201, {}}};
+    Control control;
+    ASSERT_TRUE(device().run(jobs, control));
+    merged.add(jobs[0]);
+    apart.add(jobs[1]);
+    EXPECT_EQ(jobs[0].moments.size(), apart.nodes().size() * problem->cells());
+    EXPECT_EQ(merged.replicates(), 201);
+    EXPECT_EQ(std::memcmp(merged.total().data(), apart.total().data(), problem->cells() * sizeof(Moments)),
+              0);
   }
 }
 

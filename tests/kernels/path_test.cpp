@@ -177,6 +177,28 @@ TEST(DeviceMetrics, ARidgeThatIsTheSameInEveryCoordinateMatchesTheDenseOracle) {
   }
 }
 
+TEST(DeviceMetrics, ManyTwinsOfEachWidthMatchTheDenseOracle) {
+  for (const ModelKind kind : {ModelKind::kQuadratic, ModelKind::kLogistic}) {
+    for (const auto& [d, twins] : {std::pair(8, "5"), {9, "33"}, {17, "16"}, {60, "7"}, {128, "9"}}) {
+      PathCase c = random_case(kind, d, true);
+      c.experiment.set("metrics", "[stability_H, loss_stability]").set("twins", twins);
+      c.experiment.set("steps", "140").set("checkpoints", "[5, 67]");
+      expect_same_paths(c, 3, 3);
+    }
+  }
+}
+
+TEST(DeviceMetrics, TwinsCarriedFromLaunchToLaunchMatchTheDenseOracle) {
+  // A GPU's launch ends at each multiple of 4,096 updates. The step starts to decay within the second.
+  for (const ModelKind kind : {ModelKind::kQuadratic, ModelKind::kLogistic}) {
+    PathCase c = random_case(kind, 3, true);
+    c.experiment.set("metrics", "[stability_H, excess_risk]").set("twins", "6").set("n", "300");
+    c.experiment.set("steps", "4200").set("checkpoints", "[4095, 4096, 4099]");
+    c.experiment.set("schedule", "{ kind = 'harmonic', eta = 0.01, c = 41.3 }");
+    expect_same_paths(c, 0, 2);
+  }
+}
+
 TEST(DeviceMetrics, AWideLogisticModelMatchesTheDenseOracle) {
   PathCase c = random_case(ModelKind::kLogistic, 530, false);
   c.experiment.set("metrics", "[stability_I, excess_risk]")

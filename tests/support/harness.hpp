@@ -19,20 +19,31 @@ inline Point point_of(const Experiment& experiment) {
 
 inline Point point_of(const std::string& toml) { return point_of(Experiment::from_text(toml)); }
 
-/// TWINSGD_TEST_DEVICE is "cuda" or an instruction set; by default, this processor's best.
-/// A device that is asked for and missing fails the test: it is never skipped.
-inline Device& device() {
-  static const Devices devices = [] {
+/// Opens the device on first use, and frees it while the CUDA runtime is still there: before main() ends.
+class TestDevice : public ::testing::Environment {
+ public:
+  /// TWINSGD_TEST_DEVICE is "cuda" or an instruction set; by default, this processor's best.
+  /// A device that is asked for and missing fails the test: it is never skipped.
+  Device& get() {
+    if (!devices_.empty()) return *devices_[0];
     const char* name = std::getenv("TWINSGD_TEST_DEVICE");
-    if (name == nullptr || name != std::string("cuda"))
-      return open_cpu_devices(1, name == nullptr ? "" : name);
     std::string reason;
-    Devices found = open_cuda_devices({}, reason);
-    if (found.empty()) throw RuntimeError("this test needs a CUDA device: " + reason);
-    return found;
-  }();
-  return *devices[0];
-}
+    devices_ = name != nullptr && name == std::string("cuda")
+                   ? open_cuda_devices({}, reason)
+                   : open_cpu_devices(1, name == nullptr ? "" : name);
+    if (devices_.empty()) throw RuntimeError("this test needs a CUDA device: " + reason);
+    return *devices_[0];
+  }
+  void TearDown() override { devices_.clear(); }
+
+ private:
+  Devices devices_;
+};
+
+inline auto* const kTestDevice =
+    static_cast<TestDevice*>(::testing::AddGlobalTestEnvironment(new TestDevice));
+
+inline Device& device() { return kTestDevice->get(); }
 
 inline bool emulated() { return device().name().starts_with("emulated"); }
 

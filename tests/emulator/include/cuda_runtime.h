@@ -1,10 +1,11 @@
-// Stands in for the CUDA runtime, so that the .cu files compile as C++ and run on fibers.
-// It checks what they do. It says nothing of speed, and cannot see races on global memory.
+// Stands in for CUDA's header, so that the .cu files compile as C++ and run on fibers under the sanitizers,
+// with or without nvcc. tools/gpu_sim/machine.cpp defines the runtime's calls.
 #pragma once
 
 #include <cstddef>
 #include <cstring>
 #include <functional>
+#include <typeinfo>
 
 #define __host__
 #define __device__
@@ -35,12 +36,19 @@ enum cudaError_t {
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost = 2 };
 
+enum cudaDeviceAttr { cudaDevAttrSingleToDoublePrecisionPerfRatio = 87 };
+inline constexpr unsigned cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2;
+using cudaStream_t = struct CUstream_st*;
+using cudaEvent_t = struct CUevent_st*;
+
 struct cudaDeviceProp {
   char name[256];
+  int major, minor;
   int multiProcessorCount;
   int maxThreadsPerMultiProcessor;
 };
 
+extern "C" {
 const char* cudaGetErrorString(cudaError_t error);
 cudaError_t cudaGetLastError();
 cudaError_t cudaGetDeviceCount(int* count);
@@ -50,26 +58,34 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total);
 cudaError_t cudaDeviceSynchronize();
 cudaError_t cudaMalloc(void** address, std::size_t bytes);
 cudaError_t cudaFree(void* address);
-cudaError_t cudaMemset(void* address, int value, std::size_t bytes);
-cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind);
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);
+cudaError_t cudaMallocHost(void** address, std::size_t bytes);
+cudaError_t cudaFreeHost(void* address);
+cudaError_t cudaMemsetAsync(void* address, int value, std::size_t bytes, cudaStream_t stream);
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream);
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
+cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags);
+cudaError_t cudaEventDestroy(cudaEvent_t event);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventSynchronize(cudaEvent_t event);
+}
 
 namespace emulator {
 
 enum class Meeting { kSync, kShuffle, kVote };
 
-[[noreturn]] void fail(const char* what);
-cudaError_t remember(cudaError_t error);
-void count_launch();
-void count_product();
-
 /// Fails unless the range lies within one allocation of the current device.
-void require_device_memory(const void* address, std::size_t bytes, const char* what);
+void require_device_memory(const void* address, std::size_t bytes);
 /// Fails if any word of the object is the address of a host allocation.
 void forbid_host_pointers(const void* object, std::size_t bytes);
-void fence(const void* address, std::size_t bytes, bool closed);
 
-void run_grid(dim3 grid, int threads, std::size_t shared_bytes, const std::function<void()>& body);
-unsigned char* shared_memory();
+/// `check` runs once, when the kernel does, and `body` once for each thread.
+void enqueue(const char* kernel, dim3 grid, int threads, std::size_t shared_bytes, cudaStream_t stream,
+             const std::function<void()>& check, const std::function<void()>& body);
+void* shared_memory();
 /// Waits for the lanes in `mask`. Returns the value of lane `source`, or for a vote the union of all.
 unsigned long long meet_warp(Meeting kind, unsigned mask, unsigned long long value, unsigned source);
 void meet_block();
@@ -77,7 +93,7 @@ void meet_block();
 template <class T>
 void check_argument(const T& argument) {
   if constexpr (std::is_pointer_v<T>) {
-    require_device_memory(argument, sizeof *argument, "a kernel's argument is not device memory");
+    require_device_memory(argument, sizeof *argument);
     if constexpr (std::is_class_v<std::remove_pointer_t<T>>) forbid_host_pointers(argument, sizeof *argument);
   } else {
     forbid_host_pointers(&argument, sizeof argument);
@@ -86,10 +102,10 @@ void check_argument(const T& argument) {
 
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), dim3 grid, int threads, std::size_t shared_bytes,
-            Arguments... arguments) {
-  (check_argument(arguments), ...);
-  count_launch();
-  run_grid(grid, threads, shared_bytes, [&] { kernel(arguments...); });
+            cudaStream_t stream, Arguments... arguments) {
+  enqueue(
+      typeid(kernel).name(), grid, threads, shared_bytes, stream, [=] { (check_argument(arguments), ...); },
+      [=] { kernel(arguments...); });
 }
 
 }  // namespace emulator

@@ -1,26 +1,18 @@
-// The step kernel: a group of threads holds a base and a bundle of twins in registers.
+// The stepper for any problem: a group of threads holds a base and a bundle of twins in registers.
 //
 // A thread holds Width coordinates, as quads interleaved with its neighbours' so that loads coalesce.
 // The group's threads share out the index draws and pass them through a tape in shared memory. Whole
 // warps take every branch that shuffles, so a group past the last repeats it and stores nothing.
 #pragma once
 
-#include "kernels/cuda/job.cuh"
+#include "kernels/cuda/steppers/draws.cuh"
+#include "kernels/cuda/task.cuh"
 
 namespace twinsgd::gpu {
 
 inline constexpr int kMostLanes = 512;
 
-struct alignas(8) TapeEntry {
-  u32 slot;
-  u32 point;  ///< Its row in the table of points.
-};
-
-inline size_t step_shared_bytes(int threads) {
-  return threads * 4 * sizeof(TapeEntry) + 2 * kWarp * sizeof(double);
-}
-
-template <class Model, class Update, int Width, int Twins, bool Base, bool BlockWide>
+template <class Model, class Update, int Width, int Twins, bool BlockWide>
 class StepGroup {
   using Real = typename Update::Real;
   static constexpr int kHeld = std::max(Twins, 1);
@@ -35,7 +27,7 @@ class StepGroup {
         bundle_(bundle),
         active_(active),
         shape_(Real(job.view.shape)) {
-    if constexpr (Base) load_state(job.w, job.w_carry, job.base_at(r, bundle), w_);
+    load_state(job.w, job.w_carry, job.base_at(r, bundle), w_);
     bool moved = BlockWide;
     TWINSGD_UNROLL
     for (int t = 0; t < Twins; ++t) {
@@ -53,12 +45,11 @@ class StepGroup {
     const bool fresh = !Model::kPool && job_.source == Source::kFresh;
     const u32 stride = job_.stride;
     const Real* table = job_.pool;
-    if (!Model::kPool && job_.points != nullptr)
-      table = job_.points + job_.row(r_) * job_.held_points * stride;
+    if (!Model::kPool && job_.points != nullptr) table = job_.points + size_t(r_) * job_.held_points * stride;
     const u32 sharers = min_of<u32>(lanes_, kWarp);
     const u32 spacing = kWarp / sharers;
-    TapeEntry* tape = reinterpret_cast<TapeEntry*>(shared_memory()) + threadIdx.x / kWarp * 4 * kWarp +
-                      threadIdx.x % kWarp / sharers;
+    TapeEntry* tape =
+        shared_memory<TapeEntry>() + threadIdx.x / kWarp * 4 * kWarp + threadIdx.x % kWarp / sharers;
     set_step(Real(schedule.eta));
 
     for (u64 first = begin - begin % 4; first < end; first += 4 * sharers) {
@@ -71,8 +62,8 @@ class StepGroup {
         const TapeEntry entry = tape[i * spacing];
         if (decaying) set_step(schedule.template at<Real>(first + i));
         Real z[Width] = {};
-        if (Base && fresh) draw_point(sample, entry.slot, z);
-        if (Base && !fresh) load(table + size_t(entry.point) * stride, z);
+        if (fresh) draw_point(sample, entry.slot, z);
+        if (!fresh) load(table + size_t(entry.point) * stride, z);
         step(first + i, entry.slot, z);
       }
     }
@@ -80,7 +71,7 @@ class StepGroup {
 
   __device__ __forceinline__ void save() const {
     if (!active_) return;
-    if constexpr (Base) store_state(job_.w, job_.w_carry, job_.base_at(r_, bundle_), w_);
+    store_state(job_.w, job_.w_carry, job_.base_at(r_, bundle_), w_);
     TWINSGD_UNROLL
     for (int t = 0; t < Twins; ++t) {
       if (exists(t)) store_state(job_.deltas, job_.delta_carry, twin_at(t) * job_.stride, delta_[t]);
@@ -134,14 +125,12 @@ class StepGroup {
 
   __device__ __forceinline__ void fill_tape(u64 k, TapeEntry* entries, u32 spacing) const {
     const Sampler& sampler = job_.view.sampler;
-    const Stream stream = sampler.index_stream(job_.first + r_);
-    const Words words = sampler.single_pass ? Words{} : stream(k / 4, 0);
+    const Quad<u32> slots = four_slots(sampler, job_.first + r_, k);
     TWINSGD_UNROLL
     for (u32 i = 0; i < 4; ++i) {
-      const u32 slot =
-          sampler.single_pass ? u32(k + i) : finish_draw(stream, k + i, words.word[i], sampler.slots);
+      const u32 slot = slots.at[i];
       u32 point = slot;
-      if constexpr (Model::kPool) point = sampler.row_at(stream.replicate, slot);
+      if constexpr (Model::kPool) point = sampler.row_at(job_.first + r_, slot);
       if (!Model::kPool && job_.source == Source::kWindow) point = u32(k + i) % kWindow;
       entries[i * spacing] = {slot, point};
     }
@@ -167,7 +156,7 @@ class StepGroup {
     }
     if constexpr (BlockWide) {
       static_assert(Count <= 2);
-      Real* partial = reinterpret_cast<Real*>(shared_memory() + blockDim.x * 4 * sizeof(TapeEntry));
+      Real* partial = reinterpret_cast<Real*>(shared_memory<TapeEntry>() + blockDim.x * 4);
       TWINSGD_UNROLL
       for (int i = 0; i < Count; ++i) {
         if (lane_ % kWarp == 0) partial[i * kWarp + lane_ / kWarp] = sums[i];
@@ -268,7 +257,7 @@ class StepGroup {
       }
     }
     TWINSGD_UNROLL
-    for (int j = 0; j < (Base ? Width : 0); ++j) {
+    for (int j = 0; j < Width; ++j) {
       Update::accept(w_[j], Model::base(Update::origin(w_[j]), w_[j].value, z[j], rate_[j], gain, shape_));
     }
   }
@@ -285,27 +274,34 @@ class StepGroup {
   u32 slot_[kHeld] = {};
 };
 
-template <class Real>
-TWINSGD_HD u32 groups_per_replicate(const DeviceJob<Real>& job, int twins, bool base) {
-  if (twins == 0) return job.source == Source::kNone ? 0 : 1;
-  return base || job.view.sampler.twins > 0 ? job.bundles : 0;
-}
+/// With `BlockWide`, a group is larger than a warp, and has a block to itself.
+template <class Model, class Update, int Width, int Twins, bool BlockWide = false>
+struct GeneralStep : Task {
+  using Real = typename Update::Real;
+  static constexpr int kMostThreads = BlockWide ? kMostLanes : kThreads;
 
-template <class Model, class Update, int Width, int Twins, bool Base, bool BlockWide>
-__global__ void __launch_bounds__(BlockWide ? kMostLanes : kThreads, 1)
-    step_kernel(const DeviceJob<typename Update::Real>* __restrict__ jobs, const Leg* __restrict__ legs,
-                u32 lanes) {
-  const auto& job = jobs[blockIdx.y];
-  const Leg leg = legs[blockIdx.y];
-  const u32 bundles = groups_per_replicate(job, Twins, Base);
-  const u32 groups = job.live * bundles;
-  const u32 thread = blockIdx.x * blockDim.x + threadIdx.x;
-  if (leg.begin == leg.end || thread / kWarp * kWarp / lanes >= groups) return;
-  const u32 group = min_of(thread / lanes, groups - 1);
-  StepGroup<Model, Update, Width, Twins, Base, BlockWide> state(job, lanes, thread % lanes, group / bundles,
-                                                                group % bundles, thread / lanes < groups);
-  state.advance(leg.begin, leg.end);
-  state.save();
-}
+  u32 lanes;
+
+  int block_threads() const { return BlockWide ? int(lanes) : kThreads; }
+  size_t shared_bytes() const { return block_threads() * 4 * sizeof(TapeEntry) + 2 * kWarp * sizeof(Real); }
+
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg& leg) const {
+    if (leg.length() == 0 || job.source == Source::kNone) return 0;
+    return round_up<size_t>(size_t(job.replicates) * job.bundles * lanes, kWarp);
+  }
+  double cost(const DeviceJob<Real>&, const Leg& leg) const {
+    return leg.length() * (200.0 + (Model::kPool ? 6 : 40) * Width * (1 + Twins));
+  }
+
+  __device__ __forceinline__ void operator()(const DeviceJob<Real>& job, const Leg& leg,
+                                             size_t thread) const {
+    const size_t groups = size_t(job.replicates) * job.bundles;
+    const u32 group = u32(min_of(thread / lanes, groups - 1));
+    StepGroup<Model, Update, Width, Twins, BlockWide> state(
+        job, lanes, u32(thread) % lanes, group / job.bundles, group % job.bundles, thread / lanes < groups);
+    state.advance(leg.begin, leg.end);
+    state.save();
+  }
+};
 
 }  // namespace twinsgd::gpu

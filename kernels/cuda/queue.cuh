@@ -1,0 +1,108 @@
+// A stream that the host keeps only a little ahead of the GPU, in launches that are all short.
+// Work is estimated in f32 instructions, summed over threads.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/cuda/runtime.cuh"
+#include "kernels/device.hpp"
+
+/// Only a simulated GPU defines this.
+extern "C" __attribute__((weak)) void twinsgd_fence(cudaStream_t, const void*, std::size_t bytes,
+                                                    bool closed);
+
+namespace twinsgd::gpu {
+
+/// Thrown to leave a wave when its Control says to stop.
+struct Stopped {};
+
+class Queue {
+ public:
+  explicit Queue(GpuSize size) : size_(size) {
+    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
+    for (cudaEvent_t& event : events_)
+      check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  }
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue() {
+    for (cudaEvent_t event : events_) cudaEventDestroy(event);
+    cudaStreamDestroy(stream_);
+  }
+
+  /// The most for one launch: 20 to 50 ms at a card's peak rate. A display's watchdog allows seconds.
+  double work_limit() const { return 0x1p32 * size_.multiprocessors; }
+  template <class Real>
+  double cost_of() const {
+    return sizeof(Real) == 8 ? size_.f64_slowdown : 1;
+  }
+
+  /// Later launches heed `control`, and credit() reports to it.
+  void serve(Control& control) {
+    control_ = &control;
+    queued_work_ = 0;
+    uncredited_ = 0;
+  }
+  void credit(u64 pair_steps) { uncredited_ += pair_steps; }
+
+  template <class Kernel, class... Arguments>
+  void launch(Kernel kernel, const Grid& grid, double work, Arguments... arguments) {
+    if (control_->stop) throw Stopped();
+    gpu::launch(kernel, grid, stream_, arguments...);
+    if ((queued_work_ += work + work_limit() / kMostLaunchesQueued) < work_limit()) return;
+    // Waiting for the mark before this one leaves the GPU with work in hand.
+    check(cudaEventRecord(events_[0], stream_), "record an event");
+    std::swap(events_[0], events_[1]);
+    check(cudaEventSynchronize(events_[0]), "run a kernel");
+    report();
+  }
+
+  /// Calls launch_slice(first, count) for slices of `blocks` that each keep to the limit.
+  template <class LaunchSlice>
+  void in_slices(size_t blocks, double work, LaunchSlice launch_slice) const {
+    // Fewer blocks than multiprocessors would take no less time.
+    const auto most =
+        size_t(std::max(double(size_.multiprocessors), double(blocks) * std::min(1.0, work_limit() / work)));
+    for (size_t first = 0; first < blocks; first += most) launch_slice(first, std::min(most, blocks - first));
+  }
+
+  /// Pinned memory must be left alone until the next wait().
+  void upload(void* device, const void* pinned, size_t bytes) {
+    check(cudaMemcpyAsync(device, pinned, bytes, cudaMemcpyHostToDevice, stream_), "copy to the device");
+  }
+  void download(void* pinned, const void* device, size_t bytes) {
+    check(cudaMemcpyAsync(pinned, device, bytes, cudaMemcpyDeviceToHost, stream_), "copy from the device");
+  }
+  void clear(void* device, size_t bytes) {
+    check(cudaMemsetAsync(device, 0, bytes, stream_), "clear memory");
+  }
+
+  /// Closes memory to kernels or opens it, so that a simulated GPU sees an overrun from one array into the
+  /// next.
+  void fence(const void* device, size_t bytes, bool closed) {
+    if (twinsgd_fence != nullptr) twinsgd_fence(stream_, device, bytes, closed);
+  }
+
+  void wait() {
+    check(cudaStreamSynchronize(stream_), "run a kernel");
+    report();
+  }
+
+ private:
+  static constexpr int kMostLaunchesQueued = 512;
+
+  void report() {
+    queued_work_ = 0;
+    control_->pair_steps += std::exchange(uncredited_, 0);
+  }
+
+  GpuSize size_;
+  cudaStream_t stream_ = nullptr;
+  std::array<cudaEvent_t, 2> events_{};
+  Control* control_ = nullptr;
+  double queued_work_ = 0;
+  u64 uncredited_ = 0;
+};
+
+}  // namespace twinsgd::gpu

@@ -1,0 +1,291 @@
+// The f32 stepper for many twins on a pool.
+//
+// A thread holds whole twins, up to 32 coordinates, so their margins need no shuffle and their links are
+// worked out once. The base is spread over the group of threads, which stages its next rows in shared memory.
+// Whole warps take every branch that shuffles, so a group past the last repeats it and stores nothing.
+#pragma once
+
+#include "kernels/cuda/steppers/draws.cuh"
+#include "kernels/cuda/task.cuh"
+
+namespace twinsgd::gpu {
+
+/// `Loss` gives the link, and `D` is the stride.
+template <class Loss, int D>
+class WholeTwinGroup {
+  using Model = typename Loss::Model;
+  static constexpr int kWidth = TwinGroup(D).width;
+  static constexpr int kLanes = TwinGroup(D).lanes;
+  static constexpr int kTwins = TwinGroup(D).twins_per_thread;
+  static constexpr int kStaged = 8;
+
+ public:
+  static constexpr int kGroup = TwinGroup(D).threads;
+
+  struct alignas(16) Shared {
+    float rows[kStaged][D];
+    float base[D];  ///< Written only for a hit.
+    TapeEntry tape[4 * kGroup];
+  };
+
+  __device__ __forceinline__ WholeTwinGroup(const DeviceJob<float>& job, u32 group, bool active)
+      : job_(job), group_(group), active_(active), w_(*base_in(job.w + size_t(group) * D)) {
+    TWINSGD_UNROLL
+    for (int t = 0; t < kTwins; ++t) {
+      if (!exists(t)) continue;
+      slot_[t] = job.twins[twin_at(t)].slot;
+      load(job.deltas + twin_at(t) * D, delta_[t]);
+    }
+  }
+
+  __device__ __forceinline__ void advance(const Leg& leg) {
+    const Schedule& schedule = job_.view.schedule;
+    const int length = int(leg.length());
+    const int flat = int(min_of<u64>(length, schedule.flat_until - min_of(schedule.flat_until, leg.begin)));
+    set_step(float(schedule.eta));
+    // Updates count from the leg's first. The tape and the stage may reach beyond the leg at either end.
+    for (int first = -int(leg.begin % 4), on_tape = 0; first < length; first += kStaged) {
+      if (on_tape == 0) fill_tape(leg.begin + first);
+      stage_rows(on_tape);
+      const int stop = min_of(first + kStaged, length);
+      TWINSGD_NO_UNROLL
+      for (int k = max_of(first, 0); k < stop; ++k) {
+        if (k >= flat) set_step(schedule.at<float>(leg.begin + k));
+        step(shared().rows[k - first], shared().tape[on_tape + k - first].slot, leg, k);
+      }
+      on_tape = (on_tape + kStaged) % (4 * kGroup);
+    }
+  }
+
+  __device__ __forceinline__ void save() const {
+    if (!active_) return;
+    *base_in(job_.w + size_t(group_) * D) = w_;
+    TWINSGD_UNROLL
+    for (int t = 0; t < kTwins; ++t) {
+      if (!exists(t)) continue;
+      TWINSGD_UNROLL
+      for (int j = 0; j < kWidth; j += 4) {
+        const float* from = delta_[t] + j;
+        Quad<float>{{from[0], from[1], from[2], from[3]}}.store(job_.deltas + twin_at(t) * D + coordinate(j));
+      }
+    }
+  }
+
+ private:
+  static constexpr int kOfBase = D / kGroup;
+  /// This thread's coordinates of the base.
+  struct alignas(4 * kOfBase) BasePart {
+    float at[kOfBase];
+  };
+
+  /// A gradient is a multiple of the row, plus the ridge. These are the multiples, times -eta.
+  struct Gains {
+    float base;
+    float twins[kTwins];
+    float replacements[kTwins];  ///< Of the row that a twin sees instead, at a hit.
+  };
+
+  static __device__ __forceinline__ u32 rank() { return threadIdx.x % kGroup; }
+  static __device__ __forceinline__ Shared& shared() { return shared_memory<Shared>()[threadIdx.x / kGroup]; }
+  /// Threads that share a twin take quads in turn, so that their reads fall in different banks.
+  static __device__ __forceinline__ u32 coordinate(int j) { return j * kLanes + 4 * (rank() % kLanes); }
+  static __device__ __forceinline__ BasePart* base_in(float* row) {
+    return reinterpret_cast<BasePart*>(row) + rank();
+  }
+  static __device__ __forceinline__ BasePart base_of(const float* row) {
+    return reinterpret_cast<const BasePart*>(row)[rank()];
+  }
+
+  __device__ __forceinline__ u32 twin_number(int t) const {
+    return (group_ % job_.bundles * kGroup + rank()) / kLanes * kTwins + t;
+  }
+  __device__ __forceinline__ bool exists(int t) const {
+    return twin_number(t) < u32(job_.view.sampler.twins);
+  }
+  __device__ __forceinline__ size_t twin_at(int t) const {
+    return job_.twin_at(group_ / job_.bundles, twin_number(t));
+  }
+  __device__ __forceinline__ const float* replacement(int t) const {
+    return job_.pool + size_t(job_.twins[twin_at(t)].replacement) * D;
+  }
+
+  static __device__ __forceinline__ void load(const float* row, float (&out)[kWidth]) {
+    TWINSGD_UNROLL
+    for (int j = 0; j < kWidth; j += 4) {
+      const auto quad = Quad<float>::load(row + coordinate(j));
+      TWINSGD_UNROLL
+      for (int i = 0; i < 4; ++i) out[j + i] = quad.at[i];
+    }
+  }
+
+  /// Gives `Threads` neighbours their total, summed in a fixed tree.
+  template <int Threads>
+  static __device__ __forceinline__ float total(float value) {
+    TWINSGD_UNROLL
+    for (int distance = Threads / 2; distance > 0; distance /= 2)
+      value += __shfl_xor_sync(kWholeWarp, value, distance);
+    return value;
+  }
+
+  template <int Count>
+  static __device__ __forceinline__ float dot(const float (&a)[Count], const float (&b)[Count]) {
+    float sum = a[0] * b[0];
+    TWINSGD_UNROLL
+    for (int j = 1; j < Count; ++j) sum = mul_add(a[j], b[j], sum);
+    return sum;
+  }
+
+  __device__ __forceinline__ void set_step(float eta) {
+    eta_ = eta;
+    load(job_.curvature, shrink_);
+    base_shrink_ = base_of(job_.curvature);
+    TWINSGD_UNROLL
+    for (int j = 0; j < kWidth; ++j) shrink_[j] = mul_add(shrink_[j], -eta, 0.0F);
+    TWINSGD_UNROLL
+    for (int j = 0; j < kOfBase; ++j) base_shrink_.at[j] = mul_add(base_shrink_.at[j], -eta, 0.0F);
+  }
+
+  __device__ __forceinline__ void fill_tape(u64 first) const {
+    const Sampler& sampler = job_.view.sampler;
+    const u64 replicate = job_.first + group_ / job_.bundles;
+    const Quad<u32> slots = four_slots(sampler, replicate, first + 4 * rank());
+    TapeEntry* entries = shared().tape + 4 * rank();
+    __syncwarp();
+    TWINSGD_UNROLL
+    for (int i = 0; i < 4; ++i) entries[i].slot = slots.at[i];
+    TWINSGD_NO_UNROLL
+    for (int i = 0; i < 4; ++i) entries[i].point = sampler.row_at(replicate, entries[i].slot);
+  }
+
+  __device__ __forceinline__ void stage_rows(int on_tape) const {
+    constexpr u32 kQuads = D / 4;
+    constexpr u32 kRowsAtOnce = kGroup / kQuads;
+    const u32 row = rank() / kQuads;
+    const u32 j = 4 * (rank() % kQuads);
+    const float* pool = job_.pool;
+    __syncwarp();
+    // Every load comes before any store, so that their waits for memory overlap.
+    Quad<float> quads[kStaged / kRowsAtOnce];
+    TWINSGD_UNROLL
+    for (u32 i = 0; i < kStaged; i += kRowsAtOnce)
+      quads[i / kRowsAtOnce] =
+          Quad<float>::load(pool + size_t(shared().tape[on_tape + i + row].point) * D + j);
+    TWINSGD_UNROLL
+    for (u32 i = 0; i < kStaged; i += kRowsAtOnce) quads[i / kRowsAtOnce].store(shared().rows[i + row] + j);
+    __syncwarp();
+  }
+
+  __device__ __forceinline__ void step(const float* row, u32 slot, const Leg& leg, int k) {
+    float z[kWidth];
+    load(row, z);
+    const BasePart base_z = base_of(row);
+
+    const auto link = Loss::link(total<kGroup>(dot(base_z.at, w_.at)));
+    Gains gains{eta_ * link.weight, {}, {}};
+    float shifts[kTwins];
+    bool unusual = !Loss::covers(link);
+    TWINSGD_UNROLL
+    for (int t = 0; t < kTwins; ++t) {
+      shifts[t] = total<kLanes>(dot(z, delta_[t]));
+      gains.twins[t] = Loss::link_change(link, shifts[t], eta_);
+      unusual |= slot == slot_[t];
+    }
+    if (__builtin_expect(__any_sync(kWholeWarp, unusual), 0) == 0) return update(z, base_z, gains);
+
+    // The rest of the warp comes along, and gets the bits that it would have got above.
+    TWINSGD_UNROLL
+    for (int t = 0; t < kTwins; ++t) {
+      if (!Loss::covers(link)) gains.twins[t] = eta_ * Model::link_change(link, shifts[t]);
+    }
+    find_hit_gains(slot, gains);
+    load(row, z);
+    update(z, base_z, gains);
+    add_replacements(slot, gains, leg.begin + k);
+  }
+
+  /// A twin that is hit does not take the base's step on this row, and takes its own on the replacement.
+  __device__ __forceinline__ void find_hit_gains(u32 slot, Gains& gains) const {
+    __syncwarp();
+    *base_in(shared().base) = w_;
+    __syncwarp();
+    TWINSGD_UNROLL
+    for (int t = 0; t < kTwins; ++t) {
+      float margin = 0;
+      if (slot == slot_[t]) {
+        const float* other = replacement(t);
+        TWINSGD_UNROLL
+        for (int j = 0; j < kWidth; j += 4) {
+          const auto z = Quad<float>::load(other + coordinate(j));
+          const auto w = Quad<float>::load(shared().base + coordinate(j));
+          TWINSGD_UNROLL
+          for (int i = 0; i < 4; ++i) margin = mul_add(z.at[i], w.at[i] + delta_[t][j + i], margin);
+        }
+      }
+      margin = total<kLanes>(margin);
+      if (slot != slot_[t]) continue;
+      gains.twins[t] = -gains.base;
+      gains.replacements[t] = eta_ * Loss::link(margin).weight;
+    }
+  }
+
+  __device__ __forceinline__ void update(const float (&z)[kWidth], const BasePart& base_z,
+                                         const Gains& gains) {
+    TWINSGD_UNROLL
+    for (int t = 0; t < kTwins; ++t) {
+      TWINSGD_UNROLL
+      for (int j = 0; j < kWidth; ++j)
+        delta_[t][j] = Model::twin(delta_[t][j], 0.0F, delta_[t][j], z[j], -shrink_[j], gains.twins[t], 0.0F);
+    }
+    TWINSGD_UNROLL
+    for (int j = 0; j < kOfBase; ++j)
+      w_.at[j] = Model::base(w_.at[j], w_.at[j], base_z.at[j], -base_shrink_.at[j], gains.base, 0.0F);
+  }
+
+  __device__ __forceinline__ void add_replacements(u32 slot, const Gains& gains, u64 k) {
+    TWINSGD_UNROLL
+    for (int t = 0; t < kTwins; ++t) {
+      if (slot != slot_[t]) continue;
+      float other[kWidth];
+      load(replacement(t), other);
+      TWINSGD_UNROLL
+      for (int j = 0; j < kWidth; ++j)
+        delta_[t][j] = Model::push(delta_[t][j], other[j], gains.replacements[t]);
+      if (active_ && rank() % kLanes == 0) job_.twins[twin_at(t)].mass += job_.view.sampler.hit_mass(k);
+    }
+  }
+
+  const DeviceJob<float>& job_;
+  const u32 group_;
+  const bool active_;
+  float eta_ = 0;
+  BasePart w_;
+  /// Minus the ridge's rates, since PTX would spend an instruction on each sign in each update.
+  BasePart base_shrink_{};
+  float shrink_[kWidth] = {};
+  float delta_[kTwins][kWidth] = {};
+  u32 slot_[2] = {kNoSlot, kNoSlot};
+};
+
+template <class Loss, int D>
+struct WholeTwinStep : Task {
+  using Group = WholeTwinGroup<Loss, D>;
+  static constexpr int kLeastBlocks = D <= 16 ? 4 : 3;
+
+  size_t shared_bytes() const { return kThreads / Group::kGroup * sizeof(typename Group::Shared); }
+
+  TWINSGD_HD size_t threads(const DeviceJob<float>& job, const Leg& leg) const {
+    return leg.length() == 0 ? 0
+                             : round_up<size_t>(size_t(job.replicates) * job.bundles * Group::kGroup, kWarp);
+  }
+  double cost(const DeviceJob<float>&, const Leg& leg) const { return 250.0 * leg.length(); }
+
+  __device__ __forceinline__ void operator()(const DeviceJob<float>& job, const Leg& leg,
+                                             size_t thread) const {
+    const size_t groups = size_t(job.replicates) * job.bundles;
+    Group group(job, u32(min_of(thread / Group::kGroup, groups - 1)), thread / Group::kGroup < groups);
+    group.advance(leg);
+    group.save();
+  }
+};
+
+}  // namespace twinsgd::gpu

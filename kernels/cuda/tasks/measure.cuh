@@ -1,0 +1,124 @@
+// Tasks that fit and measure a wave's replicates, with part of a warp to each.
+#pragma once
+
+#include "kernels/cuda/task.cuh"
+
+namespace twinsgd::gpu {
+
+/// The Team of kernels/core/measure.hpp. Teams of one warp may diverge, so each names only its own lanes.
+struct WarpTeam {
+  u32 width;
+
+  /// A power of two that leaves each thread about eight of `count` items.
+  static TWINSGD_HD WarpTeam for_items(u32 count) {
+    u32 width = 1;
+    while (width < kWarp && 8 * width < count) width *= 2;
+    return {width};
+  }
+
+  __device__ u32 rank() const { return threadIdx.x & (width - 1); }
+  __device__ unsigned mask() const {
+    return (kWholeWarp >> (kWarp - width)) << (threadIdx.x % kWarp - rank());
+  }
+  __device__ bool leads() const { return rank() == 0; }
+  __device__ void sync() const { __syncwarp(mask()); }
+
+  __device__ double total(double value) const {
+    for (u32 distance = width / 2; distance > 0; distance /= 2)
+      value += __shfl_xor_sync(mask(), value, int(distance));
+    return value;
+  }
+  template <class F>
+  __device__ void each(int count, F f) const {
+    for (int j = int(rank()); j < count; j += int(width)) f(j);
+  }
+  template <class F>
+  __device__ double sum(int count, F f) const {
+    double part = 0;
+    for (int j = int(rank()); j < count; j += int(width)) part += f(j);
+    return total(part);
+  }
+};
+
+/// Takes each sample's fit a bounded way further, and counts those that have not settled.
+struct FitSamples : Task {
+  static constexpr bool kInDouble = true;
+
+  u32* unsettled;
+
+  template <class Real>
+  static TWINSGD_HD u32 rows_at_once(const DeviceJob<Real>& job) {
+    return (1 << 21) / max_of(job.stride, 256U);
+  }
+  template <class Real>
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+    return job.fits == nullptr ? 0 : size_t(job.replicates) * WarpTeam::for_items(job.stride).width;
+  }
+  double cost(const auto& job, const Leg&) const {
+    return rows_at_once(job) * (30 + 4.0 * job.stride / WarpTeam::for_items(job.stride).width);
+  }
+
+  template <class Real>
+  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+    const WarpTeam team = WarpTeam::for_items(job.stride);
+    const size_t r = thread / team.width;
+    FitProgress progress = job.fits[r];
+    SampleFit<WarpTeam, Real>{team,
+                              job.view,
+                              job.pool,
+                              job.stride,
+                              job.inverse_hessian,
+                              job.counts + r * job.view.sampler.rows.size,
+                              job.scratch + r * job.scratch_size}
+        .advance(progress, rows_at_once(job));
+    team.sync();
+    if (!team.leads()) return;
+    job.fits[r] = progress;
+    if (progress.phase != FitProgress::kDone) atomicAdd(unsettled, 1U);
+  }
+};
+
+template <class Model>
+struct MeasureReplicates : Task {
+  static constexpr bool kInDouble = true;
+
+  template <class Real>
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg& leg) const {
+    return leg.checkpoint < 0 ? 0 : size_t(job.replicates) * WarpTeam::for_items(job.stride).width;
+  }
+  double cost(const auto& job, const Leg&) const {
+    return (job.view.sampler.twins + 2) * (30 + 10.0 * job.stride / WarpTeam::for_items(job.stride).width);
+  }
+
+  template <class Real>
+  __device__ void operator()(const DeviceJob<Real>& job, const Leg& leg, size_t thread) const {
+    const WarpTeam team = WarpTeam::for_items(job.stride);
+    const size_t r = thread / team.width;
+    const size_t deltas = job.twin_at(r) * job.stride;
+    Replicate<Real> replicate{job.stride,
+                              job.w + job.base_at(r),
+                              job.w_carry == nullptr ? nullptr : job.w_carry + job.base_at(r),
+                              job.deltas + deltas,
+                              {},
+                              job.twins + job.twin_at(r),
+                              job.twin_points(r),
+                              {},
+                              job.fits == nullptr ? 0 : job.fits[r].gain,
+                              job.scratch + r * job.scratch_size};
+    TWINSGD_UNROLL
+    for (int i = 0; i < kNorms; ++i)
+      replicate.mapped[i] = job.mapped[i] == nullptr ? nullptr : job.mapped[i] + deltas;
+    if (Model::kPool && job.sums != nullptr) {
+      const int tiles = int(job.pool_tiles());
+      const PoolSums<double>* sums = job.sums + r * tiles;
+      replicate.sums.remainder = team.sum(tiles, [=](int i) { return sums[i].remainder; });
+      if (job.counts != nullptr) {
+        replicate.sums.sample = team.sum(tiles, [=](int i) { return sums[i].sample; });
+        replicate.sums.difference = team.sum(tiles, [=](int i) { return sums[i].difference; });
+      }
+    }
+    measure<Model>(team, job.view, replicate, leg.checkpoint, job.values + r * job.cells);
+  }
+};
+
+}  // namespace twinsgd::gpu

@@ -1,0 +1,152 @@
+// Tasks that draw a wave's twins and samples.
+#pragma once
+
+#include "kernels/cuda/task.cuh"
+
+namespace twinsgd::gpu {
+
+/// Instructions to draw four variates.
+inline constexpr double kDrawCost = 150;
+
+struct ChooseTwins : Task {
+  template <class Real>
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+    return job.twin_at(job.replicates);
+  }
+  double cost(const auto&, const Leg&) const { return 40 * kDrawCost; }
+
+  template <class Real>
+  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+    const int twins = job.view.sampler.twins;
+    job.twins[thread] = job.view.sampler.make_twin(job.first + thread / twins, int(thread % twins));
+  }
+};
+
+struct PlaceAtStart : Task {
+  template <class Real>
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+    return size_t(job.replicates) * job.bundles * job.view.d;
+  }
+  double cost(const auto&, const Leg&) const { return 100; }
+
+  template <class Real>
+  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+    const size_t j = thread % job.view.d;
+    const size_t at = thread / job.view.d * job.stride + j;
+    job.w[at] = Real(job.view.start[j]);
+    if (job.w_carry != nullptr) job.w_carry[at] = Real(job.view.start[j] - job.w[at]);
+  }
+};
+
+/// A task over the next kSlots slots of each sample.
+struct SampleTask : Task {
+  static constexpr u32 kSlots = 16384;
+
+  u32 first_slot;
+
+  template <class Real>
+  TWINSGD_HD u32 slots(const DeviceJob<Real>& job) const {
+    const u32 n = job.view.sampler.slots.size;
+    return n > first_slot ? min_of(n - first_slot, kSlots) : 0;
+  }
+};
+
+/// Counts the slots by pool row. Integer atomics give the same total in any order.
+struct CountRows : SampleTask {
+  template <class Real>
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+    return job.counts == nullptr ? 0 : size_t(job.replicates) * slots(job);
+  }
+  double cost(const auto&, const Leg&) const { return 2 * kDrawCost; }
+
+  template <class Real>
+  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+    const size_t r = thread / slots(job);
+    const u32 row = job.view.sampler.row_at(job.first + r, first_slot + u32(thread % slots(job)));
+    atomicAdd(&job.counts[r * job.view.sampler.rows.size + row], 1U);
+  }
+};
+
+template <class Model>
+struct SumVariates : SampleTask {
+  template <class Real>
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+    return job.variate_sums == nullptr || slots(job) == 0 ? 0 : size_t(job.replicates) * job.quads();
+  }
+  double cost(const auto& job, const Leg&) const { return 3 * kDrawCost * slots(job); }
+
+  template <class Real>
+  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+    const size_t r = thread / job.quads();
+    const u32 quad = thread % job.quads();
+    const Stream stream = job.view.sampler.sample_stream(job.first + r);
+    double* at = job.variate_sums + r * job.stride + 4 * quad;
+    auto sum = Quad<double>::load(at);
+    for (u32 slot = first_slot, end = slot + slots(job); slot < end; ++slot) {
+      Real variates[4];
+      four_variates<Model>(stream, slot, quad, variates);
+      TWINSGD_UNROLL
+      for (int i = 0; i < 4; ++i) sum.at[i] += variates[i];
+    }
+    sum.store(at);
+  }
+};
+
+/// Draws each twin's replacement and original, and finishes the sample's mean.
+template <class Model>
+struct DrawSpecialPoints : Task {
+  template <class Real>
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+    return size_t(job.replicates) * (2 * job.view.sampler.twins + 1) * job.quads();
+  }
+  double cost(const auto&, const Leg&) const { return 2 * kDrawCost; }
+
+  template <class Real>
+  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+    const Sampler& sampler = job.view.sampler;
+    const u32 quad = thread % job.quads();
+    const int point = int(thread / job.quads() % (2 * sampler.twins + 1));
+    const size_t r = thread / job.quads() / (2 * sampler.twins + 1);
+    Quad<Real> z{};
+    if (point < sampler.twins) {
+      four_variates<Model>(sampler.replacement_stream(job.first + r), point, quad, z.at);
+    } else if (point < 2 * sampler.twins) {
+      const u32 slot = job.twins[job.twin_at(r, point - sampler.twins)].slot;
+      four_variates<Model>(sampler.sample_stream(job.first + r), slot, quad, z.at);
+    } else if (job.variate_sums != nullptr) {
+      const double* sums = job.variate_sums + r * job.stride + 4 * quad;
+      TWINSGD_UNROLL
+      for (int i = 0; i < 4; ++i) z.at[i] = Real(sums[i] / sampler.slots.size);
+    }
+    const size_t at = job.special_at(r) + size_t(point) * job.stride + 4 * quad;
+    if (job.white_special != nullptr) return z.store(job.white_special + at);
+    TWINSGD_UNROLL
+    for (int i = 0; i < 4; ++i) z.at[i] *= job.spread[4 * quad + i];
+    z.store(job.special + at);
+  }
+};
+
+/// Draws the variates of the whole sample, or of the window that starts the leg.
+template <class Model>
+struct DrawHeldPoints : Task {
+  template <class Real>
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg& leg) const {
+    return job.refills(leg) ? size_t(job.replicates) * job.held_points * job.quads() : 0;
+  }
+  double cost(const auto&, const Leg&) const { return 3 * kDrawCost; }
+
+  template <class Real>
+  __device__ void operator()(const DeviceJob<Real>& job, const Leg& leg, size_t thread) const {
+    const u32 quad = thread % job.quads();
+    const u32 point = thread / job.quads() % job.held_points;
+    const size_t r = thread / job.quads() / job.held_points;
+    const Sampler& sampler = job.view.sampler;
+    const u32 slot =
+        job.source == Source::kSample ? point : sampler.slot_at(job.first + r, leg.begin + point);
+    Quad<Real> z;
+    four_variates<Model>(sampler.sample_stream(job.first + r), slot, quad, z.at);
+    z.store(job.white_points + (r * job.held_points + point) * job.stride + 4 * quad);
+  }
+};
+
+}  // namespace twinsgd::gpu

@@ -1,0 +1,35 @@
+// A wave is a set of jobs that go from their start to their moments together, sharing each launch.
+#pragma once
+
+#include "kernels/cuda/placement.cuh"
+#include "kernels/cuda/task.cuh"
+
+namespace twinsgd::gpu {
+
+/// What one stream keeps from wave to wave.
+struct Workspace {
+  explicit Workspace(GpuSize size) : queue(size) {}
+
+  void release() {
+    arenas.constants.release();
+    arenas.state.release();
+    results = {};
+  }
+
+  Queue queue;
+  Arenas arenas;
+  PinnedMemory results;
+};
+
+/// Thrown before any work is done, by a wave that needs more memory than it may use.
+struct OverBudget {};
+
+/// For jobs of one model whose state is in `Real`. Each precision is compiled on its own.
+template <class Real>
+void run_wave(std::span<Job*> jobs, size_t budget, SpaceCache& spaces, Workspace& workspace);
+
+/// Moves jobs that share `stepper` through their legs. Each update rule is compiled on its own.
+template <class Update>
+void step(const Round<typename Update::Real>& round, const Stepper& stepper);
+
+}  // namespace twinsgd::gpu

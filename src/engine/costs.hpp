@@ -1,0 +1,25 @@
+// Rough times for an experiment on each back end, from which `--backend auto` chooses. They come from the
+// experiment and the machine's size, never from a clock, so every shard and every repeat chooses alike.
+#pragma once
+
+#include "experiment/sweep.hpp"
+#include "kernels/device.hpp"
+#include "model/inputs.hpp"
+
+namespace twinsgd {
+
+struct Workload {
+  double core_seconds = 0;  ///< On one CPU core.
+  double chunks = 0;        ///< The most cores that can share it.
+  double f32_instructions = 0, f64_instructions = 0;
+  double longest_run = 0;  ///< Updates, which no number of threads can shorten.
+
+  double seconds_on_cpu(int cores) const;
+  /// Start-up included.
+  double seconds_on_gpus(const std::vector<GpuSize>& gpus) const;
+};
+
+/// Of the whole sweep, judged from a sample of its points if it has many.
+Workload workload_of(const Sweep& sweep, Inputs& inputs);
+
+}  // namespace twinsgd

@@ -1,0 +1,176 @@
+#include "engine/guard.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <mutex>
+#include <numeric>
+#include <set>
+
+#include "experiment/settings.hpp"
+#include "kernels/cpu/cpu_device.hpp"
+#include "twinsgd/error.hpp"
+
+namespace twinsgd {
+namespace {
+
+constexpr u64 kTrialSteps = 24;
+constexpr u64 kTrialReplicates = 8;
+constexpr std::size_t kTrialRows = 12;
+
+class MadeUpNumbers {
+ public:
+  std::vector<double> between(double low, double high, std::size_t count) {
+    std::vector<double> values(count);
+    for (double& value : values) value = low + (high - low) * double(scramble(++drawn_)) * 0x1p-64;
+    return values;
+  }
+
+  /// Empty if `model` is.
+  std::vector<double> near_identity(const std::vector<double>& model, std::size_t d) {
+    std::vector<double> matrix = between(-0.5 / std::sqrt(d), 0.5 / std::sqrt(d), model.size());
+    for (std::size_t i = 0; i < matrix.size(); i += d + 1) matrix[i] += 1;
+    return matrix;
+  }
+
+ private:
+  u64 drawn_ = 0;
+};
+
+void add_trial_pool(Space& space, const Space& model, MadeUpNumbers& numbers) {
+  const std::size_t d = space.d;
+  const double size = 2 / std::sqrt(d);
+  space.rows = std::make_shared<Array>(Array{kTrialRows, d, numbers.between(-size, size, kTrialRows * d)});
+  space.transform = numbers.near_identity(model.transform, d);
+  space.optimum = numbers.between(-0.5, 0.5, d);
+  space.margins.resize(kTrialRows);
+  for (std::size_t j = 0; j < d; ++j) {
+    const double weight =
+        std::inner_product(space.optimum.begin(), space.optimum.end(), &space.transform[j * d], 0.0);
+    for (std::size_t i = 0; i < kTrialRows; ++i) space.margins[i] += space.rows->values[i * d + j] * weight;
+  }
+  space.inverse_hessian = [d, identity = std::vector<double>()]() mutable -> const std::vector<double>& {
+    identity.resize(d * d);
+    for (std::size_t j = 0; j < d; ++j) identity[j * d + j] = 1;
+    return identity;
+  };
+}
+
+std::shared_ptr<const Space> trial_space(const Space& model, MadeUpNumbers& numbers) {
+  const auto space = std::make_shared<Space>();
+  space->model = model.model;
+  space->d = model.d;
+  space->shape = 0.5;
+  space->curvature = numbers.between(0.1, 0.5, model.d);
+  for (int i = 0; i < kNorms; ++i) {
+    space->norms[i] = {numbers.between(0.5, 1, model.norms[i].diagonal.size()),
+                       numbers.near_identity(model.norms[i].factor, model.d)};
+  }
+  space->spread = numbers.between(0.5, 1, model.spread.size());
+  space->colour = numbers.near_identity(model.colour, model.d);
+  space->point_scale = numbers.between(0.5, 1, model.point_scale.size());
+  if (model.rows) add_trial_pool(*space, model, numbers);
+  return space;
+}
+
+bool decays(const Problem& problem) { return problem.schedule.flat_until < problem.steps(); }
+
+void require_agreement(const Job& on_gpu, const Job& on_cpu, const std::string& gpu) {
+  const Problem& trial = *on_gpu.problem;
+  const std::size_t cells = trial.cells();
+  const bool wide = trial.precision == Precision::kDouble;
+  // A signed value can be near zero by chance, so errors are measured against the cell's largest.
+  std::vector<double> sizes(cells);
+  for (std::size_t i = 0; i < on_cpu.moments.size(); ++i)
+    sizes[i % cells] = std::max(sizes[i % cells], std::abs(on_cpu.moments[i].mean));
+  for (std::size_t i = 0; i < on_cpu.moments.size(); ++i) {
+    const double found = on_gpu.moments[i].mean;
+    const double expected = on_cpu.moments[i].mean;
+    if (std::abs(found - expected) <= (wide ? 1e-7 : 1e-3) * sizes[i % cells]) continue;
+    throw RuntimeError(fmt::format(
+        "{} disagrees with the CPU on a short trial of its kernels ({}, d = {}, {}): {} is {:.9g}, not "
+        "{:.9g}. No "
+        "result of those kernels was stored. Use --backend cpu, and please report this with the output of "
+        "`twinsgd doctor`",
+        gpu, model_names()[int(trial.space->model)], trial.space->d, wide ? "f64" : "f32",
+        metric_names()[trial.metrics[i % trial.metrics.size()]], found, expected));
+  }
+}
+
+class GuardedDevice : public Device {
+ public:
+  explicit GuardedDevice(std::unique_ptr<Device> gpu) : gpu_(std::move(gpu)) {}
+
+  std::string name() const override { return gpu_->name(); }
+  int concurrency() const override { return gpu_->concurrency(); }
+  GpuSize gpu_size() const override { return gpu_->gpu_size(); }
+  std::string kernels_for(const Problem& problem) const override { return gpu_->kernels_for(problem); }
+  u64 capacity(const Problem& problem) override { return gpu_->capacity(problem); }
+  Ceilings measure_ceilings(std::size_t table_bytes) override { return gpu_->measure_ceilings(table_bytes); }
+
+  bool run(std::span<Job> jobs, Control& control) override {
+    try_new_kernels(jobs);
+    return gpu_->run(jobs, control);
+  }
+
+ private:
+  /// The kernels, and the branches of them that the problem takes.
+  std::string code_for(const Problem& problem) const {
+    return fmt::format("{} {} {} {} {} {}", kernels_for(problem), decays(problem), problem.single_pass,
+                       problem.aim.empty(), problem.influence.empty(),
+                       fmt::join(std::vector<int>(problem.metrics.begin(), problem.metrics.end()), ","));
+  }
+
+  void try_new_kernels(std::span<const Job> jobs) {
+    const std::lock_guard lock(mutex_);
+    std::set<std::string> tried;
+    std::vector<Job> on_gpu;
+    for (const Job& job : jobs) {
+      const std::string code = code_for(*job.problem);
+      if (!trusted_.contains(code) && tried.insert(code).second)
+        on_gpu.push_back({trial_for(*job.problem, *gpu_), 0, kTrialReplicates, {}});
+    }
+    if (on_gpu.empty()) return;
+    std::vector<Job> on_cpu = on_gpu;
+    Control uncounted;
+    gpu_->run(on_gpu, uncounted);
+    open_cpu_devices(1, "")[0]->run(on_cpu, uncounted);
+    for (std::size_t i = 0; i < on_gpu.size(); ++i) require_agreement(on_gpu[i], on_cpu[i], name());
+    trusted_.merge(tried);
+  }
+
+  std::unique_ptr<Device> gpu_;
+  std::mutex mutex_;
+  std::set<std::string> trusted_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Problem> trial_for(const Problem& problem, const Device& gpu) {
+  MadeUpNumbers numbers;
+  const auto trial = std::make_shared<Problem>();
+  trial->space = trial_space(*problem.space, numbers);
+  trial->precision = problem.precision;
+  trial->schedule = Schedule::of(0.4, decays(problem) ? 4 : HUGE_VAL);
+  trial->single_pass = problem.single_pass;
+  trial->twins = problem.twins;
+  trial->checkpoints = {7, kTrialSteps};
+  trial->metrics = problem.metrics;
+  trial->start = numbers.between(-1, 1, problem.space->d);
+  // A small sample gives many hits. Some kernels are only for a sample that is not gone through again.
+  trial->n = kTrialSteps / 3;
+  if (problem.single_pass || gpu.kernels_for(*trial) != gpu.kernels_for(problem)) trial->n = kTrialSteps;
+  if (!problem.aim.empty()) trial->aim = {{0, 2, 0}, {7, 1, 14}, {kTrialSteps, 0, kTrialSteps + 7}};
+  for (u64 row = 0; row <= kTrialRows && !problem.influence.empty(); ++row)
+    trial->influence.push_back(row * (row + 10));
+  if (!problem.control.empty())
+    trial->control =
+        numbers.between(-0.1, 0.1, 2 * (problem.pool_rows() > 0 ? kTrialRows : problem.space->d));
+  return trial;
+}
+
+std::unique_ptr<Device> guarded(std::unique_ptr<Device> gpu) {
+  return std::make_unique<GuardedDevice>(std::move(gpu));
+}
+
+}  // namespace twinsgd
