@@ -77,19 +77,19 @@ RunOptions options_of(const fs::path& out, const std::string& backend, int threa
 
 /// The three CSV files that a run would write, with only what needs no simulation.
 nb::tuple inspection_tables(const Experiment& experiment) {
-  Inspection inspection;
   CsvRows all;
-  {
-    const nb::gil_scoped_release released;
-    inspection = inspect(experiment);
-    all = csv_headers(inspection.swept_keys);
-    for (const PointResult& point : inspection.points) {
-      const CsvRows rows = csv_rows(point);
-      all.results += rows.results;
-      all.claims += rows.claims;
-      all.points += rows.points;
-    }
-  }
+  const auto add = [&](const std::vector<std::string>& swept_keys, const PointResult& point) {
+    if (all.points.empty()) all = csv_headers(swept_keys);
+    const CsvRows rows = csv_rows(point);
+    all.results += rows.results;
+    all.claims += rows.claims;
+    all.points += rows.points;
+  };
+  RunOptions options;
+  const nb::object nobody = nb::none();
+  const Inspection inspection = *Callbacks(nobody, options).without_gil([&] {
+    return inspect_each(experiment, add, options.should_stop);
+  });
   return nb::make_tuple(text_of(all.results), text_of(all.claims), text_of(all.points), inspection.pair_steps,
                         inspection.warnings);
 }

@@ -12,9 +12,14 @@ namespace twinsgd {
 
 class Value;
 
+/// The text of an experiment file, in UTF-8.
+std::string read_experiment_file(const std::filesystem::path& path);
+
 class Experiment {
  public:
   static Experiment from_file(const std::filesystem::path& path);
+  /// As from_file(path), if that file held `toml`.
+  static Experiment from_contents(const std::string& toml, const std::filesystem::path& path);
   /// `name` stands for the file in messages. Paths are relative to the working directory.
   static Experiment from_text(const std::string& toml, const std::string& name = "experiment");
 

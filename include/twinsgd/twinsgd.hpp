@@ -77,6 +77,13 @@ struct Inspection {
 
 Inspection inspect(const Experiment& experiment);
 
+using InspectPoint = std::function<void(const std::vector<std::string>& swept_keys, const PointResult&)>;
+
+/// inspect() for a sweep of any size: it hands each point to `on_point` and keeps none. Empty if it was
+/// stopped.
+std::optional<Inspection> inspect_each(const Experiment& experiment, const InspectPoint& on_point,
+                                       const std::function<bool()>& should_stop = {});
+
 /// Writes report.html and figures/*.svg from the CSV files of an output folder.
 void make_report(const std::filesystem::path& folder);
 

@@ -19,7 +19,8 @@ struct Moments {
 
 /// Two passes in index order, so that the result depends on nothing but the values. Each of the `count` is
 /// the mean of `group` neighbours.
-TWINSGD_HD Moments summarize(const double* values, int count, std::size_t stride, int group = 1) {
+TWINSGD_HD Moments summarize(const double* values, int count, std::size_t stride, int group = 1,
+                             double divergence_limit = kDivergenceLimit) {
   const auto value_at = [=](std::size_t i) {
     double sum = values[i * group * stride];
     for (int member = 1; member < group; ++member) sum += values[(i * group + member) * stride];
@@ -34,7 +35,7 @@ TWINSGD_HD Moments summarize(const double* values, int count, std::size_t stride
     const double value = value_at(i);
     offsets += value - first;
     moments.absolute_sum += abs_of(value);
-    diverged |= !(abs_of(value) <= kDivergenceLimit);
+    diverged |= !(abs_of(value) <= divergence_limit);
   }
   moments.mean = diverged ? same_bits<double>(u64(0x7FF8) << 48) : first + offsets / count;
   for (int i = 0; i < count; ++i) {

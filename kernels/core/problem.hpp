@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/core/model.hpp"
+#include "kernels/core/moments.hpp"
 #include "kernels/core/sampler.hpp"
 #include "kernels/core/update.hpp"
 #include "twinsgd/array.hpp"
@@ -68,6 +69,7 @@ struct Problem {
   int twins = 1;  ///< 0 when no metric needs one.
   int chunk = 1;  ///< Replicates that are reduced together.
   int group = 1;  ///< Neighbouring replicates whose mean counts as one value. It divides `chunk`.
+  double divergence_limit = kDivergenceLimit;  ///< A larger value marks its cell as diverged.
   std::vector<u64> checkpoints;
   std::vector<Metric> metrics;
   std::vector<double> start;

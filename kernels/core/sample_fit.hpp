@@ -51,13 +51,6 @@ struct SampleFit {
     }
   }
 
-  /// f_S at the population's optimum, less its minimum.
-  TWINSGD_HD double gain() const {
-    FitProgress at{};
-    while (at.phase != FitProgress::kDone) advance(at, ~u32(0));
-    return at.gain;
-  }
-
   TWINSGD_HD double* vector(int i) const { return scratch + std::size_t(i) * view.d; }
   TWINSGD_HD double* w() const { return vector(0); }
   TWINSGD_HD double* descent() const { return vector(1); }

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/cpu/interruption.hpp"
 #include "kernels/cpu/pack.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -33,6 +34,7 @@ class RowOperations {
   /// 0.
   void reflect(const double* reflectors, size_t pitch) {
     for (size_t first = 0; first < strips_.size(); first += size_ * kWidth) {
+      stop_if_asked();
       V sums[kVectors];
       for (V& sum : sums) sum = V(0.0);
       // A pass finishes one reflection and sums for the next. The first has nothing to finish.
@@ -54,6 +56,7 @@ class RowOperations {
 
   void flush() {
     for (size_t first = 0; first < strips_.size(); first += size_ * kWidth) {
+      stop_if_asked();
       const Rotation* rotations = rotations_.data();
       for (const Chase& chase : chases_) {
         rotate_strip(&strips_[first + chase.last * kWidth], rotations, chase.length);
@@ -143,6 +146,7 @@ class Reduction {
  private:
   /// The matrix still lacks the last reflection, which subtracts u pull^T + pull u^T with u in row i + 1.
   void reduce_row(size_t i) {
+    stop_if_asked();
     double* u = &rows[i * pitch];
     const double* last = u + pitch;
     for (size_t j = 0; j <= i; ++j) u[j] -= last[i] * pull_[j] + pull_[i] * last[j];

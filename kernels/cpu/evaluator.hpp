@@ -32,15 +32,17 @@ class Evaluator {
     live_ = live;
     values_ = values;
     if (!Model::kPool || !batch_.problem.asks(kEmpiricalExcessRisk)) return;
-    for (int r = 0; r < live && !control.stop; ++r) {
-      fit_gains_[r] = Fit{team_,
-                          batch_.view,
-                          batch_.tables.pool.data(),
-                          batch_.stride,
-                          batch_.problem.space->inverse_hessian().data(),
-                          feeder_.counts(r),
-                          scratch_.data()}
-                          .gain();
+    for (int r = 0; r < live; ++r) {
+      const Fit fit{team_,
+                    batch_.view,
+                    batch_.tables.pool.data(),
+                    batch_.stride,
+                    batch_.problem.space->inverse_hessian().data(),
+                    feeder_.counts(r),
+                    scratch_.data()};
+      FitProgress progress{};
+      while (progress.phase != FitProgress::kDone && !control.stop) fit.advance(progress, kRowsAtOnce);
+      fit_gains_[r] = progress.gain;
     }
   }
 
@@ -83,6 +85,8 @@ class Evaluator {
   }
 
  private:
+  static constexpr u32 kRowsAtOnce = 1 << 14;
+
   const Batch<Real>& batch_;
   const Feeder<Model, Real>& feeder_;
   SoloTeam team_;

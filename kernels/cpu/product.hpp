@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cpu/cpu_device.hpp"
+#include "kernels/cpu/interruption.hpp"
 #include "kernels/cpu/matrix.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -32,6 +33,7 @@ void for_product_tiles(const Product& p, Take&& take) {
   Buffer<double> left(kTile * left_pitch);
   Buffer<double> tile(kTile * pitch);
   for (size_t first = 0; first < p.rows; first += kTile) {
+    stop_if_asked();
     const size_t count = std::min(kTile, p.rows - first);
     gather_rows(p, first, count, left.data(), left_pitch);
     right.multiply(left.data(), left_pitch, count, tile.data(), pitch,

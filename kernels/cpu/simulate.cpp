@@ -8,6 +8,7 @@
 
 // Everything that the instruction sets share comes before the first header that picks one.
 #include "kernels/core/sample_fit.hpp"
+#include "kernels/cpu/interruption.hpp"
 #include "kernels/cpu/target.hpp"
 
 #include "kernels/cpu/ceilings.hpp"
@@ -62,8 +63,8 @@ bool simulate_with(Job& job, const Tables<typename Update::Real>& tables, Contro
   for (u64 done = 0; done < job.count; done += problem.chunk) {
     const int count = int(std::min<u64>(problem.chunk, job.count - done));
     for (size_t cell = 0; cell < cells; ++cell)
-      job.moments.push_back(
-          summarize(&values[done * cells + cell], count / problem.group, cells, problem.group));
+      job.moments.push_back(summarize(&values[done * cells + cell], count / problem.group, cells,
+                                      problem.group, problem.divergence_limit));
   }
   return true;
 }

@@ -23,6 +23,7 @@ struct DeviceJob {
   u32 replicates, chunk, group, cells, output_rows;
   u32 stride, bundles, held_points, pool_tile;
   Source source;
+  double divergence_limit;
   Real pool_share, point_share;  ///< One over the pool's rows, and over n.
 
   const Real *curvature, *spread, *pool;

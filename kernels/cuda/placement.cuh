@@ -87,6 +87,7 @@ DeviceJob<Real> place_job(const Job& source, const Layout& layout, Arenas& arena
   job.held_points = layout.held_points;
   job.pool_tile = layout.pool_tile;
   job.source = layout.source;
+  job.divergence_limit = problem.divergence_limit;
   job.pool_share = Real(1.0 / std::max(problem.pool_rows(), 1U));
   job.point_share = Real(1.0 / problem.n);
   place_constants(job, source, layout, arenas.constants);

@@ -7,14 +7,15 @@ namespace twinsgd::cli {
 
 /// Every command's arguments; each reads those that it declares.
 struct Arguments {
-  std::string config, out, backend = "auto", shard;
-  std::vector<std::string> settings, names;
+  std::string config, copy_of, out, backend = "auto", shard;
+  std::vector<std::string> settings, names, merge_options;
   std::vector<int> devices;
   int threads = 0;
   std::size_t shards = 0;
   bool json = false, thorough = false, submit = false, no_report = false;
 
-  Experiment experiment() const;
+  Experiment experiment() const { return experiment(read_experiment_file(config)); }
+  Experiment experiment(const std::string& text) const;
   /// With messages on stderr, and a stop on Ctrl-C or SIGTERM.
   RunOptions run_options() const;
 };

@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/summary.hpp"
+#include "engine/records.hpp"
 
 namespace twinsgd::cli {
 namespace {
@@ -25,25 +26,30 @@ void print_applicability(const std::vector<Judgement>& claims) {
   print_table(rows);
 }
 
+void print_inspected(const std::vector<std::string>& swept_keys, const PointResult& point) {
+  if (!swept_keys.empty()) fmt::print("{}: ", point_title(point, swept_keys));
+  if (point.status == Status::kInvalid) {
+    fmt::print("invalid: {}\n", point.reason);
+  } else {
+    print_facts(point.facts);
+    print_applicability(point.claims);
+  }
+  fmt::print("\n");
+}
+
 }  // namespace
 
 int inspect_command(const Arguments& arguments) {
-  const Inspection inspection = inspect(arguments.experiment());
+  InspectionJson json;
+  std::size_t points = 0;
+  const Inspection inspection =
+      *inspect_each(arguments.experiment(), [&](const auto& swept_keys, const PointResult& point) {
+        if (arguments.json) fmt::print("{}", json.add(swept_keys, point));
+        if (++points <= kMostInspected && !arguments.json) print_inspected(swept_keys, point);
+      });
   if (arguments.json) {
-    std::fputs(inspection.json().c_str(), stdout);
+    fmt::print("{}", json.end());
   } else {
-    const std::size_t points = inspection.points.size();
-    for (std::size_t i = 0; i < std::min(points, kMostInspected); ++i) {
-      const PointResult& point = inspection.points[i];
-      if (!inspection.swept_keys.empty()) fmt::print("{}: ", point_title(point, inspection.swept_keys));
-      if (point.status == Status::kInvalid) {
-        fmt::print("invalid: {}\n\n", point.reason);
-        continue;
-      }
-      print_facts(point.facts);
-      print_applicability(point.claims);
-      fmt::print("\n");
-    }
     if (points > kMostInspected)
       fmt::print("... and {} more points, which --json lists\n", points - kMostInspected);
     fmt::print("cost: {} point{}, at most {:.3g} pair-steps; `twinsgd bench` gives this machine's rates\n",

@@ -7,8 +7,8 @@
 
 namespace twinsgd::cli {
 
-Experiment Arguments::experiment() const {
-  Experiment loaded = Experiment::from_file(config);
+Experiment Arguments::experiment(const std::string& text) const {
+  Experiment loaded = Experiment::from_contents(text, copy_of.empty() ? config : copy_of);
   for (const std::string& setting : settings) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos) throw InputError("--set " + setting + " has no value; write KEY=VALUE");
@@ -56,6 +56,9 @@ class Parser {
     add_devices(run, true);
     run->add_option("--shard", a_.shard,
                     "I/N: run part I of N, from 0; auto: take the rank from srun or mpirun");
+    run->add_option(
+        "--copy-of", a_.copy_of,
+        "The file that CONFIG is a copy of, which gives it its name and the start of its relative paths");
     run->add_flag("--no-report", a_.no_report, "Leave out report.html and the figures");
 
     CLI::App* inspect = command(
@@ -85,7 +88,12 @@ class Parser {
     slurm->add_option("--out", a_.out, "Output folder (default: results/<config name>)");
     slurm->add_option("--backend", a_.backend, "auto, cpu or cuda");
     add_threads(slurm);
-    slurm->footer("Arguments after -- go to sbatch, for both jobs.");
+    slurm
+        ->add_option("--merge-option", a_.merge_options,
+                     "An option of sbatch for the merge job alone, as in --merge-option=--partition=cpu")
+        ->allow_extra_args(false);
+    slurm->footer(
+        "Arguments after -- go to sbatch. The merge job gets all but those that ask for GPUs or cores.");
 
     CLI::App* bench = command("bench", "Measure throughput on one core or one GPU", bench_command);
     bench->add_flag("--json", a_.json, "Print JSON");
@@ -159,7 +167,5 @@ int main(int argc, char** argv) {
     say(std::string("error: ") + error.what());
   }
   if (std::fflush(stdout) != 0 && code == 0) code = 1;
-  // A stop may have left a thread in a decomposition, which static destructors would pull apart.
-  if (code != 0) std::_Exit(code);
-  return 0;
+  return code;
 }

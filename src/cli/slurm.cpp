@@ -3,13 +3,17 @@
 #include <sys/wait.h>
 
 #include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "engine/output.hpp"
 #include "engine/plan.hpp"
-#include "support/files.hpp"
+#include "support/hash.hpp"
 
 namespace twinsgd::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t kUsualMaxArraySize = 1001;
 
 std::string replaced(std::string_view text, char from, std::string_view to) {
   std::string out;
@@ -25,51 +29,134 @@ std::string shell_words(const std::vector<std::string>& words) {
   return line;
 }
 
-void write_script(const fs::path& path, const std::string& text) {
-  replace_file(path, "#!/bin/sh\n" + text);
-  fs::permissions(path, fs::perms::owner_exec, fs::perm_options::add);
+/// 0 if no cluster answers.
+std::size_t max_array_size() {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> config(
+      popen("timeout 5 scontrol show config 2>/dev/null", "r"), pclose);
+  std::size_t size = 0;
+  for (char line[256]; config && std::fgets(line, sizeof line, config.get()) != nullptr;)
+    std::sscanf(line, "MaxArraySize = %zu", &size);
+  return size;
+}
+
+void check_array_size(std::size_t shards) {
+  const std::size_t known = max_array_size();
+  if (known > 0 && shards > known) {
+    throw InputError(
+        fmt::format("--shards {0} is more than this cluster's MaxArraySize, {1}; use at most {1} "
+                    "shards, and give each more --threads",
+                    shards, known));
+  }
+  if (known == 0 && shards > kUsualMaxArraySize) {
+    say(
+        fmt::format("warning: sbatch refuses an array of {} tasks unless the cluster has raised MaxArraySize "
+                    "from {}; if it has not, use fewer --shards",
+                    shards, kUsualMaxArraySize));
+  }
+}
+
+/// Whether an option of sbatch asks for GPUs or cores. Each of them takes a value.
+bool sizes_a_shard(std::string_view word) {
+  const std::array options = {"-G",      "-c",          "--gpu",         "--gres",
+                              "--tres-", "--cpus-per-", "--mem-per-gpu", "--ntasks-per-gpu"};
+  return std::any_of(options.begin(), options.end(),
+                     [&](const char* option) { return word.starts_with(option); });
+}
+
+/// The merge runs on one core, so it should neither wait for the shards' resources nor hold them.
+std::vector<std::string> for_merge(const Arguments& arguments) {
+  std::vector<std::string> kept;
+  for (std::size_t i = 0; i < arguments.names.size(); ++i) {
+    const std::string& word = arguments.names[i];
+    const bool holds_value = word.starts_with("--") ? word.find('=') != std::string::npos : word.size() > 2;
+    if (!sizes_a_shard(word)) kept.push_back(word);
+    if (sizes_a_shard(word) && !holds_value) ++i;
+  }
+  kept.insert(kept.end(), arguments.merge_options.begin(), arguments.merge_options.end());
+  return kept;
+}
+
+std::string shard_script(const Arguments& arguments, const fs::path& copy, const fs::path& out) {
+  std::vector<std::string> run = {fs::read_symlink("/proc/self/exe"),
+                                  "run",
+                                  copy,
+                                  "--copy-of",
+                                  fs::absolute(arguments.config),
+                                  "--backend",
+                                  arguments.backend};
+  for (const std::string& setting : arguments.settings) run.insert(run.end(), {"--set", setting});
+  if (arguments.threads > 0) run.insert(run.end(), {"--threads", std::to_string(arguments.threads)});
+  return fmt::format(
+      "#SBATCH --job-name=twinsgd\n#SBATCH --requeue\n#SBATCH --open-mode=append\n{0}"
+      "# A requeued task finds its store and resumes.\ncd {1} || exit 1\n"
+      "exec{2} --shard \"$SLURM_ARRAY_TASK_ID/{3}\" --out {4}/\"shard-$SLURM_ARRAY_TASK_ID-of-{3}\"\n",
+      arguments.threads > 0 ? fmt::format("#SBATCH --cpus-per-task={}\n", arguments.threads) : "",
+      shell_word(fs::current_path()), shell_words(run), arguments.shards, shell_word(out));
+}
+
+std::string merge_script(std::size_t shards, const fs::path& out) {
+  return fmt::format(
+      "#SBATCH --job-name=twinsgd-merge\n#SBATCH --open-mode=append\nexec {0} merge {1}/shard-*-of-{2} --out "
+      "{1}\n",
+      shell_word(fs::read_symlink("/proc/self/exe")), shell_word(out), shards);
+}
+
+std::string submit_script(const Arguments& arguments, const fs::path& folder) {
+  // Slurm expands each % in a log's path.
+  const std::string logs = shell_word(replaced(folder.string(), '%', "%%"));
+  return fmt::format(
+      "set -e\ncd {0}\n"
+      "shards=$(sbatch --parsable --output={3}/shard-%a.log{1} --array=0-{2} shard.sh)\n"
+      "shards=${{shards%%;*}}\n"
+      "unset SBATCH_GPUS SBATCH_GPUS_PER_NODE SBATCH_GPUS_PER_TASK SBATCH_GRES SBATCH_CPUS_PER_GPU "
+      "SBATCH_MEM_PER_GPU\n"
+      "merge=$(sbatch --parsable --output={3}/merge.log{4} --dependency=\"afterok:$shards\" "
+      "--kill-on-invalid-dep=yes merge.sh)\n"
+      "echo \"submitted array $shards and merge job ${{merge%%;*}}\"\n",
+      shell_word(folder), shell_words(arguments.names), arguments.shards - 1, logs,
+      shell_words(for_merge(arguments)));
+}
+
+/// Returns the path of submit.sh.
+fs::path write_jobs(const Arguments& arguments) {
+  // Faults show here, not hours later in the queue.
+  const std::string text = read_experiment_file(arguments.config);
+  const Experiment experiment = arguments.experiment(text);
+  backend_named(arguments.backend);
+  check_array_size(arguments.shards);
+  Plan plan(experiment);
+  plan.require_a_valid_point();
+  const fs::path out =
+      fs::absolute(arguments.out.empty() ? fs::path("results") / experiment.name() : fs::path(arguments.out));
+  require_free_for_run(OutputFolder(out), plan.sweep().keys(), true);
+  for (std::size_t i = 0; i < arguments.shards; ++i) {
+    const fs::path shard = out / Shard{i, arguments.shards}.folder_name();
+    if (is_taken(shard)) require_free_for_run(OutputFolder(shard), plan.sweep().keys(), false);
+  }
+
+  // Named by its contents, so that submitting an edited file cannot change what queued tasks read.
+  const std::string copy = fmt::format("experiment-{}.toml", hash_of(text).substr(0, 12));
+  OutputFolder folder(out / "slurm");
+  const bool has_copy =
+      head_of(folder.path() / copy, text.size() + 1) == text && is_taken(folder.path() / copy);
+  folder.require_free({"shard.sh", "merge.sh", "submit.sh"});
+  if (!has_copy) folder.replace(copy, text);
+  for (const auto& [name, script] :
+       {std::pair("shard.sh", shard_script(arguments, folder.path() / copy, out)),
+        {"merge.sh", merge_script(arguments.shards, out)},
+        {"submit.sh", submit_script(arguments, folder.path())}}) {
+    folder.replace(name, "#!/bin/sh\n" + script);
+    fs::permissions(folder.path() / name, fs::perms::owner_exec, fs::perm_options::add);
+  }
+  return folder.path() / "submit.sh";
 }
 
 }  // namespace
 
 int slurm_command(const Arguments& arguments) {
-  // Faults show here, not hours later in the queue.
-  const Experiment experiment = arguments.experiment();
-  backend_named(arguments.backend);
-  Plan(experiment).require_a_valid_point();
-
-  const fs::path out =
-      fs::absolute(arguments.out.empty() ? fs::path("results") / experiment.name() : fs::path(arguments.out));
-  const fs::path folder = out / "slurm";
-  make_folder(folder);
-  const std::string program = shell_word(fs::read_symlink("/proc/self/exe"));
-  const std::size_t count = arguments.shards;
-  std::vector<std::string> run = {"run", fs::absolute(arguments.config), "--backend", arguments.backend};
-  for (const std::string& setting : arguments.settings) run.insert(run.end(), {"--set", setting});
-  if (arguments.threads > 0) run.insert(run.end(), {"--threads", std::to_string(arguments.threads)});
-
-  write_script(
-      folder / "shard.sh",
-      fmt::format("#SBATCH --job-name=twinsgd\n#SBATCH --requeue\n#SBATCH --open-mode=append\n"
-                  "# A requeued task finds its store and resumes.\ncd {0} || exit 1\n"
-                  "exec {1}{2} --shard \"$SLURM_ARRAY_TASK_ID/{3}\" --out "
-                  "{4}/\"shard-$SLURM_ARRAY_TASK_ID-of-{3}\"\n",
-                  shell_word(fs::current_path()), program, shell_words(run), count, shell_word(out)));
-  write_script(folder / "merge.sh",
-               fmt::format("#SBATCH --job-name=twinsgd-merge\nexec {0} merge {1}/shard-*-of-{2} --out {1}\n",
-                           program, shell_word(out), count));
-  // Slurm expands each % in a log's path.
-  const std::string logs = shell_word(replaced(folder.string(), '%', "%%"));
-  write_script(
-      folder / "submit.sh",
-      fmt::format("set -e\ncd {0}\n"
-                  "shards=$(sbatch --parsable --output={3}/shard-%a.log{1} --array=0-{2} shard.sh)\n"
-                  "shards=${{shards%%;*}}\n"
-                  "merge=$(sbatch --parsable --output={3}/merge.log{1} --dependency=\"afterok:$shards\" "
-                  "--kill-on-invalid-dep=yes merge.sh)\n"
-                  "echo \"submitted array $shards and merge job ${{merge%%;*}}\"\n",
-                  shell_word(folder), shell_words(arguments.names), count - 1, logs));
-  const std::string submit = shell_word(folder / "submit.sh");
+  const std::string submit = shell_word(write_jobs(arguments));
+  if (arguments.threads == 0 && std::none_of(arguments.names.begin(), arguments.names.end(), sizes_a_shard))
+    say("each task gets Slurm's default, usually one CPU; --threads N asks for N");
   if (!arguments.submit) {
     fmt::print("wrote the job scripts; to submit them, run\n  sh {}\n", submit);
     return 0;

@@ -6,12 +6,14 @@
 #include <system_error>
 
 #include "data/words.hpp"
+#include "kernels/cpu/interruption.hpp"
 
 namespace twinsgd::data {
 
 std::string_view Input::peek(std::size_t count) {
   constexpr std::size_t kChunk = 1 << 16;
   while (buffer_.size() - position_ < count && !ended_) {
+    stop_if_asked();
     buffer_.erase(0, std::exchange(position_, 0));
     const std::size_t kept = buffer_.size();
     buffer_.resize(kept + kChunk);

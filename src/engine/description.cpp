@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/rare_rows.hpp"
 #include "theory/claims.hpp"
 #include "theory/exact.hpp"
 #include "theory/interval.hpp"
@@ -16,6 +17,22 @@ std::size_t checkpoints_before_divergence(const Description& description, const 
   return std::size_t(diverged - cells.begin()) / description.metrics.size();
 }
 
+double rounding_of(const Description& description, const std::vector<Moments>& cells, std::size_t i) {
+  const double rounding =
+      description.rounding.empty() ? 0 : description.rounding[i] * cells[i].absolute_sum / cells[i].count;
+  // The bound is several times the usual error, so up to here it leaves the coverage as it is.
+  return rounding > standard_error(cells[i]) / 2 ? rounding : 0;
+}
+
+/// Why none of the point's intervals can be trusted; or empty.
+std::string doubt_about(const Description& description, double replicates) {
+  if (!description.doubt.empty() || replicates >= description.least_replicates) return description.doubt;
+  return fmt::format(
+      "a few rows of the pool outweigh the rest, most of all row {}, and {:.0f} replicates draw them too "
+      "seldom, so the intervals cannot be trusted; raise replicates to {:.0f} or more, or rescale those rows",
+      description.rarest_row + 1, replicates, description.least_replicates);
+}
+
 void add_estimates(const Description& description, const std::vector<Moments>& cells, std::size_t sound,
                    PointResult& result) {
   const std::size_t metrics = description.metrics.size();
@@ -24,10 +41,11 @@ void add_estimates(const Description& description, const std::vector<Moments>& c
   for (std::size_t i = 0; i < sound * metrics; ++i) {
     const Moments& cell = cells[i];
     const Interval interval = hall_interval(cell, quantile);
+    const double rounding = rounding_of(description, cells, i);
     result.estimates.push_back({description.checkpoints[i / metrics],
                                 std::string(metric_names()[description.metrics[i % metrics]]), cell.mean,
-                                standard_error(cell), interval.low, interval.high, u64(cell.count),
-                                effective_replicates(cell), description.exact[i]});
+                                standard_error(cell), interval.low - rounding, interval.high + rounding,
+                                u64(cell.count), effective_replicates(cell), description.exact[i]});
   }
 }
 
@@ -36,11 +54,15 @@ void add_verdicts(const Description& description, const std::vector<Moments>& ce
   const std::size_t metrics = description.metrics.size();
   Measured measured{
       {}, upper_quantile(kVerdictLevel, cells[0].count), description.facts.precision == "f32" ? 1e-5 : 1e-12};
+  measured.trusted = doubt_about(description, cells[0].count).empty();
   result.claims.reserve(description.claims.size());
   for (const ClaimRow& row : description.claims) {
     if (row.checkpoint >= sound && row.bound.unmet.empty()) continue;
-    for (std::size_t i = 0; i < metrics; ++i)
+    for (std::size_t i = 0; i < metrics; ++i) {
       measured.moments[description.metrics[i]] = &cells[row.checkpoint * metrics + i];
+      measured.more_rounding[description.metrics[i]] =
+          rounding_of(description, cells, row.checkpoint * metrics + i);
+    }
     Judgement& judgement = result.claims.emplace_back(judge(row.bound, row.metric, measured));
     judgement.t = description.checkpoints[row.checkpoint];
     judgement.claim = row.claim;
@@ -50,23 +72,22 @@ void add_verdicts(const Description& description, const std::vector<Moments>& ce
   }
 }
 
-void warn_of_few_replicates(const Description& description, Conclusion& conclusion) {
+/// Names the interval that rests on the fewest replicates, if they are too few.
+std::string few_replicates(const Description& description, const std::vector<Estimate>& estimates) {
   const Estimate* worst = nullptr;
-  for (const Estimate& estimate : conclusion.result.estimates) {
+  for (const Estimate& estimate : estimates) {
     const bool exactly_zero = estimate.effective_replicates == 0 && estimate.exact == 0;
     if (!exactly_zero && (worst == nullptr || estimate.effective_replicates < worst->effective_replicates))
       worst = &estimate;
   }
-  if (worst == nullptr || worst->effective_replicates >= kFewReplicates) return;
+  if (worst == nullptr || worst->effective_replicates >= kFewReplicates) return {};
   const double enough = std::ceil(1.5 * kFewReplicates * double(worst->replicates) /
                                   std::max(worst->effective_replicates, 1.0));
-  conclusion.warnings.push_back(
-      {"few",
-       fmt::format(
-           "{} at t = {} has only {:.0f} effective replicates, so its interval cannot be trusted; {}raise "
-           "replicates to {:.0f} or more",
-           worst->metric, worst->t, std::floor(worst->effective_replicates),
-           description.weighted ? "" : "set estimator = \"weighted\", or ", enough)});
+  return fmt::format(
+      "{} at t = {} has only {:.0f} effective replicates, so its interval cannot be trusted; {}raise "
+      "replicates to {:.0f} or more",
+      worst->metric, worst->t, std::floor(worst->effective_replicates),
+      description.weighted ? "" : "set estimator = \"weighted\", or ", enough);
 }
 
 }  // namespace
@@ -74,7 +95,7 @@ void warn_of_few_replicates(const Description& description, Conclusion& conclusi
 Description describe(const Point& point, Inputs& inputs) {
   const Settings& settings = point.settings;
   Description description;
-  description.key = key_of(settings, inputs).text;
+  description.key = stored_key(point, inputs);
   description.facts = point.geometry->facts;
   description.facts.precision = point.problem->precision == Precision::kDouble ? "f64" : "f32";
   description.facts.sample_size = double(settings.n);
@@ -86,6 +107,10 @@ Description describe(const Point& point, Inputs& inputs) {
   description.checkpoints = settings.checkpoints;
   description.metrics = settings.metrics;
   description.exact = exact_values(point);
+  description.rounding = point.arithmetic.rounding;
+  description.doubt = point.arithmetic.doubt;
+  description.least_replicates = replicates_for_rare_rows(*point.geometry, *point.problem, settings.weighted);
+  if (description.least_replicates > 0) description.rarest_row = point.geometry->rare_rows().largest;
   description.claims = claim_rows(point);
   description.warnings = settings.warnings;
   description.warnings.insert(description.warnings.end(), point.geometry->warnings.begin(),
@@ -99,7 +124,7 @@ double worst_error(const Description& description, const std::vector<Moments>& c
     if (std::isnan(cell.mean)) return kNoValue;
     worst = std::max(worst, relative_error(cell, description.weighted));
   }
-  return worst;
+  return !cells.empty() && cells[0].count < description.least_replicates ? HUGE_VAL : worst;
 }
 
 Conclusion conclude(const Description& description, const std::vector<Moments>& cells,
@@ -109,7 +134,7 @@ Conclusion conclude(const Description& description, const std::vector<Moments>& 
   PointResult& result = conclusion.result;
   const auto mark = [&](Status status, const char* topic, const std::string& reason) {
     result.status = status;
-    result.reason = reason;
+    result.reason += (result.reason.empty() ? "" : ". Also, ") + reason;
     if (status != Status::kPartial) conclusion.warnings.push_back({topic, reason});
   };
   for (const std::string& warning : description.warnings) conclusion.warnings.push_back({{}, warning});
@@ -126,9 +151,12 @@ Conclusion conclude(const Description& description, const std::vector<Moments>& 
   if (!unfinished.empty()) return conclusion;
   if (sound < description.checkpoints.size()) {
     mark(Status::kDiverged, "diverged",
-         fmt::format("diverged by t = {}; lower the step size", description.checkpoints[sound]));
+         fmt::format("diverged by t = {}; {}", description.checkpoints[sound],
+                     description.doubt.empty() ? "lower the step size" : description.doubt));
     return conclusion;
   }
+  const std::string doubt = doubt_about(description, cells[0].count);
+  if (!doubt.empty()) mark(Status::kOk, description.doubt.empty() ? "rare rows" : "precision", doubt);
   if (const double error = worst_error(description, cells);
       description.target_error > 0 && error > description.target_error) {
     mark(Status::kOk, "ceiling",
@@ -136,7 +164,8 @@ Conclusion conclude(const Description& description, const std::vector<Moments>& 
                      description.replicates, description.target_error,
                      std::isfinite(error) ? fmt::format(" (the worst error is {:.3g})", error) : ""));
   }
-  warn_of_few_replicates(description, conclusion);
+  if (const std::string few = few_replicates(description, result.estimates); !few.empty() && doubt.empty())
+    mark(Status::kOk, "few", few);
   return conclusion;
 }
 

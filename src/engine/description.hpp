@@ -20,6 +20,10 @@ struct Description {
   std::vector<u64> checkpoints;
   std::vector<Metric> metrics;
   std::vector<double> exact;
+  std::vector<double> rounding;  ///< See Arithmetic. It is empty in a shard of release 0.1.0.
+  std::string doubt;             ///< Why no number of replicates gives intervals that can be trusted.
+  double least_replicates = 0;   ///< To draw a pool's rare rows often enough,
+  std::size_t rarest_row = 0;    ///< of which this is the largest.
   std::vector<ClaimRow> claims;
   std::vector<std::string> warnings;
 };
@@ -41,7 +45,8 @@ struct Conclusion {
 Conclusion conclude(const Description& description, const std::vector<Moments>& cells,
                     const std::string& unfinished);
 
-/// The largest relative error over the cells; NaN if the point has diverged.
+/// The largest relative error over the cells; NaN if the point has diverged, and infinite while it is too
+/// early to tell.
 double worst_error(const Description& description, const std::vector<Moments>& cells);
 
 }  // namespace twinsgd

@@ -106,10 +106,12 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   RunRecord record = joint_record(shards);
   RunSummary& summary = record.summary;
   summary.folder = options.out;
+  OutputFolder folder(options.out);
+  require_free_for_run(folder, summary.swept_keys, options.report);
   make_folder(options.out);
   Store store(options.out, Store::Mode::kWrite);
   store.clear_records();
-  Output output(options.out, summary.swept_keys, options);
+  Output output(folder, summary.swept_keys, options);
 
   // Shards hold the points in order, so one store is open at a time, and one point spans stores.
   Description description;

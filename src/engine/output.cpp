@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "report/report.hpp"
+#include "store/store.hpp"
 
 namespace twinsgd {
 namespace {
@@ -38,14 +39,24 @@ std::vector<std::string> Warnings::list() const {
   return texts;
 }
 
-Output::Output(const std::filesystem::path& folder, const std::vector<std::string>& swept_keys,
-               const RunOptions& options)
+void require_free_for_run(const OutputFolder& folder, const std::vector<std::string>& swept_keys,
+                          bool report) {
+  folder.require_free({"results.csv", "claims.csv", "points.csv", "run.json"});
+  if (report) {
+    folder.require_free({"report.html"});
+    folder.require_free(possible_figures(swept_keys));
+  }
+  Store::require_free(folder.path());
+}
+
+Output::Output(OutputFolder& folder, const std::vector<std::string>& swept_keys, const RunOptions& options)
     : folder_(folder),
       options_(options),
-      results_(folder / "results.csv"),
-      claims_(folder / "claims.csv"),
-      points_(folder / "points.csv"),
+      results_(folder.path() / "results.csv"),
+      claims_(folder.path() / "claims.csv"),
+      points_(folder.path() / "points.csv"),
       warnings_(!swept_keys.empty()) {
+  for (const AtomicFile* file : {&results_, &claims_, &points_}) file->remove_stale_drafts();
   write(csv_headers(swept_keys));
 }
 
@@ -62,17 +73,19 @@ void Output::add(const Conclusion& conclusion, const CsvRows& rows) {
 }
 
 void Output::finish(const RunRecord& record) {
-  AtomicFile json(folder_ / "run.json");
+  AtomicFile json(folder_.path() / "run.json");
   json.write(encode(record));
-  for (AtomicFile* file : {&results_, &claims_, &points_, &json}) file->close();
-  for (AtomicFile* file : {&results_, &claims_, &points_, &json}) file->commit();
+  folder_.replace({&results_, &claims_, &points_, &json});
   if (options_.report && !record.shard && (!record.summary.stopped || record.points <= kLargestHastyReport)) {
     write_report(folder_);
   } else {
-    std::filesystem::remove(folder_ / "report.html");
+    folder_.remove("report.html");
   }
 }
 
-void make_report(const std::filesystem::path& folder) { write_report(folder); }
+void make_report(const std::filesystem::path& folder) {
+  OutputFolder output(folder);
+  write_report(output);
+}
 
 }  // namespace twinsgd

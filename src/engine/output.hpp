@@ -3,7 +3,7 @@
 
 #include "engine/records.hpp"
 #include "store/csv.hpp"
-#include "support/files.hpp"
+#include "store/output_folder.hpp"
 
 namespace twinsgd {
 
@@ -23,10 +23,14 @@ class Warnings {
   std::vector<Seen> seen_;
 };
 
+/// Throws an InputError if a file of the user's is in the way of what a run or a merge writes.
+void require_free_for_run(const OutputFolder& folder, const std::vector<std::string>& swept_keys,
+                          bool report);
+
+/// Its owner must hold the folder's store.
 class Output {
  public:
-  Output(const std::filesystem::path& folder, const std::vector<std::string>& swept_keys,
-         const RunOptions& options);
+  Output(OutputFolder& folder, const std::vector<std::string>& swept_keys, const RunOptions& options);
 
   void add(const Conclusion& conclusion, const CsvRows& rows);
   std::vector<std::string> warnings() const { return warnings_.list(); }
@@ -36,7 +40,7 @@ class Output {
  private:
   void write(const CsvRows& rows);
 
-  std::filesystem::path folder_;
+  OutputFolder& folder_;
   const RunOptions& options_;
   AtomicFile results_, claims_, points_;
   Warnings warnings_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "kernels/cpu/interruption.hpp"
 #include "support/hash.hpp"
 
 namespace twinsgd {
@@ -33,6 +34,7 @@ PreparedPoint Plan::prepare(std::size_t point) {
 void Plan::require_a_valid_point() {
   std::string first_fault;
   for (std::size_t point = 0; point < sweep_.size(); ++point) {
+    stop_if_asked();
     try {
       make_point(sweep_.settings_at(point), inputs_);
       return;
@@ -49,6 +51,7 @@ void Plan::split(Shard shard) {
   __uint128_t total = 0;
   identity_ = fmt::format("{}", fmt::join(sweep_.keys(), " "));
   for (std::size_t point = 0; point < all.size(); ++point) {
+    stop_if_asked();
     identity_ += fmt::format(" {}", fmt::join(sweep_.values_at(point), " "));
     try {
       const Settings settings = sweep_.settings_at(point);

@@ -1,6 +1,8 @@
 #include "engine/records.hpp"
 
 #include <nlohmann/json.hpp>
+#include <sstream>
+#include <utility>
 
 #include "store/csv.hpp"
 #include "store/store.hpp"
@@ -97,6 +99,17 @@ RunRecord decode_run(const std::string& text) {
   return record;
 }
 
+bool tells_of_finished(const std::string& json, const RunRecord& record) {
+  Json old = Json::parse(json, nullptr, false);
+  Json now = Json::parse(encode(record));
+  if (!old.is_object() || old["stopped"] != false || old["config"] != now["config"] ||
+      old["shard"] != now["shard"])
+    return false;
+  return std::all_of(record.inputs.begin(), record.inputs.end(), [&](const auto& input) {
+    return old["inputs"].value(input.first, input.second) == input.second;
+  });
+}
+
 std::string encode(const Description& d) {
   Json facts;
   visit_facts(d.facts, [&](const char* column, const auto& value) { facts[column] = value; });
@@ -120,6 +133,10 @@ std::string encode(const Description& d) {
                  {"checkpoints", d.checkpoints},
                  {"metrics", d.metrics},
                  {"exact", d.exact},
+                 {"rounding", d.rounding},
+                 {"doubt", d.doubt},
+                 {"least_replicates", d.least_replicates},
+                 {"rarest_row", d.rarest_row},
                  {"claims", claims},
                  {"warnings", d.warnings}},
                 bytes);
@@ -143,6 +160,10 @@ Description decode_description(const std::string& bytes) {
   json.at("metrics").get_to(d.metrics);
   json.at("exact").get_to(d.exact);
   json.at("warnings").get_to(d.warnings);
+  d.rounding = json.value("rounding", d.rounding);
+  d.doubt = json.value("doubt", d.doubt);
+  d.least_replicates = json.value("least_replicates", d.least_replicates);
+  d.rarest_row = json.value("rarest_row", d.rarest_row);
   for (const Json& row : json.at("claims")) {
     Bound bound{row.at(4).get<Side>(), row.at(5).get<double>(), {}, row.at(7).get<std::string>()};
     for (const Json& term : row.at(6))
@@ -153,17 +174,25 @@ Description decode_description(const std::string& bytes) {
   return d;
 }
 
+std::string InspectionJson::add(const std::vector<std::string>& swept_keys, const PointResult& point) {
+  Json row = {{"point", point.point}};
+  for (std::size_t i = 0; i < swept_keys.size(); ++i) row[swept_keys[i]] = swept_json(point.swept[i]);
+  row["status"] = name_of(point.status);
+  row["reason"] = cell_json(point.reason);
+  visit_facts(point.facts, [&](const char* column, const auto& value) { row[column] = cell_json(value); });
+  std::string text = std::exchange(begun_, true) ? "," : "{\n  \"points\": [";
+  std::istringstream lines(dumped(row));
+  for (std::string line; std::getline(lines, line);) text.append("\n    ").append(line);
+  return text;
+}
+
+std::string InspectionJson::end() const { return begun_ ? "\n  ]\n}\n" : "{\n  \"points\": []\n}\n"; }
+
 std::string Inspection::json() const {
-  Json rows = Json::array();
-  for (const PointResult& point : points) {
-    Json row = {{"point", point.point}};
-    for (std::size_t i = 0; i < swept_keys.size(); ++i) row[swept_keys[i]] = swept_json(point.swept[i]);
-    row["status"] = name_of(point.status);
-    row["reason"] = cell_json(point.reason);
-    visit_facts(point.facts, [&](const char* column, const auto& value) { row[column] = cell_json(value); });
-    rows.push_back(std::move(row));
-  }
-  return dumped({{"points", std::move(rows)}});
+  InspectionJson writer;
+  std::string text;
+  for (const PointResult& point : points) text += writer.add(swept_keys, point);
+  return text + writer.end();
 }
 
 }  // namespace twinsgd

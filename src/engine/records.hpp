@@ -31,6 +31,19 @@ inline std::string point_record(std::size_t point) { return "point " + std::to_s
 std::string json_of(const Value& value);
 std::string encode(const RunRecord& record);
 RunRecord decode_run(const std::string& json);
+/// Whether `json` tells of a finished run of the same experiment, or shard of it, with the inputs read so
+/// far.
+bool tells_of_finished(const std::string& json, const RunRecord& record);
+
+/// Writes Inspection::json() a point at a time.
+class InspectionJson {
+ public:
+  std::string add(const std::vector<std::string>& swept_keys, const PointResult& point);
+  std::string end() const;
+
+ private:
+  bool begun_ = false;
+};
 
 /// As CBOR, which unlike JSON holds NaN and infinity.
 std::string encode(const Description& description);

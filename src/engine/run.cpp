@@ -3,6 +3,7 @@
 
 #include "engine/output.hpp"
 #include "engine/scheduler.hpp"
+#include "kernels/cpu/interruption.hpp"
 
 namespace twinsgd {
 namespace {
@@ -12,29 +13,11 @@ constexpr std::size_t kMostShards = 1'000'000;
 
 bool asked_to_stop(const RunOptions& options) { return options.should_stop && options.should_stop(); }
 
-/// Reading and decomposing cannot be interrupted, so they run on a thread that a stop can abandon.
-/// Returns nothing if it was stopped.
-std::optional<BackendHints> check_and_split(const std::shared_ptr<Plan>& plan, const RunOptions& options) {
-  std::packaged_task<BackendHints()> task([plan, shard = options.shard, backend = options.backend] {
-    plan->require_a_valid_point();
-    if (shard) plan->split(*shard);
-    BackendHints hints;
-    if (backend == Backend::kAuto) hints.workload = workload_of(plan->sweep(), plan->inputs());
-    return hints;
-  });
-  std::future<BackendHints> checked = task.get_future();
-  std::thread(std::move(task)).detach();
-  while (checked.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
-    if (asked_to_stop(options)) return std::nullopt;
-  }
-  return checked.get();
-}
-
 /// "cpu" or "cuda", after the first of the plan's points that the store has work for; or else empty.
-std::string stored_kind(Store& store, Plan& plan, const RunOptions& options) {
-  if (options.backend != Backend::kAuto || store.empty()) return {};
+std::string stored_kind(Store& store, Plan& plan) {
+  if (store.empty()) return {};
   for (std::size_t point = plan.first_point(); point < plan.end_point(); ++point) {
-    if (point % 1024 == 1023 && asked_to_stop(options)) break;
+    stop_if_asked();
     const std::string label = store.backend_of(plan.key_at(point));
     if (!label.empty()) return label.substr(0, label.find(' '));
   }
@@ -93,6 +76,134 @@ std::filesystem::path folder_for(const Experiment& experiment, const RunOptions&
   return options.shard ? folder / options.shard->folder_name() : folder;
 }
 
+void refuse_to_replace_inputs(const std::filesystem::path& folder, Inputs& inputs) {
+  for (const auto& input : inputs.file_hashes()) {
+    for (const char* name : {"results.csv", "claims.csv", "points.csv"}) {
+      if (std::error_code absent; std::filesystem::equivalent(input.first, folder / name, absent))
+        throw InputError(input.first +
+                         " is an input of this run, which would replace it; choose another --out");
+    }
+  }
+}
+
+class Run {
+ public:
+  Run(const Experiment& experiment, const RunOptions& options) : options_(options), plan_(experiment) {
+    summary_.folder = folder_for(experiment, options);
+    summary_.swept_keys = plan_.sweep().keys();
+    summary_.stopped = true;
+    record_.name = experiment.name();
+    record_.config = json_of(plan_.sweep().resolved());
+    record_.points = plan_.sweep().size();
+    record_.shard = options.shard;
+  }
+
+  RunSummary execute() {
+    BackendHints hints;
+    try {
+      hints = check();
+    } catch (const Interrupted&) {
+      return summary_;
+    }
+    OpenBackend backend = open_backend(options_, hints);
+    summary_.backend = backend.kind;
+    summary_.device = backend.device;
+    // A new store is made only once the back end has opened.
+    make_folder(summary_.folder);
+    if (!store_) store_.emplace(summary_.folder, Store::Mode::kWrite);
+    begin_records();
+    Output output(*folder_, summary_.swept_keys, options_);
+    Scheduler scheduler(plan_, std::move(backend), *store_, options_.shard.has_value());
+    simulate(scheduler, output);
+    finish(scheduler, output);
+    return summary_;
+  }
+
+ private:
+  /// All that can refuse the run. It changes nothing.
+  BackendHints check() {
+    const Interruptible interruptible(options_.should_stop);
+    require_free_for_run(folder_.emplace(summary_.folder), summary_.swept_keys,
+                         options_.report && !options_.shard);
+    plan_.require_a_valid_point();
+    if (options_.shard) plan_.split(*options_.shard);
+    record_.identity = plan_.identity();
+    record_.stretch = plan_.stretch();
+    BackendHints hints;
+    if (options_.backend == Backend::kAuto) hints.workload = workload_of(plan_.sweep(), plan_.inputs());
+    refuse_to_replace_inputs(summary_.folder, plan_.inputs());
+    if (is_taken(summary_.folder / kStoreName)) store_.emplace(summary_.folder, Store::Mode::kWrite);
+    if (store_ && options_.backend == Backend::kAuto) hints.stored_kind = stored_kind(*store_, plan_);
+    return hints;
+  }
+
+  /// A finished shard stays fit to merge while it is repeated.
+  void begin_records() {
+    const std::string before = store_->record(kRunRecord).value_or("");
+    repeats_shard_ = options_.shard && tells_of_finished(before, record_) &&
+                     decode_run(before).summary.device == summary_.device;
+    if (repeats_shard_) return;
+    store_->clear_records();
+    if (options_.shard) store_->set_record(kRunRecord, encode(record_));
+  }
+
+  void simulate(Scheduler& scheduler, Output& output) {
+    try {
+      scheduler.start(summary_.backend == "cuda" ? thread_count(options_.threads) : 0);
+      summary_.stopped = !drive(scheduler, plan_, output, options_);
+    } catch (...) {
+      scheduler.stop();
+      try {
+        scheduler.save();
+      } catch (const std::exception&) {
+        // The first failure is the one to report; the store keeps its last commit.
+      }
+      throw;
+    }
+    scheduler.stop();
+    scheduler.save();
+    summary_.simulation_seconds = scheduler.busy_seconds();
+    summary_.pair_steps = scheduler.pair_steps();
+  }
+
+  /// After a stop, adds the points that remain. False if the folder's files hold more than these would.
+  bool add_unfinished(Scheduler& scheduler, Output& output) {
+    const std::filesystem::path old_record = summary_.folder / "run.json";
+    record_.inputs = plan_.inputs().file_hashes();
+    if (tells_of_finished(head_of(old_record, SIZE_MAX), record_) &&
+        is_taken(summary_.folder / "results.csv"))
+      return false;
+    while (!scheduler.done()) {
+      const FinishedPoint point = scheduler.collect_as_is();
+      if (scheduler.left_work_out() && is_taken(summary_.folder / "results.csv")) return false;
+      output.add(point.conclusion, point.rows);
+    }
+    return true;
+  }
+
+  void finish(Scheduler& scheduler, Output& output) {
+    if (summary_.stopped && !add_unfinished(scheduler, output)) {
+      summary_.warnings = {"the files in " + summary_.folder.string() + " are left as they were"};
+      return;
+    }
+    summary_.warnings = output.warnings();
+    record_.inputs = plan_.inputs().file_hashes();
+    if (options_.shard && !(repeats_shard_ && summary_.stopped)) {
+      store_->set_record(kRunRecord, encode(record_));
+      store_->commit();
+    }
+    output.finish(record_);
+  }
+
+  const RunOptions& options_;
+  Plan plan_;
+  RunRecord record_;
+  RunSummary& summary_ = record_.summary;
+  std::optional<OutputFolder> folder_;
+  std::optional<Store> store_;
+  bool repeats_shard_ = false;
+};
+
 }  // namespace
 
 const char* version() { return TWINSGD_VERSION; }
@@ -103,65 +214,7 @@ RunSummary run(const Experiment& experiment, const RunOptions& options) {
   if (options.shard && (options.shard->index >= options.shard->count || options.shard->count > kMostShards)) {
     throw InputError(fmt::format("--shard I/N needs I from 0 to N - 1, and N at most {}", kMostShards));
   }
-  const auto plan = std::make_shared<Plan>(experiment);
-  RunRecord record;
-  RunSummary& summary = record.summary;
-  summary.folder = folder_for(experiment, options);
-  summary.swept_keys = plan->sweep().keys();
-  summary.stopped = true;
-  std::optional<BackendHints> hints = check_and_split(plan, options);
-  if (!hints) return summary;
-  // A new store is made only once the back end has opened.
-  std::optional<Store> opened;
-  if (std::error_code ignored; std::filesystem::exists(summary.folder / kStoreName, ignored))
-    hints->stored_kind = stored_kind(opened.emplace(summary.folder, Store::Mode::kWrite), *plan, options);
-  OpenBackend backend = open_backend(options, *hints);
-  summary.backend = backend.kind;
-  summary.device = backend.device;
-  record.name = experiment.name();
-  record.config = json_of(plan->sweep().resolved());
-  record.points = plan->sweep().size();
-  record.shard = options.shard;
-  record.identity = plan->identity();
-  record.stretch = plan->stretch();
-
-  make_folder(summary.folder);
-  Store& store = opened ? *opened : opened.emplace(summary.folder, Store::Mode::kWrite);
-  store.clear_records();
-  if (options.shard) store.set_record(kRunRecord, encode(record));
-  Output output(summary.folder, summary.swept_keys, options);
-  const int helpers = backend.kind == "cuda" ? thread_count(options.threads) : 0;
-  const auto scheduler =
-      std::make_shared<Scheduler>(plan, std::move(backend), store, options.shard.has_value());
-  try {
-    scheduler->start(helpers);
-    summary.stopped = !drive(*scheduler, *plan, output, options);
-    scheduler->stop();
-  } catch (...) {
-    scheduler->stop();
-    try {
-      scheduler->save();
-    } catch (const std::exception&) {
-      // The first failure is the one to report; the store keeps its last commit.
-    }
-    throw;
-  }
-  scheduler->save();
-  while (!scheduler->done()) {
-    const FinishedPoint point = scheduler->collect_as_is();
-    output.add(point.conclusion, point.rows);
-  }
-
-  summary.simulation_seconds = scheduler->busy_seconds();
-  summary.pair_steps = scheduler->pair_steps();
-  summary.warnings = output.warnings();
-  record.inputs = plan->inputs().file_hashes();
-  if (options.shard) {
-    store.set_record(kRunRecord, encode(record));
-    store.commit();
-  }
-  output.finish(record);
-  return summary;
+  return Run(experiment, options).execute();
 }
 
 }  // namespace twinsgd

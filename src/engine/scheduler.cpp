@@ -6,6 +6,7 @@
 
 #include "engine/records.hpp"
 #include "engine/tiers.hpp"
+#include "kernels/cpu/interruption.hpp"
 
 namespace twinsgd {
 namespace {
@@ -14,17 +15,20 @@ using namespace std::chrono_literals;
 
 /// How far preparation may run ahead of the oldest unfinished point, which bounds memory.
 constexpr std::size_t kWindow = 2048;
+/// A point whose set-up takes longer is slow.
+constexpr double kQuickSetUpSeconds = 0.02;
 
 }  // namespace
 
-Scheduler::Scheduler(std::shared_ptr<Plan> plan, OpenBackend backend, Store& store, bool is_shard)
-    : plan_(std::move(plan)),
+Scheduler::Scheduler(Plan& plan, OpenBackend backend, Store& store, bool is_shard)
+    : plan_(plan),
       backend_(std::move(backend)),
       label_(backend_.label()),
       is_shard_(is_shard),
       store_(store),
-      next_to_prepare_(plan_->first_point()),
-      next_to_collect_(plan_->first_point()) {}
+      store_was_empty_(store.empty()),
+      next_to_prepare_(plan_.first_point()),
+      next_to_collect_(plan_.first_point()) {}
 
 void Scheduler::start(int helpers) {
   const Lock lock(mutex_);
@@ -33,21 +37,20 @@ void Scheduler::start(int helpers) {
   for (const auto& device : backend_.devices)
     served.insert(served.end(), device->concurrency(), device.get());
   served.resize(served.size() + helpers, nullptr);
-  for (Device* device : served) {
-    threads_.emplace_back([self = shared_from_this(), device] { self->serve(device); });
-    ++running_;
-  }
+  for (Device* device : served) threads_.emplace_back([this, device] { serve(device); });
 }
 
 void Scheduler::serve(Device* device) {
+  const Interruptible interruptible([this] { return control_.stop.load(); });
   Lock lock(mutex_);
   try {
     while (!control_.stop) work(device, lock);
+  } catch (const Interrupted&) {
+    return;
   } catch (...) {
     if (!lock) lock.lock();
     if (!failure_) failure_ = std::current_exception();
   }
-  --running_;
   results_ready_.notify_all();
 }
 
@@ -70,7 +73,7 @@ void Scheduler::work(Device* device, Lock& lock) {
 }
 
 bool Scheduler::may_prepare() const {
-  return next_to_prepare_ < std::min(plan_->end_point(), next_to_collect_ + kWindow);
+  return next_to_prepare_ < std::min(plan_.end_point(), next_to_collect_ + kWindow);
 }
 
 double Scheduler::waiting_load() const {
@@ -80,24 +83,25 @@ double Scheduler::waiting_load() const {
   return load;
 }
 
+std::shared_ptr<Scheduler::OpenPoint> Scheduler::open(std::size_t index) {
+  PreparedPoint prepared = plan_.prepare(index);
+  const Share share = plan_.stretch().share_of(index, prepared.description.replicates);
+  auto point = std::make_shared<OpenPoint>(std::move(prepared), share);
+  if (!point->prepared.problem) return point;
+  point->capacity = backend_.devices[0]->capacity(*point->prepared.problem);
+  const std::lock_guard reading(store_mutex_);
+  point->stored = store_.load(point->prepared.description.key, label_);
+  point->ledger.add(point->stored);
+  point->reused = point->ledger.tally().replicates();
+  return point;
+}
+
 void Scheduler::prepare_next(Lock& lock) {
   const std::size_t index = next_to_prepare_++;
   ++preparing_;
   lock.unlock();
-  PreparedPoint prepared = plan_->prepare(index);
-  const Share share = plan_->stretch().share_of(index, prepared.description.replicates);
-  const auto point = std::make_shared<OpenPoint>(std::move(prepared), share);
-  double never_run = 0;
-  if (point->prepared.problem) {
-    const std::lock_guard reading(store_mutex_);
-    if (!store_released_) {
-      point->capacity = backend_.devices[0]->capacity(*point->prepared.problem);
-      point->ledger.add(store_.load(point->prepared.description.key, label_));
-    }
-  } else {
-    never_run = plan_->pair_steps_of(index);
-  }
-  point->reused = point->ledger.tally().replicates();
+  const std::shared_ptr<OpenPoint> point = open(index);
+  const double never_run = point->prepared.problem ? 0 : plan_.pair_steps_of(index);
   lock.lock();
   --preparing_;
   spared_ += never_run;
@@ -164,22 +168,33 @@ void Scheduler::finish_next(Lock& lock) {
   spared_ += spared(*point);
   open_.erase(description.point);
   finished_.emplace(description.point, std::move(result));
-  if (finished_.size() % 128 == 0 || next_to_collect_ + finished_.size() == plan_->end_point())
+  if (finished_.size() % 128 == 0 || next_to_collect_ + finished_.size() == plan_.end_point())
     results_ready_.notify_all();
 }
 
 FinishedPoint Scheduler::finish(const OpenPoint& point) const {
   const Description& description = point.prepared.description;
-  const u64 held = point.ledger.tally().replicates();
+  std::vector<Moments> total = point.ledger.total();
+  u64 held = point.ledger.tally().replicates();
   std::string unfinished;
   if (!point.ledger.complete()) {
+    std::vector<Node> nodes = point.ledger.tally().list();
+    nodes.insert(nodes.end(), point.stored.begin(), point.stored.end());
+    std::stable_sort(nodes.begin(), nodes.end(),
+                     [](const Node& a, const Node& b) { return a.count > b.count; });
+    Tally all(description.chunk, false);
+    for (const Node& node : nodes) {
+      if (node.first >= point.share.first && node.end() <= point.share.end) all.add(node);
+    }
+    total = all.total();
+    held = all.replicates();
     unfinished = fmt::format("stopped after {} of {} replicates; repeat the command to resume", held,
                              description.replicates);
   } else if (point.share.size() < description.replicates) {
     unfinished =
         fmt::format("this shard has {} of {} replicates; merge the shards", held, description.replicates);
   }
-  FinishedPoint result{conclude(description, point.ledger.total(), unfinished), {}, {}};
+  FinishedPoint result{conclude(description, total, unfinished), {}, {}};
   result.rows = csv_rows(result.conclusion.result);
   if (is_shard_) result.record = encode(description);
   return result;
@@ -187,7 +202,7 @@ FinishedPoint Scheduler::finish(const OpenPoint& point) const {
 
 std::vector<FinishedPoint> Scheduler::collect() {
   Lock lock(mutex_);
-  if (!failure_ && next_to_collect_ + finished_.size() < plan_->end_point())
+  if (!failure_ && next_to_collect_ + finished_.size() < plan_.end_point())
     results_ready_.wait_for(lock, 50ms);
   if (failure_) std::rethrow_exception(failure_);
   std::vector<FinishedPoint> ready;
@@ -200,7 +215,7 @@ std::vector<FinishedPoint> Scheduler::collect() {
 
 bool Scheduler::done() const {
   const Lock lock(mutex_);
-  return next_to_collect_ == plan_->end_point();
+  return next_to_collect_ == plan_.end_point();
 }
 
 void Scheduler::save() {
@@ -226,23 +241,35 @@ void Scheduler::set_record(const std::string& name, std::string_view body) {
 
 void Scheduler::stop() {
   Lock lock(mutex_);
-  if (control_.stop.exchange(true)) return;
+  control_.stop = true;
   work_changed_.notify_all();
-  const bool ended = results_ready_.wait_for(lock, 700ms, [&] { return running_ == 0; });
   lock.unlock();
-  for (std::thread& thread : threads_) ended ? thread.join() : thread.detach();
-  const std::lock_guard closing(store_mutex_);
-  store_released_ = true;
+  for (std::thread& thread : std::exchange(threads_, {})) thread.join();
+}
+
+std::shared_ptr<Scheduler::OpenPoint> Scheduler::open_if_stored(std::size_t index) {
+  if (store_was_empty_ || left_work_out_) return nullptr;
+  const Clock::time_point start = Clock::now();
+  const Interruptible interruptible([&] { return seconds_since(start) > set_up_seconds_left_; });
+  try {
+    if (store_.backend_of(plan_.key_at(index)).empty()) return nullptr;
+    std::shared_ptr<OpenPoint> point = open(index);
+    set_up_seconds_left_ -= std::max(0.0, seconds_since(start) - kQuickSetUpSeconds);
+    return point;
+  } catch (const Interrupted&) {
+    left_work_out_ = true;
+    return nullptr;
+  }
 }
 
 FinishedPoint Scheduler::collect_as_is() {
-  const Lock lock(mutex_);
   const std::size_t index = next_to_collect_++;
   if (auto ready = finished_.extract(index)) return std::move(ready.mapped());
-  if (const auto open = open_.find(index); open != open_.end()) return finish(*open->second);
+  if (const auto begun = open_.find(index); begun != open_.end()) return finish(*begun->second);
+  if (const auto stored = open_if_stored(index)) return finish(*stored);
   Description bare;
   bare.point = index;
-  bare.swept = plan_->sweep().values_at(index);
+  bare.swept = plan_.sweep().values_at(index);
   FinishedPoint result{conclude(bare, {}, "stopped before this point; repeat the command to resume"), {}, {}};
   result.rows = csv_rows(result.conclusion.result);
   return result;

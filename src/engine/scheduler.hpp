@@ -26,10 +26,12 @@ struct FinishedPoint {
   std::string record;  ///< A shard's description of the point.
 };
 
-class Scheduler : public std::enable_shared_from_this<Scheduler> {
+class Scheduler {
  public:
-  /// `store` must live until stop() returns, and for any save() after that.
-  Scheduler(std::shared_ptr<Plan> plan, OpenBackend backend, Store& store, bool is_shard);
+  Scheduler(Plan& plan, OpenBackend backend, Store& store, bool is_shard);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler() { stop(); }
 
   /// `helpers` more threads prepare and finish points, so that the devices' threads only simulate.
   void start(int helpers);
@@ -41,10 +43,12 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void save();
   void set_record(const std::string& name, std::string_view body);
 
-  /// Ends the threads. One that is deep in a decomposition is left to finish alone.
+  /// Interrupts the threads, and joins them.
   void stop();
-  /// After stop(): the next point as it stands.
+  /// After stop(): the next point, with all that the store holds of it.
   FinishedPoint collect_as_is();
+  /// Whether collect_as_is() left stored work out, because its set-up would have taken too long.
+  bool left_work_out() const { return left_work_out_; }
 
   u64 pair_steps() const { return control_.pair_steps; }
   /// Planned pair-steps that will not be run: found in the store, or spared by a target_error.
@@ -59,7 +63,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     PreparedPoint prepared;
     Share share;
     Ledger ledger;
-    u64 capacity = 1;  ///< Of the first device.
+    std::vector<Node> stored;  ///< The ledger leaves out some, such as a partial chunk.
+    u64 capacity = 1;          ///< Of the first device.
     u64 reused = 0;
     bool unsaved = false;
     bool closed = false;
@@ -75,6 +80,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void work(Device* device, Lock& lock);
   bool may_prepare() const;
   double waiting_load() const;
+  std::shared_ptr<OpenPoint> open(std::size_t index);
+  std::shared_ptr<OpenPoint> open_if_stored(std::size_t index);
   void prepare_next(Lock& lock);
   bool simulate_next(Device& device, Lock& lock);
   void close(const std::shared_ptr<OpenPoint>& point);
@@ -82,7 +89,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   FinishedPoint finish(const OpenPoint& point) const;
   static double spared(const OpenPoint& point);
 
-  const std::shared_ptr<Plan> plan_;
+  Plan& plan_;
   const OpenBackend backend_;
   const std::string label_;
   const bool is_shard_;
@@ -91,12 +98,14 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   std::mutex store_mutex_;
   Store& store_;
-  bool store_released_ = false;  ///< Once set, only the caller's thread may use the store.
+  const bool store_was_empty_;
+  double set_up_seconds_left_ = 1;  ///< After stop(), for slow set-up.
+  bool left_work_out_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable work_changed_, results_ready_;
   std::size_t next_to_prepare_, next_to_collect_;
-  int helpers_ = 0, running_ = 0, preparing_ = 0, simulating_ = 0;
+  int helpers_ = 0, preparing_ = 0, simulating_ = 0;
   std::map<std::size_t, std::shared_ptr<OpenPoint>> open_;
   std::deque<std::shared_ptr<OpenPoint>> closed_;  ///< Complete, and still open until they are finished.
   std::map<std::size_t, FinishedPoint> finished_;

@@ -17,9 +17,17 @@ constexpr std::size_t kLargestExperimentFile = 16 << 20;
 Experiment::Experiment(std::string name, Value document)
     : name_(std::move(name)), document_(std::make_shared<Value>(std::move(document))) {}
 
+std::string read_experiment_file(const std::filesystem::path& path) {
+  return read_text(path, kLargestExperimentFile);
+}
+
 Experiment Experiment::from_file(const std::filesystem::path& path) {
+  return from_contents(read_experiment_file(path), path);
+}
+
+Experiment Experiment::from_contents(const std::string& toml, const std::filesystem::path& path) {
   const auto source = std::make_shared<TextSource>(TextSource{path.string(), path.parent_path()});
-  return {path.stem().string(), with_flat_sweep(parse_toml(read_text(path, kLargestExperimentFile), source))};
+  return {path.stem().string(), with_flat_sweep(parse_toml(toml, source))};
 }
 
 Experiment Experiment::from_text(const std::string& toml, const std::string& name) {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/cpu/interruption.hpp"
+
 namespace twinsgd {
 namespace {
 
@@ -101,6 +103,7 @@ std::vector<AimPiece> make_aim(const Modes& modes, const Problem& problem,
   std::vector<std::pair<u64, u64>> changes;
   const std::vector<double> mixture = checkpoint_mixture(checkpoints.size());
   for (std::size_t c = 0; c < mixture.size(); ++c) {
+    stop_if_asked();
     const u64 checkpoint = checkpoints[c];
     const std::vector<u64> breaks = breaks_before(checkpoint, problem.schedule);
     std::vector<double> shares(breaks.size() - 1);

@@ -36,6 +36,14 @@ struct Start {
   std::size_t bytes() const { return path_bytes + w.size() * sizeof(double); }
 };
 
+/// How unequal the updates of a pool's rows are.
+struct RareRows {
+  /// The squared skewness of their squared lengths, about zero. Where some rows dwarf the rest, it is how
+  /// many draws it takes to meet one.
+  double one_in = 1;
+  std::size_t largest = 0;
+};
+
 struct Geometry {
   std::shared_ptr<const Space> space;
   Facts facts;
@@ -52,8 +60,9 @@ struct Geometry {
   double least_relative_noise = 0;       ///< The least eigenvalue of H^-1 Sigma.
   bool noise_is_leading_vector = false;  ///< Sigma is a multiple of q_1 q_1^T, as Corollary 5.4 prints it.
 
-  /// These two can be dear, so they are worked out on first use.
+  /// These can be dear, so they are worked out on first use.
   std::function<const Modes&()> modes;
+  std::function<const RareRows&()> rare_rows;  ///< Empty without a pool.
   /// Takes a start in the user's coordinates, or an empty one for the optimum.
   std::function<Start(const std::vector<double>&)> start_at;
   /// From the simulation basis to a difference in the user's coordinates.

@@ -5,6 +5,7 @@
 #include <Eigen/QR>
 
 #include "kernels/cpu/cpu_device.hpp"
+#include "kernels/cpu/interruption.hpp"
 #include "model/normals.hpp"
 #include "twinsgd/error.hpp"
 
@@ -79,9 +80,22 @@ std::optional<Matrix> inverse_root(const MatrixView& matrix) {
 
 std::optional<Matrix> upper_factor(const Matrix& matrix) {
   fix_blocking();
-  const Eigen::LLT<Eigen::MatrixXd> cholesky(matrix);
-  if (cholesky.info() != Eigen::Success) return {};
-  return Matrix(cholesky.matrixU());
+  Matrix upper = matrix;
+  // A panel of rows at a time, so that nearly all of the work is in products.
+  for (Eigen::Index first = 0; first < matrix.rows(); first += kSmall) {
+    const Eigen::Index width = std::min(kSmall, matrix.rows() - first);
+    const Eigen::Index rest = matrix.rows() - first - width;
+    const Eigen::LLT<Eigen::MatrixXd> corner(upper.block(first, first, width, width));
+    if (corner.info() != Eigen::Success) return {};
+    upper.block(first, first, width, width) = corner.matrixU();
+    if (rest == 0) break;
+    const Matrix beside =
+        corner.matrixL().solve(Eigen::MatrixXd(upper.block(first, first + width, width, rest)));
+    upper.block(first, first + width, width, rest) = beside;
+    upper.block(first + width, first, rest, width).setZero();
+    upper.bottomRightCorner(rest, rest) -= gram(beside);
+  }
+  return upper;
 }
 
 Linear Linear::diagonal(Vector entries) {
@@ -154,9 +168,24 @@ Linear random_rotation(Eigen::Index d, std::uint64_t seed) {
   Eigen::MatrixXd normals(d, d);
   for (Eigen::Index j = 0; j < d; ++j)
     fill_normals({key_of(seed, Purpose::kRotation), 0}, j, normals.col(j).data(), d);
-  const Eigen::HouseholderQR<Eigen::MatrixXd> qr(normals);
-  const Eigen::MatrixXd q = qr.householderQ();
-  return Linear::dense(q * qr.matrixQR().diagonal().cwiseSign().asDiagonal());
+  // The Q of their QR decomposition, a panel of columns at a time so that it can be stopped.
+  std::vector<Eigen::HouseholderQR<Eigen::MatrixXd>> panels;
+  Vector signs(d);
+  for (Eigen::Index first = 0; first < d; first += kSmall) {
+    stop_if_asked();
+    const Eigen::Index width = std::min(kSmall, d - first);
+    const auto& panel = panels.emplace_back(normals.block(first, first, d - first, width));
+    signs.segment(first, width) = panel.matrixQR().diagonal().cwiseSign();
+    if (first + width < d)
+      normals.bottomRightCorner(d - first, d - first - width)
+          .applyOnTheLeft(panel.householderQ().transpose());
+  }
+  Eigen::MatrixXd q = Eigen::MatrixXd::Identity(d, d);
+  for (auto panel = panels.rbegin(); panel != panels.rend(); ++panel) {
+    stop_if_asked();
+    q.bottomRightCorner(panel->rows(), panel->rows()).applyOnTheLeft(panel->householderQ());
+  }
+  return Linear::dense(q * signs.asDiagonal());
 }
 
 }  // namespace twinsgd

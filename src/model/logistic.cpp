@@ -3,6 +3,7 @@
 
 #include "model/models.hpp"
 #include "model/pool_path.hpp"
+#include "model/rare_rows.hpp"
 
 namespace twinsgd {
 namespace {
@@ -67,11 +68,13 @@ Geometry build_logistic(const ModelSpec& model, const PreconditionerSpec& precon
   geometry.to_original = [from_basis](const std::vector<double>& w) {
     return to_std(from_basis * view_of(w));
   };
-  geometry.start_at = [fit, frame, to_basis](const std::vector<double>& given) {
+  const auto squares = on_first_use([fit, frame] { return update_squares(*fit, *frame); });
+  geometry.rare_rows = on_first_use([squares] { return find_rare_rows(to_std(squares())); });
+  geometry.start_at = [fit, frame, to_basis, squares](const std::vector<double>& given) {
     const Vector x = given.empty() ? fit->optimum : Vector(view_of(given));
     const double ridge = fit->lambda / 2 * (x - fit->optimum).dot(x + fit->optimum);
     return Start{to_std(to_basis * x), std::max(0.0, loss_changes(*fit, x).mean() + ridge),
-                 make_pool_path(fit, frame, x), fit->bytes() + frame->bytes()};
+                 make_pool_path(fit, frame, squares, x), fit->bytes() + frame->bytes()};
   };
   return geometry;
 }

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "model/aim.hpp"
+#include "model/scale.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
@@ -33,36 +34,6 @@ Schedule resolve_schedule(const ScheduleSpec& spec, const Geometry& geometry) {
                     spec.where, geometry.alignment(spec.theta)));
   }
   return risk_bound_schedule(geometry, spec.theta);
-}
-
-/// Whether the squares of the state's typical sizes are well inside f32's range.
-bool fits_single(const Geometry& geometry, const Problem& problem) {
-  const auto moderate = [](double size) { return size > 1e-12 && size < 1e12; };
-  const double last = problem.schedule.at(problem.steps() - 1);
-  const double loudest = std::sqrt(*std::max_element(geometry.noise.begin(), geometry.noise.end()));
-  const double distance =
-      std::sqrt(std::inner_product(problem.start.begin(), problem.start.end(), problem.start.begin(), 1.0));
-  return moderate(last * loudest) && moderate(problem.schedule.eta * loudest) && moderate(distance) &&
-         moderate(std::sqrt(last)) && moderate(std::sqrt(problem.schedule.eta)) &&
-         moderate(std::sqrt(geometry.kappa()));
-}
-
-Precision choose_precision(const Settings& settings, const Geometry& geometry, const Problem& problem) {
-  using Choice = Settings::PrecisionChoice;
-  if (settings.precision == Choice::kF64 ||
-      (settings.precision == Choice::kAuto && !fits_single(geometry, problem))) {
-    return Precision::kDouble;
-  }
-  // Rounding errors of 6e-8 pile up for as many updates as the slowest mode remembers.
-  const auto plain_sums_serve = [&](const std::vector<double>& rates) {
-    const auto [slowest, fastest] = std::minmax_element(rates.begin(), rates.end());
-    const double last = problem.schedule.at(problem.steps() - 1);
-    return std::min(double(problem.steps()), 1 / (last * *slowest)) <= 20000 && last * *fastest >= 1e-4;
-  };
-  // The modes are dear, and at least as fast as the coordinates' own curvatures.
-  return plain_sums_serve(problem.space->curvature) || plain_sums_serve(geometry.modes().rate)
-             ? Precision::kSingle
-             : Precision::kCompensated;
 }
 
 void aim_at(Problem& problem, const std::vector<u64>& checkpoints, const Geometry& geometry,
@@ -143,7 +114,9 @@ Point make_point(Settings settings, Inputs& inputs) {
   problem->checkpoints = settings.checkpoints;
   problem->metrics = settings.metrics;
   problem->start = start->w;
-  problem->precision = choose_precision(settings, *geometry, *problem);
+  problem->divergence_limit = divergence_limit(*geometry, *problem, start->excess_risk);
+  Arithmetic arithmetic = choose_arithmetic(settings, *geometry, *problem, start->excess_risk);
+  problem->precision = arithmetic.precision;
 
   if (settings.weighted && problem->twins > 0) aim_twins(*problem, settings.tiers(), *geometry, *start->path);
   // Asked for here, so that it is not timed as simulation.
@@ -159,7 +132,15 @@ Point make_point(Settings settings, Inputs& inputs) {
       problem->control.insert(problem->control.end(), control.begin(), control.end());
     }
   }
-  return {std::move(settings), geometry, std::move(problem), start->excess_risk};
+  return {std::move(settings), geometry, std::move(problem), start->excess_risk, std::move(arithmetic)};
+}
+
+std::string stored_key(const Point& point, Inputs& inputs) {
+  std::string key = key_of(point.settings, inputs).text;
+  if (point.arithmetic.widened) key += "; f64";
+  if (point.problem->divergence_limit != kDivergenceLimit)
+    key += fmt::format("; limit={}", point.problem->divergence_limit);
+  return key;
 }
 
 }  // namespace twinsgd

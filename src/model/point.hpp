@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/inputs.hpp"
+#include "model/precision.hpp"
 
 namespace twinsgd {
 
@@ -23,9 +24,14 @@ struct Point {
   std::shared_ptr<const Geometry> geometry;
   std::shared_ptr<const Problem> problem;
   double start_excess_risk = 0;
+  Arithmetic arithmetic;
 };
 
 Point make_point(Settings settings, Inputs& inputs);
+
+/// PointKey::text, then a semicolon before each choice that the geometry forced. Stored work that was done
+/// without that choice is wrong, and is not found under this key.
+std::string stored_key(const Point& point, Inputs& inputs);
 
 /// min{C / (beta lmax kappa^(1 - theta)), 8 / (r (k + 1))}, as in Lemma E.1.
 Schedule risk_bound_schedule(const Geometry& geometry, double theta);

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "kernels/cpu/interruption.hpp"
 #include "model/normals.hpp"
 #include "twinsgd/error.hpp"
 
@@ -21,6 +22,7 @@ DataSet synthetic_rows(const SyntheticSpec& spec) {
 
   DataSet data{{spec.rows, spec.d, std::vector<double>(spec.rows * spec.d)}, {}, {}, {}};
   for (u64 i = 0; i < spec.rows; ++i) {
+    if (i % 1024 == 0) stop_if_asked();
     Eigen::Map<Vector> row(&data.features.values[i * spec.d], d);
     fill_normals(rows, i, row.data(), d);
     row.array() *= deviations.array();

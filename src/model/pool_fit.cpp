@@ -1,4 +1,5 @@
 // The pool's optimum by Newton's method, and its certified smoothness.
+#include "kernels/cpu/interruption.hpp"
 #include "model/pool.hpp"
 #include "twinsgd/error.hpp"
 
@@ -43,6 +44,7 @@ bool minimise(PoolFit& fit) {
   double previous = 1;
   double drift = 0;
   for (int iteration = 0, age = 0; iteration < 500 + rows.cols(); ++iteration) {
+    stop_if_asked();
     const Vector descent =
         rows.transpose() * row_weights(fit.margins) / double(rows.rows()) - fit.lambda * fit.optimum;
     Vector step = fit.inverse_root.transpose() * (fit.inverse_root * descent);

@@ -3,16 +3,23 @@
 #include <map>
 #include <set>
 
+#include "kernels/cpu/interruption.hpp"
+
 namespace twinsgd {
 namespace {
 
 class PoolPath : public Path {
  public:
-  PoolPath(std::shared_ptr<const PoolFit> fit, std::shared_ptr<const Frame> frame, Vector start)
-      : fit_(std::move(fit)), frame_(std::move(frame)), nodes_{std::move(start)} {}
+  PoolPath(std::shared_ptr<const PoolFit> fit, std::shared_ptr<const Frame> frame,
+           std::function<const Vector&()> squares, Vector start)
+      : fit_(std::move(fit)),
+        frame_(std::move(frame)),
+        update_squares_(std::move(squares)),
+        nodes_{std::move(start)} {}
 
   std::vector<double> control(double time) const override {
     const std::lock_guard lock(mutex_);
+    stop_if_asked();
     const std::size_t before = node_before(time);
     const double part = std::min(1.0, (time - time_of(before)) / (time_of(before + 1) - time_of(before)));
     const Vector after = node(before + 1);
@@ -52,6 +59,7 @@ class PoolPath : public Path {
   const Vector& node(std::size_t index) const {
     const auto rows = view_of(fit_->pool->rows);
     while (nodes_.size() <= index) {
+      stop_if_asked();
       const Vector x = nodes_.back();
       const Vector descent =
           rows.transpose() * row_weights(rows * x) / double(rows.rows()) - fit_->lambda * x;
@@ -67,27 +75,20 @@ class PoolPath : public Path {
   Vector influence_at(const Vector& x) const {
     const auto rows = view_of(fit_->pool->rows);
     const Linear image = frame_->W_inverse * Linear::diagonal(frame_->s);
-    if (row_squares_.size() == 0) {
-      row_squares_.resize(rows.rows());
-      const Matrix matrix = image.matrix();
-      for_row_tiles(fit_->pool->rows, [&](Eigen::Index first, const auto& tile) {
-        row_squares_.segment(first, tile.rows()) = product(tile, matrix).rowwise().squaredNorm();
-      });
-    }
     const Eigen::ArrayXd weights = row_weights(rows * x);
     const Vector mean =
         image.transposed() * Vector(rows.transpose() * weights.matrix() / double(rows.rows()));
     const Eigen::ArrayXd cross = rows * (image * mean);
     const Vector score =
-        (weights.square() * row_squares_.array() - 2 * weights * cross + mean.squaredNorm()).max(0);
+        (weights.square() * update_squares_().array() - 2 * weights * cross + mean.squaredNorm()).max(0);
     return score.mean() > 0 && score.allFinite() ? Vector(score / score.mean()) : Vector::Ones(rows.rows());
   }
 
   std::shared_ptr<const PoolFit> fit_;
   std::shared_ptr<const Frame> frame_;
+  std::function<const Vector&()> update_squares_;
   mutable std::mutex mutex_;
   mutable std::vector<Vector> nodes_;
-  mutable Vector row_squares_;
   mutable std::map<std::array<std::size_t, 3>, std::vector<u64>> influences_;
 };
 
@@ -99,9 +100,19 @@ Vector loss_changes(const PoolFit& fit, const Vector& x) {
       shifts, [](double margin, double shift) { return Logistic::anchor(margin).loss_change(shift); });
 }
 
+Vector update_squares(const PoolFit& fit, const Frame& frame) {
+  const Matrix image = (frame.W_inverse * Linear::diagonal(frame.s)).matrix();
+  Vector squares(fit.margins.size());
+  for_row_tiles(fit.pool->rows, [&](Eigen::Index first, const auto& tile) {
+    squares.segment(first, tile.rows()) = product(tile, image).rowwise().squaredNorm();
+  });
+  return squares;
+}
+
 std::shared_ptr<const Path> make_pool_path(std::shared_ptr<const PoolFit> fit,
-                                           std::shared_ptr<const Frame> frame, Vector start) {
-  return std::make_shared<PoolPath>(std::move(fit), std::move(frame), std::move(start));
+                                           std::shared_ptr<const Frame> frame,
+                                           std::function<const Vector&()> squares, Vector start) {
+  return std::make_shared<PoolPath>(std::move(fit), std::move(frame), std::move(squares), std::move(start));
 }
 
 }  // namespace twinsgd

@@ -2,45 +2,54 @@
 
 #include <fmt/format.h>
 
+#include "experiment/settings.hpp"
 #include "report/page.hpp"
-#include "support/files.hpp"
+#include "report/text.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
 namespace report {
 namespace {
 
-bool is_generated_figure(const std::filesystem::directory_entry& entry) {
-  if (entry.path().extension() != ".svg" || !entry.is_regular_file()) return false;
-  const OpenFile file(std::fopen(entry.path().c_str(), "rb"),
-                      [](std::FILE* open) { return std::fclose(open); });
-  std::string head(svg_signature.size(), '\0');
-  return file && std::fread(head.data(), 1, head.size(), file.get()) == head.size() && head == svg_signature;
-}
-
 /// In this order, an interruption never leaves a page that links to a missing figure.
-void publish(const Page& page, const std::filesystem::path& folder) {
-  const std::filesystem::path figures = folder / "figures";
-  std::filesystem::create_directories(figures);
-  for (const auto& [name, svg] : page.figure_files()) replace_file(figures / name, svg);
-  replace_file(folder / "report.html", page.html());
-  for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(figures)) {
-    if (!page.figure_files().contains(entry.path().filename().string()) && is_generated_figure(entry)) {
-      std::filesystem::remove(entry.path());
-    }
+void publish(const Page& page, OutputFolder& folder) {
+  std::vector<std::string> names = {"report.html"};
+  for (const auto& figure : page.figure_files()) names.push_back("figures/" + figure.first);
+  folder.require_free(names);
+  for (const auto& [name, svg] : page.figure_files()) folder.replace("figures/" + name, svg);
+  folder.replace("report.html", page.html());
+  std::error_code no_figures;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path() / "figures", no_figures)) {
+    const std::string name = entry.path().filename();
+    if (name.ends_with(".svg") && !page.figure_files().contains(name)) folder.remove("figures/" + name);
   }
 }
 
 }  // namespace
 }  // namespace report
 
-void write_report(const std::filesystem::path& folder) {
+std::vector<std::string> possible_figures(const std::vector<std::string>& swept_keys,
+                                          const std::string& prefix) {
+  std::vector<std::string> views = {""};
+  if (!swept_keys.empty()) views.insert(views.end(), {"-compared", "-heat-map"});
+  for (const std::string& key : swept_keys) views.push_back("-vs-" + key);
+  std::vector<std::string> names = {"figures/" + prefix + "lemma-5.2.svg"};
+  for (const std::string_view metric : metric_names()) {
+    for (const std::string& view : views)
+      names.push_back(
+          fmt::format("figures/{}.svg", report::file_stem(fmt::format("{}{}{}", prefix, metric, view))));
+  }
+  return names;
+}
+
+void write_report(OutputFolder& output) {
+  const std::filesystem::path& folder = output.path();
   try {
     const report::Manifest manifest = report::read_manifest(folder);
     report::publish(manifest.is_validation
                         ? report::validation_page(manifest, folder)
                         : report::run_page(manifest, report::read_run(folder, manifest.swept_keys)),
-                    folder);
+                    output);
   } catch (const std::filesystem::filesystem_error& error) {
     throw RuntimeError(
         fmt::format("cannot write the report: {}: {}", error.path1().string(), error.code().message()));

@@ -1,11 +1,30 @@
 #include "store/database.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
+namespace {
+
+/// SQLite reports some file systems without locks as busy, and others as a disk error. This tries a file of
+/// its own, because closing the store's would drop every lock that the process has on it.
+std::string why_locks_fail(const std::filesystem::path& folder) {
+  std::string name = folder / ".twinsgd-lock-XXXXXX";
+  const int file = mkstemp(name.data());
+  if (file < 0) return {};
+  struct flock whole {};
+  whole.l_type = F_WRLCK;
+  std::string cause = fcntl(file, F_SETLK, &whole) == 0 ? "" : std::generic_category().message(errno);
+  close(file);
+  unlink(name.c_str());
+  return cause;
+}
+
+}  // namespace
 
 Database::Query::~Query() { sqlite3_reset(statement_); }
 
@@ -63,15 +82,23 @@ Database::Query Database::query(const char* sql) {
   return {*this, statement};
 }
 
-void Database::damaged(std::string_view detail) const {
+void Database::damaged(std::string_view detail) const { refuse_damaged_store(path_, detail); }
+
+void refuse_damaged_store(const std::filesystem::path& path, std::string_view detail) {
   throw InputError(
       fmt::format("{} is damaged or is not a twinsgd store ({}). It was left untouched; restore it, move it "
                   "away to start again, or choose another --out",
-                  path_.string(), detail));
+                  path.string(), detail));
 }
 
 void Database::check(int status) const {
   if (status == SQLITE_OK) return;
+  if (const std::string cause = why_locks_fail(path_.parent_path()); !cause.empty()) {
+    throw RuntimeError(fmt::format(
+        "{} is on a file system without locks ({}), which the store needs; choose an --out on another, such "
+        "as a local disk, or have this one mounted with locks (Lustre: -o flock; NFS: run its lock service)",
+        path_.string(), cause));
+  }
   if (status == SQLITE_BUSY) {
     throw RuntimeError(path_.string() +
                        " is in use by another twinsgd; wait for it, or choose another --out");

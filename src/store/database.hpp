@@ -16,6 +16,8 @@ struct Blob {
   std::string_view bytes;
 };
 
+[[noreturn]] void refuse_damaged_store(const std::filesystem::path& path, std::string_view detail);
+
 class Database {
  public:
   /// One use of a cached statement.

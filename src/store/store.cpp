@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "support/files.hpp"
 #include "support/hash.hpp"
 #include "twinsgd/error.hpp"
 
@@ -33,10 +34,32 @@ std::int64_t single_number(Database& database, const char* sql) {
   return query.run() ? query.integer(0) : 0;
 }
 
+std::filesystem::path checked_path(const std::filesystem::path& folder) {
+  Store::require_free(folder);
+  return folder / kStoreName;
+}
+
 }  // namespace
 
+void Store::require_free(const std::filesystem::path& folder) {
+  // SQLite deletes whatever has these two names. Its journal starts with zeros until it is complete.
+  const std::string path = folder / kStoreName;
+  const std::string journal = head_of(path + "-journal", 8);
+  if (is_taken(path + "-wal")) refuse_foreign_file(path + "-wal");
+  if (is_taken(path + "-journal")) {
+    const bool sound =
+        journal == "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7" || journal.find_first_not_of('\0') == std::string::npos;
+    if (sound && is_plain_file(path + "-journal")) return;  // It may hold the store's first page.
+    if (is_taken(path + "-journal")) refuse_foreign_file(path + "-journal");
+  }
+  if (!is_taken(path)) return;
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) refuse_foreign_file(path);
+  const std::string header = head_of(std::filesystem::canonical(path), 72);
+  if (!header.empty() && !header.ends_with("twsg")) refuse_damaged_store(path, "it lacks twinsgd's mark");
+}
+
 Store::Store(const std::filesystem::path& folder, Mode mode)
-    : database_(folder / kStoreName, mode == Mode::kWrite) {
+    : database_(checked_path(folder), mode == Mode::kWrite) {
   // A rollback journal, unlike a write-ahead log, works on a cluster's network file system.
   database_.execute(mode == Mode::kWrite ? "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE" : "BEGIN");
   if (mode == Mode::kWrite && std::filesystem::file_size(database_.path()) == 0) {
@@ -77,7 +100,8 @@ bool Store::empty() { return single_number(database_, "SELECT 1 FROM points LIMI
 
 std::string Store::backend_of(const std::string& key) {
   auto row = database_.query(
-      "SELECT backend FROM points JOIN nodes ON id = point WHERE key = ? GROUP BY id "
+      "SELECT backend FROM points JOIN nodes ON id = point WHERE key = ?1 OR key BETWEEN ?1 || ';' AND ?1 || "
+      "'<' GROUP BY id "
       "ORDER BY SUM(count) DESC, id DESC");
   return row.run(key) ? std::string(row.bytes(0)) : "";
 }

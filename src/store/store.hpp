@@ -18,8 +18,11 @@ class Store {
   /// Checks the whole file first. A writer holds it alone until it is destroyed.
   Store(const std::filesystem::path& folder, Mode mode);
 
+  /// Throws an InputError if a file of the user's is where SQLite would write. It opens no database.
+  static void require_free(const std::filesystem::path& folder);
+
   bool empty();
-  /// The back end that has done most of this point's stored work; empty if there is none.
+  /// The back end that has done most of the stored work under this PointKey; empty if there is none.
   std::string backend_of(const std::string& key);
   /// Largest first.
   std::vector<Node> load(const std::string& key, const std::string& backend);

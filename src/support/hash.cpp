@@ -7,6 +7,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "kernels/cpu/interruption.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
@@ -24,6 +25,7 @@ std::string hash_of_file(const std::filesystem::path& path) {
   XXH3_128bits_reset(&state);
   std::vector<char> block(1 << 16);
   while (file.read(block.data(), std::streamsize(block.size())) || file.gcount() > 0) {
+    stop_if_asked();
     XXH3_128bits_update(&state, block.data(), file.gcount());
   }
   if (!file.eof()) throw InputError(path.string() + ": cannot be read; check its permissions");

@@ -8,9 +8,11 @@
 #include <string>
 #include <unordered_map>
 
+#include "kernels/cpu/interruption.hpp"
+
 namespace twinsgd {
 
-/// T has bytes(). A failure is remembered like a value.
+/// T has bytes(). A failure is remembered like a value, but an interruption is not.
 template <class T>
 class Memo {
  public:
@@ -34,6 +36,10 @@ class Memo {
       auto value = std::make_shared<const T>(make());
       bytes += value->bytes();
       promise.set_value(std::move(value));
+    } catch (const Interrupted&) {
+      forget(key);
+      promise.set_exception(std::current_exception());
+      throw;
     } catch (...) {
       promise.set_exception(std::current_exception());
     }
@@ -52,6 +58,14 @@ class Memo {
   static constexpr std::size_t kOverhead = 2048;
   /// Kept whatever their size, so that a sweep that alternates between large inputs does not thrash.
   static constexpr std::size_t kAlwaysKept = 2;
+
+  void forget(const std::string& key) {
+    const std::lock_guard lock(mutex_);
+    if (const auto entry = index_.extract(key)) {
+      held_ -= entry.mapped()->bytes;
+      recent_.erase(entry.mapped());
+    }
+  }
 
   void account(const std::string& key, std::size_t bytes) {
     const std::lock_guard lock(mutex_);

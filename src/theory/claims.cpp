@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "kernels/cpu/interruption.hpp"
+
 namespace twinsgd {
 namespace {
 
@@ -67,7 +69,10 @@ std::vector<StepSums> step_sums(const Schedule& schedule, const std::vector<u64>
       take(schedule.eta, double(flat - k));
       k = flat;
     }
-    for (; k < t; ++k) take(schedule.at(k), 1);
+    for (; k < t; ++k) {
+      if (k % 65536 == 0) stop_if_asked();
+      take(schedule.at(k), 1);
+    }
     sums.t = double(t);
     all.push_back(sums);
   }

@@ -3,6 +3,7 @@
 // and the iterate's covariance is N_jl (m_j m_l / n + (1 - 1/n) Q_jl), or N_jl Q_jl in a single pass.
 #include "theory/exact.hpp"
 
+#include "kernels/cpu/interruption.hpp"
 #include "model/linear.hpp"
 
 namespace twinsgd {
@@ -42,6 +43,7 @@ class Recursion {
     // A closed form costs about as much as this many single updates.
     if (flat > k_ + 64) leap(flat - k_);
     for (; k_ < t; ++k_) {
+      if (k_ % 1024 == 0 || Q_.rows() > 64) stop_if_asked();
       const double eta = problem_.schedule.at(k_);
       const auto g = 1 - eta * rate_;
       a_ *= g;
@@ -71,6 +73,7 @@ class Recursion {
       q = (q == 0 ? 0 : both.power * q) + eta * eta * both.sum;
     };
     for (Eigen::Index j = 0; j < rate_.size(); ++j) {
+      if (Q_.rows() > 64) stop_if_asked();
       const Geometric one = geometric(eta * rate_[j], count);
       a_[j] *= one.power;
       m_[j] = one.power * m_[j] + eta * one.sum;

@@ -5,9 +5,8 @@
 
 namespace twinsgd {
 
-/// Below the first an interval is not to be trusted, and below the second no verdict is given.
+/// Below this many effective replicates an interval is not to be trusted, and no verdict is given.
 inline constexpr double kFewReplicates = 200;
-inline constexpr double kTooFewReplicates = 100;
 
 struct Interval {
   double low, high;

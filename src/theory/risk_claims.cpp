@@ -26,11 +26,12 @@ Bounds risk_bound(const Point& point, Form form, double theta, const char* sched
   return at_checkpoints(point, 0, [&](const StepSums& steps) {
     const double rates =
         64 / r * (optimisation / (steps.t + 1) + statistical * (1 / std::sqrt(n * (steps.t + 1)) + 1 / n));
-    const double start_up =
-        printed ? 0 : 2 * std::exp(-g.alpha * g.lmin * steps.total) * initial_error(point);
-    return upper(rates + start_up)
+    const double start_up = 2 * std::exp(-g.alpha * g.lmin * steps.total) * initial_error(point);
+    return upper(printed ? rates : rates + start_up)
         .provided("the sample size n", n, at_least(smallest_n))
-        .provided("t, which must be \"sufficiently large\",", steps.t, at_least(printed ? n : 0));
+        .provided("t, which must be \"sufficiently large\",", steps.t, at_least(printed ? n : 0))
+        .provided("t to be \"sufficiently large\", with the start-up term's share of the bound",
+                  printed && start_up > 0 ? start_up / rates : 0, at_most(0.01));
   });
 }
 

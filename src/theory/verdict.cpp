@@ -7,9 +7,10 @@
 namespace twinsgd {
 namespace {
 
-Interval wide_interval(const Moments& moments, const Measured& measured) {
+Interval wide_interval(Metric metric, const Measured& measured) {
+  const Moments& moments = *measured.moments[metric];
   const Interval interval = hall_interval(moments, measured.quantile);
-  const double rounding = measured.rounding * std::abs(moments.mean);
+  const double rounding = measured.rounding * std::abs(moments.mean) + measured.more_rounding[metric];
   return {interval.low - rounding, interval.high + rounding};
 }
 
@@ -51,7 +52,7 @@ Judgement judge(const Bound& bound, Metric metric, const Measured& measured) {
   double effective = effective_replicates(moments);
   for (const Term& term : bound.terms) {
     const Moments& other = *measured.moments[term.metric];
-    const Interval interval = wide_interval(other, measured);
+    const Interval interval = wide_interval(term.metric, measured);
     judgement.bound += term_value(term, other.mean);
     right = {right.low + term_value(term, interval.low), right.high + term_value(term, interval.high)};
     effective = std::min(effective, effective_replicates(other));
@@ -59,11 +60,13 @@ Judgement judge(const Bound& bound, Metric metric, const Measured& measured) {
   if (!bound.unmet.empty()) {
     judgement.verdict = Verdict::kNotApplicable;
     judgement.reason = bound.unmet;
-  } else if (!(effective >= kTooFewReplicates)) {
+  } else if (!measured.trusted) {
+    judgement.reason = "the point's intervals cannot be trusted; points.csv says why";
+  } else if (!(effective >= kFewReplicates)) {
     judgement.reason = fmt::format("only {:.0f} effective replicates; a verdict needs {}",
-                                   std::floor(effective), kTooFewReplicates);
+                                   std::floor(effective), kFewReplicates);
   } else {
-    decide(judgement, wide_interval(moments, measured), right);
+    decide(judgement, wide_interval(metric, measured), right);
   }
   return judgement;
 }

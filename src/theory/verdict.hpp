@@ -14,6 +14,8 @@ struct Measured {
   std::array<const Moments*, kMetrics> moments{};
   double quantile = 0;  ///< At kVerdictLevel.
   double rounding = 0;  ///< The relative error of the arithmetic, which widens each interval.
+  std::array<double, kMetrics> more_rounding{};  ///< Absolute, where this problem magnifies it.
+  bool trusted = true;
 };
 
 /// Fills in the bound, mean, verdict, reason and side.

@@ -4,10 +4,10 @@
 
 #include <utility>
 
-#include "engine/records.hpp"
+#include "engine/output.hpp"
 #include "experiment/keys.hpp"
-#include "store/csv.hpp"
-#include "support/files.hpp"
+#include "experiment/sweep.hpp"
+#include "report/report.hpp"
 #include "validate/algebra.hpp"
 #include "validate/scoreboard.hpp"
 
@@ -55,6 +55,7 @@ struct Study {
   const char* name;
   const char* text;
 
+  std::string file() const { return std::string(name) + ".toml"; }
   std::string title() const { return split(text, '\n').at(0).substr(2); }
   std::vector<std::string> claims() const { return split(split(split(text, '\n').at(1), ':').at(1), ' '); }
 };
@@ -115,6 +116,8 @@ class Validator {
   }
 
   Validation run_all() {
+    OutputFolder folder(options_.out);
+    require_free(folder);
     make_folder(options_.out);
     for (const Study& study : kStudies) {
       if (!run_study(study)) return {options_.out, true, {}};
@@ -126,16 +129,41 @@ class Validator {
       check_algebra(subject);
       for (Score& score : scoreboard_.scores_of(subject.name)) validation.scores.push_back(std::move(score));
     }
-    std::filesystem::remove(options_.out / "preconditioners.csv");
-    if (!comparison_.empty()) replace_file(options_.out / "preconditioners.csv", comparison_csv(comparison_));
-    replace_file(options_.out / "claims.csv", csv_headers({"study"}).claims + rows_);
-    replace_file(options_.out / "scoreboard.csv", scoreboard_csv(validation.scores));
-    replace_file(options_.out / "run.json", encode(record_));
-    if (options_.report) make_report(options_.out);
+    folder.remove("preconditioners.csv");
+    if (!comparison_.empty()) folder.replace("preconditioners.csv", comparison_csv(comparison_));
+    folder.replace("claims.csv", csv_headers({"study"}).claims + rows_);
+    folder.replace("scoreboard.csv", scoreboard_csv(validation.scores));
+    folder.replace("run.json", encode(record_));
+    if (options_.report) write_report(folder);
     return validation;
   }
 
  private:
+  std::filesystem::path folder_of(const Study& study) const { return options_.out / "studies" / study.name; }
+
+  std::vector<std::string> chosen_in(const Study& study) const {
+    std::vector<std::string> claims = study.claims();
+    std::erase_if(claims, [&](const std::string& claim) { return !holds_name(claims_, claim); });
+    return claims;
+  }
+
+  void require_free(const OutputFolder& folder) const {
+    folder.require_free({"claims.csv", "scoreboard.csv", "run.json"});
+    if (options_.report) folder.require_free({"report.html"});
+    if (holds_name(claims_, kComparison)) {
+      folder.require_free({"preconditioners.csv"});
+      if (options_.report) folder.require_free({"figures/preconditioners.svg"});
+    }
+    for (const Study& study : kStudies) {
+      if (chosen_in(study).empty()) continue;
+      const std::vector<std::string> keys = Sweep(Experiment::from_text(study.text).document()).keys();
+      const OutputFolder own(folder_of(study));
+      own.require_free({study.file()});
+      require_free_for_run(own, keys, options_.report);
+      if (options_.report) folder.require_free(possible_figures(keys, study.name + std::string("-")));
+    }
+  }
+
   void take(PointResult point, const std::string& study) {
     const std::string place = point.swept.empty() ? study : fmt::format("{} point {}", study, point.point);
     for (const Judgement& row : point.claims) scoreboard_.add(row, place);
@@ -144,8 +172,7 @@ class Validator {
   }
 
   bool run_study(const Study& study) {
-    std::vector<std::string> claims = study.claims();
-    std::erase_if(claims, [&](const std::string& claim) { return !holds_name(claims_, claim); });
+    const std::vector<std::string> claims = chosen_in(study);
     if (claims.empty()) return true;
     Experiment experiment = Experiment::from_text(study.text, study.name);
     if (const Value* replicates = experiment.document().find("replicates"); thorough_) {
@@ -153,7 +180,7 @@ class Validator {
                                                   (replicates == nullptr ? 4096 : *replicates->integer())));
     }
     RunOptions options = options_;
-    options.out /= std::filesystem::path("studies") / study.name;
+    options.out = folder_of(study);
     // Most studies choose their back end for the same reason, which is given once.
     options.on_message = [&](const std::string& message) {
       if (options_.on_message && std::exchange(last_message_, message) != message)
@@ -167,7 +194,7 @@ class Validator {
     if (options_.on_message) options_.on_message(fmt::format("{}: {}", study.name, study.title()));
     const RunSummary summary = run(experiment, options);
     if (summary.stopped) return false;
-    replace_file(options.out / (std::string(study.name) + ".toml"), study.text);
+    OutputFolder(options.out).replace(study.file(), study.text);
     record_.studies->emplace_back(study.name, study.title());
     if (record_.summary.backend != "cuda") {
       record_.summary.backend = summary.backend;

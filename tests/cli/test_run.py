@@ -1,6 +1,8 @@
 """run, inspect and doctor, from experiment file to output folder."""
 
+import json
 import os
+import resource
 
 import pytest
 
@@ -66,6 +68,19 @@ def test_memory_stays_small_for_a_large_sample_or_many_replicates(cli, settings,
     process.communicate()
     assert status == 0
     assert usage.ru_maxrss < 500 * 1024
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_inspect_does_not_hold_the_points_of_a_large_sweep(cli, form):
+    sweep = "sweep.schedule.eta={ from = 0.001, to = 0.1, count = 20000 }"
+
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (60 << 20, 60 << 20))
+
+    text = cli.call(
+        "inspect", cli.config(), "--set", sweep, "--set", "checkpoints=20", *form, preexec_fn=limit_memory
+    )
+    assert len(json.loads(text)["points"]) == 20000 if form else "20000 points" in text
 
 
 @pytest.mark.parametrize(

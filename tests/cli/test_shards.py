@@ -1,9 +1,4 @@
-"""Shards, merges and Slurm."""
-
-import os
-import shutil
-import subprocess
-import time
+"""Shards and merges."""
 
 import pytest
 
@@ -58,60 +53,3 @@ def test_shard_auto_takes_the_rank_from_mpirun(cli):
         cli.run(cli.config(), "out", "--shard", "auto", env=env)
     cli.call("merge", "out", "--out", "out")
     assert cli.out("out").tables() == cli.run(cli.config(), "single").tables()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
-@pytest.fixture
-def slurm(cli, root, tmp_path_factory):
-    if os.geteuid() != 0 or not all(map(shutil.which, ["slurmctld", "slurmd", "munged", "sbatch"])):
-        pytest.skip("needs root, and the packages slurmctld, slurmd, slurm-client and munge")
-    home = tmp_path_factory.mktemp("slurm")
-    cli.env["SLURM_CONF"] = str(home / "slurm.conf")
-    cluster = subprocess.Popen([root / "tests" / "slurm-cluster", home])
-
-    def command(*words):
-        return subprocess.run(
-            words, env=cli.env, cwd=cli.folder, capture_output=True, text=True, check=True
-        ).stdout
-
-    try:
-        wait_until(lambda: (home / "ready").exists() or cluster.poll() is not None)
-        assert cluster.poll() is None
-        yield command
-    finally:
-        cluster.terminate()
-        cluster.wait()
-
-
-def test_a_slurm_array_with_a_requeued_task_and_srun_equal_the_single_run(cli, slurm):
-    config = cli.config(name="it's $(odd) 100%.toml")
-    settings = ["steps=20000", "replicates=60000", "sweep.n=[50, 5000]", "preconditioner={ power = 0.5 }"]
-    sets = [word for setting in settings for word in ("--set", setting)]
-    out = "a 'b' %j"
-    arguments = ["--shards", 3, "--out", out, "--backend", "cpu", "--threads", 1, "--submit"]
-    array = cli.call("slurm", config, *sets, *arguments, "--", "--comment=two words").split()[2]
-
-    store = cli.folder / out / "shard-0-of-3" / "store.sqlite"
-    wait_until(lambda: store.exists() and store.stat().st_size > 0)
-    slurm("scontrol", "requeue", f"{array}_0")
-    # Slurm holds a requeued job for two minutes unless it is told otherwise.
-    wait_until(lambda: slurm("squeue", "-h", "-o", "%T", "-j", f"{array}_0").strip() == "PENDING")
-    slurm("scontrol", "update", f"JobId={array}_0", "StartTime=now")
-    wait_until(lambda: not slurm("squeue", "-h"))
-
-    single = cli.run(config, "single", settings=settings)
-    assert cli.out(out).tables() == single.tables()
-    assert "repeat the command to resume" in (cli.folder / out / "slurm" / "shard-0.log").read_text()
-    assert cli.out(out).record["pair_steps"] < single.record["pair_steps"]
-
-    slurm(
-        "srun", "--ntasks=2", "--mpi=none", cli.path, *cli.run_arguments(config, "ranks", "--shard", "auto")
-    )
-    cli.call("merge", "ranks", "--out", "ranks")
-    assert cli.out("ranks").tables() == cli.run(config, "small").tables()

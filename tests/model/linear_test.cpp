@@ -3,6 +3,7 @@
 
 #include <Eigen/Eigenvalues>
 
+#include "model/normals.hpp"
 #include "validate/algebra.hpp"
 
 namespace twinsgd::test {
@@ -31,6 +32,29 @@ TEST(InverseRoots, InvertADefiniteMatrixAndRefuseAnyOther) {
     EXPECT_LT((product(inverse, matrix) - Matrix::Identity(d, d)).norm(), 1e-8) << d;
     matrix(d - 1, d - 1) = 0;
     EXPECT_FALSE(inverse_root(matrix).has_value()) << d;
+  }
+}
+
+TEST(CholeskyFactors, MatchEigenAcrossPanelsAndRefuseAnIndefiniteMatrix) {
+  Instances random(4);
+  for (const int d : {1, 64, 65, 150}) {
+    Matrix matrix = random.symmetric(d, 1e-3, 1);
+    const Matrix expected = Eigen::LLT<Eigen::MatrixXd>(matrix).matrixU();
+    EXPECT_LT((upper_factor(matrix).value_or(Matrix::Zero(d, d)) - expected).norm(), 1e-12) << d;
+    matrix(d - 1, d - 1) = -1;
+    EXPECT_FALSE(upper_factor(matrix).has_value()) << d;
+  }
+}
+
+TEST(RandomRotations, AreTheQOfTheirGaussianMatrixAcrossPanels) {
+  for (const int d : {3, 64, 65, 150}) {
+    Eigen::MatrixXd normals(d, d);
+    for (int j = 0; j < d; ++j) fill_normals({key_of(7, Purpose::kRotation), 0}, j, normals.col(j).data(), d);
+    const Matrix q = random_rotation(d, 7).matrix();
+    const Matrix r = q.transpose() * normals;
+    EXPECT_LT((gram(q) - Matrix::Identity(d, d)).norm(), 1e-12) << d;
+    EXPECT_LT(Matrix(r.triangularView<Eigen::StrictlyLower>()).norm(), 1e-11) << d;
+    EXPECT_GT(r.diagonal().minCoeff(), 0) << d;
   }
 }
 

@@ -94,6 +94,25 @@ def test_other_threads_run_meanwhile_and_ctrl_c_stops_with_the_work_stored(tmp_p
     assert list(twinsgd.load(tmp_path).points["status"]) == ["partial"]
 
 
+@pytest.mark.parametrize("call", [lambda config: twinsgd.run(config, **QUIET), twinsgd.inspect])
+def test_ctrl_c_during_a_long_set_up_leaves_no_thread_computing(call):
+    threads = set(os.listdir("/proc/self/task"))
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 1)
+    with pytest.raises(KeyboardInterrupt):
+        call(SMALL | {"model": {"d": 4096, "H": {"decay": 1, "rotate": 1}}})
+    signal.signal(signal.SIGALRM, previous)
+    assert set(os.listdir("/proc/self/task")) <= threads
+
+
+@pytest.mark.parametrize("name", ["results.csv", "claims.csv", "points.csv", "run.json", "report.html"])
+def test_a_users_file_in_the_way_raises_and_is_kept(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(ValueError, match=f"{name} is in the way"):
+        twinsgd.run(SMALL, d=2, out=tmp_path, **QUIET)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "mine"}
+
+
 def test_a_result_plots_shows_its_report_and_cleans_up():
     with pytest.warns(UserWarning, match="effective replicates"):
         result = twinsgd.run(SMALL, d=2, replicates=100, sweep={"n": [64, 128]}, **QUIET)

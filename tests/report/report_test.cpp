@@ -1,4 +1,4 @@
-#include "report/report.hpp"
+#include "twinsgd/twinsgd.hpp"
 
 #include <gtest/gtest.h>
 
@@ -77,12 +77,12 @@ class Report : public testing::Test {
   }
 
   std::string page() const {
-    write_report(folder);
+    make_report(folder);
     return get("report.html");
   }
 
   std::set<std::string> figure_names() const {
-    write_report(folder);
+    make_report(folder);
     std::set<std::string> names;
     for (const auto& entry : std::filesystem::directory_iterator(folder / "figures")) {
       names.insert(entry.path().filename());
@@ -92,7 +92,7 @@ class Report : public testing::Test {
 
   std::string rejection() const {
     try {
-      write_report(folder);
+      make_report(folder);
     } catch (const InputError& error) {
       return error.what();
     }
@@ -203,7 +203,7 @@ TEST_F(Report, FilesResavedWithByteOrderMarkAndCrlfGiveTheSamePage) {
 
 TEST_F(Report, StaleFiguresAreRemovedButAUsersOwnAreKept) {
   put_one_point();
-  write_report(folder);
+  make_report(folder);
   put("figures/mine.svg", "<svg/>");
   put_run({}, "0,partial,,,,,,\n", "");
   EXPECT_EQ(figure_names(), std::set<std::string>{"mine.svg"});

@@ -191,7 +191,7 @@ TEST(Verdicts, ABoundEqualToTheExactValueIsNeverViolated) {
     const std::vector<double> exact = exact_values(point);
     const std::vector<Moments> cells = simulate(point.problem, 400, device());
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      ASSERT_GE(effective_replicates(cells[i]), kTooFewReplicates);
+      ASSERT_GE(effective_replicates(cells[i]), kFewReplicates);
       ASSERT_EQ(verdict_on(upper(exact[i]), cells[i]), Verdict::kInconclusive);
       ASSERT_EQ(verdict_on(lower(exact[i]), cells[i]), Verdict::kInconclusive);
     }

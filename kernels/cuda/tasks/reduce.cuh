@@ -19,8 +19,8 @@ struct SummarizeChunks : Task {
   __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
     const size_t first = thread / job.cells * job.chunk;
     const int count = int(min_of<size_t>(job.chunk, job.replicates - first) / job.group);
-    job.chunk_moments[thread] =
-        summarize(job.values + first * job.cells + thread % job.cells, count, job.cells, int(job.group));
+    job.chunk_moments[thread] = summarize(job.values + first * job.cells + thread % job.cells, count,
+                                          job.cells, int(job.group), job.divergence_limit);
   }
 };
 
