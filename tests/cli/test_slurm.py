@@ -41,7 +41,7 @@ def test_an_array_beyond_the_clusters_limit_is_refused(cli):
 def test_a_queued_task_runs_the_experiment_as_it_was_submitted(cli):
     stand_in(cli, "scontrol", "exit 1")
     (cli.folder / "H.csv").write_text("1,2\n")
-    config = cli.config("n = 8\nsteps = 8\nmodel.H = { file = 'H.csv' }\n")
+    config = cli.config("n = 8\nsteps = 8\nschedule.eta = 0.1\nmodel.H = { file = 'H.csv' }\n")
     expected = cli.run(config, "single").tables()
     cli.call("slurm", config, "--shards", 2, "--out", "out", "--backend", "cpu")
     cli.config("n = 9")

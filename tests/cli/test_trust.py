@@ -98,9 +98,10 @@ def test_intervals_cover_where_f32s_rounding_would_outweigh_sampling(cli):
     assert 0.92 <= np.mean([covers(row, row["exact"]) for row in out.rows("results")]) <= 0.98
 
 
-@pytest.mark.parametrize("claim", ["prop-4.8", "prop-4.6", "lemma-e.1"])
-def test_a_bound_for_large_t_waits_until_the_start_is_forgotten(cli, claim):
-    out = cli.run(cli.config(FAR_START), "out", settings=[f"schedule.kind={claim}"])
+@pytest.mark.parametrize(("claim", "distance"), [("prop-4.8", 10), ("prop-4.6", 1e4), ("lemma-e.1", 10)])
+def test_a_bound_for_large_t_waits_until_the_start_is_forgotten(cli, claim, distance):
+    settings = [f"schedule.kind={claim}", f"model.mean=[0, {distance}]"]
+    out = cli.run(cli.config(FAR_START), "out", settings=settings)
     rows = [row for row in out.rows("claims") if (row["claim"], row["form"]) == (claim, "printed")]
     assert [row["verdict"] for row in rows] == ["not-applicable", "not-applicable", "holds"]
     assert "start-up term" in rows[0]["reason"]

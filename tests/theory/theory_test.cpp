@@ -189,7 +189,7 @@ TEST(Verdicts, ABoundEqualToTheExactValueIsNeverViolated) {
     const Point point =
         point_of(experiment.set("seed", std::to_string(seed)).set("metrics", "[stability_H, excess_risk]"));
     const std::vector<double> exact = exact_values(point);
-    const std::vector<Moments> cells = simulate(point.problem, 400, device());
+    const std::vector<Moments> cells = simulate(point.problem, 512, device());
     for (std::size_t i = 0; i < cells.size(); ++i) {
       ASSERT_GE(effective_replicates(cells[i]), kFewReplicates);
       ASSERT_EQ(verdict_on(upper(exact[i]), cells[i]), Verdict::kInconclusive);
