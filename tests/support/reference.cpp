@@ -11,6 +11,9 @@ namespace {
 constexpr const char* kExactJson =
 #include "exact.inc"
     ;
+constexpr const char* kPinnedJson =
+#include "pinned.inc"
+    ;
 
 ReferenceCase common_part(const std::string& name, const nlohmann::json& json) {
   ReferenceCase result{name, Experiment::from_text(""), {}};
@@ -49,6 +52,14 @@ std::vector<ReferenceCase> reference_cases() {
     experiment.attach("pool", rows, labels).set("model", "{ kind = 'logistic', data = { array = 'pool' } }");
     experiment.set("model.lambda", entry.at("lambda").dump());
   }
+  return cases;
+}
+
+std::vector<PinnedCase> pinned_cases() {
+  const auto json = nlohmann::json::parse(kPinnedJson);
+  std::vector<PinnedCase> cases;
+  for (const auto& [name, entry] : json.items())
+    cases.push_back({name, entry.at("experiment"), entry.at("key"), entry.at("mean"), entry.at("stderr")});
   return cases;
 }
 

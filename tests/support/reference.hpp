@@ -15,4 +15,12 @@ struct ReferenceCase {
 
 std::vector<ReferenceCase> reference_cases();
 
+struct PinnedCase {
+  std::string name, experiment, key;
+  std::vector<double> means, standard_errors;
+};
+
+/// From tests/reference/pinned.json.
+std::vector<PinnedCase> pinned_cases();
+
 }  // namespace twinsgd::test
