@@ -32,7 +32,8 @@ include(cmake/Dependencies.cmake)
 add_library(twinsgd_options INTERFACE)
 target_include_directories(twinsgd_options INTERFACE . include src)
 target_include_directories(twinsgd_options SYSTEM INTERFACE ${TWINSGD_HEADER_DIRS})
-target_compile_definitions(twinsgd_options INTERFACE FMT_HEADER_ONLY EIGEN_DONT_PARALLELIZE)
+target_compile_definitions(twinsgd_options INTERFACE FMT_HEADER_ONLY EIGEN_DONT_PARALLELIZE
+                           $<$<BOOL:${TWINSGD_TESTS}>:TWINSGD_ASSERTIONS>)
 target_compile_options(twinsgd_options INTERFACE
   -Wall -Wextra -Wshadow -Wno-psabi $<$<BOOL:${TWINSGD_WERROR}>:-Werror> -fno-math-errno -fno-semantic-interposition)
 # Without contraction a formula rounds the same in each copy of a loop, and on the host as on a GPU.

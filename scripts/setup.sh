@@ -101,11 +101,11 @@ configure() {
 compile() {
   local line announced=
   # ninja has no quiet mode that still shows work, so its lines are sifted.
-  ninja -C "$build" -j "$(nproc)" "$@" | while IFS= read -r line; do
+  NINJA_STATUS="[%f/%t, %es] " ninja -C "$build" -j "$(nproc)" "$@" | while IFS= read -r line; do
     case $line in
       "ninja: Entering"* | "ninja: no work"* | *"Re-checking globbed"*) continue ;;
     esac
-    [[ -n $announced ]] || say "building; the first time takes a few minutes"
+    [[ -n $announced ]] || say "building; the first time takes about 8 minutes of CPU time, on $(nproc) cores at once"
     announced=1
     echo "$line" >&2
   done

@@ -1,19 +1,24 @@
-# Each folder compiles as one unit, since most of the time goes to the headers that its files share.
-# Names local to a file must therefore be unique within its folder.
-function(twinsgd_add_folder folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  add_library(twinsgd_${folder}_objects OBJECT ${sources})
-  target_link_libraries(twinsgd_${folder}_objects PRIVATE twinsgd_options)
-  set_target_properties(twinsgd_${folder}_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# A group of folders compiles as one unit, since most of the time goes to the headers that its files share.
+# Names local to a file must therefore be unique within its group.
+function(twinsgd_add_group name)
+  list(TRANSFORM ARGV APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  add_library(twinsgd_${name}_objects OBJECT ${sources})
+  target_link_libraries(twinsgd_${name}_objects PRIVATE twinsgd_options)
+  set_target_properties(twinsgd_${name}_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
-set_source_files_properties(model/linear.cpp experiment/toml.cpp engine/records.cpp cli/main.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# These each bring in a large library of their own.
+set(apart experiment/toml.cpp engine/run_json.cpp report/manifest.cpp cli/main.cpp)
+set_source_files_properties(geometry/linear.cpp ${apart} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(objects ${TWINSGD_KERNEL_OBJECTS})
-foreach(folder support data experiment model theory store engine report validate)
-  twinsgd_add_folder(${folder})
-  list(APPEND objects twinsgd_${folder}_objects)
+foreach(group "store;support" data "experiment;schedules" "geometry;models" problem theory engine report validate)
+  twinsgd_add_group(${group})
+  list(GET group 0 name)
+  list(APPEND objects twinsgd_${name}_objects)
 endforeach()
+# No time is spent in these, so they are optimised only as far as is quick to compile.
+set_source_files_properties(${apart} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
 target_compile_definitions(twinsgd_engine_objects PRIVATE TWINSGD_VERSION="${PROJECT_VERSION}")
 
 # The studies are ordinary experiment files, built into the program as raw strings.
@@ -39,7 +44,7 @@ target_include_directories(twinsgd INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_
 target_compile_features(twinsgd INTERFACE cxx_std_20)
 set_target_properties(twinsgd PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-twinsgd_add_folder(cli)
+twinsgd_add_group(cli)
 add_executable(twinsgd_cli)
 target_link_libraries(twinsgd_cli PRIVATE twinsgd_cli_objects twinsgd_core)
 set_target_properties(twinsgd_cli PROPERTIES OUTPUT_NAME twinsgd)

@@ -8,7 +8,7 @@ foreach(name exact pinned)
 endforeach()
 
 set(test_objects "")
-foreach(group "support" "kernels" "data" "report" "model;theory;experiment;engine")
+foreach(group "support" "kernels" "data" "report" "geometry;theory;experiment;engine")
   list(GET group 0 name)
   list(TRANSFORM group APPEND "/*_test.cpp" OUTPUT_VARIABLE patterns)
   if(name STREQUAL support)
@@ -22,7 +22,8 @@ foreach(group "support" "kernels" "data" "report" "model;theory;experiment;engin
   target_compile_options(${name}_tests PRIVATE $<$<CONFIG:Release>:-O1>)
   list(APPEND test_objects ${name}_tests)
 endforeach()
-target_compile_definitions(data_tests PRIVATE TWINSGD_SHARED_DIR="${PROJECT_SOURCE_DIR}/../shared")
+target_compile_definitions(data_tests PRIVATE TWINSGD_SHARED_DIR="${PROJECT_SOURCE_DIR}/../shared"
+                           TWINSGD_INPUTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/inputs")
 
 add_executable(twinsgd_tests)
 target_link_libraries(twinsgd_tests PRIVATE ${test_objects} twinsgd_core GTest::gmock_main)
@@ -84,8 +85,8 @@ if(TARGET twinsgd_cuda)
   # in the other.
   add_dependencies(twinsgd_tests twinsgd_cuda_sim)
   set(simulated "TWINSGD_TEST_DEVICE=cuda;TWINSGD_CUDA_MODULE=$<TARGET_FILE:twinsgd_cuda_sim>")
-  add_test(NAME compiled-paths COMMAND twinsgd_tests --gtest_filter=DevicePaths*:DeviceWaves*:DeviceStreams*)
-  add_test(NAME compiled-metrics COMMAND twinsgd_tests --gtest_filter=DeviceMetrics*:DeviceGuard*:DevicePinned*)
+  add_test(NAME compiled-paths COMMAND twinsgd_tests --gtest_filter=DevicePaths*:DeviceWaves*:DeviceStreams*:DevicePinned*:DeviceSteppers*)
+  add_test(NAME compiled-metrics COMMAND twinsgd_tests --gtest_filter=DeviceMetrics*:DeviceGuard*)
   set_tests_properties(compiled-paths PROPERTIES ENVIRONMENT "${simulated}" COST 50)
   set_tests_properties(compiled-metrics PROPERTIES ENVIRONMENT "${simulated};TWINSGD_EMULATED_ERROR_SIGN=-1" COST 50)
 

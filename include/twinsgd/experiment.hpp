@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 namespace twinsgd {
 
 class Value;
+struct Attachment;
 
 /// The text of an experiment file, in UTF-8.
 std::string read_experiment_file(const std::filesystem::path& path);
@@ -33,14 +35,16 @@ class Experiment {
                      std::vector<std::string> column_names = {});
 
   const std::string& name() const { return name_; }
-  /// The parsed keys, for the library's own use.
+  /// The parsed keys and the attached arrays, for the library's own use.
   const Value& document() const { return *document_; }
+  const auto& attachments() const { return attachments_; }
 
  private:
   Experiment(std::string name, Value document);
 
   std::string name_;
   std::shared_ptr<const Value> document_;
+  std::map<std::string, std::shared_ptr<const Attachment>> attachments_;
 };
 
 }  // namespace twinsgd

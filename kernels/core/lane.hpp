@@ -1,5 +1,5 @@
 // The lane type on which all model arithmetic is written, here for plain float and double.
-// kernels/cpu/pack.hpp supplies the same functions for SIMD vectors.
+// kernels/cpu/simd/pack.hpp supplies the same functions for SIMD vectors.
 #pragma once
 
 #include <cmath>
@@ -14,10 +14,13 @@
 #define TWINSGD_UNROLL _Pragma("unroll")
 #define TWINSGD_NO_UNROLL _Pragma("unroll 1")
 #define TWINSGD_KEEP_LOOP
+// For a loop whose length is fixed on a GPU, where it indexes registers, and not on a CPU.
+#define TWINSGD_UNROLL_ON_GPU _Pragma("unroll")
 #else
 #define TWINSGD_HD inline __attribute__((always_inline))
 #define TWINSGD_UNROLL _Pragma("GCC unroll 16")
 #define TWINSGD_NO_UNROLL
+#define TWINSGD_UNROLL_ON_GPU
 // g++ would unroll a short loop first, and then not vectorise it.
 #define TWINSGD_KEEP_LOOP _Pragma("GCC unroll 1")
 #endif

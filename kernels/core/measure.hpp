@@ -15,14 +15,16 @@ struct PoolSums {
   V sample;      ///< c times the row's share of the sample
   V difference;  ///< (c - control) times its share of the pool less its share of the sample
 
-  TWINSGD_HD void add_risk(const Logistic::Anchor<V>& anchor, const V& shift) {
-    remainder = remainder + anchor.remainder(shift);
+  template <class Loss>
+  TWINSGD_HD void add_risk(const Anchor<V>& anchor, const V& shift) {
+    remainder = remainder + Loss::remainder(anchor, shift);
   }
 
-  TWINSGD_HD void add_all(const Logistic::Anchor<V>& anchor, const V& shift, const V& pool_share,
-                          const V& sample_share, const V& control) {
-    const V r = anchor.remainder(shift);
-    const V change = neg_mul_add(anchor.weight, shift, r);
+  template <class Loss>
+  TWINSGD_HD void add_all(const Anchor<V>& anchor, const V& shift, const V& pool_share, const V& sample_share,
+                          const V& control) {
+    const V r = Loss::remainder(anchor, shift);
+    const V change = neg_mul_add(anchor.residual, shift, r);
     remainder = remainder + r;
     sample = mul_add(sample_share, change, sample);
     difference = mul_add(pool_share - sample_share, change - control, difference);
@@ -40,6 +42,7 @@ struct Replicate {
   const Twin* twins;
   /// The pool; or the replacements, the originals and then the sample's mean.
   const Real* points;
+  const Real* targets;  ///< Of the pool's rows.
   PoolSums<double> sums;
   double fit_gain;  ///< f_S at the population's optimum, less its minimum.
   double* scratch;  ///< d numbers.
@@ -62,10 +65,12 @@ TWINSGD_HD double loss_difference(const Team& team, const ProblemView& view, con
   const Real* z = at.points + at.twins[t].original * at.stride;
   const Real* other = at.points + at.twins[t].replacement * at.stride;
   if constexpr (Model::kPool) {
-    const double on_z =
-        Model::anchor(team_dot(team, view.d, z, at.w)).loss_change(team_dot(team, view.d, z, delta));
-    const auto anchor = Model::anchor(team_dot(team, view.d, other, at.w));
-    return (on_z - anchor.loss_change(team_dot(team, view.d, other, delta))) / 2;
+    using Loss = typename Model::Loss;
+    const auto change_on = [&](const Real* row, u32 index) {
+      return loss_change<Loss>(Loss::anchor(team_dot(team, view.d, row, at.w), at.targets[index]),
+                               team_dot(team, view.d, row, delta));
+    };
+    return (change_on(z, at.twins[t].original) - change_on(other, at.twins[t].replacement)) / 2;
   } else {
     return view.alpha / 2 * team.sum(view.d, [&](int j) {
       return Model::feature_change(at.w[j], delta[j], view.shape) * view.point_scale[j] *
@@ -77,7 +82,7 @@ TWINSGD_HD double loss_difference(const Team& team, const ProblemView& view, con
 template <class Model, class Team, class Real>
 TWINSGD_HD void measure_twins(const Team& team, const ProblemView& view, const Replicate<Real>& at,
                               int checkpoint, double* value) {
-  const u64 to_come = view.sampler.mass_after(view.checkpoints[checkpoint]);
+  const DrawsToCome to_come = view.sampler.draws_from(view.checkpoints[checkpoint] * view.method.batch);
   double* energy = at.scratch;
   team.each(view.d, [=](int j) { energy[j] = 0; });
   for (int t = 0; t < view.sampler.twins; ++t) {

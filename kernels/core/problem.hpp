@@ -7,42 +7,44 @@
 #include <memory>
 #include <vector>
 
-#include "kernels/core/model.hpp"
+#include "kernels/core/method.hpp"
+#include "kernels/core/metrics.hpp"
+#include "kernels/core/models/models.hpp"
 #include "kernels/core/moments.hpp"
 #include "kernels/core/sampler.hpp"
-#include "kernels/core/update.hpp"
+#include "kernels/core/schedule.hpp"
+#include "kernels/core/summation.hpp"
 #include "twinsgd/array.hpp"
 
 namespace twinsgd {
 
-/// The first kNorms of these are squared distances, in the order of Space::norms.
-enum Metric : int {
-  kStabilityH,
-  kStabilityPinv,
-  kStabilityI,
-  kExcessRisk,
-  kGeneralizationGap,
-  kLossStability,
-  kEmpiricalExcessRisk,
-  kMetrics,
+/// A d x d matrix M that maps a row v to v M. One of the two is filled, or neither if there is no map.
+struct LinearMap {
+  std::vector<double> diagonal;
+  std::vector<double> dense;  ///< Row-major, like every matrix here.
 };
-inline constexpr int kNorms = 3;
 
-inline bool needs_twins(Metric metric) { return metric < kNorms || metric == kLossStability; }
-
-/// |v|^2 is the sum of diagonal_j v_j^2, or else |v factor|^2. Matrices here are d x d and row-major.
+/// |v|^2 is the sum of diagonal_j v_j^2, or else |v factor|^2.
 struct Norm {
   std::vector<double> diagonal;
   std::vector<double> factor;
 };
 
+/// For a rule that is not rotation invariant.
+enum RuleMap {
+  kToRule,    ///< From the model's gradient to the gradient in the user's coordinates.
+  kFromRule,  ///< From the rule's direction D to P D in the simulation basis.
+  kRuleMaps,
+};
+
 /// The part of a problem that the model and the preconditioner fix. Points of a sweep share it.
 struct Space {
-  ModelKind model = ModelKind::kQuadratic;
+  ModelKind model;
   int d = 0;
-  double shape = 0;
+  double shape = 0;  ///< A constant that the model may use.
   std::vector<double> curvature;
   std::array<Norm, kNorms> norms;
+  std::array<LinearMap, kRuleMaps> rule_maps;
 
   // Without a pool, a point is spread * variates, or else variates times the matrix colour.
   std::vector<double> spread;
@@ -52,20 +54,26 @@ struct Space {
 
   // With a pool, a point is one of `rows` times the matrix `transform`.
   std::shared_ptr<const Array> rows;
+  std::vector<double> targets;
   std::vector<double> transform;
   std::vector<double> optimum;
   std::vector<double> margins;  ///< Of each row, at the optimum.
-  /// Of the risk, at the optimum. It is dear, so it is worked out on first use.
+  /// Of the risk, at the optimum. It costs O(d^3), so it is worked out on first use.
   std::function<const std::vector<double>&()> inverse_hessian;
+
+  bool has_dense_rule_map() const {
+    return !rule_maps[kToRule].dense.empty() || !rule_maps[kFromRule].dense.empty();
+  }
 };
 
 struct Problem {
   std::shared_ptr<const Space> space;
   Precision precision = Precision::kDouble;
+  Method method;
   Schedule schedule;
+  bool tuned = true;  ///< False to take the general stepper even where another accepts the problem.
   u64 seed = 0;
   u32 n = 0;
-  bool single_pass = false;
   int twins = 1;  ///< 0 when no metric needs one.
   int chunk = 1;  ///< Replicates that are reduced together.
   int group = 1;  ///< Neighbouring replicates whose mean counts as one value. It divides `chunk`.
@@ -73,8 +81,8 @@ struct Problem {
   std::vector<u64> checkpoints;
   std::vector<Metric> metrics;
   std::vector<double> start;
-  std::vector<AimPiece> aim;   ///< Empty for the plain estimator.
-  std::vector<u64> influence;  ///< See Sampler.
+  std::vector<WeightPiece> importance;  ///< Empty for the plain estimator.
+  std::vector<u64> influence;           ///< See Sampler.
   /// The gap's control variate at each checkpoint: features of a fixed iterate, or with a pool each
   /// row's loss there less its loss at the optimum.
   std::vector<double> control;
@@ -91,6 +99,9 @@ struct Problem {
   /// False if its tiers fill every cell.
   bool runs_itself() const { return tiers.empty() || asks_risk(); }
   u64 steps() const { return checkpoints.back(); }
+  u64 draws() const { return steps() * method.batch; }
+  /// Whether it pays to make each point once and keep it.
+  bool reuses_points() const { return method.revisits() && n < draws(); }
   u32 pool_rows() const { return space->rows ? u32(space->rows->rows) : 0; }
   std::size_t cells() const { return checkpoints.size() * metrics.size(); }
   u64 pair_steps(u64 replicates, u64 updates) const { return replicates * std::max(twins, 1) * updates; }
@@ -99,7 +110,8 @@ struct Problem {
 /// A problem as kernels see it, with every array in their own memory.
 struct ProblemView {
   Sampler sampler;
-  Schedule schedule;
+  Method method;
+  StepSizes step_sizes;
   int d;
   int metric_count;
   int column[kMetrics];  ///< Where each metric goes among a checkpoint's values; -1 if not asked for.
@@ -112,6 +124,8 @@ struct ProblemView {
 /// `place` takes a vector and returns its address in the back end's memory, or null if it is empty.
 template <class Place>
 ProblemView make_view(const Problem& problem, Place&& place) {
+  TWINSGD_EXPECT(problem.n > 0 && problem.chunk % problem.group == 0);
+  TWINSGD_EXPECT(problem.method.revisits() || problem.draws() <= problem.n);
   const Space& space = *problem.space;
   ProblemView view{};
   view.sampler = {key_of(problem.seed, Purpose::kIndex),
@@ -121,12 +135,13 @@ ProblemView make_view(const Problem& problem, Place&& place) {
                   key_of(problem.seed, Purpose::kChoice),
                   Range::of(problem.n),
                   Range::of(problem.pool_rows()),
-                  problem.single_pass,
+                  problem.method.order,
                   problem.twins,
-                  place(problem.aim),
-                  u32(std::max<std::size_t>(problem.aim.size(), 1) - 1),
+                  {place(problem.importance), u32(std::max<std::size_t>(problem.importance.size(), 1) - 1)},
                   place(problem.influence)};
-  view.schedule = problem.schedule;
+  view.method = problem.method;
+  view.step_sizes = problem.schedule.sizes();
+  view.step_sizes.listed = place(problem.schedule.list());
   view.d = space.d;
   view.metric_count = int(problem.metrics.size());
   std::fill_n(view.column, kMetrics, -1);
@@ -155,17 +170,19 @@ std::vector<Real> padded(const std::vector<double>& matrix, std::size_t columns,
   return out;
 }
 
-/// Rows of the pool's anchors at the optimum, one field after another, each `stride` long.
+/// Each row's Anchor. Number i of a row's is at row * row_step + i * number_step.
 template <class Real>
-std::vector<Real> anchor_table(const Space& space, std::size_t stride) {
-  std::vector<Real> table(4 * stride);
-  for (std::size_t i = 0; i < space.margins.size(); ++i) {
-    const Logistic::Anchor<double> anchor = Logistic::anchor(space.margins[i]);
-    table[i] = Real(anchor.depth);
-    table[stride + i] = Real(anchor.tail);
-    table[2 * stride + i] = Real(anchor.fold);
-    table[3 * stride + i] = Real(anchor.weight);
-  }
+std::vector<Real> anchor_table(ModelKind model, const std::vector<double>& margins,
+                               const std::vector<double>& targets, std::size_t row_step,
+                               std::size_t number_step) {
+  std::vector<Real> table(std::max(margins.size() * row_step, 4 * number_step));
+  with_loss(model, [&]<class Loss>(Loss) {
+    for (std::size_t row = 0; row < margins.size(); ++row) {
+      const Anchor<double> anchor = Loss::anchor(margins[row], targets[row]);
+      table[row * row_step] = Real(anchor.residual);
+      for (int i = 0; i < 3; ++i) table[row * row_step + (i + 1) * number_step] = Real(anchor.saved[i]);
+    }
+  });
   return table;
 }
 

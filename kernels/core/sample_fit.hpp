@@ -1,4 +1,4 @@
-// Minimises the logistic risk of one replicate's sample, by Newton's method with conjugate gradients.
+// Minimises the risk of one replicate's sample from a pool, by Newton's method with conjugate gradients.
 #pragma once
 
 #include "kernels/core/measure.hpp"
@@ -23,13 +23,13 @@ struct FitProgress {
 
 /// The Hessian is never formed. The population's inverse Hessian preconditions the inner iteration,
 /// which then needs few steps however ill-conditioned the data are.
-template <class Team, class Real>
+template <class Loss, class Team, class Real>
 struct SampleFit {
   static constexpr int kMaxIterations = 500;
 
   const Team& team;
   const ProblemView& view;
-  const Real* pool;
+  const Real *pool, *targets;
   std::size_t stride;
   const double* inverse_hessian;
   const u32* counts;  ///< How often the sample holds each row.
@@ -81,13 +81,13 @@ struct SampleFit {
       if (at.phase == FitProgress::kHessian) {
         add(image(), second_derivatives()[i] * margin, row(i));
       } else if (at.phase == FitProgress::kGradient) {
-        const auto link = Logistic::link(margin);
-        add(descent(), share(i) * link.weight, row(i));
-        if (team.leads()) second_derivatives()[i] = share(i) * link.weight * link.complement;
+        const auto link = Loss::link(margin, double(targets[i]));
+        add(descent(), share(i) * link.residual, row(i));
+        if (team.leads()) second_derivatives()[i] = share(i) * Loss::curvature(link);
       } else {
         // Summed from changes, so that a small one keeps its digits.
         const double shift = at.length * team_dot(team, view.d, row(i), step());
-        at.change += share(i) * Logistic::anchor(margin).loss_change(shift);
+        at.change += share(i) * loss_change<Loss>(Loss::anchor(margin, targets[i]), shift);
       }
     }
   }

@@ -4,8 +4,8 @@
 #include <chrono>
 #include <numeric>
 
-#include "kernels/cpu/draws.hpp"
-#include "kernels/cpu/variates.hpp"
+#include "kernels/cpu/random/draws.hpp"
+#include "kernels/cpu/random/variates.hpp"
 #include "kernels/device.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -44,7 +44,8 @@ struct RandomNumbers {
     float normals[kCount + kWordGroup];
     for (u32 round = 0; round < kRounds; ++round) {
       const u32 point[2] = {round};
-      if constexpr (Normals) fill_variates<Quadratic>(philox, stream, point, 1, {0, kCount / 4}, normals);
+      if constexpr (Normals)
+        fill_variates(transform_words<Quadratic, float>, philox, stream, point, 1, {0, kCount / 4}, normals);
       if constexpr (!Normals) fill_draws(philox, stream, round * kCount, kCount, Range::of(1024), words);
       keep(Normals ? static_cast<void*>(normals) : words);
     }

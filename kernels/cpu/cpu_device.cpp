@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <tuple>
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -15,7 +16,8 @@ namespace {
 
 struct InstructionSet {
   std::string name;
-  SimdTarget usual, with_pool;
+  SimdTarget usual;
+  bool narrow_pools = false;
 };
 
 std::vector<InstructionSet> supported_sets() {
@@ -24,16 +26,15 @@ std::vector<InstructionSet> supported_sets() {
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
-      sets = {{"AVX-512", avx512_target(), avx512_target()},
-              {"AVX-512/256", avx512_target(), narrow_target()}};
-      // Zen 4 runs a 512-bit vector as two halves. Random numbers still gain, but a pool's sweeps lose.
+      sets = {{"AVX-512", avx512_target()}, {"AVX-512/256", avx512_target(), true}};
+      // Zen 4 runs a 512-bit vector as two halves. Random numbers still gain, but the steps on a pool lose.
       if (__builtin_cpu_is("amdfam19h")) std::swap(sets[0], sets[1]);
     }
-    sets.push_back({"AVX2", avx2_target(), avx2_target()});
+    sets.push_back({"AVX2", avx2_target()});
   }
-  sets.push_back({"SSE4", baseline_target(), baseline_target()});
+  sets.push_back({"SSE4", baseline_target()});
 #else
-  sets.push_back({"NEON", baseline_target(), baseline_target()});
+  sets.push_back({"NEON", baseline_target()});
 #endif
   return sets;
 }
@@ -65,7 +66,7 @@ class TableCache {
     const bool wide = problem.precision == Precision::kDouble;
     std::unique_lock lock(mutex_);
     std::erase_if(entries_, [](const auto& entry) { return entry.second->space.expired(); });
-    std::shared_ptr<Entry>& place = entries_[{problem.space.get(), wide}];
+    std::shared_ptr<Entry>& place = entries_[{problem.space.get(), wide, std::uintptr_t(target.lay_out)}];
     if (!place) {
       place = std::make_shared<Entry>();
       place->space = problem.space;
@@ -84,7 +85,7 @@ class TableCache {
     std::shared_ptr<const void> tables;
   };
   std::mutex mutex_;
-  std::map<std::pair<const Space*, bool>, std::shared_ptr<Entry>> entries_;
+  std::map<std::tuple<const Space*, bool, std::uintptr_t>, std::shared_ptr<Entry>> entries_;
 };
 
 class CpuDevice : public Device {
@@ -109,8 +110,15 @@ class CpuDevice : public Device {
  private:
   bool simulate(Job& job, Control& control) {
     const FlushDenormals flush;
-    const SimdTarget& target = job.problem->pool_rows() > 0 ? set_.with_pool : set_.usual;
+    const SimdTarget target = target_for(*job.problem);
     return target.simulate(job, cache_->get(target, *job.problem).get(), control);
+  }
+
+  SimdTarget target_for([[maybe_unused]] const Problem& problem) const {
+#ifdef __x86_64__
+    if (set_.narrow_pools && narrow_target_accepts(problem)) return narrow_target();
+#endif
+    return set_.usual;
   }
 
   static void merge_chunks(Job& job) {

@@ -1,95 +1,108 @@
-// Measures a batch at a checkpoint.
+// Measures an ensemble at a checkpoint.
 #pragma once
 
 #include <optional>
 
 #include "kernels/core/sample_fit.hpp"
-#include "kernels/cpu/feeder.hpp"
+#include "kernels/cpu/block_sampler.hpp"
 #include "kernels/cpu/pool_risks.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
 
-template <class Model, class Update>
-class Evaluator {
-  using Real = typename Update::Real;
-  using Fit = SampleFit<SoloTeam, Real>;
+template <class Model, class Real>
+HWY_NOINLINE void measure_alone(const ProblemView& view, const Replicate<Real>& at, int checkpoint,
+                                double* values) {
+  measure<Model>(SoloTeam(), view, at, checkpoint, values);
+}
 
+template <class Real>
+class Evaluator {
  public:
-  Evaluator(const Batch<Real>& batch, const Feeder<Model, Real>& feeder)
-      : batch_(batch), feeder_(feeder), fit_gains_(batch.size), scratch_(batch.view.d) {
-    const Problem& problem = batch.problem;
-    for (int i = 0; i < kNorms; ++i) mapped_[i].resize(problem.asks_dense_norm(i) ? batch.deltas.size() : 0);
-    if constexpr (Model::kPool) {
-      if (problem.asks_risk()) risks_.emplace(batch);
-      if (problem.asks(kEmpiricalExcessRisk))
-        scratch_.resize(kFitVectors * batch.view.d + problem.pool_rows());
-    }
+  Evaluator(const Ensemble<Real>& ensemble, const BlockSampler<Real>& sampler)
+      : ensemble_(ensemble), sampler_(sampler), fit_gains_(ensemble.size), scratch_(ensemble.view.d) {
+    const Problem& problem = ensemble.problem;
+    for (int i = 0; i < kNorms; ++i)
+      mapped_[i].resize(problem.asks_dense_norm(i) ? ensemble.deltas.size() : 0);
+    problem.space->model.visit([this]<class Model>(Model) {
+      if constexpr (Model::kPool || !kNarrow) measure_ = measure_alone<Model, Real>;
+    });
+    if (problem.pool_rows() > 0 && problem.asks_risk()) risks_.emplace(ensemble);
+    if (fits_samples()) scratch_.resize(kFitVectors * ensemble.view.d + problem.pool_rows());
   }
 
   /// `values` has a row of cells for each live replicate.
   void restart(int live, double* values, const Control& control) {
     live_ = live;
     values_ = values;
-    if (!Model::kPool || !batch_.problem.asks(kEmpiricalExcessRisk)) return;
-    for (int r = 0; r < live; ++r) {
-      const Fit fit{team_,
-                    batch_.view,
-                    batch_.tables.pool.data(),
-                    batch_.stride,
-                    batch_.problem.space->inverse_hessian().data(),
-                    feeder_.counts(r),
-                    scratch_.data()};
-      FitProgress progress{};
-      while (progress.phase != FitProgress::kDone && !control.stop) fit.advance(progress, kRowsAtOnce);
-      fit_gains_[r] = progress.gain;
-    }
+    for (int r = 0; r < live && fits_samples(); ++r)
+      with_loss(ensemble_.problem.space->model,
+                [&]<class Loss>(Loss) { fit_gains_[r] = fit_sample<Loss>(r, control); });
   }
 
   void evaluate(int checkpoint) {
-    const size_t stride = batch_.stride;
+    const size_t stride = ensemble_.stride;
+    const bool compensated = ensemble_.problem.precision == Precision::kCompensated;
     for (int i = 0; i < kNorms; ++i) {
       if (mapped_[i].empty()) continue;
-      batch_.tables.factor[i].multiply(batch_.deltas.data(), stride, size_t(live_) * batch_.twin_count,
-                                       mapped_[i].data(), stride, stride);
+      ensemble_.tables.factor[i].multiply(ensemble_.deltas.data(), stride,
+                                          size_t(live_) * ensemble_.twin_count, mapped_[i].data(), stride,
+                                          stride);
     }
     for (int r = 0; r < live_; ++r) {
-      const size_t deltas = batch_.delta_at(r, 0);
+      const size_t deltas = ensemble_.delta_at(r, 0);
       Replicate<Real> replicate{stride,
-                                &batch_.w[r * stride],
-                                Update::kCarry ? &batch_.w_carry[r * stride] : nullptr,
-                                batch_.deltas.data() + deltas,
+                                &ensemble_.w[r * stride],
+                                compensated ? &ensemble_.w_carry[r * stride] : nullptr,
+                                ensemble_.deltas.data() + deltas,
                                 {},
-                                batch_.twins.data() + r * batch_.twin_count,
-                                batch_.special[r],
+                                ensemble_.twins.data() + r * ensemble_.twin_count,
+                                ensemble_.twin_samples[r],
+                                ensemble_.tables.targets.data(),
                                 {},
                                 fit_gains_[r],
                                 scratch_.data()};
       for (int i = 0; i < kNorms; ++i)
         replicate.mapped[i] = mapped_[i].empty() ? nullptr : &mapped_[i][deltas];
-      double* values = values_ + r * batch_.problem.cells();
-      measure<Model>(team_, batch_.view, replicate, checkpoint, values);
-      if constexpr (Model::kPool) {
-        if (risks_)
-          risks_->add(r, checkpoint, Update::kCarry, feeder_.counts(r),
-                      values + checkpoint * batch_.view.metric_count);
-      }
+      double* values = values_ + r * ensemble_.problem.cells();
+      measure_(ensemble_.view, replicate, checkpoint, values);
+      if (risks_)
+        risks_->add(r, checkpoint, compensated, sampler_.counts(r),
+                    values + checkpoint * ensemble_.view.metric_count);
     }
   }
 
   /// Completes the values, after the last checkpoint.
   void finish() {
-    if constexpr (Model::kPool) {
-      if (risks_) risks_->flush();
-    }
+    if (risks_) risks_->flush();
   }
 
  private:
   static constexpr u32 kRowsAtOnce = 1 << 14;
 
-  const Batch<Real>& batch_;
-  const Feeder<Model, Real>& feeder_;
-  SoloTeam team_;
+  bool fits_samples() const {
+    return ensemble_.problem.pool_rows() > 0 && ensemble_.problem.asks(kEmpiricalExcessRisk);
+  }
+
+  template <class Loss>
+  HWY_NOINLINE double fit_sample(int r, const Control& control) {
+    const SoloTeam team;
+    const SampleFit<Loss, SoloTeam, Real> fit{team,
+                                              ensemble_.view,
+                                              ensemble_.tables.pool.data(),
+                                              ensemble_.tables.targets.data(),
+                                              ensemble_.stride,
+                                              ensemble_.problem.space->inverse_hessian().data(),
+                                              sampler_.counts(r),
+                                              scratch_.data()};
+    FitProgress progress{};
+    while (progress.phase != FitProgress::kDone && !control.stop) fit.advance(progress, kRowsAtOnce);
+    return progress.gain;
+  }
+
+  const Ensemble<Real>& ensemble_;
+  const BlockSampler<Real>& sampler_;
+  void (*measure_)(const ProblemView&, const Replicate<Real>&, int, double*) = nullptr;
   int live_ = 0;
   double* values_ = nullptr;
   std::optional<PoolRisks<Real>> risks_;

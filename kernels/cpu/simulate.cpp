@@ -1,63 +1,66 @@
-// Runs a job on one core. Compiled once for each instruction set: see pack.hpp.
-#include <bit>
-#include <chrono>
-#include <cmath>
-#include <numeric>
-#include <optional>
-#include <utility>
+// Runs a job on one core: draws each block, steps through it, and measures at the checkpoints.
+#include "kernels/cpu/common.hpp"
 
-// Everything that the instruction sets share comes before the first header that picks one.
-#include "kernels/core/sample_fit.hpp"
-#include "kernels/cpu/interruption.hpp"
-#include "kernels/cpu/target.hpp"
-
-#include "kernels/cpu/ceilings.hpp"
-#include "kernels/cpu/eigensolver.hpp"
 #include "kernels/cpu/evaluator.hpp"
-#include "kernels/cpu/linear_stepper.hpp"
-#include "kernels/cpu/stepper.hpp"
+#include "kernels/cpu/steppers/steppers.hpp"
+#ifndef TWINSGD_NARROW
+#include "kernels/cpu/ceilings.hpp"
+#include "kernels/cpu/linalg/eigensolver.hpp"
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
 namespace {
 
-template <class Model, class Update, class Mover>
-bool simulate_with(Job& job, const Tables<typename Update::Real>& tables, Control& control) {
-  using Real = typename Update::Real;
-  const Problem& problem = *job.problem;
-  const int size = Mover::batch_size(problem, tables.stride, job.count);
-  Batch<Real> batch(problem, tables, size, Mover::layout(problem, tables.stride, size));
-  Feeder<Model, Real> feeder(batch);
-  Mover mover(batch);
-  Evaluator<Model, Update> evaluator(batch, feeder);
-  const size_t cells = problem.cells();
-  std::vector<double> values(job.count * cells);
+/// The narrow target is never given f64, and is not compiled for it.
+using Double = std::conditional_t<kNarrow, float, double>;
 
-  for (u64 done = 0; done < job.count; done += batch.size) {
-    const int live = int(std::min<u64>(batch.size, job.count - done));
-    batch.restart(job.first + done);
-    feeder.restart(job.first + done, control);
-    mover.restart();
-    evaluator.restart(live, &values[done * cells], control);
-    u64 k = 0;
+/// Fills in a row of cells for each replicate; false if it was stopped first.
+template <class Real>
+bool find_values(const Job& job, const void* laid_out, Control& control, double* values) {
+  const Problem& problem = *job.problem;
+  const auto& tables = *static_cast<const Tables<Real>*>(laid_out);
+  const StepperEntry<Real> entry = stepper_for<Real>(problem);
+  TWINSGD_EXPECT(entry.accepts(problem));
+  Ensemble<Real> ensemble(problem, tables, entry.shape(problem, tables.stride, job.count));
+  BlockSampler<Real> sampler(ensemble);
+  const std::unique_ptr<Stepper> stepper = entry.make(ensemble);
+  Evaluator<Real> evaluator(ensemble, sampler);
+  const u64 batch = problem.method.batch;
+
+  for (u64 done = 0; done < job.count; done += ensemble.size) {
+    const int live = int(std::min<u64>(ensemble.size, job.count - done));
+    ensemble.restart(job.first + done);
+    sampler.restart(job.first + done, control);
+    stepper->restart();
+    evaluator.restart(live, values + done * problem.cells(), control);
+    u64 draws = 0;
     u64 reported = 0;
     for (size_t checkpoint = 0; checkpoint < problem.checkpoints.size(); ++checkpoint) {
-      while (k < problem.checkpoints[checkpoint]) {
+      for (const u64 end = problem.checkpoints[checkpoint] * batch; draws < end;) {
         if (control.stop.load(std::memory_order_relaxed)) return false;
-        const int steps = int(std::min<u64>(kBlock - k % kBlock, problem.checkpoints[checkpoint] - k));
-        feeder.prepare(k, steps);
-        mover.advance();
-        k += steps;
-        if (k - reported >= 64 * kBlock || k == problem.steps()) {
-          control.pair_steps += problem.pair_steps(live, k - reported);
-          reported = k;
+        sampler.prepare(draws, int(std::min<u64>(kBlock - draws % kBlock, end - draws)));
+        stepper->advance();
+        draws += ensemble.steps;
+        if (draws - reported >= 64 * kBlock || draws == problem.draws()) {
+          control.pair_steps += problem.pair_steps(live, draws / batch - reported / batch);
+          reported = draws;
         }
       }
-      mover.publish();
+      stepper->publish();
       evaluator.evaluate(int(checkpoint));
     }
     evaluator.finish();
   }
+  return true;
+}
+
+bool simulate(Job& job, const void* tables, Control& control) {
+  const Problem& problem = *job.problem;
+  const size_t cells = problem.cells();
+  std::vector<double> values(job.count * cells);
+  const auto find = problem.precision == Precision::kDouble ? find_values<Double> : find_values<float>;
+  if (!find(job, tables, control, values.data())) return false;
 
   job.moments.clear();
   for (u64 done = 0; done < job.count; done += problem.chunk) {
@@ -69,30 +72,8 @@ bool simulate_with(Job& job, const Tables<typename Update::Real>& tables, Contro
   return true;
 }
 
-template <class Model, class Update>
-bool simulate_model(Job& job, const void* laid_out, Control& control) {
-  const auto& tables = *static_cast<const Tables<typename Update::Real>*>(laid_out);
-  if constexpr (Model::kLinear) {
-    return simulate_with<Model, Update, LinearStepper<Model, Update>>(job, tables, control);
-  } else if (job.problem->twins == 1) {
-    return simulate_with<Model, Update, Stepper<Model, Update, false>>(job, tables, control);
-  } else {
-    return simulate_with<Model, Update, Stepper<Model, Update, true>>(job, tables, control);
-  }
-}
-
-bool simulate(Job& job, const void* tables, Control& control) {
-  bool finished = false;
-  with_model(job.problem->space->model, [&]<class Model>(Model) {
-    with_update(job.problem->precision, [&]<class Update>(Update) {
-      if constexpr (Model::kPool || !kNarrow) finished = simulate_model<Model, Update>(job, tables, control);
-    });
-  });
-  return finished;
-}
-
 std::shared_ptr<const void> lay_out(const Space& space, bool double_precision) {
-  if (double_precision) return std::make_shared<Tables<double>>(space);
+  if (double_precision) return std::make_shared<Tables<Double>>(space);
   return std::make_shared<Tables<float>>(space);
 }
 
@@ -100,7 +81,18 @@ std::shared_ptr<const void> lay_out(const Space& space, bool double_precision) {
 }  // namespace twinsgd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
+#ifdef TWINSGD_NARROW
+twinsgd::SimdTarget twinsgd::narrow_target() {
+  return {&HWY_NAMESPACE::lay_out, &HWY_NAMESPACE::simulate, nullptr, nullptr, nullptr};
+}
+
+bool twinsgd::narrow_target_accepts(const Problem& problem) {
+  return problem.tuned && problem.precision == Precision::kSingle &&
+         HWY_NAMESPACE::pool_sgd_stepper<float>().accepts(problem);
+}
+#else
 twinsgd::SimdTarget twinsgd::TWINSGD_SIMD_ENTRY() {
   return {&HWY_NAMESPACE::lay_out, &HWY_NAMESPACE::simulate, &HWY_NAMESPACE::multiply,
           &HWY_NAMESPACE::diagonalise, &HWY_NAMESPACE::measure_ceilings};
 }
+#endif

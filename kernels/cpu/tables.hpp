@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "kernels/core/problem.hpp"
-#include "kernels/cpu/product.hpp"
+#include "kernels/cpu/linalg/product.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
@@ -21,16 +21,19 @@ template <class Real>
 struct Tables {
   size_t stride;       ///< d in whole vectors.
   size_t pool_stride;  ///< The pool's rows in whole pairs of vectors.
-  Buffer<Real> curvature, spread, pool;
+  /// Whether this copy of the pool holds each row times its class, with a target of 1. That is the same loss,
+  /// and fetching a target for every draw would cost short rows a tenth of their time.
+  bool unit_targets;
+  Buffer<Real> curvature, spread, pool, targets;
   std::vector<Real> anchors;
   PackedMatrix<Real> colour, pool_columns, factor[kNorms];
 
   explicit Tables(const Space& space)
       : stride(stride_of<Real>(space.d)),
         pool_stride(round_up<size_t>(space.margins.size(), 2 * Pack<Real>::kLanes)),
+        unit_targets(has_classes(space.model)),
         curvature(stride),
         spread(stride),
-        anchors(anchor_table<Real>(space, pool_stride)),
         colour(PackedMatrix<Real>::square(space.colour, space.d)) {
     std::copy(space.curvature.begin(), space.curvature.end(), curvature.begin());
     std::copy(space.spread.begin(), space.spread.end(), spread.begin());
@@ -54,6 +57,14 @@ struct Tables {
     for_product_tiles(product, [&](size_t first, size_t count, const double* tile, size_t pitch) {
       for (size_t i = 0; i < count; ++i) std::copy_n(tile + i * pitch, d, &pool[(first + i) * stride]);
     });
+    std::vector<double> margins = space.margins;
+    std::vector<double> held_targets = space.targets;
+    for (size_t i = 0; unit_targets && i < rows; ++i) {
+      for (size_t j = 0; j < d; ++j) pool[i * stride + j] *= Real(held_targets[i]);
+      margins[i] *= std::exchange(held_targets[i], 1);
+    }
+    targets.assign(held_targets.begin(), held_targets.end());
+    anchors = anchor_table<Real>(space.model, margins, held_targets, 1, pool_stride);
     pool_columns = PackedMatrix<Real>(pool.data(), d, rows, 1, stride);
   }
 };

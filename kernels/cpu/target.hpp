@@ -1,4 +1,4 @@
-// What each instruction set's copy of simulate.cpp offers.
+// What each instruction set's copy of the kernels offers.
 #pragma once
 
 #include "kernels/cpu/cpu_device.hpp"
@@ -17,7 +17,8 @@ struct SimdTarget {
 SimdTarget baseline_target();
 SimdTarget avx2_target();
 SimdTarget avx512_target();
-/// Simulates only models with a pool.
+/// Has only the first two, and only for problems of which narrow_target_accepts().
 SimdTarget narrow_target();
+bool narrow_target_accepts(const Problem& problem);
 
 }  // namespace twinsgd

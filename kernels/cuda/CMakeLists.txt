@@ -11,6 +11,8 @@ if(NOT CMAKE_MATCH_1 GREATER_EQUAL 12)
 endif()
 
 # By default: this machine's cards, or sm_90 if it has none, and PTX that any other card can compile.
+set(native "")
+set(code_options "")
 if(NOT CMAKE_CUDA_ARCHITECTURES)
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE cards ERROR_QUIET)
   string(REPLACE "." "" cards "${cards}")
@@ -25,14 +27,18 @@ if(NOT CMAKE_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES 75-virtual)
   foreach(architecture IN LISTS wanted)
     if(architecture GREATER_EQUAL 75 AND known MATCHES "sm_${architecture}\n")
-      list(APPEND CMAKE_CUDA_ARCHITECTURES ${architecture}-real)
+      list(APPEND native ${architecture})
+      # The kernels use nothing newer than sm_75, so every card's code is made from one PTX. That halves the
+      # time to compile, and it is the PTX that scripts/gpu-sim tests.
+      list(APPEND code_options -gencode=arch=compute_75,code=sm_${architecture})
     endif()
   endforeach()
+else()
+  set(native ${CMAKE_CUDA_ARCHITECTURES})
+  list(FILTER native EXCLUDE REGEX -virtual)
+  list(TRANSFORM native REPLACE "[a-z]?-real" "")
 endif()
 
-set(native ${CMAKE_CUDA_ARCHITECTURES})
-list(FILTER native EXCLUDE REGEX -virtual)
-list(TRANSFORM native REPLACE "[a-z]?-real" "")
 list(JOIN native " " native)
 set(TWINSGD_NATIVE_ARCHITECTURES "${native}" CACHE INTERNAL "")
 
@@ -52,7 +58,7 @@ function(twinsgd_configure_for_nvcc target)
   target_compile_options(${target} PRIVATE --fmad=false --ftz=true --prec-sqrt=false --prec-div=false
                          $<$<BOOL:${TWINSGD_WERROR}>:--Werror=all-warnings>)
   # scripts/gpu-sim reads the PTX out of the objects.
-  target_compile_options(${target} PRIVATE --no-compress)
+  target_compile_options(${target} PRIVATE --no-compress ${code_options})
 endfunction()
 
 twinsgd_add_cuda_objects(cuda twinsgd_configure_for_nvcc TWINSGD_CUDA_OBJECTS)

@@ -58,8 +58,7 @@ class CudaDevice : public Device {
       notify("this build has no native code for " + name_ + " (sm_" +
              std::to_string(10 * card.major + card.minor) +
              "), so the driver compiles it, which takes some seconds unless it has a copy; build twinsgd on "
-             "this "
-             "machine to avoid that");
+             "this machine to avoid that");
     }
     select();
     // Fails here, not in the middle of a run, if the module has no code for this card.
@@ -81,12 +80,12 @@ class CudaDevice : public Device {
   GpuSize gpu_size() const override { return size_; }
 
   std::string kernels_for(const Problem& problem) const override {
-    const Layout layout = layout_of(problem);
-    const Stepper& stepper = layout.stepper;
+    const LaunchShape shape = shape_of(problem);
+    const StepperChoice& stepper = shape.stepper;
     std::ostringstream text;
-    text << int(stepper.model) << ' ' << int(stepper.precision) << ' ' << stepper.kind << ' '
-         << stepper.stride << ' ' << stepper.width << ' ' << stepper.bundle << ' ' << int(layout.source)
-         << ' ' << problem.space->colour.empty();
+    text << stepper.model.name() << ' ' << stepper.rule.name() << ' ' << stepper.dense_maps << ' '
+         << int(stepper.precision) << ' ' << stepper.kind << ' ' << stepper.stride << ' ' << stepper.width
+         << ' ' << stepper.bundle << ' ' << int(shape.source) << ' ' << problem.space->colour.empty();
     for (int norm = 0; norm < kNorms; ++norm) text << problem.asks_dense_norm(norm);
     return text.str();
   }
@@ -102,7 +101,7 @@ class CudaDevice : public Device {
     const size_t fixed = bytes(1);
     const size_t each = (bytes(kMany) - fixed) / (kMany - 1) + 8;
     const size_t budget = budget_;
-    const u64 busy = 2 * resident_threads_ / layout_of(problem).threads;
+    const u64 busy = 2 * resident_threads_ / shape_of(problem).threads;
     return std::max<u64>(problem.chunk, std::min(busy, (budget - std::min(budget, fixed)) / each));
   }
 

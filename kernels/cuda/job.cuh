@@ -1,11 +1,12 @@
 // What kernels are told about a job.
 #pragma once
 
+#include "kernels/core/general_step.hpp"
 #include "kernels/core/moments.hpp"
 #include "kernels/core/sample_fit.hpp"
-#include "kernels/cuda/layout.hpp"
-#include "kernels/cuda/legs.hpp"
+#include "kernels/cuda/launch_shape.hpp"
 #include "kernels/cuda/runtime.cuh"
+#include "kernels/cuda/segments.hpp"
 
 namespace twinsgd::gpu {
 
@@ -18,7 +19,7 @@ struct MergedChunks {
 template <class Real>
 struct DeviceJob {
   ProblemView view;
-  Legs legs;
+  Segments segments;
   u64 first;  ///< The first replicate.
   u32 replicates, chunk, group, cells, output_rows;
   u32 stride, bundles, held_points, pool_tile;
@@ -26,21 +27,24 @@ struct DeviceJob {
   double divergence_limit;
   Real pool_share, point_share;  ///< One over the pool's rows, and over n.
 
-  const Real *curvature, *spread, *pool;
-  const Real* anchors;                   ///< [pool row][field of Anchor]
-  const Real *colour, *factors[kNorms];  ///< stride x stride
+  const Real *curvature, *spread, *pool, *targets;
+  const Real* anchors;                                           ///< [pool row][number of its Anchor]
+  const Real *colour, *factors[kNorms], *dense_maps[kRuleMaps];  ///< stride x stride
+  const Real* diagonal_maps[kRuleMaps];
   const double* inverse_hessian;
 
-  Real *w, *w_carry;              ///< [r][bundle][coordinate]
-  Real *deltas, *delta_carry;     ///< [r][twin][coordinate]
-  Real* mapped[kNorms];           ///< Like deltas.
-  Twin* twins;                    ///< [r][twin]
-  Real *special, *white_special;  ///< [r][2 twins + 1][coordinate]; white_ is before dense colouring.
-  Real *points, *white_points;    ///< [r][held point][coordinate]
-  double* variate_sums;           ///< [r][coordinate]
+  Real* base_parts[kParts];    ///< [r][bundle][coordinate]
+  Real* twin_parts[kParts];    ///< [r][twin][coordinate]
+  Real *w, *w_carry, *deltas;  ///< Those parts that are measured.
+  Real* mapped[kNorms];        ///< Like deltas.
+  Twin* twins;                 ///< [r][twin]
+  Real *twin_samples,
+      *white_twin_samples;      ///< [r][2 twins + 1][coordinate]; white_ is before dense colouring.
+  Real *points, *white_points;  ///< [r][held point][coordinate]
+  double* variate_sums;         ///< [r][coordinate]
 
-  Real* hit_gains;    ///< [update of the leg][coordinate]: see steppers/hit_scan.cuh.
-  u64* hit_masses;    ///< [update of the leg]
+  Real* hit_gains;    ///< [update of the segment][coordinate]: see steppers/hit_scan.cuh.
+  u64* hit_masses;    ///< [update of the segment]
   double* retention;  ///< [coordinate]
 
   Real* offsets;           ///< [coordinate][r, padded]: w less the optimum.
@@ -57,18 +61,18 @@ struct DeviceJob {
 
   TWINSGD_HD size_t base_at(size_t r, u32 bundle = 0) const { return (r * bundles + bundle) * stride; }
   TWINSGD_HD size_t twin_at(size_t r, u32 t = 0) const { return r * view.sampler.twins + t; }
-  TWINSGD_HD size_t special_at(size_t r) const { return r * (2 * view.sampler.twins + 1) * stride; }
+  TWINSGD_HD size_t twin_samples_at(size_t r) const { return r * (2 * view.sampler.twins + 1) * stride; }
   /// What Twin::original and Twin::replacement index.
   TWINSGD_HD const Real* twin_points(size_t r) const {
-    return pool != nullptr ? pool : special + special_at(r);
+    return pool != nullptr ? pool : twin_samples + twin_samples_at(r);
   }
   TWINSGD_HD u32 quads() const { return ceil_div<u32>(view.d, 4); }
   TWINSGD_HD u32 padded_replicates() const { return round_up(replicates, 4U); }
   TWINSGD_HD u32 pool_tiles() const { return ceil_div(view.sampler.rows.size, pool_tile); }
-  /// Whether the held points are drawn before this leg.
-  TWINSGD_HD bool refills(const Leg& leg) const {
-    if (held_points == 0 || leg.length() == 0) return false;
-    return source == Source::kSample ? leg.begin == 0 : leg.begin % kWindow == 0;
+  /// Whether the held points are drawn before this segment.
+  TWINSGD_HD bool refills(const Segment& segment) const {
+    if (held_points == 0 || segment.length() == 0) return false;
+    return source == Source::kSample ? segment.begin == 0 : segment.begin % kWindow == 0;
   }
 };
 

@@ -14,14 +14,16 @@ struct Arenas {
 };
 
 template <class Real>
-void place_constants(DeviceJob<Real>& job, const Job& source, const Layout& layout, Arena& constants) {
+void place_constants(DeviceJob<Real>& job, const Job& source, const LaunchShape& shape, Arena& constants) {
   const Problem& problem = *source.problem;
   const Space& space = *problem.space;
   job.view = make_view(problem, [&](const auto& values) { return constants.put(values); });
-  job.legs = {job.view.checkpoints, constants.put(first_rounds_of(problem.checkpoints, layout.leg_length)),
-              u32(problem.checkpoints.size()), layout.leg_length};
+  job.segments = {job.view.checkpoints, constants.put(first_rounds_of(problem, shape.segment_length)),
+                  u32(problem.checkpoints.size()), problem.method.batch, shape.segment_length};
   job.curvature = constants.put(padded<Real>(space.curvature, space.d, 1, job.stride));
   job.spread = constants.put(padded<Real>(space.spread, space.d, 1, job.stride));
+  for (int i = 0; i < kRuleMaps; ++i)
+    job.diagonal_maps[i] = constants.put(padded<Real>(space.rule_maps[i].diagonal, space.d, 1, job.stride));
   std::vector<MergedChunks> merged;
   for (const u64 count : source.rows())
     merged.push_back({merged.empty() ? 0 : merged.back().first + merged.back().count, count});
@@ -30,29 +32,35 @@ void place_constants(DeviceJob<Real>& job, const Job& source, const Layout& layo
 }
 
 template <class Real>
-void place_state(DeviceJob<Real>& job, const Problem& problem, const Layout& layout, Arena& state) {
+void place_state(DeviceJob<Real>& job, const Problem& problem, const LaunchShape& shape, Arena& state) {
   const Space& space = *problem.space;
   const size_t replicates = job.replicates;
   const size_t stride = job.stride;
   const auto vectors = [&](bool wanted, size_t count) {
     return state.take<Real>(wanted ? replicates * count * stride : 0);
   };
-  const bool compensated = problem.precision == Precision::kCompensated;
-  const bool scans = layout.stepper.kind == Stepper::kHitScan && problem.twins > 0;
-  job.w = vectors(true, job.bundles);
-  job.w_carry = vectors(compensated, job.bundles);
-  job.deltas = vectors(true, problem.twins);
-  job.delta_carry = vectors(compensated && !scans, problem.twins);
+  const bool scans = shape.stepper.kind == StepperChoice::kHitScan && problem.twins > 0;
+  for (int part = 0; part < kParts; ++part) {
+    // Only within a batch is a sum of gradients left over for the next launch.
+    if (part == kGradient && problem.method.batch == 1) continue;
+    job.base_parts[part] = vectors(has_part(problem, part, false), job.bundles);
+    job.twin_parts[part] =
+        vectors(has_part(problem, part, true) && (part == kIterate || !scans), problem.twins);
+  }
+  const Part measured = measured_part(problem.method);
+  job.w = job.base_parts[measured];
+  job.w_carry = job.base_parts[measured + 1];
+  job.deltas = job.twin_parts[measured];
   for (int i = 0; i < kNorms; ++i) job.mapped[i] = vectors(problem.asks_dense_norm(i), problem.twins);
   job.twins = state.take<Twin>(replicates * problem.twins);
   if (scans) {
-    const size_t longest = std::min<u64>(layout.leg_length, problem.steps());
+    const size_t longest = std::min<u64>(shape.segment_length, problem.steps());
     job.hit_gains = state.take<Real>(longest * stride);
     job.hit_masses = state.take<u64>(longest);
     job.retention = state.take<double>(stride);
   }
   job.scratch_size = space.d;
-  if (layout.source == Source::kPool) {
+  if (shape.source == Source::kPool) {
     job.offsets = state.take<Real>(problem.asks_risk() ? job.padded_replicates() * stride : 0);
     job.sums = state.take<PoolSums<double>>(problem.asks_risk() ? replicates * job.pool_tiles() : 0);
     job.counts = state.take<u32>(problem.asks_of_sample() ? replicates * problem.pool_rows() : 0);
@@ -61,10 +69,10 @@ void place_state(DeviceJob<Real>& job, const Problem& problem, const Layout& lay
       job.scratch_size = kFitVectors * space.d + problem.pool_rows();
     }
   } else {
-    job.special = vectors(true, 2 * problem.twins + 1);
-    job.white_special = vectors(!space.colour.empty(), 2 * problem.twins + 1);
-    job.points = vectors(true, layout.held_points);
-    job.white_points = vectors(true, layout.held_points);
+    job.twin_samples = vectors(true, 2 * problem.twins + 1);
+    job.white_twin_samples = vectors(!space.colour.empty(), 2 * problem.twins + 1);
+    job.points = vectors(true, shape.held_points);
+    job.white_points = vectors(true, shape.held_points);
     job.variate_sums = state.take<double>(problem.asks_of_sample() ? replicates * stride : 0);
   }
   job.scratch = state.take<double>(replicates * job.scratch_size);
@@ -74,7 +82,7 @@ void place_state(DeviceJob<Real>& job, const Problem& problem, const Layout& lay
 
 /// All but the output, which the wave places so that one copy fetches every job's.
 template <class Real>
-DeviceJob<Real> place_job(const Job& source, const Layout& layout, Arenas& arenas) {
+DeviceJob<Real> place_job(const Job& source, const LaunchShape& shape, Arenas& arenas) {
   const Problem& problem = *source.problem;
   DeviceJob<Real> job{};
   job.first = source.first;
@@ -82,16 +90,16 @@ DeviceJob<Real> place_job(const Job& source, const Layout& layout, Arenas& arena
   job.chunk = problem.chunk;
   job.group = problem.group;
   job.cells = u32(problem.cells());
-  job.stride = layout.stepper.stride;
-  job.bundles = layout.bundles;
-  job.held_points = layout.held_points;
-  job.pool_tile = layout.pool_tile;
-  job.source = layout.source;
+  job.stride = shape.stepper.stride;
+  job.bundles = shape.bundles;
+  job.held_points = shape.held_points;
+  job.pool_tile = shape.pool_tile;
+  job.source = shape.source;
   job.divergence_limit = problem.divergence_limit;
   job.pool_share = Real(1.0 / std::max(problem.pool_rows(), 1U));
   job.point_share = Real(1.0 / problem.n);
-  place_constants(job, source, layout, arenas.constants);
-  place_state(job, problem, layout, arenas.state);
+  place_constants(job, source, shape, arenas.constants);
+  place_state(job, problem, shape, arenas.state);
   return job;
 }
 
@@ -100,6 +108,8 @@ template <class Real>
 void attach(DeviceJob<Real>& job, const Problem& problem, const SpaceArrays& arrays) {
   job.colour = arrays.colour.as<Real>();
   job.pool = arrays.pool.as<Real>();
+  job.targets = arrays.targets.as<Real>();
+  for (int i = 0; i < kRuleMaps; ++i) job.dense_maps[i] = arrays.rule_maps[i].as<Real>();
   for (int i = 0; i < kNorms; ++i) {
     if (problem.asks_dense_norm(i)) job.factors[i] = arrays.factors[i].as<Real>();
   }
@@ -112,9 +122,9 @@ inline size_t job_bytes(const Problem& problem, u64 replicates) {
   const Job job{{std::shared_ptr<void>(), &problem}, 0, replicates, {1}};
   Arenas sizing;
   if (problem.precision == Precision::kDouble) {
-    place_job<double>(job, layout_of(problem), sizing);
+    place_job<double>(job, shape_of(problem), sizing);
   } else {
-    place_job<float>(job, layout_of(problem), sizing);
+    place_job<float>(job, shape_of(problem), sizing);
   }
   return sizing.used() + sizeof(DeviceJob<double>);
 }

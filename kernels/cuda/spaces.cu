@@ -1,4 +1,4 @@
-#include "kernels/cuda/layout.hpp"
+#include "kernels/cuda/launch_shape.hpp"
 #include "kernels/cuda/product.cuh"
 #include "kernels/cuda/spaces.cuh"
 
@@ -75,20 +75,9 @@ DeviceMemory transformed_pool(const Space& space, size_t stride, const Uploader&
 }
 
 template <class Real>
-std::vector<Real> anchors_of(const Space& space) {
-  std::vector<Real> table;
-  for (const double margin : space.margins) {
-    const auto anchor = Logistic::anchor(margin);
-    table.insert(table.end(),
-                 {Real(anchor.depth), Real(anchor.tail), Real(anchor.fold), Real(anchor.weight)});
-  }
-  return table;
-}
-
-template <class Real>
 void complete(SpaceArrays& arrays, const Problem& problem, const Uploader& upload) {
   const Space& space = *problem.space;
-  const size_t stride = layout_of(problem).stepper.stride;
+  const size_t stride = shape_of(problem).stepper.stride;
   const auto provide = [&](DeviceMemory& memory, bool wanted, const auto& make) {
     if (wanted && memory.bytes() == 0) memory = make();
   };
@@ -99,8 +88,13 @@ void complete(SpaceArrays& arrays, const Problem& problem, const Uploader& uploa
   provide(arrays.colour, !space.colour.empty(), square(space.colour));
   for (int i = 0; i < kNorms; ++i)
     provide(arrays.factors[i], problem.asks_dense_norm(i), square(space.norms[i].factor));
+  for (int i = 0; i < kRuleMaps; ++i)
+    provide(arrays.rule_maps[i], !space.rule_maps[i].dense.empty(), square(space.rule_maps[i].dense));
+  provide(arrays.targets, pool,
+          [&] { return upload(std::vector<Real>(space.targets.begin(), space.targets.end())); });
   provide(arrays.pool, pool, [&] { return transformed_pool<Real>(space, stride, upload); });
-  provide(arrays.anchors, pool && problem.asks_risk(), [&] { return upload(anchors_of<Real>(space)); });
+  provide(arrays.anchors, pool && problem.asks_risk(),
+          [&] { return upload(anchor_table<Real>(space.model, space.margins, space.targets, 4, 1)); });
   provide(arrays.inverse_hessian, pool && problem.asks(kEmpiricalExcessRisk),
           [&] { return upload(space.inverse_hessian()); });
 }
@@ -108,11 +102,12 @@ void complete(SpaceArrays& arrays, const Problem& problem, const Uploader& uploa
 }  // namespace
 
 size_t space_bytes(const Problem& problem) {
-  const size_t stride = layout_of(problem).stepper.stride;
+  const size_t stride = shape_of(problem).stepper.stride;
   size_t squares = problem.space->colour.empty() ? 0 : 1;
   for (int i = 0; i < kNorms; ++i) squares += problem.asks_dense_norm(i) ? 1 : 0;
+  for (const LinearMap& map : problem.space->rule_maps) squares += map.dense.empty() ? 0 : 1;
   if (problem.pool_rows() > 0 && problem.asks(kEmpiricalExcessRisk)) squares += 2;
-  return (squares * stride * stride + problem.pool_rows() * (stride + 4)) *
+  return (squares * stride * stride + problem.pool_rows() * (stride + 5)) *
          (problem.precision == Precision::kDouble ? 8 : 4);
 }
 

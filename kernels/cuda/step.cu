@@ -1,52 +1,54 @@
-// Launches the step kernels that a Stepper names. Compiled once for each update rule, named by
-// TWINSGD_UPDATE.
+// Launches the step kernels that a StepperChoice names. Compiled once for each summation, named by
+// TWINSGD_SUM.
 #include "kernels/cuda/steppers/general.cuh"
 #include "kernels/cuda/steppers/hit_scan.cuh"
-#include "kernels/cuda/steppers/quick_logistic.cuh"
 #include "kernels/cuda/steppers/whole_twins.cuh"
 #include "kernels/cuda/wave.cuh"
 
 namespace twinsgd::gpu {
 namespace {
 
-template <class Model, class Update>
-void scan_for_hits(const Round<typename Update::Real>& round, const Stepper& stepper) {
-  using Real = typename Update::Real;
-  round.run(GeneralStep<Model, Update, 8, 0>{{}, u32(stepper.lanes())});
-  round.run(TabulateLeg<Model>{});
-  stepper.stride == 8 ? round.run(ScanForHits<Model, Real, 8>{}) : round.run(ScanForHits<Model, Real, 16>{});
+template <class Model, class Sum, int Width, int Twins>
+using PlainStep = GeneralStep<Model, Sum, Sgd::Step<typename Sum::Real>, true, Width, Twins>;
+
+template <class Sum, class Real>
+void scan_for_hits(const Round<Real>& round, const StepperChoice& choice) {
+  round.run(PlainStep<Quadratic, Sum, 8, 0>{{}, choice});
+  round.run(TabulateSegment{});
+  choice.stride == 8 ? round.run(ScanForHits<Real, 8>{}) : round.run(ScanForHits<Real, 16>{});
 }
 
-template <int... Strides>
+template <class Loss, int... Strides>
 void step_whole_twins(const Round<float>& round, int stride) {
-  ((stride == Strides ? round.run(WholeTwinStep<QuickLogistic, Strides>{}) : void()), ...);
+  ((stride == Strides ? round.run(WholeTwinStep<Loss, Strides>{}) : void()), ...);
 }
 
-template <class Model, class Update>
-void step_model(const Round<typename Update::Real>& round, const Stepper& stepper) {
-  const u32 lanes = stepper.lanes();
-  if constexpr (Model::kLinear) {
-    if (stepper.kind == Stepper::kHitScan) return scan_for_hits<Model, Update>(round, stepper);
+template <class Model, class Sum, class Real>
+void step_plain_pool(const Round<Real>& round, const StepperChoice& choice) {
+  if constexpr (std::is_same_v<Sum, PlainSum<float>>) {
+    if (choice.kind == StepperChoice::kWholeTwins)
+      return step_whole_twins<typename Model::Loss, 8, 16, 32, 64, 128>(round, choice.stride);
+    if (choice.width == 16) return round.run(PlainStep<Model, Sum, 16, 1>{{}, choice});
   }
-  if constexpr (Model::kPool) {
-    if constexpr (std::is_same_v<Update, PlainUpdate<float>>) {
-      if (stepper.kind == Stepper::kWholeTwins)
-        return step_whole_twins<8, 16, 32, 64, 128>(round, stepper.stride);
-      if (stepper.width == 16) return round.run(GeneralStep<Model, Update, 16, 1>{{}, lanes});
-    }
-    if (lanes > kWarp) return round.run(GeneralStep<Model, Update, 8, 1, true>{{}, lanes});
-    if (stepper.bundle == kBundle) return round.run(GeneralStep<Model, Update, 8, kBundle>{{}, lanes});
-  }
-  round.run(GeneralStep<Model, Update, 8, 1>{{}, lanes});
+  if (choice.bundle == kBundle) return round.run(PlainStep<Model, Sum, 8, kBundle>{{}, choice});
+  round.run(PlainStep<Model, Sum, 8, 1>{{}, choice});
 }
 
 }  // namespace
 
-template <class Update>
-void step(const Round<typename Update::Real>& round, const Stepper& stepper) {
-  with_model(stepper.model, [&]<class Model>(Model) { step_model<Model, Update>(round, stepper); });
+template <class Sum>
+void step(const Round<typename Sum::Real>& round, const StepperChoice& choice) {
+  if (choice.kind == StepperChoice::kHitScan) return scan_for_hits<Sum>(round, choice);
+  choice.model.visit([&]<class Model>(Model) {
+    if constexpr (Model::kPool) {
+      if (choice.kind != StepperChoice::kGeneral) return step_plain_pool<Model, Sum>(round, choice);
+    }
+    choice.rule.visit([&]<class Rule>(Rule) {
+      round.run(GeneralStep<Model, Sum, typename Rule::template Step<typename Sum::Real>>{{}, choice});
+    });
+  });
 }
 
-template void step<TWINSGD_UPDATE>(const Round<TWINSGD_UPDATE::Real>&, const Stepper&);
+template void step<TWINSGD_SUM>(const Round<TWINSGD_SUM::Real>&, const StepperChoice&);
 
 }  // namespace twinsgd::gpu

@@ -15,16 +15,14 @@ template <class Model, class Real>
 class Wave {
  public:
   Wave(std::span<Job*> jobs, Workspace& workspace)
-      : workspace_(workspace), queue_(workspace.queue), legs_(jobs.size()) {
+      : workspace_(workspace), queue_(workspace.queue), segments_(jobs.size()) {
     for (Job* job : jobs) {
-      const Layout layout = layout_of(*job->problem);
-      members_.push_back(
-          {job, layout, first_rounds_of(job->problem->checkpoints, layout.leg_length), nullptr});
+      const LaunchShape shape = shape_of(*job->problem);
+      members_.push_back({job, shape, first_rounds_of(*job->problem, shape.segment_length), nullptr});
     }
     // Jobs with one stepper are then neighbours, and those that have finished come last among them.
     std::stable_sort(members_.begin(), members_.end(), [](const Member& a, const Member& b) {
-      return a.layout.stepper != b.layout.stepper ? a.layout.stepper < b.layout.stepper
-                                                  : a.rounds() > b.rounds();
+      return a.shape.stepper != b.shape.stepper ? a.shape.stepper < b.shape.stepper : a.rounds() > b.rounds();
     });
   }
 
@@ -65,7 +63,7 @@ class Wave {
  private:
   struct Member {
     Job* job;
-    Layout layout;
+    LaunchShape shape;
     std::vector<u64> first_rounds;
     std::shared_ptr<const SpaceArrays> arrays;
 
@@ -87,7 +85,7 @@ class Wave {
     jobs_.clear();
     output_count_ = 0;
     for (const Member& member : members_) {
-      DeviceJob<Real>& job = jobs_.emplace_back(place_job<Real>(*member.job, member.layout, arenas));
+      DeviceJob<Real>& job = jobs_.emplace_back(place_job<Real>(*member.job, member.shape, arenas));
       if (member.arrays) attach(job, *member.job->problem, *member.arrays);
       output_count_ += size_t(job.output_rows) * job.cells;
     }
@@ -102,12 +100,12 @@ class Wave {
 
   Round<Real> round_at(u64 number) {
     for (size_t i = 0; i < members_.size(); ++i) {
-      Legs on_host = jobs_[i].legs;
+      Segments on_host = jobs_[i].segments;
       on_host.checkpoints = members_[i].job->problem->checkpoints.data();
       on_host.first_rounds = members_[i].first_rounds.data();
-      legs_[i] = on_host.in_round(number);
+      segments_[i] = on_host.in_round(number);
     }
-    return {queue_, number, jobs_, device_jobs_, legs_.data()};
+    return {queue_, number, jobs_, device_jobs_, segments_.data()};
   }
 
   void start(const Round<Real>& round) {
@@ -122,17 +120,17 @@ class Wave {
     if constexpr (Model::kPool) {
       fit_samples(round);
     } else {
-      round.run(DrawSpecialPoints<Model>{});
-      round.run(RowProducts{{}, RowProducts::kSpecialPoints});
+      round.run(DrawTwinSamples<Model>{});
+      round.run(RowProducts{{}, RowProducts::kTwinSamples});
     }
   }
 
-  void fit_samples(const Round<Real>& round) {
+  void fit_samples(const Round<Real>& round) requires Model::kPool {
     if (std::none_of(jobs_.begin(), jobs_.end(), [](const auto& job) { return job.fits != nullptr; })) return;
     u32* unsettled = workspace_.results.as<u32>();
     do {
       queue_.clear(unsettled_fits_, sizeof(u32));
-      round.run(FitSamples{{}, unsettled_fits_});
+      round.run(FitSamples<typename Model::Loss>{{}, unsettled_fits_});
       queue_.download(unsettled, unsettled_fits_, sizeof(u32));
       queue_.wait();
     } while (*unsettled > 0);
@@ -140,14 +138,18 @@ class Wave {
 
   void step_all(const Round<Real>& round) {
     for (size_t first = 0, end = 0; first < members_.size(); first = end) {
-      const Stepper& stepper = members_[first].layout.stepper;
-      while (end < members_.size() && members_[end].layout.stepper == stepper) ++end;
-      with_update(stepper.precision, [&]<class Update>(Update) {
-        if constexpr (std::is_same_v<typename Update::Real, Real>)
-          step<Update>(round.part(first, end - first), stepper);
+      const StepperChoice& stepper = members_[first].shape.stepper;
+      while (end < members_.size() && members_[end].shape.stepper == stepper) ++end;
+      with_summation(stepper.precision, [&]<class Sum>(Sum) {
+        if constexpr (std::is_same_v<typename Sum::Real, Real>)
+          step<Sum>(round.part(first, end - first), stepper);
       });
-      for (size_t i = first; i < end; ++i)
-        queue_.credit(members_[i].job->problem->pair_steps(jobs_[i].replicates, legs_[i].length()));
+      for (size_t i = first; i < end; ++i) {
+        const Problem& problem = *members_[i].job->problem;
+        const u64 updates =
+            segments_[i].end / problem.method.batch - segments_[i].begin / problem.method.batch;
+        queue_.credit(problem.pair_steps(jobs_[i].replicates, updates));
+      }
     }
   }
 
@@ -155,8 +157,8 @@ class Wave {
     for (int norm = 0; norm < kNorms; ++norm) round.run(RowProducts{{}, norm});
     if constexpr (Model::kPool) {
       round.run(CentreOnOptimum{});
-      round.run(PoolRiskProduct<false>{});
-      round.run(PoolRiskProduct<true>{});
+      round.run(PoolRiskProduct<typename Model::Loss, false>{});
+      round.run(PoolRiskProduct<typename Model::Loss, true>{});
     }
     round.run(MeasureReplicates<Model>{});
   }
@@ -178,7 +180,7 @@ class Wave {
   Queue& queue_;
   std::vector<Member> members_;
   std::vector<DeviceJob<Real>> jobs_;
-  std::vector<Leg> legs_;
+  std::vector<Segment> segments_;
   const DeviceJob<Real>* device_jobs_ = nullptr;
   Moments* output_ = nullptr;
   size_t output_count_ = 0;
@@ -189,7 +191,7 @@ class Wave {
 
 template <class Real>
 void run_wave(std::span<Job*> jobs, size_t budget, SpaceCache& spaces, Workspace& workspace) {
-  with_model(jobs[0]->problem->space->model, [&]<class Model>(Model) {
+  jobs[0]->problem->space->model.visit([&]<class Model>(Model) {
     Wave<Model, Real> wave(jobs, workspace);
     wave.load(budget, spaces);
     wave.run();

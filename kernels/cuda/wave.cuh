@@ -28,8 +28,8 @@ struct OverBudget {};
 template <class Real>
 void run_wave(std::span<Job*> jobs, size_t budget, SpaceCache& spaces, Workspace& workspace);
 
-/// Moves jobs that share `stepper` through their legs. Each update rule is compiled on its own.
-template <class Update>
-void step(const Round<typename Update::Real>& round, const Stepper& stepper);
+/// Moves jobs that share `stepper` through their segments. Each summation is compiled on its own.
+template <class Sum>
+void step(const Round<typename Sum::Real>& round, const StepperChoice& stepper);
 
 }  // namespace twinsgd::gpu

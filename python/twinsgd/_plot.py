@@ -2,19 +2,27 @@
 
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any, Protocol
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ._results import Result
-
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
 
 
-def _name(result: Result, point: int) -> str:
+class Tables(Protocol):
+    """What a plot needs of a result."""
+
+    run: dict[str, Any]
+    results: pd.DataFrame
+    claims: pd.DataFrame
+    points: pd.DataFrame
+
+
+def _name(result: Tables, point: int) -> str:
     keys = result.run["swept_keys"]
     values = result.points[result.points["point"] == point].iloc[0]
     name = ", ".join(f"{key} = {values[key]}" for key in keys) or "measured"
@@ -35,7 +43,7 @@ def _draw_point(
         axes.plot(bound["t"], bound["bound"], style, color=colour, label=None if label in known else label)
 
 
-def plot_curves(result: Result, metrics: Sequence[str] | None, points: Sequence[int] | None) -> Figure:
+def plot_curves(result: Tables, metrics: Sequence[str] | None, points: Sequence[int] | None) -> Figure:
     table = result.results
     measured = list(table["metric"].unique())
     metrics = measured if metrics is None else metrics

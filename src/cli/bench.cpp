@@ -1,10 +1,9 @@
 // twinsgd bench
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "engine/scheduler.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::cli {
 namespace {
@@ -21,14 +20,14 @@ struct Ceiling {
   const char* binds;
 };
 
-Point bench_point(const BenchCase& c, Inputs& inputs) {
+SweepPoint bench_point(const BenchCase& c, Inputs& inputs) {
   Experiment experiment =
       Experiment::from_text("n = 1024\nsteps = 16384\ncheckpoints = 1\nschedule.eta = 0.05\n");
   experiment.set("precision", c.precision).set("estimator", c.estimator);
   experiment.set("model", c.model == std::string_view("logistic")
-                              ? fmt::format("{{ kind = 'logistic', data = {{ rows = 2048, d = {} }} }}", c.d)
-                              : fmt::format("{{ d = {}, H = {{ decay = 1 }}, Sigma = 'H' }}", c.d));
-  return make_point(Sweep(experiment.document()).settings_at(0), inputs);
+                              ? formatted("{{ kind = 'logistic', data = {{ rows = 2048, d = {} }} }}", c.d)
+                              : formatted("{{ d = {}, H = {{ decay = 1 }}, Sigma = 'H' }}", c.d));
+  return make_point(Sweep(experiment).settings_at(0), inputs);
 }
 
 double pair_step_rate(const std::shared_ptr<const Problem>& problem, Device& device) {
@@ -83,15 +82,14 @@ int bench_command(const Arguments& arguments) {
     for (const int d : {8, 32, 128, 1024}) {
       for (const auto& [precision, estimator] :
            {std::pair("f32", "plain"), {"f32", "weighted"}, {"f64", "plain"}, {"f64", "weighted"}}) {
-        const Point point = bench_point({model, precision, estimator, d}, inputs);
+        const SweepPoint point = bench_point({model, precision, estimator, d}, inputs);
         const double rate = pair_step_rate(point.problem, device);
         const Ceiling ceiling = ceiling_of(*point.problem, device, gpu);
         const int twins = point.problem->twins;
         table.push_back({model, std::to_string(d), precision,
-                         twins == 1 ? "independent" : fmt::format("{} shared twins", twins),
-                         brief(rate / 1e6), fmt::format("{:.0f}%", 100 * rate / ceiling.rate),
-                         ceiling.binds});
-        records.push_back(fmt::format(
+                         twins == 1 ? "independent" : formatted("{} shared twins", twins), brief(rate / 1e6),
+                         formatted("{:.0f}%", 100 * rate / ceiling.rate), ceiling.binds});
+        records.push_back(formatted(
             R"(  {{"model": "{}", "d": {}, "precision": "{}", "estimator": "{}", "twins": {}, )"
             R"("pair_steps_per_second": {}, "ceiling": {}, "share": {}, "binds": "{}"}})",
             model, d, precision, estimator, twins, rate, ceiling.rate, rate / ceiling.rate, ceiling.binds));

@@ -1,12 +1,13 @@
 #include "cli/console.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <csignal>
+
+#include "support/format.hpp"
 
 namespace twinsgd::cli {
 namespace {
@@ -21,8 +22,8 @@ void note_signal(int number) {
 
 std::string duration_text(double seconds) {
   if (!std::isfinite(seconds)) return "?";
-  if (seconds < 100) return fmt::format("{:.0f} s", std::ceil(seconds));
-  return seconds < 6000 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+  if (seconds < 100) return formatted("{:.0f} s", std::ceil(seconds));
+  return seconds < 6000 ? formatted("{:.0f} min", seconds / 60) : formatted("{:.1f} h", seconds / 3600);
 }
 
 std::size_t shown_width(const std::string& text) {
@@ -50,10 +51,9 @@ std::function<void(const Progress&)> progress_bar() {
     due = Clock::now() + std::chrono::milliseconds(terminal ? 200 : 30000);
     const auto filled = std::size_t(30 * std::clamp(progress.fraction, 0.0, 1.0));
     const std::string points =
-        progress.points > 1 ? fmt::format(", {} of {} points", progress.points_done, progress.points) : "";
-    const std::string line =
-        fmt::format("[{:<30}] {:3.0f}%{}, {} left", std::string(filled, '#'), 100 * progress.fraction, points,
-                    duration_text(progress.seconds_left));
+        progress.points > 1 ? formatted(", {} of {} points", progress.points_done, progress.points) : "";
+    const std::string line = formatted("[{:<30}] {:3.0f}%{}, {} left", std::string(filled, '#'),
+                                       100 * progress.fraction, points, duration_text(progress.seconds_left));
     clear_progress_bar();
     std::fputs((terminal ? line : line + '\n').c_str(), stderr);
   };
@@ -82,6 +82,6 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
-std::string brief(double number) { return std::isfinite(number) ? fmt::format("{:.4g}", number) : ""; }
+std::string brief(double number) { return std::isfinite(number) ? formatted("{:.4g}", number) : ""; }
 
 }  // namespace twinsgd::cli

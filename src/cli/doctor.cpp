@@ -1,11 +1,11 @@
 // twinsgd doctor
-#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "engine/backends.hpp"
 #include "experiment/sweep.hpp"
 #include "kernels/cpu/cpu_device.hpp"
+#include "support/format.hpp"
 #include "theory/exact.hpp"
 #include "theory/interval.hpp"
 
@@ -42,11 +42,11 @@ double worst_deviation(Device& device, const char* text, const char* estimator, 
   experiment.attach("pool", {4, 2, {1, 0.5, 1, 0.5, -0.3, 2, -0.3, 2}}, {"1", "0", "1", "0"});
   experiment.set("estimator", estimator).set("precision", precision);
   Inputs inputs;
-  const Point point = make_point(Sweep(experiment.document()).settings_at(0), inputs);
+  const SweepPoint point = make_point(Sweep(experiment).settings_at(0), inputs);
   std::vector<double> exact = exact_values(point);
   if (point.problem->pool_rows() > 0) {
-    exact[0] =
-        std::pow(point.problem->schedule.eta, 2) * point.geometry->trace_PMPSigma(0) / (2 * point.problem->n);
+    exact[0] = std::pow(point.problem->schedule.at(0), 2) * point.geometry->trace_PMPSigma(0) /
+               (2 * point.problem->n);
   }
   const std::vector<Moments> cells = simulate(point.problem, 1024, device);
   double worst = 0;

@@ -1,10 +1,10 @@
 // twinsgd inspect
-#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/summary.hpp"
-#include "engine/records.hpp"
+#include "engine/run_json.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::cli {
 namespace {
@@ -16,7 +16,7 @@ void print_applicability(const std::vector<Judgement>& claims) {
   for (const Judgement& claim : claims) {
     const std::vector<std::string> name = {claim.claim, claim.form, claim.metric};
     const bool applies = claim.verdict != Verdict::kNotApplicable;
-    const std::string text = applies ? fmt::format("applies from t = {}", claim.t) : claim.reason;
+    const std::string text = applies ? formatted("applies from t = {}", claim.t) : claim.reason;
     if (rows.empty() || !std::equal(name.begin(), name.end(), rows.back().begin())) {
       rows.push_back({claim.claim, claim.form, claim.metric, text});
     } else if (!rows.back()[3].starts_with("applies")) {

@@ -1,10 +1,10 @@
 // twinsgd run
-#include <fmt/format.h>
 
 #include <charconv>
 
 #include "cli/commands.hpp"
 #include "cli/summary.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::cli {
 namespace {
@@ -17,7 +17,7 @@ Shard parse_shard(const std::string& text) {
     const auto count = std::from_chars(index.ptr + 1, end, shard.count);
     if (count.ec == std::errc() && count.ptr == end) return shard;
   }
-  throw InputError(fmt::format("--shard must be I/N, such as 0/4, or auto; not \"{}\"", text));
+  throw InputError(formatted("--shard must be I/N, such as 0/4, or auto; not \"{}\"", text));
 }
 
 /// mpirun comes first, since inside a Slurm job it inherits the batch script's SLURM_PROCID of 0.
@@ -27,7 +27,7 @@ Shard shard_from_launcher() {
                                    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
     const char* index = std::getenv(rank);
     const char* count = std::getenv(size);
-    if (index != nullptr && count != nullptr) return parse_shard(fmt::format("{}/{}", index, count));
+    if (index != nullptr && count != nullptr) return parse_shard(formatted("{}/{}", index, count));
   }
   throw InputError("--shard auto found no rank; start twinsgd under srun or mpirun, or give --shard I/N");
 }

@@ -1,11 +1,11 @@
 // twinsgd slurm
-#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "engine/output.hpp"
 #include "engine/plan.hpp"
+#include "support/format.hpp"
 #include "support/hash.hpp"
 
 namespace twinsgd::cli {
@@ -43,15 +43,15 @@ void check_array_size(std::size_t shards) {
   const std::size_t known = max_array_size();
   if (known > 0 && shards > known) {
     throw InputError(
-        fmt::format("--shards {0} is more than this cluster's MaxArraySize, {1}; use at most {1} "
-                    "shards, and give each more --threads",
-                    shards, known));
+        formatted("--shards {0} is more than this cluster's MaxArraySize, {1}; use at most {1} "
+                  "shards, and give each more --threads",
+                  shards, known));
   }
   if (known == 0 && shards > kUsualMaxArraySize) {
     say(
-        fmt::format("warning: sbatch refuses an array of {} tasks unless the cluster has raised MaxArraySize "
-                    "from {}; if it has not, use fewer --shards",
-                    shards, kUsualMaxArraySize));
+        formatted("warning: sbatch refuses an array of {} tasks unless the cluster has raised MaxArraySize "
+                  "from {}; if it has not, use fewer --shards",
+                  shards, kUsualMaxArraySize));
   }
 }
 
@@ -86,16 +86,16 @@ std::string shard_script(const Arguments& arguments, const fs::path& copy, const
                                   arguments.backend};
   for (const std::string& setting : arguments.settings) run.insert(run.end(), {"--set", setting});
   if (arguments.threads > 0) run.insert(run.end(), {"--threads", std::to_string(arguments.threads)});
-  return fmt::format(
+  return formatted(
       "#SBATCH --job-name=twinsgd\n#SBATCH --requeue\n#SBATCH --open-mode=append\n{0}"
       "# A requeued task finds its store and resumes.\ncd {1} || exit 1\n"
       "exec{2} --shard \"$SLURM_ARRAY_TASK_ID/{3}\" --out {4}/\"shard-$SLURM_ARRAY_TASK_ID-of-{3}\"\n",
-      arguments.threads > 0 ? fmt::format("#SBATCH --cpus-per-task={}\n", arguments.threads) : "",
+      arguments.threads > 0 ? formatted("#SBATCH --cpus-per-task={}\n", arguments.threads) : "",
       shell_word(fs::current_path()), shell_words(run), arguments.shards, shell_word(out));
 }
 
 std::string merge_script(std::size_t shards, const fs::path& out) {
-  return fmt::format(
+  return formatted(
       "#SBATCH --job-name=twinsgd-merge\n#SBATCH --open-mode=append\nexec {0} merge {1}/shard-*-of-{2} --out "
       "{1}\n",
       shell_word(fs::read_symlink("/proc/self/exe")), shell_word(out), shards);
@@ -104,7 +104,7 @@ std::string merge_script(std::size_t shards, const fs::path& out) {
 std::string submit_script(const Arguments& arguments, const fs::path& folder) {
   // Slurm expands each % in a log's path.
   const std::string logs = shell_word(replaced(folder.string(), '%', "%%"));
-  return fmt::format(
+  return formatted(
       "set -e\ncd {0}\n"
       "shards=$(sbatch --parsable --output={3}/shard-%a.log{1} --array=0-{2} shard.sh)\n"
       "shards=${{shards%%;*}}\n"
@@ -135,7 +135,7 @@ fs::path write_jobs(const Arguments& arguments) {
   }
 
   // Named by its contents, so that submitting an edited file cannot change what queued tasks read.
-  const std::string copy = fmt::format("experiment-{}.toml", hash_of(text).substr(0, 12));
+  const std::string copy = formatted("experiment-{}.toml", hash_of(text).substr(0, 12));
   OutputFolder folder(out / "slurm");
   const bool has_copy =
       head_of(folder.path() / copy, text.size() + 1) == text && is_taken(folder.path() / copy);
@@ -164,8 +164,8 @@ int slurm_command(const Arguments& arguments) {
   const int status = std::system(("sh " + submit).c_str());
   if (status == 0) return 0;
   throw RuntimeError(
-      fmt::format("{}; mend that, then run sh {}",
-                  WEXITSTATUS(status) == 127 ? "sbatch is not on the PATH" : "sbatch refused a job", submit));
+      formatted("{}; mend that, then run sh {}",
+                WEXITSTATUS(status) == 127 ? "sbatch is not on the PATH" : "sbatch refused a job", submit));
 }
 
 }  // namespace twinsgd::cli

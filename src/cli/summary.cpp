@@ -1,12 +1,10 @@
 #include "cli/summary.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <cmath>
 
 #include "cli/console.hpp"
 #include "experiment/keys.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::cli {
 namespace {
@@ -14,9 +12,9 @@ namespace {
 using Rows = std::vector<std::vector<std::string>>;
 
 std::string with_error(const Estimate& estimate) {
-  return fmt::format(
+  return formatted(
       "{:.4e}{}", estimate.mean,
-      std::isnan(estimate.standard_error) ? "" : fmt::format(" ± {:.1e}", estimate.standard_error));
+      std::isnan(estimate.standard_error) ? "" : formatted(" ± {:.1e}", estimate.standard_error));
 }
 
 std::size_t metric_count(const PointResult& point) {
@@ -38,12 +36,12 @@ void print_curves(const PointResult& point) {
       const Estimate& estimate =
           point.estimates[(shown == 1 ? 0 : i * (times - 1) / (shown - 1)) * metrics + metric];
       rows.push_back({std::to_string(estimate.t), with_error(estimate),
-                      has_exact ? fmt::format("{:.4e}", estimate.exact) : ""});
+                      has_exact ? formatted("{:.4e}", estimate.exact) : ""});
       for (const Judgement& claim : point.claims) {
         if (claim.t != estimate.t || claim.metric != estimate.metric || std::isnan(claim.bound)) continue;
-        rows.back().push_back(fmt::format("{} {} {} {:.3e} {}", claim.claim, claim.form,
-                                          std::array{"≤", "≥", "="}[int(claim.side)], claim.bound,
-                                          name_of(claim.verdict)));
+        rows.back().push_back(formatted("{} {} {} {:.3e} {}", claim.claim, claim.form,
+                                        std::array{"≤", "≥", "="}[int(claim.side)], claim.bound,
+                                        name_of(claim.verdict)));
       }
     }
     print_table(rows);
@@ -67,7 +65,7 @@ void print_facts(const Facts& facts) {
 std::string point_title(const PointResult& point, const std::vector<std::string>& keys) {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < keys.size(); ++i) parts.push_back(keys[i] + " = " + abridged(point.swept[i]));
-  return fmt::format("point {} ({})", point.point, fmt::join(parts, ", "));
+  return formatted("point {} ({})", point.point, fmt::join(parts, ", "));
 }
 
 void Summary::add(const PointResult& point) {
@@ -103,7 +101,7 @@ void Summary::print_sweep(const std::vector<std::string>& keys) const {
   if (points_ > shown_.size()) fmt::print("  ... and {} more\n", points_ - shown_.size());
   std::vector<std::string> parts;
   for (int i = 0; i < 4; ++i) {
-    if (statuses_[i] > 0) parts.push_back(fmt::format("{} {}", statuses_[i], name_of(Status(i))));
+    if (statuses_[i] > 0) parts.push_back(formatted("{} {}", statuses_[i], name_of(Status(i))));
   }
   fmt::print("\npoints: {}\n", fmt::join(parts, ", "));
 }
@@ -113,14 +111,13 @@ void Summary::print_claims() const {
   for (const auto& [name, count] : claims_) {
     std::vector<std::string> parts;
     for (int i = 0; i < 3; ++i) {
-      if (count.verdicts[i] > 0)
-        parts.push_back(fmt::format("{} {}", count.verdicts[i], name_of(Verdict(i))));
+      if (count.verdicts[i] > 0) parts.push_back(formatted("{} {}", count.verdicts[i], name_of(Verdict(i))));
     }
     // Most claims miss most experiments; claims.csv says why for each.
     if (parts.empty() && name[0] != "lemma-4.4" && name[0] != "lemma-5.2") continue;
-    rows.push_back({name[0], name[1], name[2],
-                    parts.empty() ? "not-applicable: " + count.first_reason
-                                  : fmt::format("{}", fmt::join(parts, ", "))});
+    rows.push_back(
+        {name[0], name[1], name[2],
+         parts.empty() ? "not-applicable: " + count.first_reason : formatted("{}", fmt::join(parts, ", "))});
   }
   if (!rows.empty()) fmt::print("\nverdicts, over all checkpoints\n");
   print_table(rows);

@@ -1,8 +1,8 @@
 // twinsgd validate
-#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::cli {
 

@@ -4,6 +4,7 @@
 
 #include "data/limits.hpp"
 #include "data/words.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -44,8 +45,8 @@ std::size_t find_column(std::string_view source, const std::vector<std::string>&
 }  // namespace
 
 std::string Columns::describe(std::size_t column) const {
-  if (names[column].empty()) return fmt::format("column {}", column + 1);
-  return fmt::format("column {} ({})", column + 1, cite(names[column]));
+  if (names[column].empty()) return formatted("column {}", column + 1);
+  return formatted("column {} ({})", column + 1, cite(names[column]));
 }
 
 Columns choose_columns(std::string_view source, std::vector<std::string> names, const DataOptions& options,

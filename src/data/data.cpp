@@ -3,9 +3,9 @@
 #include <new>
 #include <utility>
 
-#include "data/draft.hpp"
 #include "data/formats.hpp"
 #include "data/limits.hpp"
+#include "data/raw_data_set.hpp"
 #include "data/words.hpp"
 
 namespace twinsgd {
@@ -20,11 +20,11 @@ DataSet read_data_set(const std::filesystem::path& path, const DataOptions& opti
 
 DataSet make_data_set(const Array& features, const std::vector<std::string>& labels,
                       const std::vector<std::string>& column_names, const DataOptions& options) {
-  data::Draft draft;
-  draft.source = "model.data";
-  draft.format = "arrays in memory";
-  if (features.columns > data::kMaxColumns) data::check_data_size(draft.source, 0, features.columns);
-  data::check_data_size(draft.source, features.rows, 1);
+  data::RawDataSet raw;
+  raw.source = "model.data";
+  raw.format = "arrays in memory";
+  if (features.columns > data::kMaxColumns) data::check_data_size(raw.source, 0, features.columns);
+  data::check_data_size(raw.source, features.rows, 1);
   if (features.values.size() != features.rows * features.columns) {
     data::refuse("model.data: {} values do not fill {} rows of {}; correct the shape", features.values.size(),
                  features.rows, features.columns);
@@ -38,15 +38,15 @@ DataSet make_data_set(const Array& features, const std::vector<std::string>& lab
   }
   std::vector<std::string> names = column_names;
   names.resize(features.columns);
-  draft.columns = data::choose_columns(draft.source, std::move(names), options, data::LabelPlace::kApart);
-  data::check_data_size(draft.source, features.rows, draft.columns.features.size());
+  raw.columns = data::choose_columns(raw.source, std::move(names), options, data::LabelPlace::kApart);
+  data::check_data_size(raw.source, features.rows, raw.columns.features.size());
   for (std::size_t row = 0; row < labels.size(); ++row) {
-    if (const auto fault = draft.labels.add(labels[row], options.missing)) {
+    if (const auto fault = raw.labels.add(labels[row], options.missing)) {
       data::refuse("model.data, row {}: {}", row + 1, *fault);
     }
   }
-  data::take_features(draft, features, options.missing);
-  return data::finish(std::move(draft), options);
+  data::take_features(raw, features, options.missing);
+  return data::finish(std::move(raw), options);
 }
 
 Array read_matrix(const std::filesystem::path& path) { return data::matrix_from(data::open_file(path)); }

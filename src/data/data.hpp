@@ -18,7 +18,8 @@ inline constexpr std::size_t kMaxDimension = 4096;
 /// A column by its header name, or by its number from 1.
 using ColumnRef = std::variant<std::string, std::size_t>;
 
-enum class Missing { kError, kMean, kDropRows };
+/// These numbers are in the store's keys, so they must never change.
+enum class Missing { kError = 0, kMean = 1, kDropRows = 2 };
 
 /// The `[model]` keys that say how to read a data set.
 struct DataOptions {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "data/words.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::data {
 
@@ -12,7 +13,7 @@ class Converter {
  public:
   Converter(const char* from, const char* to) : handle_(iconv_open(to, from)) {
     if (reinterpret_cast<std::intptr_t>(handle_) == -1) {
-      throw RuntimeError(fmt::format("this system's iconv cannot convert {} to {}", from, to));
+      throw RuntimeError(formatted("this system's iconv cannot convert {} to {}", from, to));
     }
   }
   Converter(const Converter&) = delete;

@@ -8,6 +8,7 @@
 #include "data/npy.hpp"
 #include "data/table.hpp"
 #include "data/words.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -25,28 +26,28 @@ void check_options(const DataOptions& options) {
   }
 }
 
-void warn_if_set(Draft& draft, bool is_set, std::string_view key) {
+void warn_if_set(RawDataSet& raw, bool is_set, std::string_view key) {
   if (!is_set) return;
-  draft.warnings.push_back(fmt::format("{}: {} has no effect on this format; remove it", draft.source, key));
+  raw.warnings.push_back(formatted("{}: {} has no effect on this format; remove it", raw.source, key));
 }
 
-Draft draft_from(Input input, const DataOptions& options) {
+RawDataSet draft_from(Input input, const DataOptions& options) {
   if (looks_like_npy(input)) {
-    Draft draft = read_npy_data(input, options);
-    warn_if_set(draft, options.index_base.has_value(), "model.index_base");
-    warn_if_set(draft, options.header.has_value(), "model.header");
-    warn_if_set(draft, options.delimiter.has_value(), "model.delimiter");
-    warn_if_set(draft, options.decimal.has_value(), "model.decimal");
-    return draft;
+    RawDataSet raw = read_npy_data(input, options);
+    warn_if_set(raw, options.index_base.has_value(), "model.index_base");
+    warn_if_set(raw, options.header.has_value(), "model.header");
+    warn_if_set(raw, options.delimiter.has_value(), "model.delimiter");
+    warn_if_set(raw, options.decimal.has_value(), "model.decimal");
+    return raw;
   }
   Lines lines(std::move(input));
   if (looks_like_matrix_market(lines)) {
     refuse("{}: a Matrix Market file has no labels; give model.data as LIBSVM, CSV or .npy", lines.name());
   }
   if (!options.delimiter && looks_like_libsvm(lines)) return read_libsvm(lines, options);
-  Draft draft = read_table_data(lines, options);
-  warn_if_set(draft, options.index_base.has_value(), "model.index_base");
-  return draft;
+  RawDataSet raw = read_table_data(lines, options);
+  warn_if_set(raw, options.index_base.has_value(), "model.index_base");
+  return raw;
 }
 
 }  // namespace

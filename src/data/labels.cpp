@@ -3,6 +3,7 @@
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
 #include "data/words.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::data {
 
@@ -17,20 +18,20 @@ std::optional<std::string> Labels::add(std::string_view label, Missing missing) 
   label = trim(label);
   if (is_missing(label)) {
     if (missing != Missing::kDropRows) {
-      return fmt::format("the label is missing ({}); fill it in, or set model.missing = \"drop-rows\"",
-                         label.empty() ? "an empty cell" : cite(label));
+      return formatted("the label is missing ({}); fill it in, or set model.missing = \"drop-rows\"",
+                       label.empty() ? "an empty cell" : cite(label));
     }
     rows_.push_back(kAbsent);
     return std::nullopt;
   }
   if (label.size() > kMaxLabelBytes) {
-    return fmt::format("the label is longer than the limit of {} bytes; check model.label", kMaxLabelBytes);
+    return formatted("the label is longer than the limit of {} bytes; check model.label", kMaxLabelBytes);
   }
   const auto [entry, is_new] = classes_.try_emplace(key_of(label), spellings_.size());
   if (is_new) spellings_.emplace_back(label);
   if (spellings_.size() > kMaxClasses) {
-    return fmt::format("over {} different labels look like measurements, not classes; check model.label",
-                       kMaxClasses);
+    return formatted("over {} different labels look like measurements, not classes; check model.label",
+                     kMaxClasses);
   }
   rows_.push_back(entry->second);
   return std::nullopt;
@@ -74,8 +75,8 @@ Labels::Signs Labels::signs(const std::optional<std::string>& positive, std::str
   out.values.reserve(rows_.size());
   for (const std::uint16_t row : rows_) out.values.push_back(row == id ? 1 : -1);
   names.erase(names.begin() + std::distance(classes_.begin(), chosen));
-  out.summary = fmt::format("+1 is {} ({} rows), -1 is {} ({} rows)", cite(spellings_[id]), counts[id],
-                            list_some(names), rows_.size() - counts[id]);
+  out.summary = formatted("+1 is {} ({} rows), -1 is {} ({} rows)", cite(spellings_[id]), counts[id],
+                          list_some(names), rows_.size() - counts[id]);
   return out;
 }
 

@@ -5,10 +5,11 @@
 #include <cstdint>
 #include <limits>
 
+#include "data/block_queue.hpp"
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
-#include "data/pile.hpp"
 #include "data/words.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -78,7 +79,7 @@ class SparseRows {
     // "3:" is a line cut short, not a way to mark a missing value.
     const bool missing = !text.empty() && is_missing(text);
     if (missing && options_.missing != Missing::kError) return std::numeric_limits<double>::quiet_NaN();
-    const std::string place = fmt::format("{}, index {}", lines_.where(), index);
+    const std::string place = formatted("{}, index {}", lines_.where(), index);
     if (missing) refuse_missing(place, text);
     refuse("{}: {} is not a finite number; correct it{}", place, cite(text),
            text.find_first_of(".,") != text.npos ? ", or set model.decimal to its decimal mark" : "");
@@ -86,8 +87,8 @@ class SparseRows {
 
   const Lines& lines_;
   const DataOptions& options_;
-  Pile<std::uint16_t> indices_;
-  Pile<double> values_;
+  BlockQueue<std::uint16_t> indices_;
+  BlockQueue<double> values_;
   std::vector<std::uint16_t> counts_;
   std::vector<std::size_t> last_line_of_ = std::vector<std::size_t>(kMaxDimension + 1);
   std::size_t end_ = 0;  ///< One past the largest index.
@@ -115,9 +116,9 @@ bool looks_like_libsvm(Lines& lines) {
   return alike > 0 && alike >= unlike;
 }
 
-Draft read_libsvm(Lines& lines, const DataOptions& options) {
-  Draft draft;
-  draft.source = lines.name();
+RawDataSet read_libsvm(Lines& lines, const DataOptions& options) {
+  RawDataSet raw;
+  raw.source = lines.name();
   SparseRows rows(lines, options);
   bool skip_header = options.header.value_or(false);
   while (lines.next_filled()) {
@@ -133,14 +134,14 @@ Draft read_libsvm(Lines& lines, const DataOptions& options) {
              lines.where(), cite(label));
     }
     rows.add_row(rest);
-    if (const auto fault = draft.labels.add(label, options.missing)) refuse("{}: {}", lines.where(), *fault);
+    if (const auto fault = raw.labels.add(label, options.missing)) refuse("{}: {}", lines.where(), *fault);
   }
-  draft.format = fmt::format("LIBSVM, indices from {}", rows.base());
-  draft.columns =
-      choose_columns(draft.source, std::vector<std::string>(rows.width()), options, LabelPlace::kApart);
-  draft.features = rows.make_dense();
-  keep_columns(draft.features, draft.columns.features);
-  return draft;
+  raw.format = formatted("LIBSVM, indices from {}", rows.base());
+  raw.columns =
+      choose_columns(raw.source, std::vector<std::string>(rows.width()), options, LabelPlace::kApart);
+  raw.features = rows.make_dense();
+  keep_columns(raw.features, raw.columns.features);
+  return raw;
 }
 
 }  // namespace twinsgd::data

@@ -4,6 +4,7 @@
 
 #include "data/limits.hpp"
 #include "data/words.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -21,7 +22,7 @@ void make_spaces_plain(std::string& text) {
 
 }  // namespace
 
-std::string Lines::where(std::size_t line) const { return fmt::format("{}, line {}", name(), line); }
+std::string Lines::where(std::size_t line) const { return formatted("{}, line {}", name(), line); }
 
 bool Lines::read(std::string& line) {
   line.clear();

@@ -6,10 +6,11 @@
 #include <cstdint>
 #include <limits>
 
+#include "data/block_queue.hpp"
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
-#include "data/pile.hpp"
 #include "data/words.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -119,7 +120,7 @@ NpyHeader read_npy_header(Input& input) {
 /// Memory grows with the bytes that arrive, never with what the header claims.
 Array read_npy_values(Input& input, const NpyHeader& header) {
   const std::size_t count = header.rows * header.columns;
-  Pile<double> pile;
+  BlockQueue<double> pile;
   for (std::size_t done = 0; done < count;) {
     const std::string_view bytes = input.peek(header.item_size);
     const std::size_t items = std::min(bytes.size() / header.item_size, count - done);
@@ -147,31 +148,31 @@ Array read_npy_values(Input& input, const NpyHeader& header) {
 
 bool looks_like_npy(Input& input) { return input.peek(kNpyMagic.size()).starts_with(kNpyMagic); }
 
-Draft read_npy_data(Input& input, const DataOptions& options) {
+RawDataSet read_npy_data(Input& input, const DataOptions& options) {
   const NpyHeader header = read_npy_header(input);
-  Draft draft;
-  draft.source = input.name();
-  draft.format = ".npy";
+  RawDataSet raw;
+  raw.source = input.name();
+  raw.format = ".npy";
   if (header.columns < 2 || header.columns > kMaxColumns) {
     refuse("{}: the array is {} x {}; save one row to an example, with its label and up to {} features",
-           draft.source, header.rows, header.columns, kMaxDimension);
+           raw.source, header.rows, header.columns, kMaxDimension);
   }
-  draft.columns = choose_columns(draft.source, std::vector<std::string>(header.columns), options,
-                                 LabelPlace::kAmongColumns);
-  check_data_size(draft.source, header.rows, draft.columns.features.size());
+  raw.columns = choose_columns(raw.source, std::vector<std::string>(header.columns), options,
+                               LabelPlace::kAmongColumns);
+  check_data_size(raw.source, header.rows, raw.columns.features.size());
   Array table = read_npy_values(input, header);
-  const std::size_t label = draft.columns.label.value();
+  const std::size_t label = raw.columns.label.value();
   for (std::size_t row = 0; row < table.rows; ++row) {
     const double value = table.values[row * table.columns + label];
     // A narrow float is spelled as the user sees it, so that model.positive = 0.1 finds it.
     const bool narrow = header.kind == 'f' && header.item_size == 4;
-    const std::string text = narrow ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value);
-    if (const auto fault = draft.labels.add(text, options.missing)) {
-      refuse("{}, row {}, {}: {}", draft.source, row + 1, draft.columns.describe(label), *fault);
+    const std::string text = narrow ? formatted("{}", static_cast<float>(value)) : formatted("{}", value);
+    if (const auto fault = raw.labels.add(text, options.missing)) {
+      refuse("{}, row {}, {}: {}", raw.source, row + 1, raw.columns.describe(label), *fault);
     }
   }
-  take_features(draft, std::move(table), options.missing);
-  return draft;
+  take_features(raw, std::move(table), options.missing);
+  return raw;
 }
 
 Array read_npy_matrix(Input& input) {

@@ -4,13 +4,14 @@
 #include <cmath>
 #include <limits>
 
+#include "data/block_queue.hpp"
 #include "data/decimal.hpp"
-#include "data/layout.hpp"
+#include "data/header_finder.hpp"
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
-#include "data/pile.hpp"
-#include "data/records.hpp"
+#include "data/row_splitter.hpp"
 #include "data/words.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -24,7 +25,7 @@ std::string delimiter_name(char delimiter) {
 
 /// Calls `visit(cells, line)` on each row of data, having checked that it fits the layout.
 template <class Visit>
-void for_each_row(const Lines& lines, Records& records, const Layout& layout, std::string_view remedy,
+void for_each_row(const Lines& lines, RowSplitter& records, const TableShape& layout, std::string_view remedy,
                   const Visit& visit) {
   const std::size_t width = layout.names.size();
   const auto check_and_visit = [&](const Cells& cells, std::size_t line) {
@@ -45,42 +46,42 @@ void for_each_row(const Lines& lines, Records& records, const Layout& layout, st
   while (records.next()) check_and_visit(records.cells(), records.line());
 }
 
-Draft start_table_draft(const Lines& lines, const Layout& layout, const DataOptions& options) {
-  Draft draft;
-  draft.source = lines.name();
-  draft.columns =
-      choose_columns(draft.source, layout.names, options, LabelPlace::kAmongColumns, layout.blank_columns);
-  Columns& columns = draft.columns;
+RawDataSet start_table_draft(const Lines& lines, const TableShape& layout, const DataOptions& options) {
+  RawDataSet raw;
+  raw.source = lines.name();
+  raw.columns =
+      choose_columns(raw.source, layout.names, options, LabelPlace::kAmongColumns, layout.blank_columns);
+  Columns& columns = raw.columns;
   if (layout.has_row_names && columns.features.size() > 1 && columns.features.front() == 0) {
     columns.features.erase(columns.features.begin());
     columns.dropped.insert(columns.dropped.begin(), 0);
-    draft.warnings.push_back(fmt::format(
+    raw.warnings.push_back(formatted(
         "{}: column 1 is an index with no name, and is dropped; add 1 to model.drop to confirm that, or "
         "name it to use it",
-        draft.source));
+        raw.source));
   }
   if (!layout.skipped_lines.empty()) {
     std::vector<std::string> numbers;
     numbers.reserve(layout.skipped_lines.size());
     for (const std::size_t line : layout.skipped_lines) numbers.push_back(std::to_string(line));
-    draft.warnings.push_back(fmt::format("{}: line{} {} skipped as a title or notes above the data",
-                                         draft.source, numbers.size() > 1 ? "s" : "", list_some(numbers)));
+    raw.warnings.push_back(formatted("{}: line{} {} skipped as a title or notes above the data", raw.source,
+                                     numbers.size() > 1 ? "s" : "", list_some(numbers)));
   }
-  return draft;
+  return raw;
 }
 
 }  // namespace
 
-Draft read_table_data(Lines& lines, const DataOptions& options) {
-  Records records(lines, options.delimiter);
-  const Layout layout = find_layout(lines, records, options.header);
+RawDataSet read_table_data(Lines& lines, const DataOptions& options) {
+  RowSplitter records(lines, options.delimiter);
+  const TableShape layout = find_layout(lines, records, options.header);
   const std::size_t first_line = layout.rows.front().line;
   if (layout.first_row_may_be_header) {
     refuse("{}: 0, 1, 2, ... could be column names or data; set model.header to true or false",
            lines.where(first_line));
   }
-  Draft draft = start_table_draft(lines, layout, options);
-  const Columns& columns = draft.columns;
+  RawDataSet raw = start_table_draft(lines, layout, options);
+  const Columns& columns = raw.columns;
   const std::size_t label = columns.label.value();
   DecimalReader numbers(lines, options.decimal, R"(set model.decimal to "." or ",")");
 
@@ -90,7 +91,7 @@ Draft read_table_data(Lines& lines, const DataOptions& options) {
     if (value && std::isfinite(*value)) return *value;
     if (is_missing(cell) && options.missing != Missing::kError)
       return std::numeric_limits<double>::quiet_NaN();
-    const std::string place = fmt::format("{}, {}", lines.where(line), columns.describe(column));
+    const std::string place = formatted("{}, {}", lines.where(line), columns.describe(column));
     if (is_missing(cell)) refuse_missing(place, cell);
     refuse("{}: {} is not a finite number; correct it, or name the column in model.label or model.drop{}{}",
            place, cite(cell),
@@ -98,27 +99,27 @@ Draft read_table_data(Lines& lines, const DataOptions& options) {
            cell.find_first_of(" \t,;") != cell.npos ? "; if it is several cells, set model.delimiter" : "");
   };
 
-  Pile<double> values;
+  BlockQueue<double> values;
   std::size_t rows = 0;
   for_each_row(lines, records, layout, "correct the line, or set model.delimiter",
                [&](const Cells& cells, std::size_t line) {
-                 check_data_size(draft.source, ++rows, columns.features.size());
+                 check_data_size(raw.source, ++rows, columns.features.size());
                  for (const std::size_t j : columns.features) values.push(feature(cells[j], line, j));
-                 if (const auto fault = draft.labels.add(cells[label], options.missing)) {
+                 if (const auto fault = raw.labels.add(cells[label], options.missing)) {
                    refuse("{}, {}: {}", lines.where(line), columns.describe(label), *fault);
                  }
                });
   numbers.check_settled(records.delimiter());
-  draft.features = {rows, columns.features.size(), values.pop_all()};
-  draft.format =
-      fmt::format("table split at {}, {} header{}", delimiter_name(records.delimiter()),
-                  layout.has_header ? "with a" : "no", numbers.mark() == ',' ? ", decimal commas" : "");
-  return draft;
+  raw.features = {rows, columns.features.size(), values.pop_all()};
+  raw.format =
+      formatted("table split at {}, {} header{}", delimiter_name(records.delimiter()),
+                layout.has_header ? "with a" : "no", numbers.mark() == ',' ? ", decimal commas" : "");
+  return raw;
 }
 
 Array read_table_matrix(Lines& lines) {
-  Records records(lines, std::nullopt);
-  Layout layout = find_layout(lines, records, std::nullopt);
+  RowSplitter records(lines, std::nullopt);
+  TableShape layout = find_layout(lines, records, std::nullopt);
   // No positive semidefinite matrix has the first row 0, 1, 2, ...
   if (layout.first_row_may_be_header) layout.rows.erase(layout.rows.begin());
   std::vector<std::size_t> columns;
@@ -128,7 +129,7 @@ Array read_table_matrix(Lines& lines) {
   }
 
   DecimalReader numbers(lines, std::nullopt, "save it with commas between cells, and plain decimal points");
-  Pile<double> values;
+  BlockQueue<double> values;
   std::size_t rows = 0;
   for_each_row(lines, records, layout, "give every row in full", [&](const Cells& cells, std::size_t line) {
     if (++rows > kMaxDimension || columns.size() > kMaxDimension) {

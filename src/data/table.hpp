@@ -1,12 +1,12 @@
 // Reads a data set or a matrix from delimited text.
 #pragma once
 
-#include "data/draft.hpp"
 #include "data/lines.hpp"
+#include "data/raw_data_set.hpp"
 
 namespace twinsgd::data {
 
-Draft read_table_data(Lines& lines, const DataOptions& options);
+RawDataSet read_table_data(Lines& lines, const DataOptions& options);
 
 Array read_table_matrix(Lines& lines);
 

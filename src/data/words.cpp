@@ -1,5 +1,7 @@
 #include "data/words.hpp"
 
+#include "support/format.hpp"
+
 namespace twinsgd::data {
 namespace {
 
@@ -42,7 +44,7 @@ std::string list_some(const std::vector<std::string>& items) {
   constexpr std::size_t kShown = 8;
   std::string out;
   for (std::size_t i = 0; i < items.size() && i < kShown; ++i) out += (i > 0 ? ", " : "") + items[i];
-  if (items.size() > kShown) out += fmt::format(" and {} more", items.size() - kShown);
+  if (items.size() > kShown) out += formatted(" and {} more", items.size() - kShown);
   return out;
 }
 

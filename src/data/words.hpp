@@ -1,21 +1,20 @@
 // Trims, compares and quotes the words of a file, and throws the messages that cite them.
 #pragma once
 
-#include <fmt/core.h>
-
 #include <cstddef>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd::data {
 
 template <class... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
-  throw InputError(fmt::format(message, std::forward<Args>(args)...));
+  throw InputError(formatted(message, std::forward<Args>(args)...));
 }
 
 inline bool is_blank(char c) { return c == ' ' || c == '\t'; }

@@ -1,8 +1,6 @@
 #include "engine/backends.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -10,11 +8,12 @@
 #include <thread>
 
 #include "engine/guard.hpp"
-#include "engine/tally.hpp"
+#include "engine/merge_tree.hpp"
 #include "engine/tiers.hpp"
 #include "experiment/keys.hpp"
 #include "kernels/cpu/cpu_device.hpp"
 #include "support/files.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd {
 namespace {
@@ -46,8 +45,8 @@ Devices choose_gpus(const BackendHints& hints, const Notify& notify, std::string
   std::vector<GpuSize> sizes;
   for (const auto& gpu : gpus) sizes.push_back(gpu->gpu_size());
   const double on_gpus = hints.workload->seconds_on_gpus(sizes);
-  reason = fmt::format("by estimate, this experiment takes {:.1f} s on {} cores and {:.1f} s with CUDA",
-                       on_cpu, cores, on_gpus);
+  reason = formatted("by estimate, this experiment takes {:.1f} s on {} cores and {:.1f} s with CUDA", on_cpu,
+                     cores, on_gpus);
   if (on_cpu <= on_gpus) gpus.clear();
   return gpus;
 }
@@ -68,12 +67,12 @@ Backend backend_named(const std::string& name) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (same_name(name, names[i])) return Backend(i);
   }
-  throw InputError(fmt::format("--backend must be auto, cpu or cuda, not \"{}\"", name));
+  throw InputError(formatted("--backend must be auto, cpu or cuda, not \"{}\"", name));
 }
 
 int thread_count(int threads) {
   if (threads < 0 || threads > kMostThreads) {
-    throw InputError(fmt::format("--threads must be from 1 to {}, not {}", kMostThreads, threads));
+    throw InputError(formatted("--threads must be from 1 to {}, not {}", kMostThreads, threads));
   }
   cpu_set_t allowed;
   if (threads == 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
@@ -119,7 +118,7 @@ OpenBackend open_backend(const RunOptions& options, const BackendHints& hints) {
     backend.devices = open_cuda_devices(options.devices, reason, options.on_message);
     if (backend.devices.empty()) {
       throw RuntimeError(
-          fmt::format("cannot use CUDA: {}. Run `twinsgd doctor`, or use --backend cpu", reason));
+          formatted("cannot use CUDA: {}. Run `twinsgd doctor`, or use --backend cpu", reason));
     }
   }
   for (auto& gpu : backend.devices) gpu = guarded(std::move(gpu));
@@ -128,23 +127,22 @@ OpenBackend open_backend(const RunOptions& options, const BackendHints& hints) {
   if (backend.devices.empty()) backend.devices = open_cpu_devices(threads, target == nullptr ? "" : target);
   std::set<std::string> names;
   for (const auto& device : backend.devices) names.insert(device->name());
-  backend.device = fmt::format("{}", fmt::join(names, " + "));
+  backend.device = formatted("{}", fmt::join(names, " + "));
   if (chooses && options.on_message)
-    options.on_message(
-        fmt::format("using {}: {}", backend.kind == "cpu" ? "the CPU" : backend.device, reason));
+    options.on_message(formatted("using {}: {}", backend.kind == "cpu" ? "the CPU" : backend.device, reason));
   return backend;
 }
 
 std::vector<Moments> simulate(const std::shared_ptr<const Problem>& problem, u64 replicates, Device& device) {
-  Tally tally(problem->chunk, false);
+  MergeTree tree(problem->chunk, false);
   Control control;
   const u64 wave = std::max<u64>(1, device.capacity(*problem) / problem->chunk) * problem->chunk;
   for (u64 first = 0; first < replicates; first += wave) {
-    Job job = tally.job_for(problem, first, std::min(wave, replicates - first));
+    Job job = tree.job_for(problem, first, std::min(wave, replicates - first));
     run_with_tiers(device, {&job, 1}, control);
-    tally.add(job);
+    tree.add(job);
   }
-  return tally.total();
+  return tree.total();
 }
 
 }  // namespace twinsgd

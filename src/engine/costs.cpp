@@ -1,8 +1,7 @@
 // The CPU's constants are fitted to `twinsgd bench`, and the GPU's to instruction counts.
 #include "engine/costs.hpp"
 
-#include "model/point.hpp"
-#include "model/pool.hpp"
+#include "problem/sweep_point.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
@@ -29,7 +28,7 @@ ReplicateCost replicate_cost(const Settings& settings, double d, double pool_row
             updates * (100 + (1 + twins) * (20 + 4.7 * d)) + losses * (60 + 1.2 * d)};
   }
   const double drawn = 0.65 * d * double(std::min(settings.n, settings.steps()));
-  if (settings.model.kind != ModelKind::kQuadratic)
+  if (!settings.model.kind.is<Quadratic>())
     return {drawn + updates * (1 + twins) * 0.5 * d, updates * (30 + 60 * (1 + twins)) * d};
   const double base = risk ? double(settings.steps()) * d : 0;
   return {(risk ? drawn : 0) + 0.085 * base + updates * (0.5 + 0.08 * twins),
@@ -39,11 +38,10 @@ ReplicateCost replicate_cost(const Settings& settings, double d, double pool_row
 /// The pool's rows, or 0, and d. A synthetic pool is not generated for this.
 std::pair<std::size_t, std::size_t> shape_of(const Settings& settings, Inputs& inputs) {
   const DataSpec& data = settings.model.data;
-  if (settings.model.kind != ModelKind::kLogistic)
-    return {0, inputs.dimension(settings.model, settings.preconditioner)};
-  if (!data.given && data.file.empty()) return {data.synthetic.rows, data.synthetic.d};
-  const auto pool = inputs.pool(data);
-  return {pool->rows.rows, pool->d()};
+  if (has_pool(settings.model.kind) && !data.given && data.file.empty())
+    return {data.synthetic.rows, data.synthetic.d};
+  const LoadedModel model = inputs.load(settings);
+  return {model.rows, model.d};
 }
 
 void add_point_cost(Workload& load, const Settings& settings, Inputs& inputs, double weight) {

@@ -4,7 +4,7 @@
 
 #include "experiment/sweep.hpp"
 #include "kernels/device.hpp"
-#include "model/inputs.hpp"
+#include "problem/inputs.hpp"
 
 namespace twinsgd {
 

@@ -1,8 +1,7 @@
 #include "engine/description.hpp"
 
-#include <fmt/format.h>
-
-#include "model/rare_rows.hpp"
+#include "problem/rare_rows.hpp"
+#include "support/format.hpp"
 #include "theory/claims.hpp"
 #include "theory/exact.hpp"
 #include "theory/interval.hpp"
@@ -27,7 +26,7 @@ double rounding_of(const Description& description, const std::vector<Moments>& c
 /// Why none of the point's intervals can be trusted; or empty.
 std::string doubt_about(const Description& description, double replicates) {
   if (!description.doubt.empty() || replicates >= description.least_replicates) return description.doubt;
-  return fmt::format(
+  return formatted(
       "a few rows of the pool outweigh the rest, most of all row {}, and {:.0f} replicates draw them too "
       "seldom, so the intervals cannot be trusted; raise replicates to {:.0f} or more, or rescale those rows",
       description.rarest_row + 1, replicates, description.least_replicates);
@@ -43,7 +42,7 @@ void add_estimates(const Description& description, const std::vector<Moments>& c
     const Interval interval = hall_interval(cell, quantile);
     const double rounding = rounding_of(description, cells, i);
     result.estimates.push_back({description.checkpoints[i / metrics],
-                                std::string(metric_names()[description.metrics[i % metrics]]), cell.mean,
+                                std::string(name_of(description.metrics[i % metrics])), cell.mean,
                                 standard_error(cell), interval.low - rounding, interval.high + rounding,
                                 u64(cell.count), effective_replicates(cell), description.exact[i]});
   }
@@ -67,7 +66,7 @@ void add_verdicts(const Description& description, const std::vector<Moments>& ce
     judgement.t = description.checkpoints[row.checkpoint];
     judgement.claim = row.claim;
     judgement.form = row.form;
-    judgement.metric = metric_names()[row.metric];
+    judgement.metric = name_of(row.metric);
     if (row.checkpoint >= sound) judgement.mean = kNoValue;
   }
 }
@@ -83,7 +82,7 @@ std::string few_replicates(const Description& description, const std::vector<Est
   if (worst == nullptr || worst->effective_replicates >= kFewReplicates) return {};
   const double enough = std::ceil(1.5 * kFewReplicates * double(worst->replicates) /
                                   std::max(worst->effective_replicates, 1.0));
-  return fmt::format(
+  return formatted(
       "{} at t = {} has only {:.0f} effective replicates, so its interval cannot be trusted; {}raise "
       "replicates to {:.0f} or more",
       worst->metric, worst->t, std::floor(worst->effective_replicates),
@@ -92,7 +91,7 @@ std::string few_replicates(const Description& description, const std::vector<Est
 
 }  // namespace
 
-Description describe(const Point& point, Inputs& inputs) {
+Description describe(const SweepPoint& point, Inputs& inputs) {
   const Settings& settings = point.settings;
   Description description;
   description.key = stored_key(point, inputs);
@@ -151,8 +150,8 @@ Conclusion conclude(const Description& description, const std::vector<Moments>& 
   if (!unfinished.empty()) return conclusion;
   if (sound < description.checkpoints.size()) {
     mark(Status::kDiverged, "diverged",
-         fmt::format("diverged by t = {}; {}", description.checkpoints[sound],
-                     description.doubt.empty() ? "lower the step size" : description.doubt));
+         formatted("diverged by t = {}; {}", description.checkpoints[sound],
+                   description.doubt.empty() ? "lower the step size" : description.doubt));
     return conclusion;
   }
   const std::string doubt = doubt_about(description, cells[0].count);
@@ -160,9 +159,9 @@ Conclusion conclude(const Description& description, const std::vector<Moments>& 
   if (const double error = worst_error(description, cells);
       description.target_error > 0 && error > description.target_error) {
     mark(Status::kOk, "ceiling",
-         fmt::format("the ceiling of {} replicates came before target_error = {}{}; raise replicates",
-                     description.replicates, description.target_error,
-                     std::isfinite(error) ? fmt::format(" (the worst error is {:.3g})", error) : ""));
+         formatted("the ceiling of {} replicates came before target_error = {}{}; raise replicates",
+                   description.replicates, description.target_error,
+                   std::isfinite(error) ? formatted(" (the worst error is {:.3g})", error) : ""));
   }
   if (const std::string few = few_replicates(description, result.estimates); !few.empty() && doubt.empty())
     mark(Status::kOk, "few", few);

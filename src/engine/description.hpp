@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/core/moments.hpp"
-#include "model/point.hpp"
+#include "problem/sweep_point.hpp"
 #include "theory/bound.hpp"
 
 namespace twinsgd {
@@ -29,7 +29,7 @@ struct Description {
 };
 
 /// Leaves `point` and `swept` to the caller.
-Description describe(const Point& point, Inputs& inputs);
+Description describe(const SweepPoint& point, Inputs& inputs);
 
 /// A warning about one point. A run reports the first of each topic, with a count.
 struct Warning {

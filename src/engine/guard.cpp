@@ -1,14 +1,12 @@
 #include "engine/guard.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <mutex>
 #include <numeric>
 #include <set>
 
 #include "experiment/settings.hpp"
 #include "kernels/cpu/cpu_device.hpp"
+#include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
@@ -44,6 +42,7 @@ void add_trial_pool(Space& space, const Space& model, MadeUpNumbers& numbers) {
   space.transform = numbers.near_identity(model.transform, d);
   space.optimum = numbers.between(-0.5, 0.5, d);
   space.margins.resize(kTrialRows);
+  for (std::size_t i = 0; i < kTrialRows; ++i) space.targets.push_back(i % 3 == 0 ? -1 : 1);
   for (std::size_t j = 0; j < d; ++j) {
     const double weight =
         std::inner_product(space.optimum.begin(), space.optimum.end(), &space.transform[j * d], 0.0);
@@ -66,6 +65,10 @@ std::shared_ptr<const Space> trial_space(const Space& model, MadeUpNumbers& numb
     space->norms[i] = {numbers.between(0.5, 1, model.norms[i].diagonal.size()),
                        numbers.near_identity(model.norms[i].factor, model.d)};
   }
+  for (int i = 0; i < kRuleMaps; ++i) {
+    space->rule_maps[i] = {numbers.between(0.5, 1, model.rule_maps[i].diagonal.size()),
+                           numbers.near_identity(model.rule_maps[i].dense, model.d)};
+  }
   space->spread = numbers.between(0.5, 1, model.spread.size());
   space->colour = numbers.near_identity(model.colour, model.d);
   space->point_scale = numbers.between(0.5, 1, model.point_scale.size());
@@ -73,7 +76,12 @@ std::shared_ptr<const Space> trial_space(const Space& model, MadeUpNumbers& numb
   return space;
 }
 
-bool decays(const Problem& problem) { return problem.schedule.flat_until < problem.steps(); }
+/// Of the same kind as the problem's: constant, harmonic or a list.
+Schedule trial_schedule(const Problem& problem) {
+  if (problem.schedule.constant_on(0, problem.steps())) return Schedule::constant(0.4);
+  return problem.schedule.list().empty() ? Schedule::harmonic(0.4, 4)
+                                         : Schedule::listed(MadeUpNumbers().between(0.1, 0.4, kTrialSteps));
+}
 
 void require_agreement(const Job& on_gpu, const Job& on_cpu, const std::string& gpu) {
   const Problem& trial = *on_gpu.problem;
@@ -87,13 +95,13 @@ void require_agreement(const Job& on_gpu, const Job& on_cpu, const std::string& 
     const double found = on_gpu.moments[i].mean;
     const double expected = on_cpu.moments[i].mean;
     if (std::abs(found - expected) <= (wide ? 1e-7 : 1e-3) * sizes[i % cells]) continue;
-    throw RuntimeError(fmt::format(
+    throw RuntimeError(formatted(
         "{} disagrees with the CPU on a short trial of its kernels ({}, d = {}, {}): {} is {:.9g}, not "
-        "{:.9g}. No "
-        "result of those kernels was stored. Use --backend cpu, and please report this with the output of "
+        "{:.9g}. No result of those kernels was stored. Use --backend cpu, and please report this with the "
+        "output of "
         "`twinsgd doctor`",
-        gpu, model_names()[int(trial.space->model)], trial.space->d, wide ? "f64" : "f32",
-        metric_names()[trial.metrics[i % trial.metrics.size()]], found, expected));
+        gpu, trial.space->model.name(), trial.space->d, wide ? "f64" : "f32",
+        name_of(trial.metrics[i % trial.metrics.size()]), found, expected));
   }
 }
 
@@ -116,9 +124,11 @@ class GuardedDevice : public Device {
  private:
   /// The kernels, and the branches of them that the problem takes.
   std::string code_for(const Problem& problem) const {
-    return fmt::format("{} {} {} {} {} {}", kernels_for(problem), decays(problem), problem.single_pass,
-                       problem.aim.empty(), problem.influence.empty(),
-                       fmt::join(std::vector<int>(problem.metrics.begin(), problem.metrics.end()), ","));
+    return formatted("{} {} {} {} {} {} {} {}", kernels_for(problem),
+                     trial_schedule(problem).sizes().flat_until, problem.method.order.name(),
+                     problem.method.average.name(), problem.method.batch > 1, problem.importance.empty(),
+                     problem.influence.empty(),
+                     fmt::join(std::vector<int>(problem.metrics.begin(), problem.metrics.end()), ","));
   }
 
   void try_new_kernels(std::span<const Job> jobs) {
@@ -151,16 +161,18 @@ std::shared_ptr<const Problem> trial_for(const Problem& problem, const Device& g
   const auto trial = std::make_shared<Problem>();
   trial->space = trial_space(*problem.space, numbers);
   trial->precision = problem.precision;
-  trial->schedule = Schedule::of(0.4, decays(problem) ? 4 : HUGE_VAL);
-  trial->single_pass = problem.single_pass;
+  trial->schedule = trial_schedule(problem);
+  trial->method = problem.method;
   trial->twins = problem.twins;
   trial->checkpoints = {7, kTrialSteps};
   trial->metrics = problem.metrics;
   trial->start = numbers.between(-1, 1, problem.space->d);
   // A small sample gives many hits. Some kernels are only for a sample that is not gone through again.
   trial->n = kTrialSteps / 3;
-  if (problem.single_pass || gpu.kernels_for(*trial) != gpu.kernels_for(problem)) trial->n = kTrialSteps;
-  if (!problem.aim.empty()) trial->aim = {{0, 2, 0}, {7, 1, 14}, {kTrialSteps, 0, kTrialSteps + 7}};
+  if (!problem.method.revisits() || gpu.kernels_for(*trial) != gpu.kernels_for(problem))
+    trial->n = kTrialSteps;
+  if (!problem.importance.empty())
+    trial->importance = {{0, 2, 0}, {7, 1, 14}, {kTrialSteps, 0, kTrialSteps + 7}};
   for (u64 row = 0; row <= kTrialRows && !problem.influence.empty(); ++row)
     trial->influence.push_back(row * (row + 10));
   if (!problem.control.empty())

@@ -10,16 +10,16 @@ void add_predictions(const Description& description, PointResult& result) {
   for (std::size_t cell = 0; cell < description.exact.size(); ++cell) {
     Estimate& estimate = result.estimates.emplace_back();
     estimate.t = description.checkpoints[cell / description.metrics.size()];
-    estimate.metric = metric_names()[description.metrics[cell % description.metrics.size()]];
+    estimate.metric = name_of(description.metrics[cell % description.metrics.size()]);
     estimate.replicates = description.replicates;
     estimate.exact = description.exact[cell];
   }
   for (const ClaimRow& row : description.claims) {
     const Bound& bound = row.bound;
-    result.claims.push_back(
-        {description.checkpoints[row.checkpoint], row.claim, row.form,
-         std::string(metric_names()[row.metric]), bound.terms.empty() ? bound.value : kNoValue, kNoValue,
-         bound.unmet.empty() ? Verdict::kInconclusive : Verdict::kNotApplicable, bound.unmet, bound.side});
+    result.claims.push_back({description.checkpoints[row.checkpoint], row.claim, row.form,
+                             std::string(name_of(row.metric)), bound.terms.empty() ? bound.value : kNoValue,
+                             kNoValue, bound.unmet.empty() ? Verdict::kInconclusive : Verdict::kNotApplicable,
+                             bound.unmet, bound.side});
   }
 }
 

@@ -1,12 +1,11 @@
 // merge(): from the stores of shards to the folder that a single run would have written.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <set>
 
-#include "engine/ledger.hpp"
 #include "engine/output.hpp"
+#include "engine/point_progress.hpp"
 #include "store/store.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd {
 namespace {
@@ -29,8 +28,8 @@ std::vector<fs::path> shard_folders(const fs::path& given) {
   }
   if (!within.empty()) return {within.begin(), within.end()};
   if (fs::exists(given / kStoreName, error)) return {given};
-  throw InputError(fmt::format("{} has no {} and no shard-* folder; name the --out folders of the shards",
-                               given.string(), kStoreName));
+  throw InputError(formatted("{} has no {} and no shard-* folder; name the --out folders of the shards",
+                             given.string(), kStoreName));
 }
 
 /// One finished folder for each shard, by index.
@@ -41,16 +40,16 @@ std::map<std::size_t, ShardFolder> find_shards(const std::vector<fs::path>& give
     for (const fs::path& folder : shard_folders(place)) {
       std::error_code error;
       if (fs::equivalent(folder, out, error))
-        throw InputError(fmt::format("--out {} is one of the shards; choose another", out.string()));
+        throw InputError(formatted("--out {} is one of the shards; choose another", out.string()));
       const auto text = Store(folder, Store::Mode::kRead).record(kRunRecord);
       if (!text)
         throw InputError(
-            fmt::format("{} is not a shard; only runs made with --shard I/N can be merged", folder.string()));
+            formatted("{} is not a shard; only runs made with --shard I/N can be merged", folder.string()));
       const ShardFolder shard{folder, decode_run(*text)};
       if (!first) first = shard;
       if (shard.record.identity != first->record.identity ||
           shard.record.shard->count != first->record.shard->count) {
-        throw InputError(fmt::format(
+        throw InputError(formatted(
             "{} and {} are shards of different {}; merge only the shards of one run", first->folder.string(),
             folder.string(), shard.record.identity != first->record.identity ? "experiments" : "splits"));
       }
@@ -64,11 +63,11 @@ std::map<std::size_t, ShardFolder> find_shards(const std::vector<fs::path>& give
   std::vector<std::string> missing;
   const std::size_t count = first->record.shard->count;
   for (std::size_t i = 0; i < count && missing.size() < 100; ++i) {
-    if (!shards.contains(i)) missing.push_back(fmt::format("{}/{}", i, count));
+    if (!shards.contains(i)) missing.push_back(formatted("{}/{}", i, count));
   }
   if (!missing.empty()) {
-    throw InputError(fmt::format("missing or unfinished shards: {}; run each with --shard, then merge again",
-                                 fmt::join(missing, ", ")));
+    throw InputError(formatted("missing or unfinished shards: {}; run each with --shard, then merge again",
+                               fmt::join(missing, ", ")));
   }
   return shards;
 }
@@ -87,13 +86,13 @@ RunRecord joint_record(const std::map<std::size_t, ShardFolder>& shards) {
     backends.insert(shard.record.summary.backend);
     devices.insert(shard.record.summary.device);
   }
-  summary.backend = fmt::format("{}", fmt::join(backends, " + "));
-  summary.device = fmt::format("{}", fmt::join(devices, " + "));
+  summary.backend = formatted("{}", fmt::join(backends, " + "));
+  summary.device = formatted("{}", fmt::join(devices, " + "));
   if (devices.size() > 1) {
     summary.warnings.push_back(
-        fmt::format("the shards ran on different back ends ({}), so the results agree with a single "
-                    "run to rounding, not byte for byte",
-                    summary.device));
+        formatted("the shards ran on different back ends ({}), so the results agree with a single "
+                  "run to rounding, not byte for byte",
+                  summary.device));
   }
   return record;
 }
@@ -115,36 +114,36 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
 
   // Shards hold the points in order, so one store is open at a time, and one point spans stores.
   Description description;
-  std::optional<Ledger> ledger;
+  std::optional<PointProgress> progress;
   const auto write_point = [&] {
-    if (!ledger) return;
-    if (!ledger->complete()) {
+    if (!progress) return;
+    if (!progress->complete()) {
       throw InputError(
-          fmt::format("the shards lack replicates of point {}; repeat each shard's run, then merge again",
-                      description.point));
+          formatted("the shards lack replicates of point {}; repeat each shard's run, then merge again",
+                    description.point));
     }
-    const Conclusion conclusion = conclude(description, ledger->total(), "");
+    const Conclusion conclusion = conclude(description, progress->total(), "");
     output.add(conclusion, csv_rows(conclusion.result));
-    store.save(description.key, summary.backend + " " + summary.device, ledger->tally().list(), true);
+    store.save(description.key, summary.backend + " " + summary.device, progress->tree().list(), true);
   };
   for (const auto& [index, shard] : shards) {
     Store source(shard.folder, Store::Mode::kRead);
     for (std::size_t point = shard.record.stretch.first_point; point < shard.record.stretch.end_point;
          ++point) {
       if ((summary.stopped = options.should_stop && options.should_stop())) return summary;
-      if (!ledger || description.point != point) {
+      if (!progress || description.point != point) {
         write_point();
         const auto bytes = source.record(point_record(point));
         if (!bytes)
           throw InputError(
-              fmt::format("{} lacks point {}; repeat that shard's run", shard.folder.string(), point));
+              formatted("{} lacks point {}; repeat that shard's run", shard.folder.string(), point));
         description = decode_description(*bytes);
-        ledger.emplace(description, Share{0, description.replicates});
+        progress.emplace(description, Share{0, description.replicates});
       }
       // A store may also hold other splits of this point, which could straddle a neighbour's nodes.
-      Ledger own(description, shard.record.stretch.share_of(point, description.replicates));
+      PointProgress own(description, shard.record.stretch.share_of(point, description.replicates));
       own.add(source.load(description.key, shard.label()));
-      ledger->add(own.tally().list());
+      progress->add(own.tree().list());
     }
   }
   write_point();

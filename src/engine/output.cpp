@@ -1,9 +1,8 @@
 #include "engine/output.hpp"
 
-#include <fmt/format.h>
-
 #include "report/report.hpp"
 #include "store/store.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd {
 namespace {
@@ -24,7 +23,7 @@ void Warnings::add(const Conclusion& conclusion) {
       found->more += general ? 0 : 1;
     } else if (!general || seen_.size() < kMostWarnings) {
       seen_.push_back({topic, name_points_ && !general
-                                  ? fmt::format("point {}: {}", conclusion.result.point, warning.text)
+                                  ? formatted("point {}: {}", conclusion.result.point, warning.text)
                                   : warning.text});
     }
   }
@@ -34,8 +33,7 @@ std::vector<std::string> Warnings::list() const {
   std::vector<std::string> texts;
   texts.reserve(seen_.size());
   for (const Seen& seen : seen_)
-    texts.push_back(seen.more == 0 ? seen.text
-                                   : fmt::format("{} (and {} more like it)", seen.text, seen.more));
+    texts.push_back(seen.more == 0 ? seen.text : formatted("{} (and {} more like it)", seen.text, seen.more));
   return texts;
 }
 

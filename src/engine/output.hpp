@@ -1,7 +1,7 @@
 // Writes an output folder, a point at a time, and gathers the points' warnings.
 #pragma once
 
-#include "engine/records.hpp"
+#include "engine/run_json.hpp"
 #include "store/csv.hpp"
 #include "store/output_folder.hpp"
 

@@ -1,9 +1,7 @@
 #include "engine/plan.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "kernels/cpu/interruption.hpp"
+#include "support/format.hpp"
 #include "support/hash.hpp"
 
 namespace twinsgd {
@@ -21,7 +19,7 @@ struct Parts {
 PreparedPoint Plan::prepare(std::size_t point) {
   PreparedPoint prepared;
   try {
-    const Point made = make_point(sweep_.settings_at(point), inputs_);
+    const SweepPoint made = make_point(sweep_.settings_at(point), inputs_);
     prepared = {describe(made, inputs_), made.problem};
   } catch (const InputError& error) {
     prepared.description.fault = error.what();
@@ -49,17 +47,17 @@ void Plan::split(Shard shard) {
   // Costs are whole numbers, so that shards on different machines cut at the same places.
   std::vector<Parts> all(sweep_.size());
   __uint128_t total = 0;
-  identity_ = fmt::format("{}", fmt::join(sweep_.keys(), " "));
+  identity_ = formatted("{}", fmt::join(sweep_.keys(), " "));
   for (std::size_t point = 0; point < all.size(); ++point) {
     stop_if_asked();
-    identity_ += fmt::format(" {}", fmt::join(sweep_.values_at(point), " "));
+    identity_ += formatted(" {}", fmt::join(sweep_.values_at(point), " "));
     try {
       const Settings settings = sweep_.settings_at(point);
       const PointKey key = key_of(settings, inputs_);
       const u64 each =
           settings.target_error > 0 ? settings.replicates : std::min<u64>(key.chunk, settings.replicates);
       all[point] = {ceil_div(settings.replicates, each), each, each * __uint128_t(key.cost_each)};
-      identity_ += fmt::format(" {} {} {}", key.text, settings.replicates, settings.target_error);
+      identity_ += formatted(" {} {} {}", key.text, settings.replicates, settings.target_error);
     } catch (const InputError&) {
       identity_ += " invalid";
     }

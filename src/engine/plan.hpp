@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "engine/ledger.hpp"
+#include "engine/point_progress.hpp"
 #include "experiment/sweep.hpp"
 #include "twinsgd/twinsgd.hpp"
 
@@ -17,7 +17,7 @@ struct PreparedPoint {
 /// Safe to use from many threads, once split() has returned.
 class Plan {
  public:
-  explicit Plan(const Experiment& experiment) : sweep_(experiment.document()) {}
+  explicit Plan(const Experiment& experiment) : sweep_(experiment) {}
 
   const Sweep& sweep() const { return sweep_; }
   Inputs& inputs() { return inputs_; }

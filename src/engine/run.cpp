@@ -1,9 +1,9 @@
 // run(): from an experiment to an output folder.
-#include <fmt/format.h>
 
 #include "engine/output.hpp"
 #include "engine/scheduler.hpp"
 #include "kernels/cpu/interruption.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd {
 namespace {
@@ -208,11 +208,11 @@ class Run {
 
 const char* version() { return TWINSGD_VERSION; }
 
-std::string Shard::folder_name() const { return fmt::format("shard-{}-of-{}", index, count); }
+std::string Shard::folder_name() const { return formatted("shard-{}-of-{}", index, count); }
 
 RunSummary run(const Experiment& experiment, const RunOptions& options) {
   if (options.shard && (options.shard->index >= options.shard->count || options.shard->count > kMostShards)) {
-    throw InputError(fmt::format("--shard I/N needs I from 0 to N - 1, and N at most {}", kMostShards));
+    throw InputError(formatted("--shard I/N needs I from 0 to N - 1, and N at most {}", kMostShards));
   }
   return Run(experiment, options).execute();
 }

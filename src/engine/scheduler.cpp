@@ -1,12 +1,11 @@
 #include "engine/scheduler.hpp"
 
-#include <fmt/format.h>
-
 #include <utility>
 
-#include "engine/records.hpp"
+#include "engine/run_json.hpp"
 #include "engine/tiers.hpp"
 #include "kernels/cpu/interruption.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd {
 namespace {
@@ -79,7 +78,7 @@ bool Scheduler::may_prepare() const {
 double Scheduler::waiting_load() const {
   double load = 0;
   for (const auto& [index, point] : open_)
-    load += double(point->ledger.unclaimed()) / double(point->capacity);
+    load += double(point->progress.unclaimed()) / double(point->capacity);
   return load;
 }
 
@@ -91,8 +90,8 @@ std::shared_ptr<Scheduler::OpenPoint> Scheduler::open(std::size_t index) {
   point->capacity = backend_.devices[0]->capacity(*point->prepared.problem);
   const std::lock_guard reading(store_mutex_);
   point->stored = store_.load(point->prepared.description.key, label_);
-  point->ledger.add(point->stored);
-  point->reused = point->ledger.tally().replicates();
+  point->progress.add(point->stored);
+  point->reused = point->progress.tree().replicates();
   return point;
 }
 
@@ -106,7 +105,7 @@ void Scheduler::prepare_next(Lock& lock) {
   --preparing_;
   spared_ += never_run;
   open_[index] = point;
-  if (point->ledger.complete()) close(point);
+  if (point->progress.complete()) close(point);
   work_changed_.notify_all();
 }
 
@@ -116,11 +115,11 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
   double room = 1;
   for (auto entry = open_.begin(); entry != open_.end() && room > 0.05; ++entry) {
     OpenPoint& point = *entry->second;
-    if (point.ledger.unclaimed() == 0) continue;
+    if (point.progress.unclaimed() == 0) continue;
     const auto capacity = double(device.capacity(*point.prepared.problem));
-    const Share share = point.ledger.claim(u64(room * capacity));
+    const Share share = point.progress.claim(u64(room * capacity));
     if (share.size() == 0) continue;
-    jobs.push_back(point.ledger.tally().job_for(point.prepared.problem, share.first, share.size()));
+    jobs.push_back(point.progress.tree().job_for(point.prepared.problem, share.first, share.size()));
     owners.push_back(entry->second);
     room -= double(round_up<u64>(share.size(), point.prepared.description.chunk)) / capacity;
   }
@@ -132,9 +131,9 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
   std::vector<std::vector<Node>> nodes;
   const bool finished = run_with_tiers(device, jobs, control_);
   for (std::size_t i = 0; finished && i < jobs.size(); ++i) {
-    Tally tally(jobs[i].problem->chunk, owners[i]->prepared.description.target_error > 0);
-    tally.add(jobs[i]);
-    nodes.push_back(tally.list());
+    MergeTree tree(jobs[i].problem->chunk, owners[i]->prepared.description.target_error > 0);
+    tree.add(jobs[i]);
+    nodes.push_back(tree.list());
   }
   lock.lock();
   if (--simulating_ == 0) busy_seconds_ += seconds_since(busy_since_);
@@ -142,9 +141,9 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     OpenPoint& point = *owners[i];
     if (point.closed) continue;
-    point.ledger.add(nodes[i]);
+    point.progress.add(nodes[i]);
     point.unsaved = true;
-    if (point.ledger.complete()) close(owners[i]);
+    if (point.progress.complete()) close(owners[i]);
     if (point.prepared.description.target_error > 0) work_changed_.notify_all();
   }
   if (helpers_ > 0) work_changed_.notify_all();
@@ -154,7 +153,7 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
 void Scheduler::close(const std::shared_ptr<OpenPoint>& point) {
   point->closed = true;
   point->unsaved = false;
-  unsaved_.push_back({point->prepared.description.key, point->ledger.tally().list(), true});
+  unsaved_.push_back({point->prepared.description.key, point->progress.tree().list(), true});
   closed_.push_back(point);
 }
 
@@ -174,25 +173,25 @@ void Scheduler::finish_next(Lock& lock) {
 
 FinishedPoint Scheduler::finish(const OpenPoint& point) const {
   const Description& description = point.prepared.description;
-  std::vector<Moments> total = point.ledger.total();
-  u64 held = point.ledger.tally().replicates();
+  std::vector<Moments> total = point.progress.total();
+  u64 held = point.progress.tree().replicates();
   std::string unfinished;
-  if (!point.ledger.complete()) {
-    std::vector<Node> nodes = point.ledger.tally().list();
+  if (!point.progress.complete()) {
+    std::vector<Node> nodes = point.progress.tree().list();
     nodes.insert(nodes.end(), point.stored.begin(), point.stored.end());
     std::stable_sort(nodes.begin(), nodes.end(),
                      [](const Node& a, const Node& b) { return a.count > b.count; });
-    Tally all(description.chunk, false);
+    MergeTree all(description.chunk, false);
     for (const Node& node : nodes) {
       if (node.first >= point.share.first && node.end() <= point.share.end) all.add(node);
     }
     total = all.total();
     held = all.replicates();
-    unfinished = fmt::format("stopped after {} of {} replicates; repeat the command to resume", held,
-                             description.replicates);
+    unfinished = formatted("stopped after {} of {} replicates; repeat the command to resume", held,
+                           description.replicates);
   } else if (point.share.size() < description.replicates) {
     unfinished =
-        fmt::format("this shard has {} of {} replicates; merge the shards", held, description.replicates);
+        formatted("this shard has {} of {} replicates; merge the shards", held, description.replicates);
   }
   FinishedPoint result{conclude(description, total, unfinished), {}, {}};
   result.rows = csv_rows(result.conclusion.result);
@@ -223,7 +222,7 @@ void Scheduler::save() {
   std::vector<Unsaved> batch = std::exchange(unsaved_, {});
   for (const auto& [index, point] : open_) {
     if (std::exchange(point->unsaved, false))
-      batch.push_back({point->prepared.description.key, point->ledger.tally().list(), false});
+      batch.push_back({point->prepared.description.key, point->progress.tree().list(), false});
   }
   lock.unlock();
   for (const Unsaved& entry : batch) {
@@ -278,7 +277,7 @@ FinishedPoint Scheduler::collect_as_is() {
 double Scheduler::spared(const OpenPoint& point) {
   if (!point.prepared.problem) return 0;
   const double replicates =
-      double(point.share.size()) - double(point.ledger.expected()) + double(point.reused);
+      double(point.share.size()) - double(point.progress.expected()) + double(point.reused);
   return replicates * double(pair_steps_with_tiers(point.prepared.problem));
 }
 

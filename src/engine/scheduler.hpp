@@ -58,12 +58,12 @@ class Scheduler {
  private:
   struct OpenPoint {
     OpenPoint(PreparedPoint source, Share own)
-        : prepared(std::move(source)), share(own), ledger(prepared.description, own) {}
+        : prepared(std::move(source)), share(own), progress(prepared.description, own) {}
 
     PreparedPoint prepared;
     Share share;
-    Ledger ledger;
-    std::vector<Node> stored;  ///< The ledger leaves out some, such as a partial chunk.
+    PointProgress progress;
+    std::vector<Node> stored;  ///< The progress leaves out some, such as a partial chunk.
     u64 capacity = 1;          ///< Of the first device.
     u64 reused = 0;
     bool unsaved = false;

@@ -1,9 +1,7 @@
 #include "twinsgd/experiment.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "experiment/sweep.hpp"
+#include "support/format.hpp"
 #include "support/hash.hpp"
 #include "twinsgd/error.hpp"
 
@@ -36,9 +34,9 @@ Experiment Experiment::from_text(const std::string& toml, const std::string& nam
 
 Experiment& Experiment::set(const std::string& key, const std::string& value) {
   const std::string name = canonical_key(key);
-  if (name.empty() || split(name, '.').size() > 8 || name.find(kAttachments) != std::string::npos) {
+  if (name.empty() || split(name, '.').size() > 8) {
     throw InputError(
-        fmt::format("--set: \"{}\" is not a key; write KEY=VALUE, as in schedule.eta=0.1", abridged(key)));
+        formatted("--set: \"{}\" is not a key; write KEY=VALUE, as in schedule.eta=0.1", abridged(key)));
   }
   const Value parsed = parse_setting(value, std::make_shared<TextSource>(TextSource{"--set", {}}));
   Value changed = *document_;
@@ -63,15 +61,14 @@ Experiment& Experiment::attach(const std::string& name, Array matrix) {
 Experiment& Experiment::attach(const std::string& name, Array features, std::vector<std::string> labels,
                                std::vector<std::string> column_names) {
   if (features.values.empty() || features.values.size() != features.rows * features.columns) {
-    throw InputError(fmt::format("{} has {} numbers for {} x {} entries; it must be full and not empty", name,
-                                 features.values.size(), features.rows, features.columns));
+    throw InputError(formatted("{} has {} numbers for {} x {} entries; it must be full and not empty", name,
+                               features.values.size(), features.rows, features.columns));
   }
-  std::string hash = fmt::format("{}x{}", features.rows, hash_of(bytes_of(features.values)));
+  std::string hash = formatted("{}x{}", features.rows, hash_of(bytes_of(features.values)));
   if (!labels.empty())
-    hash += hash_of(fmt::format("{}\n\n{}", fmt::join(labels, "\n"), fmt::join(column_names, "\n")));
-  const Value value(Attachment{std::move(features), std::move(labels), std::move(column_names), hash},
-                    document_->origin());
-  document_ = std::make_shared<Value>(document_->with({kAttachments, name}, &value));
+    hash += hash_of(formatted("{}\n\n{}", fmt::join(labels, "\n"), fmt::join(column_names, "\n")));
+  attachments_[name] = std::make_shared<Attachment>(
+      Attachment{std::move(features), std::move(labels), std::move(column_names), hash});
   return *this;
 }
 

@@ -1,17 +1,15 @@
 #include "experiment/field.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
 
 Field Field::operator[](std::string_view name) const {
-  Field child(*near_, key_.empty() ? std::string(name) : key_ + '.' + std::string(name));
+  Field child(*near_, key_.empty() ? std::string(name) : key_ + '.' + std::string(name), attachments_);
   child.value_ = value_ == nullptr ? nullptr : value_->find(name);
   if (child.value_ != nullptr) child.near_ = child.value_;
   return child;
@@ -20,7 +18,7 @@ Field Field::operator[](std::string_view name) const {
 std::vector<Field> Field::items() const {
   if (value_->list() == nullptr) return {*this};
   std::vector<Field> items;
-  for (const Value& item : *value_->list()) items.emplace_back(item, key_);
+  for (const Value& item : *value_->list()) items.emplace_back(item, key_, attachments_);
   return items;
 }
 
@@ -30,24 +28,23 @@ void Field::fail(const std::string& problem) const { throw InputError(where() + 
 
 void Field::expected(const std::string& what) const {
   if (value_ == nullptr) fail("is missing; set it to " + what);
-  fail(fmt::format("must be {}, not {}", what, abridged(value_->toml())));
+  fail(formatted("must be {}, not {}", what, abridged(value_->toml())));
 }
 
 void Field::expect_keys(std::string_view table) const {
   if (value_ == nullptr) return;
   const Names& known = keys_of(table);
-  if (value_->table() == nullptr) expected(fmt::format("a table with keys among {}", fmt::join(known, ", ")));
+  if (value_->table() == nullptr) expected(formatted("a table with keys among {}", fmt::join(known, ", ")));
   for (const auto& entry : *value_->table()) {
     const std::string& name = entry.first;
-    if (name == kAttachments || std::find(known.begin(), known.end(), name) != known.end()) continue;
-    for (const std::string_view home : {"", "schedule", "model"}) {
+    if (std::find(known.begin(), known.end(), name) != known.end()) continue;
+    for (const std::string_view home : {"", "schedule", "model", "optimizer"}) {
       if (std::count(keys_of(home).begin(), keys_of(home).end(), name) == 0) continue;
       (*this)[name].fail(home.empty()
-                             ? fmt::format("is not a known key; {} belongs above the first [table]", name)
-                             : fmt::format("is not a known key; did you mean {}.{}?", home, name));
+                             ? formatted("is not a known key; {} belongs above the first [table]", name)
+                             : formatted("is not a known key; did you mean {}.{}?", home, name));
     }
-    (*this)[name].fail(
-        fmt::format("is not a known key; did you mean {}?", (*this)[nearest(name, known)].key_));
+    (*this)[name].fail(formatted("is not a known key; did you mean {}?", (*this)[nearest(name, known)].key_));
   }
 }
 
@@ -66,7 +63,7 @@ double Field::positive(std::optional<double> otherwise) const {
 
 double Field::between(double low, double high, std::optional<double> otherwise) const {
   const double number = real(otherwise);
-  if (number < low || number > high) expected(fmt::format("a number from {} to {}", low, high));
+  if (number < low || number > high) expected(formatted("a number from {} to {}", low, high));
   return number;
 }
 
@@ -80,13 +77,13 @@ std::uint64_t Field::count(std::uint64_t least, std::uint64_t most,
     if (std::abs(written) <= 0x1p53 && written == std::floor(written)) number = std::int64_t(written);
   }
   if (number < 0 || std::uint64_t(number) < least || std::uint64_t(number) > most) {
-    expected(fmt::format("a whole number from {} to {}", least, most));
+    expected(formatted("a whole number from {} to {}", least, most));
   }
   return number;
 }
 
-bool Field::flag(bool otherwise) const {
-  if (value_ == nullptr) return otherwise;
+bool Field::flag() const {
+  if (value_ == nullptr) return false;
   if (value_->boolean() != nullptr) return *value_->boolean();
   if (value_->text() == nullptr) expected("true or false");
   return choice({"false", "true"}) == 1;
@@ -98,8 +95,8 @@ std::size_t Field::choice(const Names& names) const {
   for (std::size_t i = 0; word != nullptr && i < names.size(); ++i) {
     if (same_name(split(*word, '\n').front(), names[i])) return i;
   }
-  fail(fmt::format("must be one of \"{}\", not {}{}", fmt::join(names, "\", \""), abridged(value_->toml()),
-                   word == nullptr ? "" : fmt::format("; did you mean \"{}\"?", nearest(*word, names))));
+  fail(formatted("must be one of \"{}\", not {}{}", fmt::join(names, "\", \""), abridged(value_->toml()),
+                 word == nullptr ? "" : formatted("; did you mean \"{}\"?", nearest(*word, names))));
 }
 
 std::vector<double> Field::reals() const {
@@ -107,6 +104,12 @@ std::vector<double> Field::reals() const {
   for (const Field& item : items()) numbers.push_back(item.real());
   if (numbers.empty()) expected("a list of at least one number");
   return numbers;
+}
+
+std::shared_ptr<const Attachment> Field::attachment() const {
+  if (attachments_ == nullptr || value_->text() == nullptr || !attachments_->contains(*value_->text()))
+    fail("names no attached array; in an experiment file, use { file = \"...\" }");
+  return attachments_->at(*value_->text());
 }
 
 std::filesystem::path Field::path() const {
@@ -122,9 +125,9 @@ std::filesystem::path Field::path() const {
   const std::filesystem::file_status status = std::filesystem::status(folder / written, error);
   if (std::filesystem::is_regular_file(status)) return folder / written;
   if (std::filesystem::exists(status)) {
-    fail(fmt::format("names {}, which is not a regular file; give a file that can be read twice", written));
+    fail(formatted("names {}, which is not a regular file; give a file that can be read twice", written));
   }
-  fail(fmt::format(
+  fail(formatted(
       "names {}, which does not exist; paths are relative to the experiment file, or to the working "
       "directory in --set",
       (folder / *value_->text()).string()));

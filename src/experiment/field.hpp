@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "experiment/attachment.hpp"
 #include "experiment/keys.hpp"
 #include "experiment/value.hpp"
 
@@ -10,8 +11,9 @@ namespace twinsgd {
 
 class Field {
  public:
-  /// `value` must outlive this and every field made from it.
-  Field(const Value& value, std::string key) : value_(&value), near_(&value), key_(std::move(key)) {}
+  /// `value` and `attachments` must outlive this and every field made from it.
+  Field(const Value& value, std::string key, const Attachments* attachments = nullptr)
+      : value_(&value), near_(&value), key_(std::move(key)), attachments_(attachments) {}
 
   explicit operator bool() const { return value_ != nullptr; }
   const Value* operator->() const { return value_; }
@@ -33,17 +35,20 @@ class Field {
   double between(double low, double high, std::optional<double> otherwise = {}) const;
   std::uint64_t count(std::uint64_t least, std::uint64_t most,
                       std::optional<std::uint64_t> otherwise = {}) const;
-  bool flag(bool otherwise) const;
+  bool flag() const;
   /// The position of this word among `names`; 0 if absent.
   std::size_t choice(const Names& names) const;
   std::vector<double> reals() const;
   /// An existing file.
   std::filesystem::path path() const;
+  /// The array that this names.
+  std::shared_ptr<const Attachment> attachment() const;
 
  private:
   const Value* value_;
   const Value* near_;  ///< The value, or the table that lacks it.
   std::string key_;
+  const Attachments* attachments_;
 };
 
 inline constexpr std::uint64_t kLargestSeed = (std::uint64_t(1) << 63) - 1;

@@ -4,6 +4,9 @@
 #include <map>
 #include <numeric>
 
+#include "experiment/method_settings.hpp"
+#include "models/models.hpp"
+
 namespace twinsgd {
 namespace {
 
@@ -29,16 +32,34 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return last.back();
 }
 
+void add_new(Names& keys, const Names& more) {
+  for (const std::string_view key : more) {
+    if (std::count(keys.begin(), keys.end(), key) == 0) keys.push_back(key);
+  }
+}
+
+Names schedule_keys() {
+  Names keys = {"kind"};
+  for (const ScheduleEntry& entry : schedule_table()) add_new(keys, entry.keys);
+  return keys;
+}
+
+Names model_keys() {
+  Names keys = {"kind", "d"};
+  for (const ModelKind kind : ModelKind::all()) add_new(keys, entry_of(kind).keys);
+  return keys;
+}
+
 const std::map<std::string_view, Names>& key_tables() {
   static const std::map<std::string_view, Names> tables = {
-      {"",
-       {"n", "steps", "epochs", "seed", "replicates", "estimator", "twins", "target_error", "checkpoints",
-        "metrics", "sampling", "precision", "start", "preconditioner", "normalize_preconditioner", "schedule",
-        "model", "sweep"}},
-      {"schedule", {"kind", "eta", "c", "theta"}},
-      {"model", {"kind",       "d",           "H",         "Sigma",   "alpha", "mean",     "data",
-                 "lambda",     "standardize", "intercept", "label",   "drop",  "positive", "missing",
-                 "index_base", "header",      "delimiter", "decimal", "warp",  "box"}},
+      {"", {"n",         "steps",     "epochs",       "seed",           "replicates",
+            "estimator", "twins",     "target_error", "checkpoints",    "metrics",
+            "sampling",  "precision", "start",        "preconditioner", "normalize_preconditioner",
+            "schedule",  "model",     "sweep",        "optimizer",      "average"}},
+      {"schedule", schedule_keys()},
+      {"optimizer", parameter_keys<RuleKind>()},
+      {"average", parameter_keys<AverageKind>()},
+      {"model", model_keys()},
       {"model.data", {"rows", "d", "decay", "label_noise", "seed", "file", "array"}},
       {"preconditioner", {"power", "inexact", "epsilon", "file", "array", "decay", "rotate", "turn"}},
       {"matrix", {"file", "array", "decay", "rotate", "turn"}},

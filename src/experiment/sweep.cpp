@@ -1,9 +1,10 @@
 #include "experiment/sweep.hpp"
 
-#include <fmt/format.h>
-
 #include <charconv>
 #include <cmath>
+
+#include "experiment/defaults.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd {
 namespace {
@@ -20,7 +21,7 @@ void flatten(const Value& value, const std::string& key, Value::Table& out) {
     return;
   }
   for (const auto& [name, item] : *value.table())
-    flatten(item, key.empty() ? name : fmt::format("{}.{}", key, name), out);
+    flatten(item, key.empty() ? name : formatted("{}.{}", key, name), out);
 }
 
 bool holds_counts(const std::string& key, double from, double to) {
@@ -48,7 +49,7 @@ Value::List expand_range(const Field& range, const std::string& key) {
       continue;
     }
     // Rounding makes 0.01 the same point in any range that passes through it.
-    const std::string digits = fmt::format("{:.14g}", value);
+    const std::string digits = formatted("{:.14g}", value);
     if (i > 0 && i + 1 < count) std::from_chars(digits.data(), digits.data() + digits.size(), value);
     values.emplace_back(value, range->origin());
   }
@@ -58,7 +59,14 @@ Value::List expand_range(const Field& range, const std::string& key) {
 }  // namespace
 
 Value with_setting(const Value& document, const std::string& key, const Value& value) {
-  Value changed = document.with(split(key, '.'), &value);
+  const std::vector<std::string> path = split(key, '.');
+  Value changed = document;
+  // A kind that was given by its name alone must survive the setting of one of its keys.
+  if (const Value* name = document.find(path[0]); (path[0] == "optimizer" || path[0] == "average") &&
+                                                  path.size() > 1 && name != nullptr &&
+                                                  name->text() != nullptr)
+    changed = changed.with({path[0], "kind"}, name);
+  changed = changed.with(path, &value);
   if (key != "steps" && key != "epochs") return changed;
   return changed.with({key == "steps" ? "epochs" : "steps"}, nullptr);
 }
@@ -76,10 +84,18 @@ Value with_flat_sweep(const Value& document) {
   return document.with({"sweep"}, &flat);
 }
 
-Sweep::Sweep(const Value& document) : base_(document.with({"sweep"}, nullptr)) {
-  const Value* table = document.find("sweep");
-  if (table == nullptr) return;
-  for (const auto& entry : *table->table()) {
+Sweep::Sweep(const Experiment& experiment)
+    : base_(experiment.document().with({"sweep"}, nullptr)), attachments_(experiment.attachments()) {
+  if (const Value* table = experiment.document().find("sweep")) read_axes(*table);
+  base_ = with_defaults(base_, [this](const std::string& key) {
+    return std::any_of(axes_.begin(), axes_.end(), [&](const Axis& axis) {
+      return axis.key == key || axis.key.starts_with(key + '.') || key.starts_with(axis.key + '.');
+    });
+  });
+}
+
+void Sweep::read_axes(const Value& table) {
+  for (const auto& entry : *table.table()) {
     const std::string& key = entry.first;
     const Field field(entry.second, "sweep." + key);
     if (key == "replicates" || split(key, '.').front() == "sweep")
@@ -90,15 +106,16 @@ Sweep::Sweep(const Value& document) : base_(document.with({"sweep"}, nullptr)) {
       const bool lengths =
           (axis.key == "steps" && key == "epochs") || (axis.key == "epochs" && key == "steps");
       if (axis.key == key || axis.key.starts_with(key + '.') || lengths) {
-        field.fail(fmt::format("would overwrite the swept {}; drop one of them", axis.key));
+        field.fail(formatted("would overwrite the swept {}; drop one of them", axis.key));
       }
     }
     axes_.push_back({key, field->list() != nullptr ? *field->list() : expand_range(field, key)});
     if (axes_.back().values.empty()) field.expected("a list of at least one value");
     size_ *= axes_.back().values.size();
     if (size_ > kLargestSweep)
-      field.fail(fmt::format("takes the sweep past {} points; split the experiment", kLargestSweep));
+      field.fail(formatted("takes the sweep past {} points; split the experiment", kLargestSweep));
     varying_.model |= key == "model.kind";
+    varying_.optimizer |= key == "optimizer.kind";
     varying_.schedule |= key == "schedule.kind";
     varying_.length |= key == "steps" || key == "epochs" || (key == "n" && base_.find("epochs") != nullptr);
   }
@@ -124,55 +141,13 @@ std::vector<std::string> Sweep::values_at(std::size_t point) const {
 Settings Sweep::settings_at(std::size_t point) const {
   Value document = base_;
   for (const Axis& axis : axes_) document = with_setting(document, axis.key, axis.at(point));
-  return read_settings(document, varying_);
+  return read_settings(with_defaults(document), attachments_, varying_);
 }
 
 Value Sweep::resolved() const {
-  Value document = base_.with({kAttachments}, nullptr);
-  const Origin& origin = base_.origin();
-  const auto word_at = [&](const std::string& key) {
-    const Value* value = &document;
-    for (const std::string& part : split(key, '.')) value = value == nullptr ? nullptr : value->find(part);
-    return value == nullptr ? std::optional<std::string>() : value->text() != nullptr ? *value->text() : "";
-  };
-  const auto is_swept = [&](const std::string& key) {
-    return std::any_of(axes_.begin(), axes_.end(), [&](const Axis& axis) {
-      return axis.key == key || axis.key.starts_with(key + '.') || key.starts_with(axis.key + '.');
-    });
-  };
-  const auto fill = [&](std::initializer_list<std::pair<std::string, std::string>> defaults) {
-    for (const auto& [key, text] : defaults) {
-      if (!word_at(key) && !is_swept(key))
-        document = with_setting(document, key, parse_setting(text, origin.source));
-    }
-  };
-  fill({{"seed", "0"},
-        {"replicates", "4096"},
-        {"estimator", "weighted"},
-        {"checkpoints", "20"},
-        {"metrics", "[stability_H, stability_Pinv, excess_risk]"},
-        {"sampling", "with-replacement"},
-        {"precision", "auto"},
-        {"start", "zero"},
-        {"preconditioner", "identity"},
-        {"normalize_preconditioner", "false"},
-        {"schedule.kind", "constant"},
-        {"model.kind", "quadratic"}});
-  const auto is = [&](const std::string& key, std::string_view word) {
-    return !is_swept(key) && same_name(word_at(key).value_or(""), word);
-  };
-  if (!is_swept("estimator")) fill({{"twins", is("estimator", "plain") ? "1" : "16"}});
-  if (is("model.kind", "quadratic"))
-    fill({{"model.H", "identity"}, {"model.Sigma", "identity"}, {"model.alpha", "1"}});
-  if (is("model.kind", "warped")) fill({{"model.warp", "2"}, {"model.box", "1"}});
-  if (is("model.kind", "logistic")) {
-    fill({{"model.lambda", "0.01"},
-          {"model.standardize", "false"},
-          {"model.intercept", "false"},
-          {"model.missing", "error"}});
-  }
+  Value document = base_;
   for (const Axis& axis : axes_) {
-    const Value values(axis.values, origin);
+    const Value values(axis.values, base_.origin());
     document = document.with({"sweep", axis.key}, &values);
   }
   return document;

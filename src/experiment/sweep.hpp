@@ -2,12 +2,13 @@
 #pragma once
 
 #include "experiment/settings.hpp"
+#include "twinsgd/experiment.hpp"
 
 namespace twinsgd {
 
 class Sweep {
  public:
-  explicit Sweep(const Value& document);
+  explicit Sweep(const Experiment& experiment);
 
   std::size_t size() const { return size_; }
   std::vector<std::string> keys() const;
@@ -27,7 +28,10 @@ class Sweep {
     const Value& at(std::size_t point) const { return values[point / stride % values.size()]; }
   };
 
+  void read_axes(const Value& table);
+
   Value base_;
+  Attachments attachments_;
   std::vector<Axis> axes_;
   std::size_t size_ = 1;
   Varying varying_;

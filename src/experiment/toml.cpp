@@ -1,5 +1,4 @@
 // The only file that sees toml++.
-#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 
 #include "experiment/keys.hpp"
 #include "experiment/value.hpp"
+#include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
@@ -34,8 +34,8 @@ void refuse_deep_keys(const std::string& text, const TextSource& source) {
       dots = 0;
     } else if (c == '.' && ++dots > kMaxNesting) {
       throw InputError(
-          fmt::format("{}:{}: more than {} dots with no comma between; keys nest at most that deep",
-                      source.name, line, kMaxNesting));
+          formatted("{}:{}: more than {} dots with no comma between; keys nest at most that deep",
+                    source.name, line, kMaxNesting));
     }
   }
 }
@@ -44,8 +44,8 @@ Value from_node(const toml::node& node, const std::shared_ptr<const TextSource>&
                 int depth) {
   const Origin origin{source, numbered ? node.source().begin.line : 0, node.source().begin.column};
   if (depth > kMaxNesting) {
-    throw InputError(fmt::format("{}:{}: values nest more than {} deep; flatten them", source->name,
-                                 origin.line, kMaxNesting));
+    throw InputError(formatted("{}:{}: values nest more than {} deep; flatten them", source->name,
+                               origin.line, kMaxNesting));
   }
   if (const auto* value = node.as_boolean()) return {value->get(), origin};
   if (const auto* value = node.as_integer()) return {std::int64_t(value->get()), origin};
@@ -69,7 +69,7 @@ Value from_node(const toml::node& node, const std::shared_ptr<const TextSource>&
         (node.as_table()->contains(name) ||
          std::any_of(table.begin(), table.end(), [&](const auto& entry) { return entry.first == name; }))) {
       throw InputError(
-          fmt::format("{}: {} is given twice, in different spellings; keep one", value.place(), name));
+          formatted("{}: {} is given twice, in different spellings; keep one", value.place(), name));
     }
     table.emplace_back(name, std::move(value));
   }
@@ -105,8 +105,8 @@ Value parse_toml(const std::string& text, const std::shared_ptr<const TextSource
   } catch (const toml::parse_error& error) {
     const std::size_t number = error.source().begin.line;
     const std::string line = line_of(text, number);
-    throw InputError(fmt::format("{}:{}: {}, in `{}`; {}", source->name, number, error.description(),
-                                 abridged(line), remedy_for(line)));
+    throw InputError(formatted("{}:{}: {}, in `{}`; {}", source->name, number, error.description(),
+                               abridged(line), remedy_for(line)));
   }
 }
 

@@ -1,9 +1,8 @@
 #include "experiment/value.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
+
+#include "support/format.hpp"
 
 namespace twinsgd {
 namespace {
@@ -12,12 +11,18 @@ std::string toml_string(const std::string& text) {
   std::string out = "\"";
   for (const char c : text) {
     if (c == '"' || c == '\\') out += '\\';
-    out += static_cast<unsigned char>(c) < 0x20 ? fmt::format("\\u{:04X}", int(c)) : std::string(1, c);
+    out += static_cast<unsigned char>(c) < 0x20 ? formatted("\\u{:04X}", int(c)) : std::string(1, c);
   }
   return out + '"';
 }
 
 }  // namespace
+
+Value Value::from(Origin origin) const {
+  Value copy = *this;
+  copy.origin_ = std::move(origin);
+  return copy;
+}
 
 const Value* Value::find(std::string_view key) const {
   if (table() == nullptr) return nullptr;
@@ -47,24 +52,23 @@ Value Value::with(const std::vector<std::string>& path, const Value* value, std:
 std::string Value::toml() const {
   if (boolean() != nullptr) return *boolean() ? "true" : "false";
   if (integer() != nullptr) return std::to_string(*integer());
-  if (real() != nullptr) return fmt::format("{}", *real());
+  if (real() != nullptr) return formatted("{}", *real());
   if (text() != nullptr) return toml_string(*text());
   std::vector<std::string> parts;
   if (list() != nullptr) {
     for (const Value& item : *list()) parts.push_back(item.toml());
-    return fmt::format("[{}]", fmt::join(parts, ", "));
+    return formatted("[{}]", fmt::join(parts, ", "));
   }
-  if (table() == nullptr) return toml_string(attachment()->hash);
   for (const auto& [key, value] : *table()) {
     const bool bare =
         std::all_of(key.begin(), key.end(), [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
     parts.push_back((bare ? key : toml_string(key)) + " = " + value.toml());
   }
-  return fmt::format("{{ {} }}", fmt::join(parts, ", "));
+  return formatted("{{ {} }}", fmt::join(parts, ", "));
 }
 
 std::string Value::place() const {
-  return origin_.line == 0 ? origin_.source->name : fmt::format("{}:{}", origin_.source->name, origin_.line);
+  return origin_.line == 0 ? origin_.source->name : formatted("{}:{}", origin_.source->name, origin_.line);
 }
 
 }  // namespace twinsgd

@@ -8,8 +8,6 @@
 #include <variant>
 #include <vector>
 
-#include "twinsgd/array.hpp"
-
 namespace twinsgd {
 
 struct TextSource {
@@ -23,13 +21,6 @@ struct Origin {
   std::uint32_t column = 0;
 };
 
-/// A matrix or data set in memory.
-struct Attachment {
-  Array array;
-  std::vector<std::string> labels, column_names;
-  std::string hash;
-};
-
 class Value {
  public:
   using List = std::vector<Value>;
@@ -37,7 +28,7 @@ class Value {
 
   template <class T>
   Value(T content, Origin origin) : origin_(std::move(origin)) {
-    if constexpr (std::is_same_v<T, List> || std::is_same_v<T, Table> || std::is_same_v<T, Attachment>) {
+    if constexpr (std::is_same_v<T, List> || std::is_same_v<T, Table>) {
       content_ = std::make_shared<const T>(std::move(content));
     } else {
       content_ = std::move(content);
@@ -51,9 +42,10 @@ class Value {
   const std::string* text() const { return std::get_if<std::string>(&content_); }
   const List* list() const { return shared<List>().get(); }
   const Table* table() const { return shared<Table>().get(); }
-  std::shared_ptr<const Attachment> attachment() const { return shared<Attachment>(); }
 
   const Origin& origin() const { return origin_; }
+  /// A copy that messages place at `origin`.
+  Value from(Origin origin) const;
   const Value* find(std::string_view key) const;
 
   /// A copy with `value` at this path of keys, or with nothing there if `value` is null.
@@ -72,13 +64,10 @@ class Value {
   }
 
   std::variant<bool, std::int64_t, double, std::string, std::shared_ptr<const List>,
-               std::shared_ptr<const Table>, std::shared_ptr<const Attachment>>
+               std::shared_ptr<const Table>>
       content_;
   Origin origin_;
 };
-
-/// The root's table of attachments. No file can write this key, since it is not UTF-8.
-inline constexpr const char* kAttachments = "\xFF";
 
 Value parse_toml(const std::string& text, const std::shared_ptr<const TextSource>& source);
 

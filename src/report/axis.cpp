@@ -1,11 +1,10 @@
 #include "report/axis.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "report/text.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -20,7 +19,7 @@ int decade_of(double value) { return static_cast<int>(std::floor(std::log10(valu
 Tick labelled_tick(double position, double value, double step, int power) {
   if (value == 0) return {position, "0", ""};
   const int decimals = std::max(0, power - decade_of(step));
-  const std::string digits = with_minus_sign(fmt::format("{:.{}f}", value / std::pow(10.0, power), decimals));
+  const std::string digits = with_minus_sign(formatted("{:.{}f}", value / std::pow(10.0, power), decimals));
   if (power == 0) return {position, digits, ""};
   return {position, digits == "1" ? "10" : digits + "×10", with_minus_sign(std::to_string(power))};
 }

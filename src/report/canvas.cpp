@@ -1,12 +1,11 @@
 #include "report/canvas.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
 #include "report/text.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -86,34 +85,33 @@ double widest_label(const std::vector<Tick>& ticks) {
 
 void Canvas::stroke(std::string_view path, const Style& style) {
   if (path.empty() || style.width == 0) return;
-  body_ +=
-      fmt::format(R"(<path fill="none" stroke="{}" stroke-width="{}")", style.colour, pixels(style.width));
-  if (!style.dashes.empty()) body_ += fmt::format(R"( stroke-dasharray="{}")", style.dashes);
+  body_ += formatted(R"(<path fill="none" stroke="{}" stroke-width="{}")", style.colour, pixels(style.width));
+  if (!style.dashes.empty()) body_ += formatted(R"( stroke-dasharray="{}")", style.dashes);
   body_.append(" d=\"").append(path).append("\"/>\n");
 }
 
 void Canvas::markers(std::string_view path, const Style& style) {
   if (path.empty()) return;
-  body_ += fmt::format(R"(<path fill="{}" stroke="{}" d="{}"/>)", style.open ? "#fff" : style.colour,
-                       style.colour, path);
+  body_ += formatted(R"(<path fill="{}" stroke="{}" d="{}"/>)", style.open ? "#fff" : style.colour,
+                     style.colour, path);
 }
 
 void Canvas::text(double x, double y, std::string_view content, std::string_view anchor, double font_size,
                   bool upright) {
-  const std::string place = fmt::format(
-      fmt::runtime(upright ? R"~(transform="translate({} {}) rotate(-90)")~" : R"(x="{}" y="{}")"), pixels(x),
-      pixels(y));
-  body_ += fmt::format("<text {} text-anchor=\"{}\" font-size=\"{}\">{}</text>\n", place, anchor,
-                       pixels(font_size), escaped(content));
+  const std::string place =
+      formatted(fmt::runtime(upright ? R"~(transform="translate({} {}) rotate(-90)")~" : R"(x="{}" y="{}")"),
+                pixels(x), pixels(y));
+  body_ += formatted("<text {} text-anchor=\"{}\" font-size=\"{}\">{}</text>\n", place, anchor,
+                     pixels(font_size), escaped(content));
 }
 
 void Canvas::tick_label(double x, double y, const Tick& tick, std::string_view anchor) {
   if (tick.text.empty()) return;
-  body_ += fmt::format(R"(<text x="{}" y="{}" text-anchor="{}" font-size="{}">{})", pixels(x), pixels(y),
-                       anchor, pixels(tick_font), tick.text);
+  body_ += formatted(R"(<text x="{}" y="{}" text-anchor="{}" font-size="{}">{})", pixels(x), pixels(y),
+                     anchor, pixels(tick_font), tick.text);
   if (!tick.exponent.empty()) {
     body_ +=
-        fmt::format(R"(<tspan dy="-4.5" font-size="{}">{}</tspan>)", pixels(0.75 * tick_font), tick.exponent);
+        formatted(R"(<tspan dy="-4.5" font-size="{}">{}</tspan>)", pixels(0.75 * tick_font), tick.exponent);
   }
   body_ += "</text>\n";
 }
@@ -186,7 +184,7 @@ double Canvas::legend(const std::vector<LegendEntry>& entries, double left, doub
 }
 
 std::string Canvas::finish(double height, std::string_view title) const {
-  return fmt::format(
+  return formatted(
       R"({0} width="{1}" height="{2}" viewBox="0 0 {1} {2}" role="img" fill="{3}" stroke-linejoin="round" )"
       R"(font-family="Helvetica, Arial, 'DejaVu Sans', sans-serif"><title>{4}</title>)"
       "\n<rect width=\"{1}\" height=\"{2}\" fill=\"#fff\"/>\n{5}</svg>\n",

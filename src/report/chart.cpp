@@ -1,11 +1,10 @@
 #include "report/chart.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "report/text.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -92,7 +91,7 @@ void draw_intervals(Canvas& canvas, const std::vector<Mark>& marks, const Style&
     band += 'z';
   }
   if (!band.empty())
-    canvas.raw(fmt::format(R"(<path fill="{}" fill-opacity=".22" d="{}"/>)", style.colour, band));
+    canvas.raw(formatted(R"(<path fill="{}" fill-opacity=".22" d="{}"/>)", style.colour, band));
   canvas.stroke(bars, {style.colour, 1});
 }
 
@@ -171,8 +170,8 @@ void draw_panel(Canvas& canvas, const Chart& chart, const Panel& panel, const Ax
                 std::vector<LegendEntry>& legend) {
   // An inner viewport clips without an id, which would clash between the figures of one page.
   canvas.raw(
-      fmt::format(R"(<svg class="data" x="{0}" y="{1}" width="{2}" height="{3}" viewBox="{0} {1} {2} {3}">)",
-                  box.left, box.top, box.width, box.height));
+      formatted(R"(<svg class="data" x="{0}" y="{1}" width="{2}" height="{3}" viewBox="{0} {1} {2} {3}">)",
+                box.left, box.top, box.width, box.height));
   std::vector<std::vector<Mark>> marks;
   for (const Series& series : panel.series) {
     marks.push_back(marks_of(series, axes, box));

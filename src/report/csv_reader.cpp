@@ -1,13 +1,14 @@
 #include "report/csv_reader.hpp"
 
 #include <fast_float/fast_float.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 
 #include "report/text.hpp"
+#include "store/schema.hpp"
+#include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd::report {
@@ -32,8 +33,8 @@ double parsed_number(std::string_view text) {
 }
 
 void reject_file(const std::filesystem::path& file, std::size_t line, std::string_view fault) {
-  throw InputError(fmt::format("{}{}: {}. Repeat the command that made this folder to write the file again.",
-                               file.string(), line > 0 ? ":" + std::to_string(line) : "", fault));
+  throw InputError(formatted("{}{}: {}. Repeat the command that made this folder to write the file again.",
+                             file.string(), line > 0 ? ":" + std::to_string(line) : "", fault));
 }
 
 OpenFile open_required(const std::filesystem::path& file) {
@@ -41,7 +42,7 @@ OpenFile open_required(const std::filesystem::path& file) {
   if (!std::filesystem::is_regular_file(file, ignored)) reject_file(file, 0, "there is no such file");
   OpenFile stream(std::fopen(file.c_str(), "rb"), [](std::FILE* open) { return std::fclose(open); });
   if (!stream) {
-    throw InputError(fmt::format("{}: {}. Check its permissions.", file.string(), std::strerror(errno)));
+    throw InputError(formatted("{}: {}. Check its permissions.", file.string(), std::strerror(errno)));
   }
   return stream;
 }
@@ -54,7 +55,7 @@ CsvReader::CsvReader(const std::filesystem::path& file, const std::vector<std::s
   header_.assign(cells_.begin(), cells_.end());
   for (std::size_t k = 0; k < swept_; ++k) {
     if (text(k + 1) != swept_keys[k]) {
-      reject(fmt::format("column {} should be '{}', a swept key in run.json", k + 2, swept_keys[k]));
+      reject(formatted("column {} should be '{}', a swept key in run.json", k + 2, swept_keys[k]));
     }
   }
 }
@@ -68,7 +69,7 @@ std::size_t CsvReader::optional_column(std::string_view name) const {
 
 std::size_t CsvReader::column(std::string_view name) const {
   const std::size_t index = optional_column(name);
-  if (index == absent) reject_file(path_, 1, fmt::format("the header has no column '{}'", name));
+  if (index == absent) reject_file(path_, 1, formatted("the header has no column '{}'", name));
   return index;
 }
 
@@ -76,7 +77,7 @@ bool CsvReader::next() {
   if (!read_record()) return false;
   if (cells_.size() != header_.size()) {
     reject(
-        fmt::format("the row has {}, but the header has {}", counted(cells_.size(), "cell"), header_.size()));
+        formatted("the row has {}, but the header has {}", counted(cells_.size(), "cell"), header_.size()));
   }
   return true;
 }
@@ -84,16 +85,14 @@ bool CsvReader::next() {
 std::string_view CsvReader::text(std::size_t index) const {
   if (index >= cells_.size()) return {};
   const std::string_view cell = cells_[index];
-  const bool guarded =
-      cell.size() > 1 && cell[0] == '\'' && std::string_view("=+-@\t\r").find(cell[1]) != cell.npos;
-  return guarded ? cell.substr(1) : cell;
+  return cell.starts_with('\'') && reads_as_formula(cell.substr(1)) ? cell.substr(1) : cell;
 }
 
 double CsvReader::value(std::size_t index) const {
   const std::string_view cell = text(index);
   double result = no_value;
   if (!cell.empty() && !parse_whole(cell, result)) {
-    reject(fmt::format("'{}' in column '{}' is not a number", shortened(cell, 40), header_[index]));
+    reject(formatted("'{}' in column '{}' is not a number", shortened(cell, 40), header_[index]));
   }
   return result;
 }
@@ -107,7 +106,7 @@ bool CsvReader::refill() {
   if (end_ == buffer_.size()) buffer_.resize(2 * end_);
   const std::size_t count = std::fread(buffer_.data() + end_, 1, buffer_.size() - end_, file_.get());
   if (std::ferror(file_.get()) != 0) {
-    throw RuntimeError(fmt::format("cannot read {}: {}", path_.string(), std::strerror(errno)));
+    throw RuntimeError(formatted("cannot read {}: {}", path_.string(), std::strerror(errno)));
   }
   end_ += count;
   return count > 0;

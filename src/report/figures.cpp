@@ -20,8 +20,8 @@ void add_risk_levels(Panel& panel, const std::vector<std::pair<double, const Poi
     Series level{label, style, {}};
     for (const auto& [x, point] : points) {
       if (point->model != "quadratic") continue;
-      const double tau = point->quantity("effective_dimension"), alpha = point->quantity("alpha");
-      const double y = factor * tau / (alpha * point->quantity("sample_size"));
+      const double tau = point->quantity(&Facts::effective_dimension), alpha = point->quantity(&Facts::alpha);
+      const double y = factor * tau / (alpha * point->quantity(&Facts::sample_size));
       if (!is_plottable(y)) continue;
       if (steps) {
         level.samples.insert(level.samples.end(), {{x - 0.4, y}, {x + 0.4, y}, {x + 0.4, no_value}});

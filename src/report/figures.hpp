@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "report/chart.hpp"
-#include "report/run.hpp"
+#include "report/report_data.hpp"
 
 namespace twinsgd::report {
 
@@ -16,10 +16,10 @@ struct Figure {
 };
 
 /// Each metric against t with its bounds, and t·risk against Lemma 5.2.
-std::vector<Figure> time_figures(const Run& run);
+std::vector<Figure> time_figures(const ReportData& run);
 
 /// The last checkpoint against each swept key, and heat maps over two keys.
-std::vector<Figure> sweep_figures(const Run& run);
+std::vector<Figure> sweep_figures(const ReportData& run);
 
 inline constexpr Style exact_style{ink, 0.7};
 inline constexpr Style sample_mean_style{grey, 1.2, "1.5 2.5"};

@@ -1,12 +1,11 @@
 #include "report/heat_map.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "report/canvas.hpp"
 #include "report/text.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -25,7 +24,7 @@ std::string shade_colour(std::size_t shade) {
     return std::lround(
         std::lerp(stops[stop] >> shift & 255, stops[stop + 1] >> shift & 255, at - std::floor(at)));
   };
-  return fmt::format("#{:02x}{:02x}{:02x}", channel(16), channel(8), channel(0));
+  return formatted("#{:02x}{:02x}{:02x}", channel(16), channel(8), channel(0));
 }
 
 struct ColourScale {
@@ -59,15 +58,15 @@ void draw_cells(Canvas& canvas, const HeatMap& map, const ColourScale& scale, co
     for (std::size_t first = 0, end = 1; first < columns; first = end++) {
       const std::size_t shade = scale.shade(values[first]);
       while (end < columns && scale.shade(values[end]) == shade) ++end;
-      paths[shade] += fmt::format("M{0} {1}h{2}v1h-{2}z", first, rows - 1 - row, end - first);
+      paths[shade] += formatted("M{0} {1}h{2}v1h-{2}z", first, rows - 1 - row, end - first);
     }
   }
-  canvas.raw(fmt::format(R"(<svg class="data" x="{}" y="{}" width="{}" height="{}" viewBox="0 0 {} {}" )"
-                         R"(preserveAspectRatio="none" shape-rendering="crispEdges">)",
-                         box.left, box.top, box.width, box.height, columns, rows));
+  canvas.raw(formatted(R"(<svg class="data" x="{}" y="{}" width="{}" height="{}" viewBox="0 0 {} {}" )"
+                       R"(preserveAspectRatio="none" shape-rendering="crispEdges">)",
+                       box.left, box.top, box.width, box.height, columns, rows));
   for (std::size_t shade = 0; shade < blank_shade; ++shade) {
     if (paths[shade].empty()) continue;
-    canvas.raw(fmt::format("<path fill=\"{}\" d=\"{}\"/>\n", shade_colour(shade), paths[shade]));
+    canvas.raw(formatted("<path fill=\"{}\" d=\"{}\"/>\n", shade_colour(shade), paths[shade]));
   }
   canvas.raw("</svg>\n");
 }
@@ -83,7 +82,7 @@ void write_cell_values(Canvas& canvas, const HeatMap& map, const ColourScale& sc
     canvas.raw(shade < shades / 2 ? R"(<g fill="#fff">)" : "<g>");
     canvas.text(box.left + (static_cast<double>(i % columns) + 0.5) * width,
                 box.bottom() - (static_cast<double>(row) + 0.5) * height + 3.5,
-                shade == diverged_shade ? "diverged" : fmt::format("{:.3g}", map.values[i]), "middle", 10);
+                shade == diverged_shade ? "diverged" : formatted("{:.3g}", map.values[i]), "middle", 10);
     canvas.raw("</g>");
   }
 }
@@ -91,9 +90,9 @@ void write_cell_values(Canvas& canvas, const HeatMap& map, const ColourScale& sc
 void draw_colour_bar(Canvas& canvas, const std::vector<Tick>& ticks, const Box& bar) {
   for (std::size_t shade = 0; shade < shades; ++shade) {
     // Each shade runs to the top, under the later ones, so that no seams show.
-    canvas.raw(fmt::format(R"(<rect x="{}" y="{}" width="{}" height="{:.1f}" fill="{}"/>)", bar.left, bar.top,
-                           bar.width, bar.height * static_cast<double>(shades - shade) / shades,
-                           shade_colour(shade)));
+    canvas.raw(formatted(R"(<rect x="{}" y="{}" width="{}" height="{:.1f}" fill="{}"/>)", bar.left, bar.top,
+                         bar.width, bar.height * static_cast<double>(shades - shade) / shades,
+                         shade_colour(shade)));
   }
   std::string marks;
   for (const Tick& tick : ticks) {
@@ -124,7 +123,7 @@ std::string draw_heat_map(const HeatMap& map, std::string_view title) {
   }
   const double left = std::ceil(widest) + 32, right = width - std::ceil(widest_label(ticks)) - 62;
   const Box box{left, 16, right - left, height};
-  std::string frame = fmt::format("M{} {}H{}V{}H{}z", box.left, box.top, box.right(), box.bottom(), box.left);
+  std::string frame = formatted("M{} {}H{}V{}H{}z", box.left, box.top, box.right(), box.bottom(), box.left);
   for (const auto& [rise, label] : row_labels) {
     canvas.text(box.left - 7, box.bottom() - rise + 4, label, "end", tick_font);
     extend_path(frame, 'M', box.left, box.bottom() - rise);

@@ -72,8 +72,8 @@ std::vector<std::string> string_list(const Json& root, const char* key, const st
   return strings;
 }
 
-Facts provenance_facts(const Json& root) {
-  Facts facts;
+LabelledTexts provenance_facts(const Json& root) {
+  LabelledTexts facts;
   for (const auto& [key, name] : {std::pair{"version", "twinsgd version"},
                                   {"backend", "back end"},
                                   {"device", "device"},
@@ -90,8 +90,8 @@ Facts provenance_facts(const Json& root) {
   return facts;
 }
 
-Facts config_facts(const Json& config) {
-  Facts facts;
+LabelledTexts config_facts(const Json& config) {
+  LabelledTexts facts;
   for (auto entry = config.begin(); config.is_object() && entry != config.end(); ++entry) {
     if (!entry->is_object()) {
       facts.emplace_back(entry.key(), json_text(*entry));

@@ -9,7 +9,7 @@
 namespace twinsgd::report {
 
 /// Names with their values, both plain text.
-using Facts = std::vector<std::pair<std::string, std::string>>;
+using LabelledTexts = std::vector<std::pair<std::string, std::string>>;
 
 struct Study {
   std::string name, title;
@@ -18,8 +18,8 @@ struct Study {
 
 struct Manifest {
   std::string name;
-  Facts provenance;  ///< version, back end, cost and input files
-  Facts config;      ///< by dotted key
+  LabelledTexts provenance;  ///< version, back end, cost and input files
+  LabelledTexts config;      ///< by dotted key
   std::vector<std::string> swept_keys, warnings;
   bool is_validation = false;
   std::vector<Study> studies;

@@ -1,10 +1,9 @@
 #include "report/page.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "report/text.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -63,8 +62,7 @@ Markup unbroken(std::string_view text) {
 }
 
 Markup badge(Verdict verdict, std::string_view suffix) {
-  return {fmt::format(R"(<span class="badge {0}">{0}{1}</span>)",
-                      verdict_names[static_cast<std::size_t>(verdict)], escaped(suffix))};
+  return {formatted(R"(<span class="badge {0}">{0}{1}</span>)", name_of(verdict), escaped(suffix))};
 }
 
 Markup operator+(Markup left, const Markup& right) {
@@ -73,7 +71,7 @@ Markup operator+(Markup left, const Markup& right) {
 }
 
 Page::Page(std::string_view title) : html_(page_head) {
-  html_ += fmt::format("<title>{0}</title></head><body>\n<h1>{0}</h1>\n", plain(title).html);
+  html_ += formatted("<title>{0}</title></head><body>\n<h1>{0}</h1>\n", plain(title).html);
 }
 
 void Page::heading(std::string_view text) { html_ += "<h2>" + plain(text).html + "</h2>\n"; }
@@ -81,7 +79,7 @@ void Page::heading(std::string_view text) { html_ += "<h2>" + plain(text).html +
 void Page::paragraph(std::string_view text) { html_ += "<p>" + plain(text).html + "</p>\n"; }
 
 void Page::note_omission(std::size_t count, std::size_t shown, std::string_view noun) {
-  if (count > shown) paragraph(fmt::format("Shows the first {} of {}.", shown, counted(count, noun)));
+  if (count > shown) paragraph(formatted("Shows the first {} of {}.", shown, counted(count, noun)));
 }
 
 void Page::warnings(const std::vector<std::string>& texts) {
@@ -92,10 +90,10 @@ void Page::warnings(const std::vector<std::string>& texts) {
   html_ += "</div>\n";
 }
 
-void Page::facts(const Facts& facts) {
+void Page::facts(const LabelledTexts& facts) {
   html_ += "<dl>";
   for (std::size_t i = 0; i < std::min(facts.size(), most_table_rows); ++i) {
-    html_ += fmt::format("<dt>{}</dt><dd>{}</dd>\n", plain(facts[i].first).html, plain(facts[i].second).html);
+    html_ += formatted("<dt>{}</dt><dd>{}</dd>\n", plain(facts[i].first).html, plain(facts[i].second).html);
   }
   html_ += "</dl>\n";
   note_omission(facts.size(), most_table_rows, "line");
@@ -119,7 +117,7 @@ void Page::table(const Table& table) {
 }
 
 void Page::begin_details(std::string_view summary, bool open) {
-  html_ += fmt::format("<details{}><summary>{}</summary>\n", open ? " open" : "", plain(summary).html);
+  html_ += formatted("<details{}><summary>{}</summary>\n", open ? " open" : "", plain(summary).html);
 }
 
 void Page::end_details() { html_ += "</details>\n"; }
@@ -129,11 +127,11 @@ void Page::figures(std::vector<Figure> figures) {
   for (Figure& figure : figures) {
     const std::string stem = file_stem(figure.name);
     std::string file = stem + ".svg";
-    for (int copy = 2; files_.contains(file); ++copy) file = fmt::format("{}-{}.svg", stem, copy);
+    for (int copy = 2; files_.contains(file); ++copy) file = formatted("{}-{}.svg", stem, copy);
     std::string& title = figure.title;
     if (title.size() > 1 && title[0] >= 'a' && title[0] <= 'z' && title[1] != ' ') title[0] += 'A' - 'a';
-    const std::string caption = fmt::format(R"(<b>{0}.</b> {1} <a href="figures/{2}">{2}</a>)",
-                                            plain(title).html, plain(figure.caption).html, file);
+    const std::string caption = formatted(R"(<b>{0}.</b> {1} <a href="figures/{2}">{2}</a>)",
+                                          plain(title).html, plain(figure.caption).html, file);
     if (html_.size() + figure.svg.size() < embedding_limit) {
       html_.append("<figure>")
           .append(figure.svg)

@@ -36,7 +36,7 @@ class Page {
   void heading(std::string_view text);
   void paragraph(std::string_view text);
   void warnings(const std::vector<std::string>& texts);
-  void facts(const Facts& facts);
+  void facts(const LabelledTexts& facts);
   void tiles(const std::vector<Markup>& tiles);
   void table(const Table& table);
   /// What comes between these two is folded away under `summary`.
@@ -56,7 +56,7 @@ class Page {
 };
 
 /// The page of one experiment or sweep.
-Page run_page(const Manifest& manifest, const Run& run);
+Page run_page(const Manifest& manifest, const ReportData& run);
 
 /// The page of a `validate` folder.
 Page validation_page(const Manifest& manifest, const std::filesystem::path& folder);

@@ -1,12 +1,11 @@
-#include "report/run.hpp"
-
-#include <fmt/format.h>
+#include "report/report_data.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
 #include "report/text.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -14,11 +13,11 @@ namespace {
 using IndexByName = std::unordered_map<std::string, std::size_t>;
 using IndexById = std::unordered_map<std::size_t, std::size_t>;  // A shard's ids have gaps.
 
-std::size_t word_in(const CsvReader& csv, std::size_t column, const std::array<std::string_view, 4>& words) {
+std::size_t word_in(const CsvReader& csv, std::size_t column, const std::array<const char*, 4>& words) {
   const auto found = std::find(words.begin(), words.end(), csv.text(column));
   if (found == words.end()) {
-    csv.reject(fmt::format("'{}' is not {}, {}, {} or {}", shortened(csv.text(column), 40), words[0],
-                           words[1], words[2], words[3]));
+    csv.reject(formatted("'{}' is not {}, {}, {} or {}", shortened(csv.text(column), 40), words[0], words[1],
+                         words[2], words[3]));
   }
   return static_cast<std::size_t>(found - words.begin());
 }
@@ -33,13 +32,13 @@ std::size_t point_id(const CsvReader& csv, std::size_t column) {
 class PointFinder {
  public:
   PointFinder(const CsvReader& csv, const IndexById& indices)
-      : csv_(csv), indices_(indices), column_(csv.column("point")) {}
+      : csv_(csv), indices_(indices), column_(csv.column(column::kPoint)) {}
 
   std::size_t index() {
     if (id_.empty() || csv_.text(column_) != id_) {
       id_ = csv_.text(column_);
       const auto found = indices_.find(point_id(csv_, column_));
-      if (found == indices_.end()) csv_.reject(fmt::format("point {} is not in points.csv", id_));
+      if (found == indices_.end()) csv_.reject(formatted("point {} is not in points.csv", id_));
       index_ = found->second;
     }
     return index_;
@@ -67,17 +66,20 @@ void add_swept_value(SweptKey& key, std::string_view text) {
     // Long values often begin alike, so give the place in the list, and of a path only the end.
     const std::size_t slash = text.rfind('/');
     const std::string end = slash == text.npos ? std::string(text) : "…" + std::string(text.substr(slash));
-    key.labels.push_back(fmt::format("#{} {}", key.labels.size() + 1, shortened(end, 32)));
+    key.labels.push_back(formatted("#{} {}", key.labels.size() + 1, shortened(end, 32)));
   }
 }
 
-IndexById read_points(CsvReader csv, Run& run) {
-  const std::size_t id = csv.column("point"), status = csv.column("status"), reason = csv.column("reason"),
-                    model = csv.optional_column("model"), precision = csv.optional_column("precision"),
-                    input = csv.optional_column("input");
+IndexById read_points(CsvReader csv, ReportData& run) {
+  const std::size_t id = csv.column(column::kPoint), status = csv.column(column::kStatus),
+                    reason = csv.column(column::kReason),
+                    model = csv.optional_column(column_of(&Facts::model)),
+                    precision = csv.optional_column(column_of(&Facts::precision)),
+                    input = csv.optional_column(column_of(&Facts::input));
   std::vector<std::size_t> geometry;
   geometry.reserve(quantities.size());
-  for (const Quantity& quantity : quantities) geometry.push_back(csv.optional_column(quantity.column));
+  for (const Quantity& quantity : quantities)
+    geometry.push_back(csv.optional_column(column_of(quantity.member)));
 
   IndexById indices;
   std::vector<IndexByName> values(run.keys.size());
@@ -85,14 +87,14 @@ IndexById read_points(CsvReader csv, Run& run) {
     Point& point = run.points.emplace_back();
     point.id = point_id(csv, id);
     if (!indices.emplace(point.id, indices.size()).second) {
-      csv.reject(fmt::format("point {} is listed twice", point.id));
+      csv.reject(formatted("point {} is listed twice", point.id));
     }
     for (std::size_t k = 0; k < run.keys.size(); ++k) {
       const auto [entry, is_new] = values[k].try_emplace(std::string(csv.text(k + 1)), values[k].size());
       if (is_new) add_swept_value(run.keys[k], entry->first);
       point.values.push_back(entry->second);
     }
-    point.status = static_cast<Status>(word_in(csv, status, status_names));
+    point.status = static_cast<Status>(word_in(csv, status, kStatusNames));
     point.reason = csv.text(reason);
     point.model = csv.text(model);
     point.precision = csv.text(precision);
@@ -104,7 +106,7 @@ IndexById read_points(CsvReader csv, Run& run) {
 
 /// `count` of the candidates, along the sweep's diagonal so that they span every key. An even spread of
 /// indices can fall in step with the last key, and show only its ends.
-std::vector<std::size_t> along_diagonal(const Run& run, std::vector<std::size_t> candidates,
+std::vector<std::size_t> along_diagonal(const ReportData& run, std::vector<std::size_t> candidates,
                                         std::size_t count) {
   std::vector<std::size_t> chosen;
   while (chosen.size() < count && !candidates.empty()) {
@@ -127,7 +129,7 @@ std::vector<std::size_t> along_diagonal(const Run& run, std::vector<std::size_t>
 }
 
 /// All the points of a small sweep; six of a large one, with a diverged point among them if there is any.
-std::vector<std::size_t> choose_featured(const Run& run) {
+std::vector<std::size_t> choose_featured(const ReportData& run) {
   const auto having = [&](std::initializer_list<Status> wanted) {
     std::vector<std::size_t> found;
     for (std::size_t i = 0; i < run.points.size(); ++i) {
@@ -135,35 +137,36 @@ std::vector<std::size_t> choose_featured(const Run& run) {
     }
     return found;
   };
-  std::vector<std::size_t> candidates = having({Status::ok, Status::diverged, Status::partial});
+  std::vector<std::size_t> candidates = having({Status::kOk, Status::kDiverged, Status::kPartial});
   if (candidates.size() <= 9) return candidates;
 
   // A partial point may have no rows and a diverged one few, so finished points come first.
-  const std::vector<std::size_t> finished = having({Status::ok}), diverged = having({Status::diverged});
+  const std::vector<std::size_t> finished = having({Status::kOk}), diverged = having({Status::kDiverged});
   if (finished.empty()) return along_diagonal(run, candidates, 6);
   std::vector<std::size_t> chosen = along_diagonal(run, finished, diverged.empty() ? 6 : 5);
   if (!diverged.empty()) chosen.push_back(diverged.front());
   return chosen;
 }
 
-bool is_featured(const Run& run, std::size_t index) {
+bool is_featured(const ReportData& run, std::size_t index) {
   return std::find(run.featured.begin(), run.featured.end(), index) != run.featured.end();
 }
 
-bool is_tighter(double ratio, const Tally& tally) {
+bool is_tighter(double ratio, const ClaimSummary& summary) {
   if (!std::isfinite(ratio)) return false;
-  if (std::isnan(tally.ratio)) return true;
-  if (tally.side == "equal") return std::abs(ratio - 1) > std::abs(tally.ratio - 1);
-  return tally.side == "lower" ? ratio < tally.ratio : ratio > tally.ratio;
+  if (std::isnan(summary.ratio)) return true;
+  if (summary.side == "equal") return std::abs(ratio - 1) > std::abs(summary.ratio - 1);
+  return summary.side == "lower" ? ratio < summary.ratio : ratio > summary.ratio;
 }
 
-void read_claims(CsvReader csv, const IndexById& indices, Run& run) {
+void read_claims(CsvReader csv, const IndexById& indices, ReportData& run) {
   PointFinder finder(csv, indices);
-  const std::size_t t = csv.column("t"), claim = csv.column("claim"), form = csv.column("form"),
-                    metric = csv.column("metric"), bound = csv.column("bound"), mean = csv.column("mean"),
-                    verdict = csv.column("verdict"), reason = csv.column("reason"),
-                    side = csv.optional_column("side");
-  IndexByName tallies;
+  const std::size_t t = csv.column(column::kT), claim = csv.column(column::kClaim),
+                    form = csv.column(column::kForm), metric = csv.column(column::kMetric),
+                    bound = csv.column(column::kBound), mean = csv.column(column::kMean),
+                    verdict = csv.column(column::kVerdict), reason = csv.column(column::kReason),
+                    side = csv.optional_column(column::kSide);
+  IndexByName claims;
   std::string key;
   // The first point to violate a claim is featured too. Its earlier rows have gone by when that is
   // known, so each point's bounds are held until the next point begins.
@@ -181,27 +184,27 @@ void read_claims(CsvReader csv, const IndexById& indices, Run& run) {
         .append(csv.text(form))
         .append(1, '\0')
         .append(csv.text(metric));
-    const auto [entry, is_new] = tallies.try_emplace(key, tallies.size());
+    const auto [entry, is_new] = claims.try_emplace(key, claims.size());
     if (is_new) {
-      Tally& added = run.tallies.emplace_back();
+      ClaimSummary& added = run.claims.emplace_back();
       added.claim = csv.text(claim);
       added.form = csv.text(form);
       added.metric = csv.text(metric);
     }
-    Tally& tally = run.tallies[entry->second];
+    ClaimSummary& summary = run.claims[entry->second];
     const Verdict found = verdict_in(csv, verdict);
-    const BoundRow row{entry->second, csv.value(t), csv.value(bound), found == Verdict::violated};
+    const BoundRow row{entry->second, csv.value(t), csv.value(bound), found == Verdict::kViolated};
     const double measured = csv.value(mean);
-    ++tally.counts[static_cast<std::size_t>(found)];
-    if (found == Verdict::not_applicable) {
-      if (tally.reason.empty()) tally.reason = csv.text(reason);
+    ++summary.counts[static_cast<std::size_t>(found)];
+    if (found == Verdict::kNotApplicable) {
+      if (summary.reason.empty()) summary.reason = csv.text(reason);
       continue;
     }
-    if (tally.side.empty()) tally.side = csv.text(side);
-    if (row.bound > 0 && is_tighter(measured / row.bound, tally)) {
-      tally.ratio = measured / row.bound;
-      tally.ratio_t = row.t;
-      tally.ratio_point = index;
+    if (summary.side.empty()) summary.side = csv.text(side);
+    if (row.bound > 0 && is_tighter(measured / row.bound, summary)) {
+      summary.ratio = measured / row.bound;
+      summary.ratio_t = row.t;
+      summary.ratio_point = index;
     }
     if (!std::isfinite(row.t) || !std::isfinite(row.bound)) continue;
     run.points[index].bounds.push_back(row);
@@ -214,10 +217,11 @@ void read_claims(CsvReader csv, const IndexById& indices, Run& run) {
   }
 }
 
-void read_results(CsvReader csv, const IndexById& indices, Run& run) {
+void read_results(CsvReader csv, const IndexById& indices, ReportData& run) {
   PointFinder finder(csv, indices);
-  const std::size_t t = csv.column("t"), metric = csv.column("metric"), mean = csv.column("mean"),
-                    low = csv.column("ci_low"), high = csv.column("ci_high"), exact = csv.column("exact");
+  const std::size_t t = csv.column(column::kT), metric = csv.column(column::kMetric),
+                    mean = csv.column(column::kMean), low = csv.column(column::kLow),
+                    high = csv.column(column::kHigh), exact = csv.column(column::kExact);
   while (csv.next()) {
     const std::size_t index = finder.index();
     const auto m = static_cast<std::size_t>(
@@ -239,11 +243,11 @@ void read_results(CsvReader csv, const IndexById& indices, Run& run) {
 }  // namespace
 
 Verdict verdict_in(const CsvReader& csv, std::size_t column) {
-  return static_cast<Verdict>(word_in(csv, column, verdict_names));
+  return static_cast<Verdict>(word_in(csv, column, kVerdictNames));
 }
 
-Run read_run(const std::filesystem::path& folder, const std::vector<std::string>& swept_keys) {
-  Run run;
+ReportData read_run(const std::filesystem::path& folder, const std::vector<std::string>& swept_keys) {
+  ReportData run;
   for (const std::string& name : swept_keys) run.keys.push_back({name, {}, {}});
   const IndexById indices = read_points(CsvReader(folder / "points.csv", swept_keys), run);
   run.featured = choose_featured(run);

@@ -1,10 +1,9 @@
 #include "report/report.hpp"
 
-#include <fmt/format.h>
-
 #include "experiment/settings.hpp"
 #include "report/page.hpp"
 #include "report/text.hpp"
+#include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
@@ -37,7 +36,7 @@ std::vector<std::string> possible_figures(const std::vector<std::string>& swept_
   for (const std::string_view metric : metric_names()) {
     for (const std::string& view : views)
       names.push_back(
-          fmt::format("figures/{}.svg", report::file_stem(fmt::format("{}{}{}", prefix, metric, view))));
+          formatted("figures/{}.svg", report::file_stem(formatted("{}{}{}", prefix, metric, view))));
   }
   return names;
 }
@@ -52,7 +51,7 @@ void write_report(OutputFolder& output) {
                     output);
   } catch (const std::filesystem::filesystem_error& error) {
     throw RuntimeError(
-        fmt::format("cannot write the report: {}: {}", error.path1().string(), error.code().message()));
+        formatted("cannot write the report: {}: {}", error.path1().string(), error.code().message()));
   }
 }
 

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -6,67 +5,68 @@
 
 #include "report/page.hpp"
 #include "report/text.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
 
 constexpr std::size_t most_listed_points = 40;
 
-std::string point_name(const Run& run, const Point& point) {
-  std::string name = fmt::format("point {}", point.id);
+std::string point_name(const ReportData& run, const Point& point) {
+  std::string name = formatted("point {}", point.id);
   return run.keys.empty() ? name : name + " (" + run.settings(point) + ")";
 }
 
 /// One line for each status but `ok`, with its first point as the example.
-std::vector<std::string> status_notes(const Run& run) {
+std::vector<std::string> status_notes(const ReportData& run) {
   std::vector<std::string> notes;
-  for (const Status status : {Status::diverged, Status::invalid, Status::partial}) {
+  for (const Status status : {Status::kDiverged, Status::kInvalid, Status::kPartial}) {
     const auto matches = [&](const Point& point) { return point.status == status; };
     const auto first = std::find_if(run.points.begin(), run.points.end(), matches);
     if (first == run.points.end()) continue;
     const std::size_t count = std::count_if(first, run.points.end(), matches);
-    const std::string_view word = status_names[static_cast<std::size_t>(status)];
+    const std::string_view word = name_of(status);
     std::string note =
         run.points.size() == 1
-            ? fmt::format("Status {}", word)
-            : fmt::format("{} of {} {}; {}{}", grouped(count), counted(run.points.size(), "point"), word,
-                          count > 1 ? "the first is " : "", point_name(run, *first));
+            ? formatted("Status {}", word)
+            : formatted("{} of {} {}; {}{}", grouped(count), counted(run.points.size(), "point"), word,
+                        count > 1 ? "the first is " : "", point_name(run, *first));
     append_item(note, first->reason, ": ");
     notes.push_back(std::move(note));
   }
   return notes;
 }
 
-void add_verdicts(Page& page, const Run& run) {
+void add_verdicts(Page& page, const ReportData& run) {
   Table judged{{"claim", "form", "metric", "verdicts, by row", "tightest ratio", "where"}};
   Table skipped{{"claim", "form", "reason"}};
-  std::vector<const Tally*> tallies;
-  tallies.reserve(run.tallies.size());
-  for (const Tally& tally : run.tallies) tallies.push_back(&tally);
-  std::stable_partition(tallies.begin(), tallies.end(),
-                        [](const Tally* tally) { return tally->count(Verdict::violated) > 0; });
-  for (const Tally* tally : tallies) {
-    if (tally->count(Verdict::violated) + tally->count(Verdict::holds) +
-            tally->count(Verdict::inconclusive) ==
+  std::vector<const ClaimSummary*> claims;
+  claims.reserve(run.claims.size());
+  for (const ClaimSummary& summary : run.claims) claims.push_back(&summary);
+  std::stable_partition(claims.begin(), claims.end(),
+                        [](const ClaimSummary* summary) { return summary->count(Verdict::kViolated) > 0; });
+  for (const ClaimSummary* summary : claims) {
+    if (summary->count(Verdict::kViolated) + summary->count(Verdict::kHolds) +
+            summary->count(Verdict::kInconclusive) ==
         0) {
-      skipped.rows.push_back(
-          {unbroken(tally->claim) + small_print(tally->metric), unbroken(tally->form), plain(tally->reason)});
+      skipped.rows.push_back({unbroken(summary->claim) + small_print(summary->metric),
+                              unbroken(summary->form), plain(summary->reason)});
       continue;
     }
     Markup verdicts;
-    for (std::size_t v = 0; v < tally->counts.size(); ++v) {
-      if (tally->counts[v] == 0) continue;
-      verdicts = verdicts + badge(static_cast<Verdict>(v), " × " + grouped(tally->counts[v]));
+    for (const Verdict verdict : verdicts_worst_first) {
+      if (summary->count(verdict) == 0) continue;
+      verdicts = verdicts + badge(verdict, " × " + grouped(summary->count(verdict)));
     }
-    std::string where, ratio = number(tally->ratio, 3);
+    std::string where, ratio = number(summary->ratio, 3);
     if (!ratio.empty()) {
-      where = run.settings(run.points[tally->ratio_point]);
-      if (!std::isnan(tally->ratio_t)) append_item(where, "t = " + number(tally->ratio_t));
-      append_item(ratio, tally->side.empty() ? "" : "(" + tally->side + ")", " ");
+      where = run.settings(run.points[summary->ratio_point]);
+      if (!std::isnan(summary->ratio_t)) append_item(where, "t = " + number(summary->ratio_t));
+      append_item(ratio, summary->side.empty() ? "" : "(" + summary->side + ")", " ");
     }
-    judged.rows.push_back({unbroken(tally->claim), unbroken(tally->form),
-                           tally->metric.size() < 25 ? unbroken(tally->metric) : plain(tally->metric),
-                           verdicts + small_print(tally->reason), unbroken(ratio), plain(where)});
+    judged.rows.push_back({unbroken(summary->claim), unbroken(summary->form),
+                           summary->metric.size() < 25 ? unbroken(summary->metric) : plain(summary->metric),
+                           verdicts + small_print(summary->reason), unbroken(ratio), plain(where)});
   }
   page.heading("Verdicts");
   if (judged.rows.empty()) {
@@ -79,31 +79,31 @@ void add_verdicts(Page& page, const Run& run) {
     page.table(judged);
   }
   if (skipped.rows.empty()) return;
-  page.begin_details(fmt::format("Not applicable: {}", counted(skipped.rows.size(), "statement")));
+  page.begin_details(formatted("Not applicable: {}", counted(skipped.rows.size(), "statement")));
   page.table(skipped);
   page.end_details();
 }
 
-Extent extent_of_quantity(const Run& run, std::size_t quantity) {
+Extent extent_of_quantity(const ReportData& run, std::size_t quantity) {
   Extent extent;
   for (const Point& point : run.points) extent.add(point.geometry[quantity]);
   return extent;
 }
 
-void add_geometry(Page& page, const Run& run) {
+void add_geometry(Page& page, const ReportData& run) {
   page.heading("Geometry");
   std::vector<Markup> tiles;
   for (std::size_t q = 0; q < quantities.size(); ++q) {
     const Extent extent = extent_of_quantity(run, q);
     if (extent.empty()) continue;
     const std::string low = number(extent.low), high = number(extent.high);
-    tiles.push_back(small_print(fmt::format("{}, {}", quantities[q].symbol, quantities[q].meaning)) +
-                    plain(low == high ? low : fmt::format("{} to {}", low, high)));
+    tiles.push_back(small_print(formatted("{}, {}", quantities[q].symbol, quantities[q].meaning)) +
+                    plain(low == high ? low : formatted("{} to {}", low, high)));
   }
   if (tiles.empty()) page.paragraph("No point has a geometry.");
   page.tiles(tiles);
 
-  Facts facts;
+  LabelledTexts facts;
   for (const auto& [name, member] :
        {std::pair{"model", &Point::model}, {"precision", &Point::precision}, {"data", &Point::input}}) {
     std::set<std::string_view> seen;
@@ -112,13 +112,13 @@ void add_geometry(Page& page, const Run& run) {
       const std::string& text = point.*member;
       if (!text.empty() && seen.insert(text).second && seen.size() <= 4) append_item(list, text, "; ");
     }
-    if (seen.size() > 4) list += fmt::format("; and {} more in points.csv", grouped(seen.size() - 4));
+    if (seen.size() > 4) list += formatted("; and {} more in points.csv", grouped(seen.size() - 4));
     if (!list.empty()) facts.emplace_back(name, list);
   }
   page.facts(facts);
 }
 
-void add_final_values(Page& page, const Run& run) {
+void add_final_values(Page& page, const ReportData& run) {
   if (run.points.empty()) return;
   std::vector<std::size_t> varying;
   for (std::size_t q = 0; q < quantities.size(); ++q) {
@@ -137,11 +137,10 @@ void add_final_values(Page& page, const Run& run) {
     append_item(name, run.settings(point), ": ");
     for (const std::size_t q : varying) {
       if (std::isnan(point.geometry[q])) continue;
-      append_item(geometry, fmt::format("{} = {}", quantities[q].symbol, number(point.geometry[q])));
+      append_item(geometry, formatted("{} = {}", quantities[q].symbol, number(point.geometry[q])));
     }
-    std::vector<Markup> row{
-        plain(name) + small_print(geometry),
-        unbroken(status_names[static_cast<std::size_t>(point.status)]) + small_print(point.reason)};
+    std::vector<Markup> row{plain(name) + small_print(geometry),
+                            unbroken(name_of(point.status)) + small_print(point.reason)};
     for (std::size_t metric = 0; metric < run.metrics.size(); ++metric) {
       const Estimate e = point.final_estimate(metric);
       const bool has_interval = !std::isnan(e.low) && !std::isnan(e.high);
@@ -153,8 +152,8 @@ void add_final_values(Page& page, const Run& run) {
   page.heading("Values at the last checkpoint");
   std::string note = "Means, with 95% intervals.";
   if (table.rows.size() < run.points.size()) {
-    note += fmt::format(" Shows an even spread of {} of {}; points.csv and results.csv have them all.",
-                        table.rows.size(), counted(run.points.size(), "point"));
+    note += formatted(" Shows an even spread of {} of {}; points.csv and results.csv have them all.",
+                      table.rows.size(), counted(run.points.size(), "point"));
   }
   page.paragraph(note);
   page.table(table);
@@ -162,20 +161,20 @@ void add_final_values(Page& page, const Run& run) {
 
 }  // namespace
 
-Page run_page(const Manifest& manifest, const Run& run) {
+Page run_page(const Manifest& manifest, const ReportData& run) {
   Page page(manifest.name.empty() ? "twinsgd run" : manifest.name);
   std::string keys;
   for (const SweptKey& key : run.keys) {
-    append_item(keys, fmt::format("{} ({})", key.name, counted(key.labels.size(), "value")), " × ");
+    append_item(keys, formatted("{} ({})", key.name, counted(key.labels.size(), "value")), " × ");
   }
-  page.paragraph(fmt::format("A twinsgd run of {}{}{}.", counted(run.points.size(), "point"),
-                             keys.empty() ? "" : ": ", keys));
+  page.paragraph(formatted("A twinsgd run of {}{}{}.", counted(run.points.size(), "point"),
+                           keys.empty() ? "" : ": ", keys));
   std::vector<std::string> warnings = status_notes(run);
   // The notes on status already give each point's reason.
   std::copy_if(manifest.warnings.begin(), manifest.warnings.end(), std::back_inserter(warnings),
                [&](const std::string& text) {
                  return std::none_of(run.points.begin(), run.points.end(), [&](const Point& point) {
-                   return point.status != Status::ok && !point.reason.empty() &&
+                   return point.status != Status::kOk && !point.reason.empty() &&
                           text.find(point.reason) != std::string::npos;
                  });
                });

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +7,7 @@
 #include "report/figures.hpp"
 #include "report/heat_map.hpp"
 #include "report/text.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::size_t most_slices = 6, most_cells_a_side = 120;
 /// Points that differ only in the keys being drawn.
 using Slice = std::vector<const Point*>;
 
-std::vector<Slice> slices_along(const Run& run, const std::vector<std::size_t>& free_keys) {
+std::vector<Slice> slices_along(const ReportData& run, const std::vector<std::size_t>& free_keys) {
   std::map<std::vector<std::size_t>, Slice> by_other_keys;
   std::vector<std::size_t> values;
   for (const Point& point : run.points) {
@@ -63,7 +63,7 @@ PowerLaw fit_power_law(std::vector<Sample> samples) {
 }
 
 /// Draws a slice as the `rank`th of `count` series.
-void add_slice(Chart& chart, const Run& run, const Slice& slice, std::size_t key, std::size_t metric,
+void add_slice(Chart& chart, const ReportData& run, const Slice& slice, std::size_t key, std::size_t metric,
                std::size_t rank, std::size_t count) {
   const std::vector<double>& numbers = run.keys[key].numbers;
   const bool categorical = numbers.empty();
@@ -93,7 +93,7 @@ void add_slice(Chart& chart, const Run& run, const Slice& slice, std::size_t key
   const std::string_view colour = measured.style.colour;
   const PowerLaw fit = chart.log_x ? fit_power_law(measured.samples) : PowerLaw{};
   if (std::isfinite(fit.slope)) {
-    measured.label += fmt::format(": slope {}{:.2f}", fit.slope <= -0.005 ? "−" : "", std::abs(fit.slope));
+    measured.label += formatted(": slope {}{:.2f}", fit.slope <= -0.005 ? "−" : "", std::abs(fit.slope));
     panel.series.push_back({"fitted power law", {colour, 1, "6 3"}, fit.ends, false, false});
   }
   panel.series.push_back(std::move(measured));
@@ -102,7 +102,7 @@ void add_slice(Chart& chart, const Run& run, const Slice& slice, std::size_t key
     add_risk_levels(panel, placed, count == 1 ? grey : colour, categorical);
 }
 
-void add_key_figure(std::vector<Figure>& figures, const Run& run, const std::vector<Slice>& slices,
+void add_key_figure(std::vector<Figure>& figures, const ReportData& run, const std::vector<Slice>& slices,
                     std::size_t key, std::size_t metric) {
   std::vector<const Slice*> usable;
   for (const Slice& slice : slices) {
@@ -127,9 +127,9 @@ void add_key_figure(std::vector<Figure>& figures, const Run& run, const std::vec
     caption += " Slopes are least-squares fits on these axes, where all the means are positive.";
   if (shown.size() < slices.size()) {
     caption +=
-        fmt::format(" Shows {} of {} of the other keys.", shown.size(), counted(slices.size(), "setting"));
+        formatted(" Shows {} of {} of the other keys.", shown.size(), counted(slices.size(), "setting"));
   }
-  if (missing > 0) caption += fmt::format(" Leaves out {} with no final value.", counted(missing, "point"));
+  if (missing > 0) caption += formatted(" Leaves out {} with no final value.", counted(missing, "point"));
   if (swept.labels.size() > 200) caption += " Points less than two pixels apart are thinned, after the fit.";
   const std::string title = chart.y_title + " against " + swept.name;
   figures.push_back({run.metrics[metric] + "-vs-" + swept.name, title, caption, draw_chart(chart, title)});
@@ -149,7 +149,7 @@ std::vector<std::size_t> place_cells(const SweptKey& key, std::vector<std::strin
   return cells;
 }
 
-void add_heat_map(std::vector<Figure>& figures, const Run& run, const std::vector<Slice>& slices,
+void add_heat_map(std::vector<Figure>& figures, const ReportData& run, const std::vector<Slice>& slices,
                   std::size_t x_key, std::size_t y_key, std::size_t metric) {
   const Slice& slice = *std::max_element(slices.begin(), slices.end(), [&](const Slice& a, const Slice& b) {
     return count_with_mean(a, metric) < count_with_mean(b, metric);
@@ -163,21 +163,21 @@ void add_heat_map(std::vector<Figure>& figures, const Run& run, const std::vecto
     const std::size_t column = columns[point->values[x_key]], row = rows[point->values[y_key]];
     if (column == CsvReader::absent || row == CsvReader::absent) continue;
     map.values[row * map.columns.size() + column] =
-        point->status == Status::diverged ? HUGE_VAL : point->final_estimate(metric).mean;
+        point->status == Status::kDiverged ? HUGE_VAL : point->final_estimate(metric).mean;
   }
   std::string caption = "The mean at the last checkpoint.";
   if (slices.size() > 1) caption += " Shows only " + run.settings(*slice.front(), {x_key, y_key}) + ".";
   if (map.values.size() < columns.size() * rows.size()) {
-    caption += fmt::format(" Shows an even spread of {} × {} from {} × {} values.", map.columns.size(),
-                           map.rows.size(), grouped(columns.size()), grouped(rows.size()));
+    caption += formatted(" Shows an even spread of {} × {} from {} × {} values.", map.columns.size(),
+                         map.rows.size(), grouped(columns.size()), grouped(rows.size()));
   }
-  const std::string title = fmt::format("{} over {} and {}", map.value_title, map.x_title, map.y_title);
+  const std::string title = formatted("{} over {} and {}", map.value_title, map.x_title, map.y_title);
   figures.push_back({run.metrics[metric] + "-heat-map", title, caption, draw_heat_map(map, title)});
 }
 
 }  // namespace
 
-std::vector<Figure> sweep_figures(const Run& run) {
+std::vector<Figure> sweep_figures(const ReportData& run) {
   std::vector<Figure> figures;
   std::vector<std::size_t> varied;
   for (std::size_t key = 0; key < run.keys.size(); ++key) {

@@ -1,9 +1,9 @@
 #include "report/text.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+
+#include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -111,7 +111,7 @@ std::vector<std::string> wrapped(std::string_view text, double font_size, double
 std::string number(double value, int digits) {
   if (std::isnan(value)) return {};
   if (std::abs(value) < 1e12 && value == std::floor(value)) return std::to_string(std::llround(value));
-  return fmt::format("{:.{}g}", value, digits);
+  return formatted("{:.{}g}", value, digits);
 }
 
 std::string grouped(std::size_t count) {
@@ -121,7 +121,7 @@ std::string grouped(std::size_t count) {
 }
 
 std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+  return formatted("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
 }
 
 std::string file_stem(std::string_view name) {

@@ -1,10 +1,10 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "report/figures.hpp"
 #include "report/text.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -12,20 +12,20 @@ namespace {
 constexpr std::string_view time_title = "updates t";
 
 /// "Lemma E.1 as printed, upper bound".
-std::string bound_label(const Tally& tally) {
-  std::string label = tally.claim;
+std::string bound_label(const ClaimSummary& summary) {
+  std::string label = summary.claim;
   std::replace(label.begin(), label.end(), '-', ' ');
   for (std::size_t i = 0; i < label.size(); ++i) {
     if ((i == 0 || label[i - 1] == ' ') && label[i] >= 'a' && label[i] <= 'z') label[i] += 'A' - 'a';
   }
-  append_item(label, tally.form == "printed" ? "as printed" : tally.form, " ");
-  if (tally.side == "upper" || tally.side == "lower") append_item(label, tally.side + " bound");
+  append_item(label, summary.form == "printed" ? "as printed" : summary.form, " ");
+  if (summary.side == "upper" || summary.side == "lower") append_item(label, summary.side + " bound");
   return label;
 }
 
-std::string point_title(const Run& run, const Point& point) {
+std::string point_title(const ReportData& run, const Point& point) {
   std::string title = run.settings(point);
-  if (point.status != Status::ok) append_item(title, status_names[static_cast<std::size_t>(point.status)]);
+  if (point.status != Status::kOk) append_item(title, name_of(point.status));
   return title;
 }
 
@@ -55,33 +55,35 @@ void add_levels_over_curve(Panel& panel, const Point& point, const std::vector<E
   add_risk_levels(panel, ends, colour);
 }
 
-/// The tallies of `metric` with something to draw; those of one claim alone, if `claim` is given.
-std::vector<std::size_t> drawable_tallies(const Run& run, const std::string& metric, std::string_view claim) {
-  std::vector<bool> drawable(run.tallies.size());
+/// The claims of `metric` with something to draw; those of one claim alone, if `claim` is given.
+std::vector<std::size_t> drawable_tallies(const ReportData& run, const std::string& metric,
+                                          std::string_view claim) {
+  std::vector<bool> drawable(run.claims.size());
   for (const std::size_t index : run.featured) {
-    for (const BoundRow& row : run.points[index].bounds) drawable[row.tally] = true;
+    for (const BoundRow& row : run.points[index].bounds) drawable[row.summary] = true;
   }
   std::vector<std::size_t> found;
-  for (std::size_t i = 0; i < run.tallies.size(); ++i) {
-    const Tally& tally = run.tallies[i];
-    if (drawable[i] && tally.metric == metric && (claim.empty() || tally.claim == claim)) found.push_back(i);
+  for (std::size_t i = 0; i < run.claims.size(); ++i) {
+    const ClaimSummary& summary = run.claims[i];
+    if (drawable[i] && summary.metric == metric && (claim.empty() || summary.claim == claim))
+      found.push_back(i);
   }
   return found;
 }
 
 /// A claim has one colour in all the panels; its printed form is dashed, and its correction dash-dotted.
-void add_bounds(Panel& panel, const Run& run, const Point& point, const std::vector<std::size_t>& tallies,
-                bool times_t, Figure& figure) {
-  std::vector<std::string_view> claims;
+void add_bounds(Panel& panel, const ReportData& run, const Point& point,
+                const std::vector<std::size_t>& claims, bool times_t, Figure& figure) {
+  std::vector<std::string_view> names;
   Series violations{"violated here", {ink, 0, "", Marker::cross}, {}};
-  for (const std::size_t index : tallies) {
-    const Tally& tally = run.tallies[index];
-    const std::size_t rank = std::find(claims.begin(), claims.end(), tally.claim) - claims.begin();
-    if (rank == claims.size()) claims.emplace_back(tally.claim);
+  for (const std::size_t index : claims) {
+    const ClaimSummary& summary = run.claims[index];
+    const std::size_t rank = std::find(names.begin(), names.end(), summary.claim) - names.begin();
+    if (rank == names.size()) names.emplace_back(summary.claim);
     const std::string_view colour = palette[1 + rank % (palette.size() - 1)];
-    Series bound{bound_label(tally), {colour, 1.5, tally.form == "printed" ? "6 3" : "10 2.5 2 2.5"}, {}};
+    Series bound{bound_label(summary), {colour, 1.5, summary.form == "printed" ? "6 3" : "10 2.5 2 2.5"}, {}};
     for (const BoundRow& row : point.bounds) {
-      if (row.tally != index) continue;
+      if (row.summary != index) continue;
       bound.samples.push_back({row.t, times_t ? row.t * row.bound : row.bound});
       if (row.violated) violations.samples.push_back(bound.samples.back());
     }
@@ -94,31 +96,31 @@ void add_bounds(Panel& panel, const Run& run, const Point& point, const std::vec
   panel.series.push_back(std::move(violations));
 }
 
-std::string selection_note(const Run& run, std::size_t shown) {
+std::string selection_note(const ReportData& run, std::size_t shown) {
   if (shown == run.points.size()) return {};
-  return fmt::format(" Shows {} of {}; results.csv has every curve.", shown,
-                     counted(run.points.size(), "point"));
+  return formatted(" Shows {} of {}; results.csv has every curve.", shown,
+                   counted(run.points.size(), "point"));
 }
 
 /// One panel for each point. With `only_claim` it draws t times the metric, against that claim alone.
-void add_panel_figure(std::vector<Figure>& figures, const Run& run, std::size_t metric,
+void add_panel_figure(std::vector<Figure>& figures, const ReportData& run, std::size_t metric,
                       std::string_view only_claim = {}) {
   const std::string& name = run.metrics[metric];
   const bool times_t = !only_claim.empty();
-  const std::vector<std::size_t> tallies = drawable_tallies(run, name, only_claim);
+  const std::vector<std::size_t> claims = drawable_tallies(run, name, only_claim);
   Chart chart{std::string(time_title), (times_t ? "t × " : "") + metric_title(name), {}};
   Figure figure;
   for (const std::size_t index : run.featured) {
     const Point& point = run.points[index];
     const std::vector<Estimate>& curve = point.curves[metric];
     const auto is_drawn = [&](const BoundRow& row) {
-      return std::binary_search(tallies.begin(), tallies.end(), row.tally);
+      return std::binary_search(claims.begin(), claims.end(), row.summary);
     };
     if (!has_means(curve) || (times_t && std::none_of(point.bounds.begin(), point.bounds.end(), is_drawn)))
       continue;
     Panel& panel = chart.panels.emplace_back(Panel{point_title(run, point), {}});
     add_estimates(panel, curve, "measured, with 95% interval", measured_style(0), times_t);
-    add_bounds(panel, run, point, tallies, times_t, figure);
+    add_bounds(panel, run, point, claims, times_t, figure);
     if (name == "excess_risk" && !times_t) add_levels_over_curve(panel, point, curve, grey);
   }
   if (chart.panels.empty()) return;
@@ -131,14 +133,14 @@ void add_panel_figure(std::vector<Figure>& figures, const Run& run, std::size_t 
   figures.push_back(std::move(figure));
 }
 
-void add_overlay_figure(std::vector<Figure>& figures, const Run& run, std::size_t metric) {
+void add_overlay_figure(std::vector<Figure>& figures, const ReportData& run, std::size_t metric) {
   const std::string& name = run.metrics[metric];
   Panel panel;
   std::size_t shown = 0;
   for (const std::size_t index : run.featured) {
     const Point& point = run.points[index];
     // A diverged curve would flatten the others; it has its own panel.
-    if (point.status == Status::diverged || !has_means(point.curves[metric])) continue;
+    if (point.status == Status::kDiverged || !has_means(point.curves[metric])) continue;
     const Style style = measured_style(shown++);
     add_estimates(panel, point.curves[metric], point_title(run, point), style, false);
     if (name == "excess_risk") add_levels_over_curve(panel, point, point.curves[metric], style.colour);
@@ -151,7 +153,7 @@ void add_overlay_figure(std::vector<Figure>& figures, const Run& run, std::size_
 
 }  // namespace
 
-std::vector<Figure> time_figures(const Run& run) {
+std::vector<Figure> time_figures(const ReportData& run) {
   std::vector<Figure> figures;
   for (std::size_t metric = 0; metric < run.metrics.size(); ++metric) {
     add_panel_figure(figures, run, metric);

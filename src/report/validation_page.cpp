@@ -1,10 +1,10 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "report/page.hpp"
 #include "report/text.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -15,7 +15,7 @@ void add_scoreboard(Page& page, CsvReader csv) {
   const std::size_t claim = csv.column("claim"), form = csv.column("form"), verdict = csv.column("verdict"),
                     ratio = csv.column("ratio"), where = csv.column("where"), note = csv.column("note");
   Table table{{"claim", "form", "verdict", "ratio", "where, and notes"}};
-  std::array<std::size_t, verdict_names.size()> counts{};
+  std::array<std::size_t, kVerdictNames.size()> counts{};
   while (csv.next()) {
     const Verdict found = verdict_in(csv, verdict);
     ++counts[static_cast<std::size_t>(found)];
@@ -24,12 +24,13 @@ void add_scoreboard(Page& page, CsvReader csv) {
                           plain(csv.text(where)) + small_print(csv.text(note))});
   }
   std::string summary;
-  for (std::size_t v = 0; v < counts.size(); ++v) {
-    if (counts[v] > 0) append_item(summary, fmt::format("{} {}", counts[v], verdict_names[v]));
+  for (const Verdict each : verdicts_worst_first) {
+    const std::size_t count = counts[static_cast<std::size_t>(each)];
+    if (count > 0) append_item(summary, formatted("{} {}", count, name_of(each)));
   }
   page.heading("Scoreboard");
-  page.paragraph(fmt::format("{}{}{}. The ratio is the tightest one of measurement to bound.",
-                             counted(table.rows.size(), "statement"), summary.empty() ? "" : ": ", summary));
+  page.paragraph(formatted("{}{}{}. The ratio is the tightest one of measurement to bound.",
+                           counted(table.rows.size(), "statement"), summary.empty() ? "" : ": ", summary));
   page.table(table);
 }
 
@@ -75,7 +76,7 @@ void add_preconditioners(Page& page, CsvReader csv) {
 }
 
 /// Figures with bounds, those that show a violation first; without any, the plainest view of the run.
-std::vector<Figure> telling_figures(const Run& run) {
+std::vector<Figure> telling_figures(const ReportData& run) {
   std::vector<Figure> figures = time_figures(run);
   if (std::any_of(figures.begin(), figures.end(), [](const Figure& figure) { return figure.has_bounds; })) {
     std::erase_if(figures, [](const Figure& figure) { return !figure.has_bounds; });
@@ -90,13 +91,13 @@ std::vector<Figure> telling_figures(const Run& run) {
 
 void add_study(Page& page, const Study& study, const std::filesystem::path& folder) {
   const Manifest manifest = read_manifest(folder / study.folder);
-  const Run run = read_run(folder / study.folder, manifest.swept_keys);
+  const ReportData run = read_run(folder / study.folder, manifest.swept_keys);
   std::vector<Figure> figures = telling_figures(run);
   for (Figure& figure : figures) figure.name = study.name + "-" + figure.name;
   page.heading(study.title.empty() ? study.name : study.title);
-  page.paragraph(fmt::format("Study {}, of {}. Its results are in {}.{}", study.name,
-                             counted(run.points.size(), "point"), study.folder.string(),
-                             figures.empty() ? " There are no curves to draw." : ""));
+  page.paragraph(formatted("Study {}, of {}. Its results are in {}.{}", study.name,
+                           counted(run.points.size(), "point"), study.folder.string(),
+                           figures.empty() ? " There are no curves to draw." : ""));
   page.figures(std::move(figures));
 }
 

@@ -6,16 +6,6 @@
 namespace twinsgd {
 namespace {
 
-bool reads_as_formula(std::string_view text) {
-  const std::size_t start = text.find_first_not_of(' ');
-  if (start == std::string_view::npos ||
-      std::string_view("=+-@\t\r").find(text[start]) == std::string_view::npos)
-    return false;
-  double number = 0;
-  return std::from_chars(text.data(), text.data() + text.size(), number).ptr != text.data() + text.size() ||
-         !std::isfinite(number);
-}
-
 template <class T>
 void add_digits(std::string& row, T value) {
   char digits[32];
@@ -51,13 +41,16 @@ void add_text(std::string& row, std::string_view text) {
 }
 
 CsvRows csv_headers(const std::vector<std::string>& swept_keys) {
-  std::string lead = "point,";
+  std::string lead;
+  add_text(lead, column::kPoint);
   for (const std::string& key : swept_keys) add_text(lead, key);
-  CsvRows headers{lead + "t,metric,mean,stderr,ci_low,ci_high,replicates,effective_replicates,exact\n",
-                  lead + "t,claim,form,metric,bound,mean,verdict,reason,side\n", lead + "status,reason,"};
+  CsvRows headers{lead, lead, lead};
+  for (const std::string_view name : column::kOfResults) add_text(headers.results, name);
+  for (const std::string_view name : column::kOfClaims) add_text(headers.claims, name);
+  for (const std::string_view name : column::kOfPoints) add_text(headers.points, name);
   const Facts none;
   visit_facts(none, [&](const char* column, const auto&) { add_text(headers.points, column); });
-  end_row(headers.points);
+  for (std::string* header : {&headers.results, &headers.claims, &headers.points}) end_row(*header);
   return headers;
 }
 

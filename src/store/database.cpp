@@ -1,10 +1,10 @@
 #include "store/database.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
@@ -63,8 +63,8 @@ Database::Database(std::filesystem::path path, bool create) : path_(std::move(pa
     return;
   }
   sqlite3_close(handle_);
-  throw RuntimeError(fmt::format("cannot open {}: {}; check the folder's permissions and free space",
-                                 path_.string(), sqlite3_errstr(status)));
+  throw RuntimeError(formatted("cannot open {}: {}; check the folder's permissions and free space",
+                               path_.string(), sqlite3_errstr(status)));
 }
 
 Database::~Database() {
@@ -86,15 +86,15 @@ void Database::damaged(std::string_view detail) const { refuse_damaged_store(pat
 
 void refuse_damaged_store(const std::filesystem::path& path, std::string_view detail) {
   throw InputError(
-      fmt::format("{} is damaged or is not a twinsgd store ({}). It was left untouched; restore it, move it "
-                  "away to start again, or choose another --out",
-                  path.string(), detail));
+      formatted("{} is damaged or is not a twinsgd store ({}). It was left untouched; restore it, move it "
+                "away to start again, or choose another --out",
+                path.string(), detail));
 }
 
 void Database::check(int status) const {
   if (status == SQLITE_OK) return;
   if (const std::string cause = why_locks_fail(path_.parent_path()); !cause.empty()) {
-    throw RuntimeError(fmt::format(
+    throw RuntimeError(formatted(
         "{} is on a file system without locks ({}), which the store needs; choose an --out on another, such "
         "as a local disk, or have this one mounted with locks (Lustre: -o flock; NFS: run its lock service)",
         path_.string(), cause));
@@ -107,9 +107,9 @@ void Database::check(int status) const {
   if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR)
     damaged(sqlite3_errmsg(handle_));
   throw RuntimeError(
-      fmt::format("cannot write {}: {}; free some disk space or mend the fault, then repeat the command to "
-                  "resume",
-                  path_.string(), sqlite3_errmsg(handle_)));
+      formatted("cannot write {}: {}; free some disk space or mend the fault, then repeat the command to "
+                "resume",
+                path_.string(), sqlite3_errmsg(handle_)));
 }
 
 }  // namespace twinsgd

@@ -1,10 +1,9 @@
 #include "store/output_folder.hpp"
 
-#include <fmt/format.h>
-
 #include <fstream>
 
 #include "store/unlisted_files.hpp"
+#include "support/format.hpp"
 #include "support/hash.hpp"
 
 namespace twinsgd {

@@ -1,11 +1,10 @@
 #include "store/store.hpp"
 
-#include <fmt/format.h>
-
 #include <bit>
 #include <cstring>
 
 #include "support/files.hpp"
+#include "support/format.hpp"
 #include "support/hash.hpp"
 #include "twinsgd/error.hpp"
 
@@ -26,7 +25,7 @@ CREATE TABLE records(name TEXT PRIMARY KEY, checksum TEXT NOT NULL, body BLOB NO
 
 std::string node_checksum(std::string_view key, std::string_view backend, u64 first, u64 count,
                           std::string_view moments) {
-  return hash_of(fmt::format("{} {} {} {} {}", key, backend, first, count, hash_of(moments)));
+  return hash_of(formatted("{} {} {} {} {}", key, backend, first, count, hash_of(moments)));
 }
 
 std::int64_t single_number(Database& database, const char* sql) {
@@ -63,8 +62,8 @@ Store::Store(const std::filesystem::path& folder, Mode mode)
   // A rollback journal, unlike a write-ahead log, works on a cluster's network file system.
   database_.execute(mode == Mode::kWrite ? "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE" : "BEGIN");
   if (mode == Mode::kWrite && std::filesystem::file_size(database_.path()) == 0) {
-    database_.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", kApplicationId,
-                                  kFormatVersion, kSchema));
+    database_.execute(formatted("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", kApplicationId,
+                                kFormatVersion, kSchema));
   } else {
     verify();
   }
@@ -74,7 +73,7 @@ void Store::verify() {
   if (single_number(database_, "PRAGMA application_id") != kApplicationId)
     database_.damaged("it lacks twinsgd's mark");
   if (const auto format = single_number(database_, "PRAGMA user_version"); format != kFormatVersion) {
-    throw InputError(fmt::format(
+    throw InputError(formatted(
         "{} has format {}, and this twinsgd reads format {}; upgrade twinsgd, or choose another --out",
         database_.path().string(), format, kFormatVersion));
   }

@@ -1,7 +1,6 @@
 #include "support/files.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 #include <link.h>
 
 #include <cerrno>
@@ -9,14 +8,15 @@
 #include <random>
 #include <utility>
 
+#include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
 namespace {
 
 [[noreturn]] void fail_to_write(const std::filesystem::path& path) {
-  throw RuntimeError(fmt::format("cannot write {}: {}; mend that, then repeat the command", path.string(),
-                                 std::generic_category().message(errno)));
+  throw RuntimeError(formatted("cannot write {}: {}; mend that, then repeat the command", path.string(),
+                               std::generic_category().message(errno)));
 }
 
 std::string draft_prefix(const std::filesystem::path& path) {
@@ -27,7 +27,7 @@ std::string draft_prefix(const std::filesystem::path& path) {
 
 AtomicFile::AtomicFile(std::filesystem::path path)
     : path_(std::move(path)),
-      draft_(path_.parent_path() / fmt::format("{}{:08x}", draft_prefix(path_), std::random_device()())),
+      draft_(path_.parent_path() / formatted("{}{:08x}", draft_prefix(path_), std::random_device()())),
       file_(std::fopen(draft_.c_str(), "wbxe")) {
   if (file_ == nullptr) fail_to_write(path_);
 }
@@ -95,8 +95,8 @@ void make_folder(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (!error) return;
-  const std::string message = fmt::format("cannot make the folder {}: {}; choose another with --out",
-                                          folder.string(), error.message());
+  const std::string message =
+      formatted("cannot make the folder {}: {}; choose another with --out", folder.string(), error.message());
   if (error == std::errc::no_space_on_device) throw RuntimeError(message);
   throw InputError(message);
 }

@@ -1,19 +1,18 @@
 #include "support/hash.hpp"
 
-#include <fmt/format.h>
-
 #include <fstream>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "kernels/cpu/interruption.hpp"
+#include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
 namespace {
 
-std::string hexadecimal(XXH128_hash_t hash) { return fmt::format("{:016x}{:016x}", hash.high64, hash.low64); }
+std::string hexadecimal(XXH128_hash_t hash) { return formatted("{:016x}{:016x}", hash.high64, hash.low64); }
 
 }  // namespace
 

@@ -1,6 +1,6 @@
 #include "theory/bound.hpp"
 
-#include <fmt/format.h>
+#include "support/format.hpp"
 
 namespace twinsgd {
 
@@ -18,15 +18,9 @@ Bound&& Bound::plus(double coefficient, Metric metric, double power) && {
 
 Bound&& Bound::provided(const char* what, double actual, Limit limit) && {
   if (unmet.empty() && !limit.met_by(actual)) {
-    unmet = fmt::format("needs {} {} {:.7g}, but it is {:.7g}", what, limit.relation, limit.value, actual);
+    unmet = formatted("needs {} {} {:.7g}, but it is {:.7g}", what, limit.relation, limit.value, actual);
   }
   return std::move(*this);
 }
-
-const char* name_of(Status status) { return std::array{"ok", "diverged", "invalid", "partial"}[int(status)]; }
-const char* name_of(Verdict verdict) {
-  return std::array{"holds", "violated", "inconclusive", "not-applicable"}[int(verdict)];
-}
-const char* name_of(Side side) { return std::array{"upper", "lower", "equal"}[int(side)]; }
 
 }  // namespace twinsgd

@@ -1,8 +1,8 @@
 #include "theory/claims.hpp"
 
-#include <fmt/format.h>
-
 #include "kernels/cpu/interruption.hpp"
+#include "support/format.hpp"
+#include "theory/scope.hpp"
 
 namespace twinsgd {
 namespace {
@@ -10,35 +10,47 @@ namespace {
 struct Claim {
   const char* name;
   Metric metric;
+  Side side;
   bool has_correction;
-  Bounds (*bounds)(const Point&, Form);
+  const Scope& scope;
+  Bounds (*bounds)(const SweepPoint&, Form);
 };
 
-constexpr Claim kClaims[] = {
-    {"lemma-4.4", kStabilityH, false, stability_in_H},
-    {"lemma-4.4", kStabilityPinv, false, stability_in_Pinv},
-    {"lemma-5.2", kExcessRisk, true, single_pass_lower_bound},
-    {"eq-3", kGeneralizationGap, false, gap_equals_stability},
-    {"lemma-4.3", kExcessRisk, true, risk_from_stability},
-    {"prop-4.6", kExcessRisk, true, risk_in_Pinv},
-    {"prop-4.8", kExcessRisk, true, risk_in_H},
-    {"lemma-e.1", kExcessRisk, true, risk_in_any_norm},
-    {"prop-4.10", kExcessRisk, true, risk_under_PL},
-    {"cor-5.3", kExcessRisk, true, lower_bound_for_bad_P},
-    {"cor-5.4", kExcessRisk, true, lower_bound_for_bad_H},
-    {"lemma-d.5", kEmpiricalExcessRisk, true, optimisation_error},
-};
+const std::vector<Claim>& all_claims() {
+  // These are the models whose constants alpha, beta and Sigma are known to meet the paper's assumptions.
+  static const std::vector<ModelKind> models = {Quadratic{}, LinearPredictor<Logistic>{}, Warped{}};
+  static const Scope multipass = Scope::plain_sgd(models, {WithReplacement{}});
+  static const Scope any_pass = Scope::plain_sgd(models, {WithReplacement{}, SinglePass{}});
+  static const Scope section_5 = Scope::plain_sgd({Quadratic{}}, {SinglePass{}});
+  static const Scope everything;
+  static const std::vector<Claim> claims = {
+      {"lemma-4.4", kStabilityH, Side::kUpper, false, multipass, stability_in_H},
+      {"lemma-4.4", kStabilityPinv, Side::kUpper, false, multipass, stability_in_Pinv},
+      {"lemma-5.2", kExcessRisk, Side::kLower, true, section_5, single_pass_lower_bound},
+      {"eq-3", kGeneralizationGap, Side::kEqual, false, everything, gap_equals_stability},
+      {"lemma-4.3", kExcessRisk, Side::kUpper, true, any_pass, risk_from_stability},
+      {"prop-4.6", kExcessRisk, Side::kUpper, true, multipass, risk_in_Pinv},
+      {"prop-4.8", kExcessRisk, Side::kUpper, true, multipass, risk_in_H},
+      {"lemma-e.1", kExcessRisk, Side::kUpper, true, multipass, risk_in_any_norm},
+      {"prop-4.10", kExcessRisk, Side::kUpper, true, any_pass, risk_under_PL},
+      {"cor-5.3", kExcessRisk, Side::kLower, true, section_5, lower_bound_for_bad_P},
+      {"cor-5.4", kExcessRisk, Side::kLower, true, section_5, lower_bound_for_bad_H},
+      {"lemma-d.5", kEmpiricalExcessRisk, Side::kUpper, true, multipass, optimisation_error},
+  };
+  return claims;
+}
 
 }  // namespace
 
-std::vector<ClaimRow> claim_rows(const Point& point) {
+std::vector<ClaimRow> claim_rows(const SweepPoint& point) {
   const std::size_t last = point.problem->checkpoints.size() - 1;
   std::vector<ClaimRow> rows;
-  for (const Claim& claim : kClaims) {
+  for (const Claim& claim : all_claims()) {
     if (!point.problem->asks(claim.metric)) continue;
+    const std::string outside = claim.scope.unmet_by(*point.problem);
     for (const Form form : {Form::kPrinted, Form::kCorrected}) {
       if (form == Form::kCorrected && !claim.has_correction) continue;
-      Bounds bounds = claim.bounds(point, form);
+      Bounds bounds = outside.empty() ? claim.bounds(point, form) : Bounds{inapplicable(outside, claim.side)};
       if (bounds.size() > 1 && !bounds.back().unmet.empty() && bounds.back().unmet == bounds.front().unmet) {
         bounds = {inapplicable(bounds.back().unmet, bounds.back().side)};
       }
@@ -65,13 +77,10 @@ std::vector<StepSums> step_sums(const Schedule& schedule, const std::vector<u64>
         decay * sums.decayed_squares + eta * eta * series * (count == 1 ? decay : std::exp(-rate * eta));
   };
   for (const u64 t : checkpoints) {
-    if (const u64 flat = std::min(t, schedule.flat_until); flat > k) {
-      take(schedule.eta, double(flat - k));
-      k = flat;
-    }
-    for (; k < t; ++k) {
+    for (u64 end = 0; k < t; k = end) {
       if (k % 65536 == 0) stop_if_asked();
-      take(schedule.at(k), 1);
+      end = schedule.constant_until(k, t);
+      take(schedule.at(k), double(end - k));
     }
     sums.t = double(t);
     all.push_back(sums);
@@ -79,27 +88,25 @@ std::vector<StepSums> step_sums(const Schedule& schedule, const std::vector<u64>
   return all;
 }
 
-std::string needs_replacement(const Point& point) {
-  return point.problem->single_pass ? "needs sampling with replacement" : "";
-}
-
-std::string needs_contraction(const Point& point, double theta) {
-  if (point.problem->single_pass) return needs_replacement(point);
+std::string needs_contraction(const SweepPoint& point, double theta) {
   if (point.geometry->alpha == 0) return "needs a strongly convex loss";
   return upper(0).provided("the alignment constant C", point.geometry->alignment(theta), above(0)).unmet;
 }
 
-std::string needs_schedule(const Point& point, const Schedule& schedule, const char* name) {
-  for (const u64 k : {u64(0), point.problem->steps() - 1}) {
-    if (std::abs(point.problem->schedule.at(k) - schedule.at(k)) <= 1e-9 * schedule.at(k)) continue;
-    return fmt::format("needs the step min({:.6g}, {:.6g}/(k+1)) of schedule.kind = {}", schedule.eta,
-                       schedule.c, name);
+std::string needs_schedule(const SweepPoint& point, const Schedule& schedule, const char* name) {
+  const Schedule& own = point.problem->schedule;
+  const u64 last = point.problem->steps() - 1;
+  // Two schedules of the form min(eta, c / (k + 1)) that agree at both ends agree throughout.
+  for (u64 k = 0; k <= last; k += own.list().empty() ? std::max<u64>(last, 1) : 1) {
+    if (std::abs(own.at(k) - schedule.at(k)) <= 1e-9 * schedule.at(k)) continue;
+    return formatted("needs the step min({:.6g}, {:.6g}/(k+1)) of schedule.kind = {}", schedule.sizes().first,
+                     schedule.sizes().c, name);
   }
   return "";
 }
 
-std::string needs_metric(const Point& point, Metric metric) {
-  return point.problem->asks(metric) ? "" : fmt::format("needs the metric {}", metric_names()[metric]);
+std::string needs_metric(const SweepPoint& point, Metric metric) {
+  return point.problem->asks(metric) ? "" : formatted("needs the metric {}", name_of(metric));
 }
 
 }  // namespace twinsgd

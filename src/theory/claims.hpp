@@ -1,33 +1,35 @@
 // The paper's claims about a simulation. docs/claims.md states each, and proves the corrections.
 #pragma once
 
-#include "model/point.hpp"
+#include "problem/sweep_point.hpp"
+#include "schedules/paper.hpp"
 #include "theory/bound.hpp"
 
 namespace twinsgd {
 
 /// The rows of every claim about the point's metrics. A claim that applies at no checkpoint gets one
 /// row, at the last.
-std::vector<ClaimRow> claim_rows(const Point& point);
+std::vector<ClaimRow> claim_rows(const SweepPoint& point);
 
-/// A claim gives one bound for each checkpoint, or a single one that says why it never applies.
+/// A claim gives one bound for each checkpoint, or a single one that says why it never applies. It is asked
+/// only about points within its Scope, which the table in claims.cpp gives.
 using Bounds = std::vector<Bound>;
 enum class Form { kPrinted, kCorrected };
 
-Bounds stability_in_H(const Point& point, Form form);
-Bounds stability_in_Pinv(const Point& point, Form form);
-Bounds gap_equals_stability(const Point& point, Form form);
-Bounds risk_from_stability(const Point& point, Form form);
+Bounds stability_in_H(const SweepPoint& point, Form form);
+Bounds stability_in_Pinv(const SweepPoint& point, Form form);
+Bounds gap_equals_stability(const SweepPoint& point, Form form);
+Bounds risk_from_stability(const SweepPoint& point, Form form);
 
-Bounds risk_in_Pinv(const Point& point, Form form);
-Bounds risk_in_H(const Point& point, Form form);
-Bounds risk_in_any_norm(const Point& point, Form form);
-Bounds risk_under_PL(const Point& point, Form form);
-Bounds optimisation_error(const Point& point, Form form);
+Bounds risk_in_Pinv(const SweepPoint& point, Form form);
+Bounds risk_in_H(const SweepPoint& point, Form form);
+Bounds risk_in_any_norm(const SweepPoint& point, Form form);
+Bounds risk_under_PL(const SweepPoint& point, Form form);
+Bounds optimisation_error(const SweepPoint& point, Form form);
 
-Bounds single_pass_lower_bound(const Point& point, Form form);
-Bounds lower_bound_for_bad_P(const Point& point, Form form);
-Bounds lower_bound_for_bad_H(const Point& point, Form form);
+Bounds single_pass_lower_bound(const SweepPoint& point, Form form);
+Bounds lower_bound_for_bad_P(const SweepPoint& point, Form form);
+Bounds lower_bound_for_bad_H(const SweepPoint& point, Form form);
 
 struct StepSums {
   double t = 0;
@@ -39,7 +41,7 @@ struct StepSums {
 std::vector<StepSums> step_sums(const Schedule& schedule, const std::vector<u64>& checkpoints, double rate);
 
 template <class BoundAt>
-Bounds at_checkpoints(const Point& point, double rate, BoundAt bound_at) {
+Bounds at_checkpoints(const SweepPoint& point, double rate, BoundAt bound_at) {
   Bounds bounds;
   for (const StepSums& sums : step_sums(point.problem->schedule, point.problem->checkpoints, rate))
     bounds.push_back(bound_at(sums));
@@ -47,9 +49,8 @@ Bounds at_checkpoints(const Point& point, double rate, BoundAt bound_at) {
 }
 
 /// Each is empty if the hypothesis holds, and otherwise says how it fails.
-std::string needs_replacement(const Point& point);
-std::string needs_contraction(const Point& point, double theta);
-std::string needs_schedule(const Point& point, const Schedule& schedule, const char* name);
-std::string needs_metric(const Point& point, Metric metric);
+std::string needs_contraction(const SweepPoint& point, double theta);
+std::string needs_schedule(const SweepPoint& point, const Schedule& schedule, const char* name);
+std::string needs_metric(const SweepPoint& point, Metric metric);
 
 }  // namespace twinsgd

@@ -3,8 +3,9 @@
 // and the iterate's covariance is N_jl (m_j m_l / n + (1 - 1/n) Q_jl), or N_jl Q_jl in a single pass.
 #include "theory/exact.hpp"
 
+#include "geometry/linear.hpp"
 #include "kernels/cpu/interruption.hpp"
-#include "model/linear.hpp"
+#include "theory/scope.hpp"
 
 namespace twinsgd {
 namespace {
@@ -39,7 +40,7 @@ class Recursion {
         Q_(Matrix::Zero(dense ? rate_.size() : 0, dense ? rate_.size() : 0)) {}
 
   void advance_to(u64 t) {
-    const u64 flat = std::min(t, problem_.schedule.flat_until);
+    const u64 flat = std::min(t, problem_.schedule.sizes().flat_until);
     // A closed form costs about as much as this many single updates.
     if (flat > k_ + 64) leap(flat - k_);
     for (; k_ < t; ++k_) {
@@ -64,10 +65,10 @@ class Recursion {
   Matrix dense_spread() const { return share() * m_.matrix() * m_.matrix().transpose() + (1 - share()) * Q_; }
 
  private:
-  double share() const { return problem_.single_pass ? 0 : 1.0 / problem_.n; }
+  double share() const { return problem_.method.order.is<SinglePass>() ? 0 : 1.0 / problem_.n; }
 
   void leap(u64 count) {
-    const double eta = problem_.schedule.eta;
+    const double eta = problem_.schedule.at(0);
     const auto second_moment = [&](double& q, double x, double y) {
       const Geometric both = geometric(x + y - x * y, count);
       q = (q == 0 ? 0 : both.power * q) + eta * eta * both.sum;
@@ -98,16 +99,17 @@ Matrix euclidean_coupling(const Space& space) {
 
 }  // namespace
 
-std::vector<double> exact_values(const Point& point) {
+std::vector<double> exact_values(const SweepPoint& point) {
   const Problem& problem = *point.problem;
   const Space& space = *problem.space;
   const Geometry& geometry = *point.geometry;
   std::vector<double> values(problem.cells(), kNoValue);
-  if (space.model != ModelKind::kQuadratic) return values;
+  static const Scope scope = Scope::plain_sgd({Quadratic{}}, {WithReplacement{}, SinglePass{}});
+  if (!scope.unmet_by(problem).empty()) return values;
 
   // Only the Euclidean norm can see the off-diagonal entries, and only if the noise has some too.
   const bool coupled = problem.asks_dense_norm(kStabilityI) && !space.colour.empty();
-  const double decaying = double(problem.steps() - std::min(problem.steps(), problem.schedule.flat_until));
+  const double decaying = double(problem.steps() - problem.schedule.constant_until(0, problem.steps()));
   const bool dense =
       coupled && (decaying + 64.0 * double(problem.checkpoints.size())) * space.d * space.d <= kMostDenseWork;
   const Matrix coupling = dense ? euclidean_coupling(space) : Matrix();

@@ -4,15 +4,10 @@
 namespace twinsgd {
 namespace {
 
-std::string needs_section_5(const Point& point) {
-  if (point.problem->space->model != ModelKind::kQuadratic) return "needs the quadratic model";
-  if (!point.problem->single_pass) return "needs a single pass";
-  return needs_schedule(point, lower_bound_schedule(*point.geometry), "lemma-5.2");
-}
-
 template <class BoundAt>
-Bounds in_section_5(const Point& point, const std::string& also_unmet, BoundAt bound_at) {
-  if (auto unmet = needs_section_5(point); !unmet.empty()) return {inapplicable(unmet, Side::kLower)};
+Bounds in_section_5(const SweepPoint& point, const std::string& also_unmet, BoundAt bound_at) {
+  if (auto unmet = needs_schedule(point, lower_bound_schedule(*point.geometry), "lemma-5.2"); !unmet.empty())
+    return {inapplicable(unmet, Side::kLower)};
   if (!also_unmet.empty()) return {inapplicable(also_unmet, Side::kLower)};
   Bounds bounds;
   for (const u64 t : point.problem->checkpoints) bounds.push_back(bound_at(double(t)));
@@ -22,7 +17,7 @@ Bounds in_section_5(const Point& point, const std::string& also_unmet, BoundAt b
 }  // namespace
 
 /// Lemma 5.2.
-Bounds single_pass_lower_bound(const Point& point, Form form) {
+Bounds single_pass_lower_bound(const SweepPoint& point, Form form) {
   const Geometry& g = *point.geometry;
   const double scale = g.trace_PMPSigma(0) / g.alpha;
   return in_section_5(point, "", [&](double t) -> Bound {
@@ -34,7 +29,7 @@ Bounds single_pass_lower_bound(const Point& point, Form form) {
 }
 
 /// Corollary 5.3, on the problem rescaled so that the largest eigenvalue of H is 1.
-Bounds lower_bound_for_bad_P(const Point& point, Form form) {
+Bounds lower_bound_for_bad_P(const SweepPoint& point, Form form) {
   const Geometry& g = *point.geometry;
   const PreconditionerSpec& P = point.settings.preconditioner;
   const double epsilon = P.parameter;
@@ -48,7 +43,7 @@ Bounds lower_bound_for_bad_P(const Point& point, Form form) {
 }
 
 /// Corollary 5.4, rescaled likewise.
-Bounds lower_bound_for_bad_H(const Point& point, Form form) {
+Bounds lower_bound_for_bad_H(const SweepPoint& point, Form form) {
   const Geometry& g = *point.geometry;
   // Sigma is a multiple of H^1/2 q_1 q_1^T H^1/2 exactly when only the fastest modes have noise.
   const bool only_fastest = g.noise_moment(1) > g.lmax * g.noise_moment(0) * (1 - 1e-9);

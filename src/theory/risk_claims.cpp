@@ -5,12 +5,12 @@ namespace twinsgd {
 namespace {
 
 /// At least E[f_S(x_0) - min f_S], by the PL condition at the optimum; equal to it on the quadratic.
-double initial_error(const Point& point) {
+double initial_error(const SweepPoint& point) {
   return point.start_excess_risk + point.geometry->tau() / (2 * point.geometry->mu * point.problem->n);
 }
 
 /// Lemma E.1, which is Proposition 4.6 at theta = 1 and Proposition 4.8 at theta = 0.
-Bounds risk_bound(const Point& point, Form form, double theta, const char* schedule, bool as_prop_4_6) {
+Bounds risk_bound(const SweepPoint& point, Form form, double theta, const char* schedule, bool as_prop_4_6) {
   const Geometry& g = *point.geometry;
   if (auto unmet = needs_contraction(point, theta); !unmet.empty()) return {inapplicable(unmet)};
   if (auto unmet = needs_schedule(point, risk_bound_schedule(g, theta), schedule); !unmet.empty())
@@ -37,14 +37,16 @@ Bounds risk_bound(const Point& point, Form form, double theta, const char* sched
 
 }  // namespace
 
-Bounds risk_in_Pinv(const Point& point, Form form) { return risk_bound(point, form, 1, "prop-4.6", true); }
-Bounds risk_in_H(const Point& point, Form form) { return risk_bound(point, form, 0, "prop-4.8", false); }
-Bounds risk_in_any_norm(const Point& point, Form form) {
+Bounds risk_in_Pinv(const SweepPoint& point, Form form) {
+  return risk_bound(point, form, 1, "prop-4.6", true);
+}
+Bounds risk_in_H(const SweepPoint& point, Form form) { return risk_bound(point, form, 0, "prop-4.8", false); }
+Bounds risk_in_any_norm(const SweepPoint& point, Form form) {
   return risk_bound(point, form, point.settings.schedule.theta, "lemma-e.1", false);
 }
 
 /// Proposition 4.10, with the PL condition in the norm H^-1.
-Bounds risk_under_PL(const Point& point, Form form) {
+Bounds risk_under_PL(const SweepPoint& point, Form form) {
   if (auto unmet = needs_metric(point, kEmpiricalExcessRisk); !unmet.empty()) return {inapplicable(unmet)};
   const Geometry& g = *point.geometry;
   if (form == Form::kPrinted && g.least_relative_noise <= 0)
@@ -62,18 +64,17 @@ Bounds risk_under_PL(const Point& point, Form form) {
 }
 
 /// Lemma D.5. As printed it borrows Lemma 4.4's sum of squared steps, taken here in the norm P^-1.
-Bounds optimisation_error(const Point& point, Form form) {
+Bounds optimisation_error(const SweepPoint& point, Form form) {
   const Geometry& g = *point.geometry;
   const bool printed = form == Form::kPrinted;
-  if (auto unmet = printed ? needs_contraction(point, 1) : needs_replacement(point); !unmet.empty())
-    return {inapplicable(unmet)};
+  if (auto unmet = printed ? needs_contraction(point, 1) : ""; !unmet.empty()) return {inapplicable(unmet)};
   const double trace = g.trace_PMPSigma(0);
   return at_checkpoints(
       point, printed ? g.contraction_rate(1) / 4 : g.lmin * g.mu, [&](const StepSums& steps) {
         const double squares = printed ? steps.decayed_squares : steps.later_decayed_squares;
         return upper(std::exp(-g.lmin * g.mu * steps.total) * initial_error(point) +
                      g.beta / 2 * trace * squares)
-            .provided("the step size", point.problem->schedule.at(0), at_most(1 / (g.beta * g.lmax)));
+            .provided("the step size", point.problem->schedule.largest(), at_most(1 / (g.beta * g.lmax)));
       });
 }
 

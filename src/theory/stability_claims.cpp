@@ -5,7 +5,7 @@ namespace twinsgd {
 namespace {
 
 /// Lemma 4.4: on-average parameter stability in the norm M_theta.
-Bounds stability_bound(const Point& point, double theta) {
+Bounds stability_bound(const SweepPoint& point, double theta) {
   if (auto unmet = needs_contraction(point, theta); !unmet.empty()) return {inapplicable(unmet)};
   const Geometry& g = *point.geometry;
   const double n = point.problem->n;
@@ -13,7 +13,7 @@ Bounds stability_bound(const Point& point, double theta) {
   const double trace = g.trace_PMPSigma(theta);
   const Bound hypotheses = upper(0)
                                .provided("the sample size n", n, at_least(8 * g.beta * g.lmax / r))
-                               .provided("the step size", point.problem->schedule.at(0),
+                               .provided("the step size", point.problem->schedule.largest(),
                                          at_most(std::min(g.largest_step(theta), 1 / r)));
   if (!hypotheses.unmet.empty()) return {inapplicable(hypotheses.unmet)};
   return at_checkpoints(point, r / 4, [&](const StepSums& steps) {
@@ -25,18 +25,18 @@ Bounds stability_bound(const Point& point, double theta) {
 
 }  // namespace
 
-Bounds stability_in_H(const Point& point, Form) { return stability_bound(point, 0); }
-Bounds stability_in_Pinv(const Point& point, Form) { return stability_bound(point, 1); }
+Bounds stability_in_H(const SweepPoint& point, Form) { return stability_bound(point, 0); }
+Bounds stability_in_Pinv(const SweepPoint& point, Form) { return stability_bound(point, 1); }
 
 /// Eq. 3: the generalisation gap is the mean change of loss on the replaced point.
-Bounds gap_equals_stability(const Point& point, Form) {
+Bounds gap_equals_stability(const SweepPoint& point, Form) {
   if (auto unmet = needs_metric(point, kLossStability); !unmet.empty())
     return {inapplicable(unmet, Side::kEqual)};
   return Bounds(point.problem->checkpoints.size(), Bound{Side::kEqual, 0, {}, {}}.plus(1, kLossStability));
 }
 
 /// Lemma 4.3, in the norm H if that is measured and otherwise in P^-1.
-Bounds risk_from_stability(const Point& point, Form form) {
+Bounds risk_from_stability(const SweepPoint& point, Form form) {
   const Metric stability =
       !point.problem->asks(kStabilityH) && point.problem->asks(kStabilityPinv) ? kStabilityPinv : kStabilityH;
   for (const Metric metric : {kEmpiricalExcessRisk, stability}) {

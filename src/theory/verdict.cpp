@@ -1,7 +1,6 @@
 #include "theory/verdict.hpp"
 
-#include <fmt/format.h>
-
+#include "support/format.hpp"
 #include "theory/interval.hpp"
 
 namespace twinsgd {
@@ -34,7 +33,7 @@ void decide(Judgement& judgement, Interval left, Interval right) {
                       : spread <= 0.25 ? Verdict::kHolds
                                        : Verdict::kInconclusive;
   if (judgement.verdict == Verdict::kHolds)
-    judgement.reason = fmt::format("the sides agree, within {:.2g}%", 100 * spread);
+    judgement.reason = formatted("the sides agree, within {:.2g}%", 100 * spread);
   if (judgement.verdict == Verdict::kInconclusive)
     judgement.reason = "the sides agree, but their errors exceed 25%";
 }
@@ -63,8 +62,8 @@ Judgement judge(const Bound& bound, Metric metric, const Measured& measured) {
   } else if (!measured.trusted) {
     judgement.reason = "the point's intervals cannot be trusted; points.csv says why";
   } else if (!(effective >= kFewReplicates)) {
-    judgement.reason = fmt::format("only {:.0f} effective replicates; a verdict needs {}",
-                                   std::floor(effective), kFewReplicates);
+    judgement.reason = formatted("only {:.0f} effective replicates; a verdict needs {}",
+                                 std::floor(effective), kFewReplicates);
   } else {
     decide(judgement, wide_interval(metric, measured), right);
   }

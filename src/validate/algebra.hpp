@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "model/linear.hpp"
-#include "model/normals.hpp"
+#include "geometry/linear.hpp"
+#include "geometry/normals.hpp"
 #include "twinsgd/results.hpp"
 
 namespace twinsgd {

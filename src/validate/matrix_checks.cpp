@@ -1,8 +1,8 @@
 // Claims about H, P and a Hessian K between alpha H and beta H. Random instances take the least
 // favourable direction, found as an eigenvector.
-#include <fmt/format.h>
 
-#include "model/geometry.hpp"
+#include "geometry/geometry.hpp"
+#include "support/format.hpp"
 #include "validate/algebra.hpp"
 
 namespace twinsgd {
@@ -54,7 +54,7 @@ Curvatures random_curvatures(Instances& random, double exponent) {
   return with_constants(H, std::move(P), chain(root, random.symmetric(d, alpha, beta), root), alpha, beta);
 }
 
-std::string random_label(int instances) { return fmt::format("{} random instances", instances); }
+std::string random_label(int instances) { return formatted("{} random instances", instances); }
 
 /// The largest factor by which a step multiplies the squared M-distance.
 double stretch(const Curvatures& c, const Matrix& M, double eta) {

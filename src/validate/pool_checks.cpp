@@ -1,22 +1,25 @@
 // Claims about logistic regression that small pools settle exactly.
-#include <fmt/format.h>
 
-#include "model/pool.hpp"
+#include "geometry/pool.hpp"
+#include "support/format.hpp"
 #include "validate/algebra.hpp"
 
 namespace twinsgd {
 namespace {
 
 PoolFit fit_rows(const Matrix& rows, double lambda) {
-  const Pool pool{{std::size_t(rows.rows()), std::size_t(rows.cols()), to_std(rows)}, 0, {}, {}};
-  return fit_pool(std::make_shared<Pool>(pool), lambda, "a random pool");
+  const Pool pool{{std::size_t(rows.rows()), std::size_t(rows.cols()), to_std(rows)},
+                  std::vector<double>(rows.rows(), 1),
+                  {},
+                  {}};
+  return fit_pool(std::make_shared<Pool>(pool), LinearPredictor<Logistic>{}, lambda, "a random pool");
 }
 
 }  // namespace
 
 /// Example A.1: the smoothness of each row's loss, which is largest at x = 0.
 Checks check_logistic_smoothness(int instances) {
-  const std::string label = fmt::format("{} random pools of unit rows, d = 8", instances / 50);
+  const std::string label = formatted("{} random pools of unit rows, d = 8", instances / 50);
   WorstCase printed("printed", Side::kUpper, label);
   WorstCase corrected("corrected", Side::kUpper, label);
   Instances random(11);
@@ -39,7 +42,7 @@ Checks check_logistic_smoothness(int instances) {
 Checks check_gradient_at_minimiser(int instances) {
   constexpr int kRows = 3;
   WorstCase worst("printed", Side::kUpper,
-                  fmt::format("every sample of {} random logistic pools", instances / 20));
+                  formatted("every sample of {} random logistic pools", instances / 20));
   Instances random(601);
   for (int i = 0; i < instances / 20; ++i) {
     const int n = random.integer(1, 4);
@@ -54,7 +57,7 @@ Checks check_gradient_at_minimiser(int instances) {
       for (int slot = 0, rest = code; slot < n; ++slot, rest /= kRows)
         sample.row(slot) = rows.row(rest % kRows);
       const Vector x = fit_rows(sample, lambda).optimum;
-      const Vector gradient = lambda * x - rows.transpose() * row_weights(rows * x) / kRows;
+      const Vector gradient = -population.descent(x, rows * x);
       mean += gradient.dot(inverse * gradient) / samples;
     }
     const double kappa = population.H.values.maxCoeff() / lambda;

@@ -1,11 +1,9 @@
 #include "validate/scoreboard.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "store/csv.hpp"
+#include "support/format.hpp"
 
 namespace twinsgd {
 
@@ -19,7 +17,7 @@ void Scoreboard::add(const Judgement& row, const std::string& place) {
     entry->score.form = row.form;
   }
   ++entry->verdicts[int(row.verdict)];
-  const std::string where = row.t == 0 ? row.metric : fmt::format("{}, t = {}", place, row.t);
+  const std::string where = row.t == 0 ? row.metric : formatted("{}, t = {}", place, row.t);
   const double ratio = row.mean / row.bound;
   if (row.verdict == Verdict::kNotApplicable) {
     if (entry->first_reason.empty()) entry->first_reason = row.reason;
@@ -30,7 +28,7 @@ void Scoreboard::add(const Judgement& row, const std::string& place) {
     return;
   }
   if (row.verdict == Verdict::kViolated && entry->first_violation.empty()) {
-    entry->first_violation = fmt::format("{:.4g} against {:.4g} at {}", row.mean, row.bound, where);
+    entry->first_violation = formatted("{:.4g} against {:.4g} at {}", row.mean, row.bound, where);
   }
   // A noisy ratio says nothing of an equality.
   if (row.side == Side::kEqual && row.verdict == Verdict::kInconclusive) return;
@@ -59,13 +57,13 @@ std::vector<Score> Scoreboard::scores_of(const std::string& claim) const {
     if (const std::size_t open = entry.verdicts[int(Verdict::kInconclusive)];
         open > 0 && score.verdict == Verdict::kHolds) {
       notes.push_back(
-          fmt::format("{} rows hold and {} are inconclusive", entry.verdicts[int(Verdict::kHolds)], open));
+          formatted("{} rows hold and {} are inconclusive", entry.verdicts[int(Verdict::kHolds)], open));
     }
     if (!entry.outside.empty()) {
-      notes.push_back(fmt::format("outside its hypotheses the ratio reaches {:.3g}, at {}",
-                                  entry.ratio_outside, entry.outside));
+      notes.push_back(formatted("outside its hypotheses the ratio reaches {:.3g}, at {}", entry.ratio_outside,
+                                entry.outside));
     }
-    score.note = fmt::format("{}", fmt::join(notes, "; "));
+    score.note = formatted("{}", fmt::join(notes, "; "));
   }
   return scores;
 }

@@ -1,8 +1,8 @@
 // Claims about sequences of step sizes.
-#include <fmt/format.h>
 
 #include <numeric>
 
+#include "support/format.hpp"
 #include "theory/claims.hpp"
 #include "validate/algebra.hpp"
 
@@ -27,8 +27,7 @@ struct DecayingSteps {
 
 /// Lemma D.7.
 Checks check_capped_harmonic(int instances) {
-  WorstCase worst("printed", Side::kUpper,
-                  fmt::format("{} random schedules, t up to {}", instances, kHorizon));
+  WorstCase worst("printed", Side::kUpper, formatted("{} random schedules, t up to {}", instances, kHorizon));
   std::vector<u64> times(kHorizon);
   std::iota(times.begin(), times.end(), 1);
   Instances random(407);
@@ -38,7 +37,7 @@ Checks check_capped_harmonic(int instances) {
     const double exponent = 1 + random.log_uniform(0.01, 5);
     const double t0 = std::ceil(c / eta) - 1;
     const double constant = eta * eta * std::pow(t0 + 2, exponent + 1) + c * c / (exponent - 1);
-    for (const StepSums& sums : step_sums(Schedule::of(eta, c), times, exponent / c)) {
+    for (const StepSums& sums : step_sums(Schedule::harmonic(eta, c), times, exponent / c)) {
       if (sums.t >= t0 + 1) worst.add(sums.decayed_squares, constant / (sums.t + 1));
     }
   }
@@ -47,7 +46,7 @@ Checks check_capped_harmonic(int instances) {
 
 /// Lemma G.3.
 Checks check_decaying_steps(int instances) {
-  const std::string label = fmt::format(", {} random instances, t up to {}", instances, kHorizon);
+  const std::string label = formatted(", {} random instances, t up to {}", instances, kHorizon);
   WorstCase lower_part("printed", Side::kLower, "lower part" + label);
   WorstCase upper_part("printed", Side::kUpper, "upper part" + label);
   WorstCase corrected("corrected", Side::kUpper, "upper part from t0" + label);

@@ -1,6 +1,4 @@
 // validate(): runs the studies and the algebraic checks, and writes their joint folder.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <utility>
 
@@ -62,6 +60,7 @@ struct Study {
 
 constexpr Study kStudies[] = {
 #include "studies.inc"
+#include "support/format.hpp"
 };
 
 bool holds_name(const std::vector<std::string>& names, const std::string& name) {
@@ -76,8 +75,8 @@ std::vector<std::string> chosen_claims(const std::vector<std::string>& given) {
   for (const std::string& name : given) {
     chosen.emplace_back(nearest(name, known));
     if (same_name(name, chosen.back())) continue;
-    throw InputError(fmt::format("no claim is named \"{}\"; did you mean {}? The claims are {}", name,
-                                 chosen.back(), fmt::join(known, ", ")));
+    throw InputError(formatted("no claim is named \"{}\"; did you mean {}? The claims are {}", name,
+                               chosen.back(), fmt::join(known, ", ")));
   }
   return chosen;
 }
@@ -156,7 +155,7 @@ class Validator {
     }
     for (const Study& study : kStudies) {
       if (chosen_in(study).empty()) continue;
-      const std::vector<std::string> keys = Sweep(Experiment::from_text(study.text).document()).keys();
+      const std::vector<std::string> keys = Sweep(Experiment::from_text(study.text)).keys();
       const OutputFolder own(folder_of(study));
       own.require_free({study.file()});
       require_free_for_run(own, keys, options_.report);
@@ -165,7 +164,7 @@ class Validator {
   }
 
   void take(PointResult point, const std::string& study) {
-    const std::string place = point.swept.empty() ? study : fmt::format("{} point {}", study, point.point);
+    const std::string place = point.swept.empty() ? study : formatted("{} point {}", study, point.point);
     for (const Judgement& row : point.claims) scoreboard_.add(row, place);
     point.swept = {study};
     rows_ += csv_rows(point).claims;
@@ -191,7 +190,7 @@ class Validator {
       std::erase_if(point.claims, [&](const Judgement& row) { return !holds_name(claims, row.claim); });
       take(std::move(point), study.name);
     };
-    if (options_.on_message) options_.on_message(fmt::format("{}: {}", study.name, study.title()));
+    if (options_.on_message) options_.on_message(formatted("{}: {}", study.name, study.title()));
     const RunSummary summary = run(experiment, options);
     if (summary.stopped) return false;
     OutputFolder(options.out).replace(study.file(), study.text);
@@ -203,7 +202,7 @@ class Validator {
     record_.summary.simulation_seconds += summary.simulation_seconds;
     record_.summary.pair_steps += summary.pair_steps;
     for (const std::string& warning : summary.warnings)
-      record_.summary.warnings.push_back(fmt::format("{}: {}", study.name, warning));
+      record_.summary.warnings.push_back(formatted("{}: {}", study.name, warning));
     return true;
   }
 

@@ -163,26 +163,27 @@ TEST_F(SharedFiles, IdColumnsAreWarnedOfUntilDropped) {
 TEST_F(SharedFiles, MatricesHaveTheirKnownTraces) {
   EXPECT_NEAR(trace("data/LFAT5.mtx") / 37744455.7374586, 1, 1e-12);
   EXPECT_NEAR(trace("data/bcsstk03.mtx") / 931755196846.5984, 1, 1e-12);
-  EXPECT_EQ(trace("inputs/lower_triangle.mtx"), 6);
 }
 
-TEST_F(SharedFiles, AwkwardCopiesEqualTheCleanFile) {
-  const DataSet base = read("inputs/base.svm");
+DataSet read_input(const std::string& name) { return read_data_set(TWINSGD_INPUTS_DIR "/" + name, {}); }
+
+TEST(AwkwardFiles, EqualTheCleanOne) {
+  const DataSet base = read_input("base.svm");
   for (const std::string name :
        {"zero_based.svm", "unsorted.svm", "comments.svm", "qid.svm", "bom.svm", "labels_01.svm",
         "labels_12.svm", "bom_no_header.csv", "crlf_words.csv", "two_streams.svm.gz"}) {
-    const DataSet set = read("inputs/" + name);
+    const DataSet set = read_input(name);
     EXPECT_EQ(set.features.values, base.features.values) << name;
     EXPECT_EQ(set.labels, base.labels) << name;
   }
 }
 
-TEST_F(SharedFiles, FaultyCopiesAreRefused) {
+TEST(AwkwardFiles, ThatAreFaultyAreRefused) {
   for (const std::string name : {"duplicate.svm", "nan.svm", "nan.csv", "empty_cell.csv"}) {
-    expect_refusal([&] { read("inputs/" + name); }, {name, "line 2"});
+    expect_refusal([&] { read_input(name); }, {name, "line 2"});
   }
-  expect_refusal([&] { read("inputs/cut_short.svm.gz"); }, {"truncated"});
-  expect_refusal([&] { read("inputs/labels_012.svm"); }, {"3 labels", "model.positive"});
+  expect_refusal([&] { read_input("cut_short.svm.gz"); }, {"truncated"});
+  expect_refusal([&] { read_input("labels_012.svm"); }, {"3 labels", "model.positive"});
 }
 
 }  // namespace

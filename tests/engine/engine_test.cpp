@@ -33,9 +33,9 @@ TEST(Ledgers, GiveTheSameBitsForAnyOrderAndAnyRepeats) {
     description.replicates = 1 + random() % 5000;
     description.target_error = trial % 2 == 0 ? 0 : 0.025;
     std::vector<Node> chunks = random_chunks(description.replicates, random);
-    Ledger ordered(description, {0, description.replicates});
+    PointProgress ordered(description, {0, description.replicates});
     for (const Node& chunk : chunks) ordered.add({chunk});
-    Ledger shuffled(description, {0, description.replicates});
+    PointProgress shuffled(description, {0, description.replicates});
     std::shuffle(chunks.begin(), chunks.end(), random);
     for (const Node& chunk : chunks) shuffled.add({chunk, chunks[random() % chunks.size()]});
     ASSERT_TRUE(ordered.complete() && shuffled.complete());
@@ -54,15 +54,15 @@ TEST(Ledgers, ClaimExactlyWhatIsMissing) {
   Description description;
   description.chunk = 16;
   description.replicates = 1000;
-  Ledger ledger(description, {0, 1000});
+  PointProgress progress(description, {0, 1000});
   std::vector<int> seen(1000);
   for (const Node& chunk : random_chunks(900, random)) {
     if (chunk.count == 16 && random() % 2 == 0) continue;
-    ledger.add({chunk});
+    progress.add({chunk});
     // The partial chunk of a shorter run must be computed again.
     if (chunk.count == 16) std::fill_n(seen.begin() + std::ptrdiff_t(chunk.first), 16, 1);
   }
-  for (Share share = ledger.claim(50); share.size() > 0; share = ledger.claim(50)) {
+  for (Share share = progress.claim(50); share.size() > 0; share = progress.claim(50)) {
     for (u64 r = share.first; r < share.end; ++r) ++seen[r];
   }
   EXPECT_THAT(seen, ::testing::Each(1));

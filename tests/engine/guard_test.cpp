@@ -15,7 +15,7 @@ class FaultyDevice : public Device {
 
   std::string name() const override { return "faulty GPU"; }
   std::string kernels_for(const Problem& problem) const override {
-    return fmt::format("{} {} {} {}", device().kernels_for(problem), int(problem.space->model),
+    return fmt::format("{} {} {} {}", device().kernels_for(problem), problem.space->model.name(),
                        problem.space->d, int(problem.precision));
   }
   u64 capacity(const Problem& problem) override { return device().capacity(problem); }
@@ -50,13 +50,13 @@ constexpr std::array kGuardedModels = {
 TEST(Guard, RefusesAnErrorOfOnePercentInAnyMetric) {
   int runs = 0;
   for (const char* model : kGuardedModels) {
-    const Point point = point_of(guarded_experiment(model));
+    const SweepPoint point = point_of(guarded_experiment(model));
     for (const Metric metric : point.problem->metrics) {
       for (const double factor : {-1.0, 1.01, std::nan("")}) {
         const auto gpu = guarded(std::make_unique<FaultyDevice>(metric, factor, runs));
         EXPECT_THAT(
             [&] { simulate(point.problem, 1, *gpu); },
-            ::testing::ThrowsMessage<RuntimeError>(::testing::HasSubstr(std::string(metric_names()[metric]))))
+            ::testing::ThrowsMessage<RuntimeError>(::testing::HasSubstr(std::string(name_of(metric)))))
             << model;
       }
     }
@@ -90,7 +90,7 @@ TEST(DeviceGuard, PassesSoundKernelsAndTriesTheOnesThatWillRun) {
         if (std::string_view(key) != "preconditioner" || model != kGuardedModels[2])
           experiment.set(key, value);
       }
-      const Point point = point_of(experiment);
+      const SweepPoint point = point_of(experiment);
       EXPECT_EQ(device().kernels_for(*trial_for(*point.problem, device())),
                 device().kernels_for(*point.problem));
       EXPECT_NO_THROW(

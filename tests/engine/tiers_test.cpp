@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "model/aim.hpp"
+#include "problem/importance_weights.hpp"
 #include "tests/support/harness.hpp"
 #include "theory/interval.hpp"
 
@@ -22,7 +22,7 @@ Experiment tiered_experiment() {
     model = { d = 8, H.decay = 1 })");
 }
 
-Tiers tiers_of(const Experiment& experiment) { return Sweep(experiment.document()).settings_at(0).tiers(); }
+Tiers tiers_of(const Experiment& experiment) { return Sweep(experiment).settings_at(0).tiers(); }
 
 TEST(Tiers, HoldTheCheckpointsWithinAFactorOfThree) {
   EXPECT_EQ(tiers_of(tiered_experiment()), (Tiers{{2000, 4096}, {100, 200}, {1, 2}}));
@@ -41,7 +41,7 @@ TEST(Tiers, CoverEachCheckpointOnceForAtMostHalfAsManyUpdatesAgain) {
     const u64 steps = 1 + (random() >> (28 + random() % 34));
     Experiment experiment = tiered_experiment();
     experiment.set("steps", std::to_string(steps)).set("checkpoints", std::to_string(1 + random() % 60));
-    const Settings settings = Sweep(experiment.document()).settings_at(0);
+    const Settings settings = Sweep(experiment).settings_at(0);
     std::vector<u64> joined;
     for (const std::vector<u64>& tier : settings.tiers()) {
       ASSERT_FALSE(tier.empty());
@@ -54,7 +54,7 @@ TEST(Tiers, CoverEachCheckpointOnceForAtMostHalfAsManyUpdatesAgain) {
 
 TEST(Tiers, CountTheirPairSteps) {
   for (const char* metrics : {"[stability_H]", "[stability_H, excess_risk]"}) {
-    const Point point = point_of(tiered_experiment().set("metrics", metrics));
+    const SweepPoint point = point_of(tiered_experiment().set("metrics", metrics));
     Job job{point.problem, 0, 3, {}};
     Control control;
     ASSERT_TRUE(run_with_tiers(device(), {&job, 1}, control));
@@ -65,10 +65,10 @@ TEST(Tiers, CountTheirPairSteps) {
 }
 
 TEST(Tiers, LowerTheWorstVarianceByMoreThanTheyCost) {
-  const Point point = point_of(tiered_experiment().set("checkpoints", "20"));
+  const SweepPoint point = point_of(tiered_experiment().set("checkpoints", "20"));
   const auto whole = std::make_shared<Problem>(*point.problem);
   whole->tiers.clear();
-  whole->aim = make_aim(point.geometry->modes(), *whole, whole->checkpoints);
+  whole->importance = importance_weights(point.geometry->modes(), *whole, whole->checkpoints);
   const auto work_for_unit_error = [](const std::shared_ptr<const Problem>& problem) {
     double worst = 0;
     for (const Moments& cell : simulate(problem, 4096, device()))

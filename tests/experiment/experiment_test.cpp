@@ -13,7 +13,7 @@ constexpr const char* kValid = "n = 100\nsteps = 1000\n[schedule]\neta = 0.1\n[m
 
 std::string key_text(const Experiment& experiment) {
   Inputs inputs;
-  return key_of(Sweep(experiment.document()).settings_at(0), inputs).text;
+  return key_of(Sweep(experiment).settings_at(0), inputs).text;
 }
 
 template <class Action>
@@ -109,14 +109,13 @@ TEST(Sweeps, RunInTheOrderWrittenWithTheLastKeyFastest) {
     seed = { from = 1, to = 2, count = 5 }
     schedule.eta = { from = 0.001, to = 0.1, count = 3, scale = "log" }
     preconditioner = ["jacobi", { power = 0.5 }])");
-  const Sweep sweep(experiment.document());
+  const Sweep sweep(experiment);
   EXPECT_THAT(sweep.keys(), ElementsAre("seed", "schedule.eta", "preconditioner"));
   ASSERT_EQ(sweep.size(), 12);
   EXPECT_THAT(sweep.values_at(3), ElementsAre("1", "0.01", "{ power = 0.5 }"));
   EXPECT_THAT(sweep.values_at(10), ElementsAre("2", "0.1", "jacobi"));
   EXPECT_EQ(sweep.settings_at(3).schedule.eta, 0.01);
-  EXPECT_EQ(Sweep(Experiment(experiment).set("seed", "9").document()).size(), 6)
-      << "--set overrides a swept key";
+  EXPECT_EQ(Sweep(Experiment(experiment).set("seed", "9")).size(), 6) << "--set overrides a swept key";
 }
 
 TEST(ResultKeys, ChangeWithEverythingThatChangesAResult) {

@@ -3,8 +3,9 @@
 
 #include <random>
 
-#include "kernels/core/model.hpp"
+#include "kernels/core/models/models.hpp"
 #include "kernels/core/moments.hpp"
+#include "kernels/core/schedule.hpp"
 
 namespace twinsgd::test {
 namespace {
@@ -54,18 +55,19 @@ TYPED_TEST(LaneMath, AChangeOfLinkDoesNotCancel) {
   for (int i = 0; i < 20000; ++i) {
     const TypeParam u = this->any_size(30);
     const TypeParam shift = this->any_size(60);
-    const long double exact =
-        -std::expm1(static_cast<long double>(shift)) * this->sigmoid(u) * this->sigmoid(-0.0L - u - shift);
-    ASSERT_NEAR(Logistic::link_change(Logistic::link(u), shift) / exact, 1, this->kTolerance)
+    const TypeParam y = i % 2 == 0 ? 1 : -1;
+    const long double exact = -y * std::expm1(static_cast<long double>(shift)) * this->sigmoid(u) *
+                              this->sigmoid(-0.0L - u - shift);
+    ASSERT_NEAR(Logistic::residual_change(Logistic::link(y * u, y), y * shift) / exact, 1, this->kTolerance)
         << u << ' ' << shift;
   }
 }
 
 TYPED_TEST(LaneMath, AChangeOfLinkCrossesZeroFromAHugeMargin) {
-  const auto at = Logistic::link(TypeParam(2000));
-  EXPECT_NEAR(Logistic::link_change(at, TypeParam(-2000)), 0.5, this->kTolerance);
-  EXPECT_NEAR(Logistic::link_change(at, TypeParam(-1500)), 0, this->kTolerance);
-  EXPECT_EQ(Logistic::link_change(at, TypeParam(0)), 0);
+  const auto at = Logistic::link(TypeParam(2000), TypeParam(1));
+  EXPECT_NEAR(Logistic::residual_change(at, TypeParam(-2000)), 0.5, this->kTolerance);
+  EXPECT_NEAR(Logistic::residual_change(at, TypeParam(-1500)), 0, this->kTolerance);
+  EXPECT_EQ(Logistic::residual_change(at, TypeParam(0)), 0);
 }
 
 TYPED_TEST(LaneMath, TheLossRemainderMatchesItsIntegral) {
@@ -122,6 +124,17 @@ TEST(Streams, VariatesHaveGaussianMomentsAndNoCorrelation) {
   EXPECT_NEAR(powers[4], 3, error * std::sqrt(96));
   EXPECT_NEAR(cross, 0, error);
 }
+
+TEST(Schedules, AListKnowsItsPeakAndWhereItIsConstant) {
+  const Schedule schedule = Schedule::listed({0.1, 0.1, 0.5, 0.5, 0.5, 0.1});
+  EXPECT_EQ(schedule.largest(), 0.5);
+  EXPECT_FALSE(schedule.constant_on(0, 6));
+  EXPECT_TRUE(schedule.constant_on(2, 5));
+  EXPECT_EQ(schedule.constant_until(1, 6), 2);
+  EXPECT_DOUBLE_EQ(schedule.total(1, 4), 1.1);
+}
+
+TEST(Preconditions, AreCheckedInThisBuild) { EXPECT_THROW(Schedule::listed({}), std::logic_error); }
 
 TEST(MomentSums, MergingAnySplitEqualsSummarizingTheWhole) {
   std::mt19937 random(3);

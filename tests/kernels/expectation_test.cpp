@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "engine/tally.hpp"
+#include "engine/merge_tree.hpp"
 #include "tests/support/harness.hpp"
 #include "tests/support/reference.hpp"
 #include "theory/exact.hpp"
@@ -13,7 +13,7 @@ namespace {
 
 /// Raises the replicates until the error is small enough to mean something, then compares.
 /// Returns false if the emulator would need minutes.
-bool expect_exact(const Point& point, const std::vector<double>& exact) {
+bool expect_exact(const SweepPoint& point, const std::vector<double>& exact) {
   const Problem& problem = *point.problem;
   const double limit = emulated() ? 0.1 : 0.02;
   const double work_each = double(problem.steps() + 10) * (1 + problem.twins / 4.0) +
@@ -31,7 +31,7 @@ bool expect_exact(const Point& point, const std::vector<double>& exact) {
       for (std::size_t i = 0; i < cells.size(); ++i) {
         EXPECT_LT(standard_error(cells[i]), limit * exact[i]);
         EXPECT_NEAR(cells[i].mean, exact[i], 4.5 * standard_error(cells[i]))
-            << metric_names()[problem.metrics[i % problem.metrics.size()]];
+            << name_of(problem.metrics[i % problem.metrics.size()]);
       }
       return true;
     }
@@ -85,7 +85,7 @@ TEST(DeviceExpectations, HitsBeforeTheAimedUpdateCount) {
       metrics = ["stability_H", "loss_stability"]
       schedule.eta = 0.005
       model = { d = 4, H.decay = 1 })");
-    const Point point = point_of(experiment.set("estimator", estimator));
+    const SweepPoint point = point_of(experiment.set("estimator", estimator));
     EXPECT_TRUE(expect_exact(point, exact_values(point)));
   }
 }
@@ -98,14 +98,14 @@ TEST(DeviceExpectations, EveryTierIsUnbiased) {
       checkpoints = [1, 2, 5, 40, 100, 400]
       schedule.eta = 0.05
       model = { d = 4, H.decay = 1 })");
-    const Point point = point_of(experiment.set("metrics", metrics));
+    const SweepPoint point = point_of(experiment.set("metrics", metrics));
     ASSERT_EQ(point.problem->tiers.back()->group, 4);
     EXPECT_TRUE(expect_exact(point, exact_values(point)));
   }
 }
 
 TEST(DeviceExpectations, TheLargestDimensionWorks) {
-  const Point point = point_of(
+  const SweepPoint point = point_of(
       "n = 3\nsteps = 6\ncheckpoints = 1\ntwins = 2\nschedule.eta = 0.3\nmodel = { d = 4096, H.decay = 0.5 "
       "}");
   const std::vector<Moments> cells = simulate(point.problem, 48, device());
@@ -118,7 +118,7 @@ TEST(DeviceExpectations, TheLargestDimensionWorks) {
 
 TEST(DeviceExpectations, APoolOfSeveralTilesGivesTheRiskOfTheStart) {
   // The step is too small to move the iterate, so every replicate reads the start's excess risk.
-  const Point point = point_of(R"(
+  const SweepPoint point = point_of(R"(
     n = 5
     steps = 1
     metrics = ["excess_risk"]
@@ -157,8 +157,8 @@ TEST(DeviceWaves, ChunksMergedOnTheDeviceHaveTheBitsOfTheHostsTree) {
       *point_of("n = 9\nsteps = 5\ntwins = 2\ncheckpoints = 2\nschedule.eta = 0.1\nmodel.d = 2").problem);
   problem->chunk = 2;
   for (const bool on_ladder : {false, true}) {
-    Tally merged(2, on_ladder);
-    Tally apart(2, on_ladder);
+    MergeTree merged(2, on_ladder);
+    MergeTree apart(2, on_ladder);
     std::array jobs = {merged.job_for(problem, 6, 201), Job{problem, 6, 201, {}}};
     Control control;
     ASSERT_TRUE(device().run(jobs, control));
@@ -177,7 +177,7 @@ TEST(DevicePrecision, AutoStaysWithinATenthOfAPercentOfDoubleAtTinySteps) {
        {"{ d = 8, H.decay = 1 }", "{ kind = 'logistic', data = { rows = 256, d = 8 } }"}) {
     Experiment experiment =
         Experiment::from_text("n = 1e6\nsteps = 3e6\nschedule.eta = 1e-6\ncheckpoints = 1\ntwins = 8");
-    const Point chosen = point_of(experiment.set("model", model));
+    const SweepPoint chosen = point_of(experiment.set("model", model));
     EXPECT_EQ(chosen.problem->precision, Precision::kCompensated);
     const std::vector<Moments> single = simulate(chosen.problem, 4, device());
     const std::vector<Moments> wide =
@@ -189,7 +189,7 @@ TEST(DevicePrecision, AutoStaysWithinATenthOfAPercentOfDoubleAtTinySteps) {
 
 TEST(DeviceStreams, RejectedDrawsAreRedrawnAsTheScalarSamplerDoes) {
   // At this n three draws in ten are rejected. A twin's one hit then lands only if both agree on the slot.
-  const Point point = point_of(
+  const SweepPoint point = point_of(
       "n = 1500000000\nsteps = 40\ncheckpoints = 1\ntwins = 1\nmetrics = ['stability_H']\nschedule.eta = "
       "0.01\nmodel.d = 2");
   for (const Moments& replicate : each_replicate(*point.problem, 0, 64)) EXPECT_GT(replicate.mean, 0);

@@ -35,7 +35,7 @@ PathCase random_case(ModelKind kind, int d, bool dense, int rows = 21) {
   m.mean = Vector::Zero(d);
   c.experiment.attach("P", array_of(m.P)).set("start", fmt::format("[{}]", fmt::join(to_std(m.start), ",")));
   c.experiment.set("metrics", kAllMetrics);
-  if (kind == ModelKind::kQuadratic) {
+  if (kind == kQuadratic) {
     m.H = matrix(0.1);
     m.alpha = 1.5;
     m.mean = random.normals(d, 1);
@@ -43,7 +43,7 @@ PathCase random_case(ModelKind kind, int d, bool dense, int rows = 21) {
     c.experiment.set("model",
                      fmt::format("{{ H.array = 'H', Sigma.array = 'Sigma', alpha = 1.5, mean = [{}] }}",
                                  fmt::join(to_std(m.mean), ",")));
-  } else if (kind == ModelKind::kLogistic) {
+  } else if (kind == kLogistic) {
     m.lambda = 0.05;
     m.rows = random.normals(rows, d) * (2 / std::sqrt(d));
     m.H = gram(m.rows) / rows / 4 + m.lambda * m.H;
@@ -63,8 +63,20 @@ PathCase random_case(ModelKind kind, int d, bool dense, int rows = 21) {
   return c;
 }
 
-void expect_same_paths(const PathCase& c, u64 first, u64 replicates) {
-  const Point point = point_of(c.experiment);
+std::vector<Problem> each_way_to_run(Problem problem) {
+  std::vector<Problem> ways;
+  for (const Precision precision : {Precision::kDouble, Precision::kSingle, Precision::kCompensated}) {
+    problem.precision = precision;
+    if (precision != Precision::kSingle || !problem.method.averages()) ways.push_back(problem);
+  }
+  if (!problem.method.is_plain_sgd() || problem.space->model == kWarped) return ways;
+  ways.push_back(ways[0]);
+  ways.back().tuned = false;
+  return ways;
+}
+
+/// In each precision, by the general stepper and by any tuned one.
+void expect_same_paths(const PathCase& c, const SweepPoint& point, u64 first, u64 replicates) {
   std::vector<double> expected;
   for (u64 r = first; r < first + replicates; ++r) {
     for (const double value : dense_replicate(c.model, point, r)) expected.push_back(value);
@@ -74,19 +86,22 @@ void expect_same_paths(const PathCase& c, u64 first, u64 replicates) {
   std::vector<double> scale(cells, 1e-4);
   for (std::size_t i = 0; i < expected.size(); ++i)
     scale[i % cells] = std::max(scale[i % cells], std::abs(expected[i]));
-  for (const Precision precision : {Precision::kDouble, Precision::kSingle, Precision::kCompensated}) {
-    Problem problem = *point.problem;
-    problem.precision = precision;
+  for (const Problem& problem : each_way_to_run(*point.problem)) {
+    const Precision precision = problem.precision;
     const std::vector<Moments> actual = each_replicate(problem, first, replicates);
     ASSERT_EQ(actual.size(), expected.size());
     for (std::size_t i = 0; i < expected.size(); ++i) {
       ASSERT_NEAR(actual[i].mean, expected[i],
                   (precision == Precision::kDouble ? 1e-8 : 2e-3) * scale[i % cells])
-          << metric_names()[problem.metrics[i % problem.metrics.size()]] << " of replicate " << i / cells
+          << name_of(problem.metrics[i % problem.metrics.size()]) << " of replicate " << i / cells
           << " at t = " << problem.checkpoints[i % cells / problem.metrics.size()] << ", precision "
-          << int(precision);
+          << int(precision) << (problem.tuned ? "" : ", general stepper");
     }
   }
+}
+
+void expect_same_paths(const PathCase& c, u64 first, u64 replicates) {
+  expect_same_paths(c, point_of(c.experiment), first, replicates);
 }
 
 class DevicePaths : public ::testing::TestWithParam<std::tuple<ModelKind, int>> {
@@ -94,7 +109,7 @@ class DevicePaths : public ::testing::TestWithParam<std::tuple<ModelKind, int>> 
   static int d() { return std::get<1>(GetParam()); }
   static PathCase make(bool dense) {
     const ModelKind kind = std::get<0>(GetParam());
-    return random_case(kind, d(), dense && kind != ModelKind::kWarped);
+    return random_case(kind, d(), dense && kind != kWarped);
   }
 };
 
@@ -126,16 +141,15 @@ TEST_P(DevicePaths, ASinglePassMatchesTheDenseOracle) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, DevicePaths,
-                         ::testing::Combine(::testing::Values(ModelKind::kQuadratic, ModelKind::kLogistic,
-                                                              ModelKind::kWarped),
+                         ::testing::Combine(::testing::Values(kQuadratic, kLogistic, kWarped),
                                             ::testing::Values(1, 7, 16, 33, 300)),
                          [](const auto& about) {
-                           return fmt::format("{}{}", model_names()[int(std::get<0>(about.param))],
+                           return fmt::format("{}{}", std::get<0>(about.param).name(),
                                               std::get<1>(about.param));
                          });
 
 TEST(DeviceMetrics, EachAloneMatchesTheDenseOracle) {
-  for (const ModelKind kind : {ModelKind::kQuadratic, ModelKind::kLogistic}) {
+  for (const ModelKind kind : {kQuadratic, kLogistic}) {
     for (const std::string_view metric : metric_names()) {
       PathCase c = random_case(kind, 29, true);
       c.experiment.set("metrics", std::string(metric)).set("steps", "20").set("checkpoints", "2");
@@ -146,7 +160,7 @@ TEST(DeviceMetrics, EachAloneMatchesTheDenseOracle) {
 }
 
 TEST(DeviceMetrics, ASampleTooLargeToCacheMatchesTheDenseOracle) {
-  for (const ModelKind kind : {ModelKind::kQuadratic, ModelKind::kLogistic}) {
+  for (const ModelKind kind : {kQuadratic, kLogistic}) {
     PathCase c = random_case(kind, 5, true);
     c.experiment.set("n", "700").set("steps", "150").set("checkpoints", "3").set("twins", "4");
     expect_same_paths(c, 0, 3);
@@ -156,7 +170,7 @@ TEST(DeviceMetrics, ASampleTooLargeToCacheMatchesTheDenseOracle) {
 TEST(DeviceMetrics, RejectedDrawsMatchTheDenseOracle) {
   // One draw in 4,100 from this range is rejected: about ten of the slots, and ten of their rows.
   constexpr int kSize = (1 << 20) + 1;
-  PathCase c = random_case(ModelKind::kLogistic, 1, false, kSize);
+  PathCase c = random_case(kLogistic, 1, false, kSize);
   c.experiment.set("n", std::to_string(kSize)).set("steps", "40000").set("checkpoints", "1");
   c.experiment.set("metrics", "excess_risk").set("schedule.eta", "1e-4");
   expect_same_paths(c, 0, 1);
@@ -165,7 +179,7 @@ TEST(DeviceMetrics, RejectedDrawsMatchTheDenseOracle) {
 TEST(DeviceMetrics, ARidgeThatIsTheSameInEveryCoordinateMatchesTheDenseOracle) {
   for (const int d : {5, 30, 70}) {
     for (const char* twins : {"1", "16"}) {
-      PathCase c = random_case(ModelKind::kLogistic, d, true);
+      PathCase c = random_case(kLogistic, d, true);
       c.model.P.setIdentity();
       c.experiment.set("preconditioner", "identity")
           .set("metrics", "[stability_H, excess_risk]")
@@ -178,7 +192,7 @@ TEST(DeviceMetrics, ARidgeThatIsTheSameInEveryCoordinateMatchesTheDenseOracle) {
 }
 
 TEST(DeviceMetrics, ManyTwinsOfEachWidthMatchTheDenseOracle) {
-  for (const ModelKind kind : {ModelKind::kQuadratic, ModelKind::kLogistic}) {
+  for (const ModelKind kind : {kQuadratic, kLogistic}) {
     for (const auto& [d, twins] : {std::pair(8, "5"), {9, "33"}, {17, "16"}, {60, "7"}, {128, "9"}}) {
       PathCase c = random_case(kind, d, true);
       c.experiment.set("metrics", "[stability_H, loss_stability]").set("twins", twins);
@@ -190,7 +204,7 @@ TEST(DeviceMetrics, ManyTwinsOfEachWidthMatchTheDenseOracle) {
 
 TEST(DeviceMetrics, TwinsCarriedFromLaunchToLaunchMatchTheDenseOracle) {
   // A GPU's launch ends at each multiple of 4,096 updates. The step starts to decay within the second.
-  for (const ModelKind kind : {ModelKind::kQuadratic, ModelKind::kLogistic}) {
+  for (const ModelKind kind : {kQuadratic, kLogistic}) {
     PathCase c = random_case(kind, 3, true);
     c.experiment.set("metrics", "[stability_H, excess_risk]").set("twins", "6").set("n", "300");
     c.experiment.set("steps", "4200").set("checkpoints", "[4095, 4096, 4099]");
@@ -200,7 +214,7 @@ TEST(DeviceMetrics, TwinsCarriedFromLaunchToLaunchMatchTheDenseOracle) {
 }
 
 TEST(DeviceMetrics, AWideLogisticModelMatchesTheDenseOracle) {
-  PathCase c = random_case(ModelKind::kLogistic, 530, false);
+  PathCase c = random_case(kLogistic, 530, false);
   c.experiment.set("metrics", "[stability_I, excess_risk]")
       .set("steps", "20")
       .set("checkpoints", "2")
@@ -210,7 +224,7 @@ TEST(DeviceMetrics, AWideLogisticModelMatchesTheDenseOracle) {
 
 TEST(DeviceMetrics, ARiskSummedOverSeveralTilesMatchesTheDenseOracle) {
   // The iterate starts far from the optimum and ends near it, and the CPU sums these two in different ways.
-  PathCase c = random_case(ModelKind::kLogistic, 3, true, 700);
+  PathCase c = random_case(kLogistic, 3, true, 700);
   c.experiment.set("n", "4000").set("metrics", "excess_risk").set("steps", "1500").set("checkpoints", "30");
   c.experiment.set("schedule", "{ kind = 'harmonic', eta = 0.5, c = 20 }");
   expect_same_paths(c, 0, 3);
@@ -218,7 +232,7 @@ TEST(DeviceMetrics, ARiskSummedOverSeveralTilesMatchesTheDenseOracle) {
 
 TEST(DeviceMetrics, ALongRunOfConstantStepsMatchesTheDenseOracle) {
   // The CPU puts off up to 16,384 updates. The step is small enough for the first of them to matter.
-  PathCase c = random_case(ModelKind::kQuadratic, 19, false);
+  PathCase c = random_case(kQuadratic, 19, false);
   c.experiment.set("metrics", "[stability_H, excess_risk]").set("estimator", "plain");
   c.experiment.set("steps", "17000").set("checkpoints", "[3]").set("schedule.eta", "2e-4");
   expect_same_paths(c, 0, 2);
@@ -226,17 +240,17 @@ TEST(DeviceMetrics, ALongRunOfConstantStepsMatchesTheDenseOracle) {
 
 TEST(DeviceMetrics, TiersFillTheirOwnCellsWithTheDenseOraclesValues) {
   for (const char* metrics : {"[excess_risk, loss_stability, stability_H]", "[stability_H]"}) {
-    PathCase c = random_case(ModelKind::kLogistic, 3, true);
+    PathCase c = random_case(kLogistic, 3, true);
     c.experiment.set("metrics", metrics).set("precision", "f64").set("twins", "12");
     c.experiment.set("steps", "1024").set("checkpoints", "[2, 3, 50, 90, 600]");
-    const Point point = point_of(c.experiment);
+    const SweepPoint point = point_of(c.experiment);
     const Problem& problem = *point.problem;
     const u64 replicate = problem.chunk;
     std::vector<double> expected = dense_replicate(c.model, point, replicate);
     // Tiers of two checkpoints: the last is the problem itself, and the first has four samples.
     ASSERT_GE(problem.tiers.size(), 2);
     for (const auto& [first, samples] : {std::pair(0, 4), std::pair(2, 1)}) {
-      Point tier = point;
+      SweepPoint tier = point;
       tier.problem = problem.tiers.rbegin()[first / 2];
       const std::size_t width = tier.problem->metrics.size();
       Vector mean = Vector::Zero(Eigen::Index(2 * width));
@@ -255,8 +269,47 @@ TEST(DeviceMetrics, TiersFillTheirOwnCellsWithTheDenseOraclesValues) {
   }
 }
 
+TEST(DeviceMetrics, AScheduleWithEqualEndsAndAPeakBetweenMatchesTheDenseOracle) {
+  for (const ModelKind kind : {kQuadratic, kLogistic, kWarped}) {
+    for (const char* twins : {"1", "6"}) {
+      PathCase c = random_case(kind, 20, false);
+      c.experiment.set("metrics", "[stability_H, excess_risk]").set("twins", twins);
+      SweepPoint point = point_of(c.experiment.set("steps", "60").set("checkpoints", "[30]"));
+      std::vector<double> steps(60, 0.01);
+      for (int k = 0; k < 60; k += 30) std::fill_n(steps.begin() + k + 5, 20, 0.08);
+      const auto problem = std::make_shared<Problem>(*point.problem);
+      problem->schedule = Schedule::listed(steps);
+      point.problem = problem;
+      expect_same_paths(c, point, 0, 3);
+    }
+  }
+}
+
+TEST(DeviceSteppers, EachTunedOneAgreesWithTheGeneralOne) {
+  for (const ModelKind kind : {kQuadratic, kLogistic}) {
+    for (const auto& [d, twins] :
+         {std::pair(3, "1"), {8, "3"}, {16, "16"}, {32, "1"}, {50, "7"}, {140, "2"}}) {
+      PathCase c = random_case(kind, d, d < 32);
+      c.experiment.set("metrics", "[stability_H, excess_risk]").set("twins", twins).set("steps", "50");
+      if (d % 16 == 0) c.experiment.set("preconditioner", "identity");
+      Problem problem = *point_of(c.experiment.set("checkpoints", "1")).problem;
+      for (const Precision precision : {Precision::kDouble, Precision::kSingle, Precision::kCompensated}) {
+        problem.precision = precision;
+        problem.tuned = true;
+        const std::vector<Moments> tuned = each_replicate(problem, 0, 3);
+        problem.tuned = false;
+        const std::vector<Moments> general = each_replicate(problem, 0, 3);
+        const double rounding = precision == Precision::kDouble ? 1e-11 : 1e-4;
+        for (std::size_t i = 0; i < tuned.size(); ++i)
+          ASSERT_NEAR(tuned[i].mean, general[i].mean, rounding * general[i].mean)
+              << kind.name() << d << ' ' << i;
+      }
+    }
+  }
+}
+
 TEST(DeviceMetrics, SaturatedMarginsMatchTheDenseOracle) {
-  PathCase c = random_case(ModelKind::kLogistic, 7, true);
+  PathCase c = random_case(kLogistic, 7, true);
   c.model.start *= 400;
   c.experiment.set("start", fmt::format("[{}]", fmt::join(to_std(c.model.start), ",")));
   c.experiment.set("metrics", "[stability_H, excess_risk]")
@@ -274,7 +327,7 @@ TEST(QuadraticPoints, HaveTheCovarianceThatGivesTheGradientSigma) {
        {"identity", "inverse-hessian", "jacobi", "{ inexact = 2 }", "{ decay = 1, rotate = 4 }"}) {
     Experiment experiment = Experiment::from_text(
         "n = 4\nsteps = 1\nschedule.eta = 1\nmodel = { H.array = 'H', Sigma.array = 'S', alpha = 3 }");
-    const Point point =
+    const SweepPoint point =
         point_of(experiment.attach("H", array_of(H)).attach("S", array_of(Sigma)).set("preconditioner", P));
     Matrix gradients(5, 5);
     for (int j = 0; j < 5; ++j)

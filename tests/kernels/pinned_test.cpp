@@ -15,7 +15,7 @@ TEST(PinnedKeys, AreWhatTheReleaseStored) {
 
 TEST(DevicePinned, MomentsAreTheReleasesToRounding) {
   for (const PinnedCase& pinned : pinned_cases()) {
-    const Point point = point_of(pinned.experiment);
+    const SweepPoint point = point_of(pinned.experiment);
     const std::vector<Moments> cells = simulate(point.problem, point.settings.replicates, device());
     ASSERT_EQ(cells.size(), pinned.means.size()) << pinned.name;
     const double rounding = point.problem->precision == Precision::kDouble ? 1e-9 : 1e-4;

@@ -122,7 +122,7 @@ TEST_F(Report, TightestRatioOfALowerBoundIsItsLeast) {
 
 TEST_F(Report, RiskLevelsFollowTheGeometryOfQuadraticsOnly) {
   put_run({"k"}, "0,1,ok,,f32,quadratic,2,4,100\n1,2,ok,,f32,logistic,2,4,100\n", "");
-  const report::Run run = read_run(folder, {"k"});
+  const report::ReportData run = read_run(folder, {"k"});
   Panel panel;
   add_risk_levels(panel, {{1, &run.points[0]}, {2, &run.points[1]}}, grey);
   ASSERT_EQ(panel.series.size(), 2U);
@@ -157,7 +157,7 @@ TEST_F(Report, LargeSweepStaysSmallAndSaysWhatItLeavesOut) {
 
 TEST_F(Report, FirstPointToViolateAClaimIsDrawnWithItsWholeBound) {
   put_grid(10, 13);
-  const report::Run run = read_run(folder, {"n", "m"});
+  const report::ReportData run = read_run(folder, {"n", "m"});
   EXPECT_EQ(run.featured, (std::vector<std::size_t>{0, 13, 22, 55, 77, 99}));
   EXPECT_EQ(run.points[13].bounds.size(), 2U);
   EXPECT_TRUE(run.points[14].bounds.empty());

@@ -26,10 +26,10 @@ double log_loss(double margin) { return std::max(-margin, 0.0) + std::log1p(std:
 
 class Oracle {
  public:
-  Oracle(const DenseModel& model, const Point& point, u64 replicate)
+  Oracle(const DenseModel& model, const SweepPoint& point, u64 replicate)
       : m_(model), point_(point), problem_(*point.problem), replicate_(replicate) {
     for (u32 slot = 0; slot < problem_.n; ++slot) {
-      if (m_.kind == ModelKind::kLogistic) {
+      if (m_.kind == kLogistic) {
         sample_rows_.push_back(
             uniform_below(problem_.seed, Purpose::kSample, replicate, slot, m_.rows.rows()));
         sample_.emplace_back(m_.rows.row(sample_rows_.back()));
@@ -37,7 +37,7 @@ class Oracle {
         sample_.push_back(draw_point(Purpose::kSample, slot));
       }
     }
-    if (m_.kind != ModelKind::kLogistic) return;
+    if (m_.kind != kLogistic) return;
     const Vector even = Vector::Constant(m_.rows.rows(), 1.0 / double(m_.rows.rows()));
     optimum_ = dense_logistic_minimiser(m_.rows, even, m_.lambda);
     Vector shares = Vector::Zero(m_.rows.rows());
@@ -54,9 +54,8 @@ class Oracle {
       const Twin twin = sampler.make_twin(replicate_, j);
       std::vector<Vector> changed = sample_;
       const Vector& z = sample_[twin.slot];
-      const Vector& other = changed[twin.slot] = m_.kind == ModelKind::kLogistic
-                                                     ? Vector(m_.rows.row(twin.replacement))
-                                                     : draw_point(Purpose::kReplacement, j);
+      const Vector& other = changed[twin.slot] =
+          m_.kind == kLogistic ? Vector(m_.rows.row(twin.replacement)) : draw_point(Purpose::kReplacement, j);
       const std::vector<Vector> run = trajectory(changed);
       for (std::size_t c = 0; c < base.size(); ++c) {
         const Vector delta = run[c] - base[c];
@@ -89,29 +88,36 @@ class Oracle {
       const double sign = first % 2 == 1 ? -1 : 1;
       const double centred = std::ldexp(std::int32_t(words[(j & 2) + 1]) + 0.5, -31);
       const double angle = centred * std::numbers::pi / 2;
-      variates[j] = m_.kind == ModelKind::kWarped ? (j % 2 == 0 ? sign * uniform : centred)
-                                                  : sign * std::sqrt(-2 * std::log(uniform)) *
-                                                        (j % 2 == 0 ? std::cos(angle) : std::sin(angle));
+      variates[j] = m_.kind == kWarped ? (j % 2 == 0 ? sign * uniform : centred)
+                                       : sign * std::sqrt(-2 * std::log(uniform)) *
+                                             (j % 2 == 0 ? std::cos(angle) : std::sin(angle));
     }
-    return m_.kind == ModelKind::kWarped ? Vector(m_.box * variates)
-                                         : Vector(m_.mean + quadratic_point(*point_.geometry, variates));
+    return m_.kind == kWarped ? Vector(m_.box * variates)
+                              : Vector(m_.mean + quadratic_point(*point_.geometry, variates));
+  }
+
+  bool single_pass() const { return problem_.method.order.is<SinglePass>(); }
+
+  double eta_at(u64 k) const {
+    const Schedule& schedule = problem_.schedule;
+    return schedule.list().empty() ? std::min(schedule.sizes().first, schedule.sizes().c / double(k + 1))
+                                   : schedule.list()[k];
   }
 
   u32 slot_at(u64 k) const {
-    return problem_.single_pass ? k
-                                : uniform_below(problem_.seed, Purpose::kIndex, replicate_, k, problem_.n);
+    return single_pass() ? k : uniform_below(problem_.seed, Purpose::kIndex, replicate_, k, problem_.n);
   }
 
   Vector feature(const Vector& x) const { return x.array() + m_.warp * x.array().tanh(); }
 
   double loss(const Vector& x, const Vector& z) const {
-    if (m_.kind == ModelKind::kLogistic) return log_loss(z.dot(x)) + m_.lambda / 2 * x.squaredNorm();
+    if (m_.kind == kLogistic) return log_loss(z.dot(x)) + m_.lambda / 2 * x.squaredNorm();
     const Vector residual = feature(x) - z;
     return m_.alpha / 2 * residual.dot(m_.H * residual);
   }
 
   Vector gradient(const Vector& x, const Vector& z) const {
-    if (m_.kind == ModelKind::kLogistic) return m_.lambda * x - z / (1 + std::exp(z.dot(x)));
+    if (m_.kind == kLogistic) return m_.lambda * x - z / (1 + std::exp(z.dot(x)));
     return (1 + m_.warp / x.array().cosh().square()) * (m_.alpha * (m_.H * (feature(x) - z))).array();
   }
 
@@ -119,26 +125,25 @@ class Oracle {
     std::vector<Vector> at_checkpoints;
     Vector x = m_.start;
     for (u64 k = 0; k < problem_.steps(); ++k) {
-      x -= std::min(problem_.schedule.eta, problem_.schedule.c / double(k + 1)) *
-           (m_.P * gradient(x, sample[slot_at(k)]));
+      x -= eta_at(k) * (m_.P * gradient(x, sample[slot_at(k)]));
       if (k + 1 == problem_.checkpoints[at_checkpoints.size()]) at_checkpoints.push_back(x);
     }
     return at_checkpoints;
   }
 
   double weight_of(u32 slot, u64 t) const {
-    if (problem_.aim.empty()) return 1;
+    if (problem_.importance.empty()) return 1;
     double hits = 0;
     double before = 0;
     double total = 0;
     for (u64 k = 0, piece = 0; k < problem_.steps(); ++k) {
-      if (k == problem_.aim[piece + 1].start) ++piece;
-      const auto q = double(problem_.aim[piece].weight);
+      if (k == problem_.importance[piece + 1].start) ++piece;
+      const auto q = double(problem_.importance[piece].weight);
       total += q;
       before += k < t ? q : 0;
       hits += k < t && slot_at(k) == slot ? q : 0;
     }
-    return hits == 0 ? 0 : total / (problem_.n * hits + (problem_.single_pass ? 0 : total - before));
+    return hits == 0 ? 0 : total / (problem_.n * hits + (single_pass() ? 0 : total - before));
   }
 
   double sample_risk(const Vector& x) const {
@@ -148,7 +153,7 @@ class Oracle {
   }
 
   double excess_risk(const Vector& x) const {
-    if (m_.kind != ModelKind::kLogistic) return loss(x, m_.mean);
+    if (m_.kind != kLogistic) return loss(x, m_.mean);
     double sum = 0;
     for (const auto row : m_.rows.rowwise()) sum += loss(x, row) - loss(optimum_, row);
     return sum / double(m_.rows.rows());
@@ -162,7 +167,7 @@ class Oracle {
   }
 
   double least_sample_risk() const {
-    if (m_.kind == ModelKind::kLogistic) return sample_risk(sample_optimum_);
+    if (m_.kind == kLogistic) return sample_risk(sample_optimum_);
     Vector mean = Vector::Zero(m_.start.size());
     for (const Vector& z : sample_) mean += z / problem_.n;
     return risk_of_features(mean);
@@ -173,7 +178,7 @@ class Oracle {
     const auto size = std::ptrdiff_t(problem_.control.size() / problem_.checkpoints.size());
     const auto first = problem_.control.begin() + std::ptrdiff_t(checkpoint) * size;
     const std::vector<double> control(first, first + size);
-    if (m_.kind == ModelKind::kLogistic) {
+    if (m_.kind == kLogistic) {
       double gap = view_of(control).mean() - sample_risk(optimum_);
       for (const u32 row : sample_rows_) gap -= control[row] / problem_.n;
       return gap;
@@ -183,7 +188,7 @@ class Oracle {
   }
 
   const DenseModel& m_;
-  const Point& point_;
+  const SweepPoint& point_;
   const Problem& problem_;
   u64 replicate_;
   std::vector<Vector> sample_;
@@ -213,7 +218,7 @@ Vector quadratic_point(const Geometry& geometry, const Vector& variates) {
   return view_of(geometry.to_original(to_std(Vector(coloured.cwiseProduct(view_of(space.point_scale))))));
 }
 
-std::vector<double> dense_replicate(const DenseModel& model, const Point& point, u64 replicate) {
+std::vector<double> dense_replicate(const DenseModel& model, const SweepPoint& point, u64 replicate) {
   return Oracle(model, point, replicate).values();
 }
 

@@ -4,13 +4,16 @@
 
 #include <optional>
 
-#include "model/linear.hpp"
-#include "model/point.hpp"
+#include "geometry/linear.hpp"
+#include "problem/sweep_point.hpp"
 
 namespace twinsgd::test {
 
+inline constexpr ModelKind kQuadratic = Quadratic{}, kLogistic = LinearPredictor<Logistic>{},
+                           kWarped = Warped{};
+
 struct DenseModel {
-  ModelKind kind = ModelKind::kQuadratic;
+  ModelKind kind = kQuadratic;
   Matrix H, P;
   Vector start, mean;
   double alpha = 1, lambda = 0, warp = 0, box = 1;
@@ -18,7 +21,7 @@ struct DenseModel {
 };
 
 /// One replicate's values, in the order of the problem's cells.
-std::vector<double> dense_replicate(const DenseModel& model, const Point& point, u64 replicate);
+std::vector<double> dense_replicate(const DenseModel& model, const SweepPoint& point, u64 replicate);
 
 /// The mean loss over weighted rows is least here.
 Vector dense_logistic_minimiser(const Matrix& rows, const Vector& weights, double lambda);

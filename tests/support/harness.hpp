@@ -8,16 +8,16 @@
 #include "engine/backends.hpp"
 #include "experiment/sweep.hpp"
 #include "kernels/cpu/cpu_device.hpp"
-#include "model/point.hpp"
+#include "problem/sweep_point.hpp"
 
 namespace twinsgd::test {
 
-inline Point point_of(const Experiment& experiment) {
+inline SweepPoint point_of(const Experiment& experiment) {
   Inputs inputs;
-  return make_point(Sweep(experiment.document()).settings_at(0), inputs);
+  return make_point(Sweep(experiment).settings_at(0), inputs);
 }
 
-inline Point point_of(const std::string& toml) { return point_of(Experiment::from_text(toml)); }
+inline SweepPoint point_of(const std::string& toml) { return point_of(Experiment::from_text(toml)); }
 
 /// Opens the device on first use, and frees it while the CUDA runtime is still there: before main() ends.
 class TestDevice : public ::testing::Environment {

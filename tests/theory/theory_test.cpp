@@ -13,7 +13,8 @@ namespace {
 
 using ::testing::HasSubstr;
 
-Bound bound_at(const Point& point, const std::string& claim, const std::string& form, Metric metric, u64 t) {
+Bound bound_at(const SweepPoint& point, const std::string& claim, const std::string& form, Metric metric,
+               u64 t) {
   for (const ClaimRow& row : claim_rows(point)) {
     if (row.claim == claim && row.form == form && row.metric == metric &&
         point.problem->checkpoints[row.checkpoint] == t)
@@ -36,7 +37,7 @@ TEST(ExactValues, AndBoundsMatchTheReference) {
   int compared = 0;
   for (const ReferenceCase& c : reference_cases()) {
     if (c.name == "logistic") continue;
-    const Point point = point_of(c.experiment);
+    const SweepPoint point = point_of(c.experiment);
     const std::vector<double> exact = exact_values(point);
     std::size_t cell = 0;
     for (const auto& [t, expected] : c.at) {
@@ -47,7 +48,7 @@ TEST(ExactValues, AndBoundsMatchTheReference) {
         EXPECT_EQ(bound.unmet, "");
         actual[name] = bound.value;
       };
-      if (point.problem->single_pass) {
+      if (!point.problem->method.revisits()) {
         add("lemma-5.2 printed", "lemma-5.2", "printed", kExcessRisk);
         add("lemma-5.2 corrected", "lemma-5.2", "corrected", kExcessRisk);
       } else {
@@ -79,7 +80,7 @@ TEST(Claims, NameTheHypothesisThatFailsWithItsNumbers) {
 }
 
 TEST(Claims, ThePrintedProposition46IsExceededUntilItsWitnessTime) {
-  const Point point = point_of(R"(
+  const SweepPoint point = point_of(R"(
     n = 1e7
     steps = 5218
     checkpoints = [5216, 5217]
@@ -100,8 +101,8 @@ TEST(Claims, BoundsDoNotDependOnTheScaleOfHOrP) {
     Experiment experiment =
         Experiment::from_text("n = 500\nsteps = 600\nstart = [1, 2]\nmodel.Sigma = [1, 3]");
     experiment.set("schedule.kind", kind).set("model.H", "[1, 0.25]").set("preconditioner", "[0.5, 1]");
-    const Point unit = point_of(experiment);
-    const Point scaled = point_of(
+    const SweepPoint unit = point_of(experiment);
+    const SweepPoint scaled = point_of(
         experiment.set("model.H", "[8, 2]").set("model.alpha", "0.125").set("preconditioner", "[2.5, 5]"));
     for (const char* form : {"printed", "corrected"}) {
       EXPECT_NEAR(bound_at(scaled, kind, form, kExcessRisk, 600).value /
@@ -126,7 +127,7 @@ TEST(Claims, NoCorrectedFormIsBrokenByTheExactValuesOfRandomQuadratics) {
     experiment.set("schedule.kind", std::array{"prop-4.6", "prop-4.8", "lemma-e.1", "lemma-5.2"}[i % 4]);
     if (i % 4 == 3) experiment.set("sampling", "single-pass");
     if (i % 8 == 3) experiment.set("preconditioner", "{ epsilon = " + number(0.05, 1) + " }");
-    const Point point = point_of(experiment);
+    const SweepPoint point = point_of(experiment);
     const std::vector<double> exact = exact_values(point);
     for (const ClaimRow& row : claim_rows(point)) {
       if (!row.bound.unmet.empty() || (row.form == "printed" && row.claim != "lemma-4.4")) continue;
@@ -175,7 +176,7 @@ constexpr const char* kSmallQuadratic = R"(
   model = { d = 16, H.decay = 1, Sigma = "H" })";
 
 TEST(Verdicts, AThousandthOfATrueUpperBoundIsViolated) {
-  const Point point = point_of(kSmallQuadratic);
+  const SweepPoint point = point_of(kSmallQuadratic);
   const Moments last = simulate(point.problem, 1024, device()).back();
   Bound bound = bound_at(point, "lemma-4.4", "printed", kStabilityH, 512);
   EXPECT_EQ(verdict_on(bound, last), Verdict::kHolds);
@@ -186,7 +187,7 @@ TEST(Verdicts, AThousandthOfATrueUpperBoundIsViolated) {
 TEST(Verdicts, ABoundEqualToTheExactValueIsNeverViolated) {
   for (int seed = 0; seed < 200; ++seed) {
     Experiment experiment = Experiment::from_text(kSmallQuadratic);
-    const Point point =
+    const SweepPoint point =
         point_of(experiment.set("seed", std::to_string(seed)).set("metrics", "[stability_H, excess_risk]"));
     const std::vector<double> exact = exact_values(point);
     const std::vector<Moments> cells = simulate(point.problem, 512, device());
@@ -203,7 +204,7 @@ TEST(Intervals, CoverTheExactStabilityAtEveryCheckpoint) {
   for (const char* n : {"1024", "100000"}) {
     std::array<int, 4> covered{};
     for (int seed = 0; seed < kSeeds; ++seed) {
-      const Point point =
+      const SweepPoint point =
           point_of(Experiment::from_text(kSmallQuadratic).set("seed", std::to_string(seed)).set("n", n));
       const std::vector<double> exact = exact_values(point);
       const std::vector<Moments> cells = simulate(point.problem, 256, device());

@@ -1,13 +1,14 @@
-// The noisy quadratic, in the basis where its update is w <- w - rate * w + eta * z.
+// The noisy quadratic, in the basis where its gradient is curvature * w - z.
 #pragma once
 
+#include "kernels/core/models/coordinate.hpp"
 #include "kernels/core/random.hpp"
 
 namespace twinsgd {
 
 struct Quadratic {
+  static constexpr const char* kName = "quadratic";
   static constexpr bool kPool = false;
-  static constexpr bool kLinear = true;
 
   template <class V>
   static TWINSGD_HD void variates(const WordPair<V>& bits, V& first, V& second) {
@@ -15,19 +16,18 @@ struct Quadratic {
   }
 
   template <class V>
-  static TWINSGD_HD V base(const V& origin, const V& w, const V& z, const V& rate, const V& gain, const V&) {
-    return mul_add(gain, z, neg_mul_add(rate, w, origin));
+  static TWINSGD_HD V add_gradient(const V& sum, const Coordinate<V>& at, const V&) {
+    return mul_add(at.curvature, at.w, sum - at.z);
   }
 
   template <class V>
-  static TWINSGD_HD V twin(const V& origin, const V&, const V& delta, const V&, const V& rate, const V&,
-                           const V&) {
-    return neg_mul_add(rate, delta, origin);
+  static TWINSGD_HD V add_gradient_change(const V& sum, const Coordinate<V>& at, const V& delta, const V&) {
+    return mul_add(at.curvature, delta, sum);
   }
 
   template <class V>
-  static TWINSGD_HD V jump(const V&, const V& z, const V& other, const V& gain, const V&, const V&) {
-    return gain * (other - z);
+  static TWINSGD_HD V add_replacement(const V& sum, const Coordinate<V>& at, const V& other, const V&) {
+    return sum + (at.z - other);
   }
 
   static TWINSGD_HD double feature(double w, double) { return w; }

@@ -1,14 +1,15 @@
 // The warped quadratic, l = |g(w) - z|^2 / 2 with g(u) = u + c tanh u; `shape` is c.
-// Its points are stored times P, so the update is w <- w - g'(w) (rate * g(w) - eta * z).
+// Its points are stored times P, so its gradient is g'(w) (curvature * g(w) - z).
 #pragma once
 
+#include "kernels/core/models/coordinate.hpp"
 #include "kernels/core/random.hpp"
 
 namespace twinsgd {
 
 struct Warped {
+  static constexpr const char* kName = "warped";
   static constexpr bool kPool = false;
-  static constexpr bool kLinear = false;
 
   /// Uniform on (-1, 1).
   template <class V>
@@ -35,25 +36,30 @@ struct Warped {
   }
 
   template <class V>
-  static TWINSGD_HD V base(const V& origin, const V& w, const V& z, const V& rate, const V& gain,
-                           const V& c) {
-    const V t = tanh_of(w);
-    return mul_add(slope(t, c), neg_mul_add(rate, mul_add(c, t, w), gain * z), origin);
+  static TWINSGD_HD V add_gradient(const V& sum, const Coordinate<V>& at, const V&) {
+    const V t = tanh_of(at.w);
+    return neg_mul_add(slope(t, at.shape), residual(at, t), sum);
+  }
+
+  /// The product rule on g' and the residual, with each factor's change in a form that does not cancel.
+  template <class V>
+  static TWINSGD_HD V add_gradient_change(const V& sum, const Coordinate<V>& at, const V& delta, const V&) {
+    const V before = tanh_of(at.w);
+    const V after = tanh_of(at.w + delta);
+    const V change = at.shape * tanh_change(before, after, delta);
+    return sum + mul_add(slope(after, at.shape) * at.curvature, delta + change,
+                         change * (before + after) * residual(at, before));
   }
 
   template <class V>
-  static TWINSGD_HD V twin(const V& origin, const V& w, const V& delta, const V& z, const V& rate,
-                           const V& gain, const V& c) {
-    const V before = tanh_of(w);
-    const V after = tanh_of(w + delta);
-    const V change = c * tanh_change(before, after, delta);
-    const V pull = neg_mul_add(rate, mul_add(c, before, w), gain * z);
-    return origin - mul_add(slope(after, c) * rate, delta + change, change * (before + after) * pull);
+  static TWINSGD_HD V add_replacement(const V& sum, const Coordinate<V>& at, const V& other, const V&) {
+    return mul_add(slope(tanh_of(at.w), at.shape), at.z - other, sum);
   }
 
+  /// z - curvature * g(w)
   template <class V>
-  static TWINSGD_HD V jump(const V& x, const V& z, const V& other, const V& gain, const V&, const V& c) {
-    return gain * slope(tanh_of(x), c) * (other - z);
+  static TWINSGD_HD V residual(const Coordinate<V>& at, const V& tanh) {
+    return neg_mul_add(at.curvature, mul_add(at.shape, tanh, at.w), at.z);
   }
 
   static TWINSGD_HD double feature(double w, double c) { return w + c * tanh_of(w); }

@@ -1,4 +1,4 @@
-// The f32 stepper for many twins on a pool.
+// The tuned stepper for plain SGD with many twins on a pool, in f32.
 //
 // A thread holds whole twins, up to 32 coordinates, so their margins need no shuffle and their links are
 // worked out once. The base is spread over the group of threads, which stages its next rows in shared memory.
@@ -6,14 +6,15 @@
 #pragma once
 
 #include "kernels/cuda/steppers/draws.cuh"
+#include "kernels/cuda/steppers/quick_link.cuh"
 #include "kernels/cuda/task.cuh"
 
 namespace twinsgd::gpu {
 
-/// `Loss` gives the link, and `D` is the stride.
+/// `D` is the stride.
 template <class Loss, int D>
 class WholeTwinGroup {
-  using Model = typename Loss::Model;
+  using Quick = QuickLink<Loss>;
   static constexpr int kWidth = TwinGroup(D).width;
   static constexpr int kLanes = TwinGroup(D).lanes;
   static constexpr int kTwins = TwinGroup(D).twins_per_thread;
@@ -24,8 +25,9 @@ class WholeTwinGroup {
 
   struct alignas(16) Shared {
     float rows[kStaged][D];
+    float targets[kStaged];
     float base[D];  ///< Written only for a hit.
-    TapeEntry tape[4 * kGroup];
+    Draw draws[4 * kGroup];
   };
 
   __device__ __forceinline__ WholeTwinGroup(const DeviceJob<float>& job, u32 group, bool active)
@@ -38,22 +40,24 @@ class WholeTwinGroup {
     }
   }
 
-  __device__ __forceinline__ void advance(const Leg& leg) {
-    const Schedule& schedule = job_.view.schedule;
-    const int length = int(leg.length());
-    const int flat = int(min_of<u64>(length, schedule.flat_until - min_of(schedule.flat_until, leg.begin)));
-    set_step(float(schedule.eta));
-    // Updates count from the leg's first. The tape and the stage may reach beyond the leg at either end.
-    for (int first = -int(leg.begin % 4), on_tape = 0; first < length; first += kStaged) {
-      if (on_tape == 0) fill_tape(leg.begin + first);
-      stage_rows(on_tape);
+  __device__ __forceinline__ void advance(const Segment& segment) {
+    const StepSizes& sizes = job_.view.step_sizes;
+    const int length = int(segment.length());
+    const int flat = int(min_of<u64>(length, sizes.flat_until - min_of(sizes.flat_until, segment.begin)));
+    set_step(float(sizes.first));
+    // Updates count from the segment's first. The draws and the stage may reach beyond the segment at either
+    // end.
+    for (int first = -int(segment.begin % 4), used = 0; first < length; first += kStaged) {
+      if (used == 0) draw_ahead(segment.begin + first);
+      stage_rows(used);
       const int stop = min_of(first + kStaged, length);
       TWINSGD_NO_UNROLL
       for (int k = max_of(first, 0); k < stop; ++k) {
-        if (k >= flat) set_step(schedule.at<float>(leg.begin + k));
-        step(shared().rows[k - first], shared().tape[on_tape + k - first].slot, leg, k);
+        if (k >= flat) set_step(sizes.at<float>(segment.begin + k));
+        step(shared().rows[k - first], shared().targets[k - first], shared().draws[used + k - first].slot,
+             segment, k);
       }
-      on_tape = (on_tape + kStaged) % (4 * kGroup);
+      used = (used + kStaged) % (4 * kGroup);
     }
   }
 
@@ -145,11 +149,11 @@ class WholeTwinGroup {
     for (int j = 0; j < kOfBase; ++j) base_shrink_.at[j] = mul_add(base_shrink_.at[j], -eta, 0.0F);
   }
 
-  __device__ __forceinline__ void fill_tape(u64 first) const {
+  __device__ __forceinline__ void draw_ahead(u64 first) const {
     const Sampler& sampler = job_.view.sampler;
     const u64 replicate = job_.first + group_ / job_.bundles;
     const Quad<u32> slots = four_slots(sampler, replicate, first + 4 * rank());
-    TapeEntry* entries = shared().tape + 4 * rank();
+    Draw* entries = shared().draws + 4 * rank();
     __syncwarp();
     TWINSGD_UNROLL
     for (int i = 0; i < 4; ++i) entries[i].slot = slots.at[i];
@@ -157,7 +161,7 @@ class WholeTwinGroup {
     for (int i = 0; i < 4; ++i) entries[i].point = sampler.row_at(replicate, entries[i].slot);
   }
 
-  __device__ __forceinline__ void stage_rows(int on_tape) const {
+  __device__ __forceinline__ void stage_rows(int used) const {
     constexpr u32 kQuads = D / 4;
     constexpr u32 kRowsAtOnce = kGroup / kQuads;
     const u32 row = rank() / kQuads;
@@ -168,26 +172,27 @@ class WholeTwinGroup {
     Quad<float> quads[kStaged / kRowsAtOnce];
     TWINSGD_UNROLL
     for (u32 i = 0; i < kStaged; i += kRowsAtOnce)
-      quads[i / kRowsAtOnce] =
-          Quad<float>::load(pool + size_t(shared().tape[on_tape + i + row].point) * D + j);
+      quads[i / kRowsAtOnce] = Quad<float>::load(pool + size_t(shared().draws[used + i + row].point) * D + j);
+    if (rank() < kStaged) shared().targets[rank()] = job_.targets[shared().draws[used + rank()].point];
     TWINSGD_UNROLL
     for (u32 i = 0; i < kStaged; i += kRowsAtOnce) quads[i / kRowsAtOnce].store(shared().rows[i + row] + j);
     __syncwarp();
   }
 
-  __device__ __forceinline__ void step(const float* row, u32 slot, const Leg& leg, int k) {
+  __device__ __forceinline__ void step(const float* row, float target, u32 slot, const Segment& segment,
+                                       int k) {
     float z[kWidth];
     load(row, z);
     const BasePart base_z = base_of(row);
 
-    const auto link = Loss::link(total<kGroup>(dot(base_z.at, w_.at)));
-    Gains gains{eta_ * link.weight, {}, {}};
+    const auto link = Quick::link(total<kGroup>(dot(base_z.at, w_.at)), target);
+    Gains gains{eta_ * link.residual, {}, {}};
     float shifts[kTwins];
-    bool unusual = !Loss::covers(link);
+    bool unusual = !Quick::covers(link);
     TWINSGD_UNROLL
     for (int t = 0; t < kTwins; ++t) {
       shifts[t] = total<kLanes>(dot(z, delta_[t]));
-      gains.twins[t] = Loss::link_change(link, shifts[t], eta_);
+      gains.twins[t] = Quick::residual_change(link, shifts[t], eta_);
       unusual |= slot == slot_[t];
     }
     if (__builtin_expect(__any_sync(kWholeWarp, unusual), 0) == 0) return update(z, base_z, gains);
@@ -195,12 +200,12 @@ class WholeTwinGroup {
     // The rest of the warp comes along, and gets the bits that it would have got above.
     TWINSGD_UNROLL
     for (int t = 0; t < kTwins; ++t) {
-      if (!Loss::covers(link)) gains.twins[t] = eta_ * Model::link_change(link, shifts[t]);
+      if (!Quick::covers(link)) gains.twins[t] = eta_ * Loss::residual_change(link, shifts[t]);
     }
     find_hit_gains(slot, gains);
     load(row, z);
     update(z, base_z, gains);
-    add_replacements(slot, gains, leg.begin + k);
+    add_replacements(slot, gains, segment.begin + k);
   }
 
   /// A twin that is hit does not take the base's step on this row, and takes its own on the replacement.
@@ -224,7 +229,8 @@ class WholeTwinGroup {
       margin = total<kLanes>(margin);
       if (slot != slot_[t]) continue;
       gains.twins[t] = -gains.base;
-      gains.replacements[t] = eta_ * Loss::link(margin).weight;
+      gains.replacements[t] =
+          eta_ * Quick::link(margin, job_.targets[job_.twins[twin_at(t)].replacement]).residual;
     }
   }
 
@@ -234,11 +240,11 @@ class WholeTwinGroup {
     for (int t = 0; t < kTwins; ++t) {
       TWINSGD_UNROLL
       for (int j = 0; j < kWidth; ++j)
-        delta_[t][j] = Model::twin(delta_[t][j], 0.0F, delta_[t][j], z[j], -shrink_[j], gains.twins[t], 0.0F);
+        delta_[t][j] = fused_sgd_step(delta_[t][j], delta_[t][j], z[j], -shrink_[j], gains.twins[t]);
     }
     TWINSGD_UNROLL
     for (int j = 0; j < kOfBase; ++j)
-      w_.at[j] = Model::base(w_.at[j], w_.at[j], base_z.at[j], -base_shrink_.at[j], gains.base, 0.0F);
+      w_.at[j] = fused_sgd_step(w_.at[j], w_.at[j], base_z.at[j], -base_shrink_.at[j], gains.base);
   }
 
   __device__ __forceinline__ void add_replacements(u32 slot, const Gains& gains, u64 k) {
@@ -248,9 +254,8 @@ class WholeTwinGroup {
       float other[kWidth];
       load(replacement(t), other);
       TWINSGD_UNROLL
-      for (int j = 0; j < kWidth; ++j)
-        delta_[t][j] = Model::push(delta_[t][j], other[j], gains.replacements[t]);
-      if (active_ && rank() % kLanes == 0) job_.twins[twin_at(t)].mass += job_.view.sampler.hit_mass(k);
+      for (int j = 0; j < kWidth; ++j) delta_[t][j] = mul_add(gains.replacements[t], other[j], delta_[t][j]);
+      if (active_ && rank() % kLanes == 0) job_.view.sampler.record_hit(job_.twins[twin_at(t)], k);
     }
   }
 
@@ -273,17 +278,18 @@ struct WholeTwinStep : Task {
 
   size_t shared_bytes() const { return kThreads / Group::kGroup * sizeof(typename Group::Shared); }
 
-  TWINSGD_HD size_t threads(const DeviceJob<float>& job, const Leg& leg) const {
-    return leg.length() == 0 ? 0
-                             : round_up<size_t>(size_t(job.replicates) * job.bundles * Group::kGroup, kWarp);
+  TWINSGD_HD size_t threads(const DeviceJob<float>& job, const Segment& segment) const {
+    return segment.length() == 0
+               ? 0
+               : round_up<size_t>(size_t(job.replicates) * job.bundles * Group::kGroup, kWarp);
   }
-  double cost(const DeviceJob<float>&, const Leg& leg) const { return 250.0 * leg.length(); }
+  double cost(const DeviceJob<float>&, const Segment& segment) const { return 250.0 * segment.length(); }
 
-  __device__ __forceinline__ void operator()(const DeviceJob<float>& job, const Leg& leg,
+  __device__ __forceinline__ void operator()(const DeviceJob<float>& job, const Segment& segment,
                                              size_t thread) const {
     const size_t groups = size_t(job.replicates) * job.bundles;
     Group group(job, u32(min_of(thread / Group::kGroup, groups - 1)), thread / Group::kGroup < groups);
-    group.advance(leg);
+    group.advance(segment);
     group.save();
   }
 };

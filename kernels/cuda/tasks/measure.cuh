@@ -41,6 +41,7 @@ struct WarpTeam {
 };
 
 /// Takes each sample's fit a bounded way further, and counts those that have not settled.
+template <class Loss>
 struct FitSamples : Task {
   static constexpr bool kInDouble = true;
 
@@ -51,25 +52,26 @@ struct FitSamples : Task {
     return (1 << 21) / max_of(job.stride, 256U);
   }
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
     return job.fits == nullptr ? 0 : size_t(job.replicates) * WarpTeam::for_items(job.stride).width;
   }
-  double cost(const auto& job, const Leg&) const {
+  double cost(const auto& job, const Segment&) const {
     return rows_at_once(job) * (30 + 4.0 * job.stride / WarpTeam::for_items(job.stride).width);
   }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
     const WarpTeam team = WarpTeam::for_items(job.stride);
     const size_t r = thread / team.width;
     FitProgress progress = job.fits[r];
-    SampleFit<WarpTeam, Real>{team,
-                              job.view,
-                              job.pool,
-                              job.stride,
-                              job.inverse_hessian,
-                              job.counts + r * job.view.sampler.rows.size,
-                              job.scratch + r * job.scratch_size}
+    SampleFit<Loss, WarpTeam, Real>{team,
+                                    job.view,
+                                    job.pool,
+                                    job.targets,
+                                    job.stride,
+                                    job.inverse_hessian,
+                                    job.counts + r * job.view.sampler.rows.size,
+                                    job.scratch + r * job.scratch_size}
         .advance(progress, rows_at_once(job));
     team.sync();
     if (!team.leads()) return;
@@ -83,15 +85,15 @@ struct MeasureReplicates : Task {
   static constexpr bool kInDouble = true;
 
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg& leg) const {
-    return leg.checkpoint < 0 ? 0 : size_t(job.replicates) * WarpTeam::for_items(job.stride).width;
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+    return segment.checkpoint < 0 ? 0 : size_t(job.replicates) * WarpTeam::for_items(job.stride).width;
   }
-  double cost(const auto& job, const Leg&) const {
+  double cost(const auto& job, const Segment&) const {
     return (job.view.sampler.twins + 2) * (30 + 10.0 * job.stride / WarpTeam::for_items(job.stride).width);
   }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg& leg, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment& segment, size_t thread) const {
     const WarpTeam team = WarpTeam::for_items(job.stride);
     const size_t r = thread / team.width;
     const size_t deltas = job.twin_at(r) * job.stride;
@@ -102,6 +104,7 @@ struct MeasureReplicates : Task {
                               {},
                               job.twins + job.twin_at(r),
                               job.twin_points(r),
+                              job.targets,
                               {},
                               job.fits == nullptr ? 0 : job.fits[r].gain,
                               job.scratch + r * job.scratch_size};
@@ -117,7 +120,7 @@ struct MeasureReplicates : Task {
         replicate.sums.difference = team.sum(tiles, [=](int i) { return sums[i].difference; });
       }
     }
-    measure<Model>(team, job.view, replicate, leg.checkpoint, job.values + r * job.cells);
+    measure<Model>(team, job.view, replicate, segment.checkpoint, job.values + r * job.cells);
   }
 };
 

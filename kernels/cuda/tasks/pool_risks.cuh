@@ -8,13 +8,13 @@ namespace twinsgd::gpu {
 
 struct CentreOnOptimum : Task {
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg& leg) const {
-    return job.offsets == nullptr || leg.checkpoint < 0 ? 0 : size_t(job.replicates) * job.view.d;
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+    return job.offsets == nullptr || segment.checkpoint < 0 ? 0 : size_t(job.replicates) * job.view.d;
   }
-  double cost(const auto&, const Leg&) const { return 200; }
+  double cost(const auto&, const Segment&) const { return 200; }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
     const size_t r = thread % job.replicates;
     const size_t j = thread / job.replicates;
     const double carry = job.w_carry == nullptr ? 0 : job.w_carry[job.base_at(r) + j];
@@ -25,26 +25,26 @@ struct CentreOnOptimum : Task {
 
 /// A thread takes four replicates over one tile of the pool. The margins go from the product straight into
 /// the losses, and never reach memory. `OfSample` is for the jobs that also weigh rows by their sample.
-template <bool OfSample>
+template <class Loss, bool OfSample>
 struct PoolRiskProduct : Task {
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg& leg) const {
-    if (job.sums == nullptr || leg.checkpoint < 0 || (job.counts != nullptr) != OfSample) return 0;
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+    if (job.sums == nullptr || segment.checkpoint < 0 || (job.counts != nullptr) != OfSample) return 0;
     return size_t(job.padded_replicates() / 4) * job.pool_tiles();
   }
-  double cost(const auto& job, const Leg&) const {
+  double cost(const auto& job, const Segment&) const {
     return 4.0 * std::min(job.pool_tile, job.view.sampler.rows.size) * (70 + 5 * job.quads());
   }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg& leg, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment& segment, size_t thread) const {
     const u32 first_replicate = 4 * u32(thread % (job.padded_replicates() / 4));
     const u32 tile = u32(thread / (job.padded_replicates() / 4));
     const u32 end = u32(min_of<u64>(job.view.sampler.rows.size, u64(tile + 1) * job.pool_tile));
     for (u32 first = tile * job.pool_tile; first < end; first += kPoolBlock) {
       PoolSums<Real> sums[4] = {};
       for (u32 row = first; row < min_of(end, first + kPoolBlock); row += Tile<Real>::kRows)
-        add_rows(job, leg, first_replicate, row, min_of(end - row, Tile<Real>::kRows), sums);
+        add_rows(job, segment, first_replicate, row, min_of(end - row, Tile<Real>::kRows), sums);
       TWINSGD_UNROLL
       for (u32 i = 0; i < 4; ++i) {
         if (first_replicate + i >= job.replicates) continue;
@@ -58,7 +58,7 @@ struct PoolRiskProduct : Task {
 
  private:
   template <class Real>
-  static __device__ __forceinline__ void add_rows(const DeviceJob<Real>& job, const Leg& leg,
+  static __device__ __forceinline__ void add_rows(const DeviceJob<Real>& job, const Segment& segment,
                                                   u32 first_replicate, u32 first_row, u32 count,
                                                   PoolSums<Real> (&sums)[4]) {
     const size_t pool_rows = job.view.sampler.rows.size;
@@ -70,18 +70,18 @@ struct PoolRiskProduct : Task {
       if (i >= count) continue;
       const size_t row = first_row + i;
       const auto fields = Quad<Real>::load(job.anchors + 4 * row);
-      const Logistic::Anchor<Real> anchor{fields.at[0], fields.at[1], fields.at[2], fields.at[3]};
+      const Anchor<Real> anchor{fields.at[0], {fields.at[1], fields.at[2], fields.at[3]}};
       const double* controls = job.view.control;
       const Real control =
-          !OfSample || controls == nullptr ? 0 : Real(controls[leg.checkpoint * pool_rows + row]);
+          !OfSample || controls == nullptr ? 0 : Real(controls[segment.checkpoint * pool_rows + row]);
       TWINSGD_UNROLL
       for (u32 j = 0; j < 4; ++j) {
         if constexpr (OfSample) {
           const u32 times = job.counts[min_of(first_replicate + j, job.replicates - 1) * pool_rows + row];
-          sums[j].add_all(anchor, shifts.rows[i].at[j], job.pool_share, job.point_share * Real(times),
-                          control);
+          sums[j].template add_all<Loss>(anchor, shifts.rows[i].at[j], job.pool_share,
+                                         job.point_share * Real(times), control);
         } else {
-          sums[j].add_risk(anchor, shifts.rows[i].at[j]);
+          sums[j].template add_risk<Loss>(anchor, shifts.rows[i].at[j]);
         }
       }
     }

@@ -10,13 +10,13 @@ struct SummarizeChunks : Task {
   static constexpr bool kInDouble = true;
 
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
     return size_t(ceil_div(job.replicates, job.chunk)) * job.cells;
   }
-  double cost(const auto& job, const Leg&) const { return 20.0 * job.chunk; }
+  double cost(const auto& job, const Segment&) const { return 20.0 * job.chunk; }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
     const size_t first = thread / job.cells * job.chunk;
     const int count = int(min_of<size_t>(job.chunk, job.replicates - first) / job.group);
     job.chunk_moments[thread] = summarize(job.values + first * job.cells + thread % job.cells, count,
@@ -28,15 +28,15 @@ struct MergeChunks : Task {
   static constexpr bool kInDouble = true;
 
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
     return size_t(job.output_rows) * job.cells;
   }
-  double cost(const auto& job, const Leg&) const {
+  double cost(const auto& job, const Segment&) const {
     return 40.0 * ceil_div(job.replicates, job.chunk) / job.output_rows;
   }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
     const MergedChunks chunks = job.merged[thread / job.cells];
     job.output[thread] = merge_tree(job.chunk_moments + chunks.first * job.cells + thread % job.cells,
                                     chunks.count, job.cells);

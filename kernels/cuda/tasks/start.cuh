@@ -10,13 +10,13 @@ inline constexpr double kDrawCost = 150;
 
 struct ChooseTwins : Task {
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
     return job.twin_at(job.replicates);
   }
-  double cost(const auto&, const Leg&) const { return 40 * kDrawCost; }
+  double cost(const auto&, const Segment&) const { return 40 * kDrawCost; }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
     const int twins = job.view.sampler.twins;
     job.twins[thread] = job.view.sampler.make_twin(job.first + thread / twins, int(thread % twins));
   }
@@ -24,17 +24,21 @@ struct ChooseTwins : Task {
 
 struct PlaceAtStart : Task {
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
     return size_t(job.replicates) * job.bundles * job.view.d;
   }
-  double cost(const auto&, const Leg&) const { return 100; }
+  double cost(const auto&, const Segment&) const { return 100; }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
     const size_t j = thread % job.view.d;
     const size_t at = thread / job.view.d * job.stride + j;
-    job.w[at] = Real(job.view.start[j]);
-    if (job.w_carry != nullptr) job.w_carry[at] = Real(job.view.start[j] - job.w[at]);
+    const Real value = Real(job.view.start[j]);
+    TWINSGD_UNROLL
+    for (int part = kIterate; part <= kAverage; part += 2) {
+      if (job.base_parts[part] != nullptr) job.base_parts[part][at] = value;
+      if (job.base_parts[part + 1] != nullptr) job.base_parts[part + 1][at] = Real(job.view.start[j] - value);
+    }
   }
 };
 
@@ -54,13 +58,13 @@ struct SampleTask : Task {
 /// Counts the slots by pool row. Integer atomics give the same total in any order.
 struct CountRows : SampleTask {
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
     return job.counts == nullptr ? 0 : size_t(job.replicates) * slots(job);
   }
-  double cost(const auto&, const Leg&) const { return 2 * kDrawCost; }
+  double cost(const auto&, const Segment&) const { return 2 * kDrawCost; }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
     const size_t r = thread / slots(job);
     const u32 row = job.view.sampler.row_at(job.first + r, first_slot + u32(thread % slots(job)));
     atomicAdd(&job.counts[r * job.view.sampler.rows.size + row], 1U);
@@ -70,13 +74,13 @@ struct CountRows : SampleTask {
 template <class Model>
 struct SumVariates : SampleTask {
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
     return job.variate_sums == nullptr || slots(job) == 0 ? 0 : size_t(job.replicates) * job.quads();
   }
-  double cost(const auto& job, const Leg&) const { return 3 * kDrawCost * slots(job); }
+  double cost(const auto& job, const Segment&) const { return 3 * kDrawCost * slots(job); }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
     const size_t r = thread / job.quads();
     const u32 quad = thread % job.quads();
     const Stream stream = job.view.sampler.sample_stream(job.first + r);
@@ -94,15 +98,15 @@ struct SumVariates : SampleTask {
 
 /// Draws each twin's replacement and original, and finishes the sample's mean.
 template <class Model>
-struct DrawSpecialPoints : Task {
+struct DrawTwinSamples : Task {
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg&) const {
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
     return size_t(job.replicates) * (2 * job.view.sampler.twins + 1) * job.quads();
   }
-  double cost(const auto&, const Leg&) const { return 2 * kDrawCost; }
+  double cost(const auto&, const Segment&) const { return 2 * kDrawCost; }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg&, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
     const Sampler& sampler = job.view.sampler;
     const u32 quad = thread % job.quads();
     const int point = int(thread / job.quads() % (2 * sampler.twins + 1));
@@ -118,31 +122,31 @@ struct DrawSpecialPoints : Task {
       TWINSGD_UNROLL
       for (int i = 0; i < 4; ++i) z.at[i] = Real(sums[i] / sampler.slots.size);
     }
-    const size_t at = job.special_at(r) + size_t(point) * job.stride + 4 * quad;
-    if (job.white_special != nullptr) return z.store(job.white_special + at);
+    const size_t at = job.twin_samples_at(r) + size_t(point) * job.stride + 4 * quad;
+    if (job.white_twin_samples != nullptr) return z.store(job.white_twin_samples + at);
     TWINSGD_UNROLL
     for (int i = 0; i < 4; ++i) z.at[i] *= job.spread[4 * quad + i];
-    z.store(job.special + at);
+    z.store(job.twin_samples + at);
   }
 };
 
-/// Draws the variates of the whole sample, or of the window that starts the leg.
+/// Draws the variates of the whole sample, or of the window that starts the segment.
 template <class Model>
 struct DrawHeldPoints : Task {
   template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Leg& leg) const {
-    return job.refills(leg) ? size_t(job.replicates) * job.held_points * job.quads() : 0;
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+    return job.refills(segment) ? size_t(job.replicates) * job.held_points * job.quads() : 0;
   }
-  double cost(const auto&, const Leg&) const { return 3 * kDrawCost; }
+  double cost(const auto&, const Segment&) const { return 3 * kDrawCost; }
 
   template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Leg& leg, size_t thread) const {
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment& segment, size_t thread) const {
     const u32 quad = thread % job.quads();
     const u32 point = thread / job.quads() % job.held_points;
     const size_t r = thread / job.quads() / job.held_points;
     const Sampler& sampler = job.view.sampler;
     const u32 slot =
-        job.source == Source::kSample ? point : sampler.slot_at(job.first + r, leg.begin + point);
+        job.source == Source::kSample ? point : sampler.slot_at(job.first + r, segment.begin + point);
     Quad<Real> z;
     four_variates<Model>(sampler.sample_stream(job.first + r), slot, quad, z.at);
     z.store(job.white_points + (r * job.held_points + point) * job.stride + 4 * quad);

@@ -1,0 +1,53 @@
+// Prints how many times faster each tuned CPU stepper is than the general one, on one core.
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "engine/backends.hpp"
+#include "experiment/sweep.hpp"
+#include "kernels/cpu/cpu_device.hpp"
+#include "problem/sweep_point.hpp"
+
+namespace twinsgd {
+namespace {
+
+double best_seconds(Problem problem, bool tuned, Device& device) {
+  problem.tuned = tuned;
+  const auto shared = std::make_shared<const Problem>(std::move(problem));
+  double best = HUGE_VAL;
+  for (int trial = 0; trial < 4; ++trial) {
+    const auto start = std::chrono::steady_clock::now();
+    simulate(shared, 32, device);
+    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  return best;
+}
+
+void print_row(const char* model, int d, const char* estimator, Device& device) {
+  Experiment experiment =
+      Experiment::from_text("n = 1024\nsteps = 4096\ncheckpoints = 1\nschedule.eta = 0.05");
+  experiment.set("estimator", estimator).set("model.kind", model).set("model.d", std::to_string(d));
+  if (model == std::string_view("logistic")) experiment.set("model.data.rows", "2048");
+  Inputs inputs;
+  Problem problem = *make_point(Sweep(experiment).settings_at(0), inputs).problem;
+  fmt::print("| {} | {} | {} |", model, d, problem.twins);
+  for (const Precision precision : {Precision::kSingle, Precision::kCompensated, Precision::kDouble}) {
+    problem.precision = precision;
+    fmt::print(" {:.1f}× |", best_seconds(problem, false, device) / best_seconds(problem, true, device));
+  }
+  fmt::print("\n");
+}
+
+}  // namespace
+}  // namespace twinsgd
+
+int main() {  // NOLINT(bugprone-exception-escape)
+  const twinsgd::Devices devices = twinsgd::open_cpu_devices(1);
+  fmt::print("| Model | d | Twins | f32 | Compensated | f64 |\n|---|---|---|---|---|---|\n");
+  for (const char* model : {"quadratic", "logistic"}) {
+    for (const int d : {8, 32, 128}) {
+      for (const char* estimator : {"plain", "weighted"})
+        twinsgd::print_row(model, d, estimator, *devices[0]);
+    }
+  }
+}

@@ -1,0 +1,72 @@
+// The logistic loss log(1 + exp(-u)) of u = target * margin, where the target is +1 or -1.
+#pragma once
+
+#include "kernels/core/losses/link.hpp"
+
+namespace twinsgd {
+
+struct Logistic {
+  static constexpr const char* kName = "logistic";
+  static constexpr bool kClasses = true;
+  static constexpr double kLargestCurvature = 0.25;
+  static constexpr double kLargestResidual = 1;
+
+  /// The link saves u, sigma(-u), sigma(u) and the target. 1 - sigma(-u) would round sigma(u) away.
+  template <class V>
+  static TWINSGD_HD Link<V, 4> link(const V& margin, const V& target) {
+    const V u = target * margin;
+    const V e = exponential(clamp_size(u, kMarginLimit<V>)).value();
+    const V wrong = divide(constant<V>(1), constant<V>(1) + e);
+    return {target * wrong, {u, wrong, e * wrong, target}};
+  }
+
+  /// With s = target * shift, sigma(-u - s) - sigma(-u) = -sigma(-u) sigma(u) expm1(s) / (sigma(-u) +
+  /// sigma(u) e^s). Nothing in that cancels, whereas two sigmoids of nearby margins agree in most of their
+  /// digits.
+  template <class V>
+  static TWINSGD_HD V residual_change(const Link<V, 4>& at, const V& shift) {
+    constexpr double kLimit = kMarginLimit<V>;
+    const V& u = at.saved[0];
+    const V s = at.saved[3] * shift;
+#ifndef __CUDA_ARCH__
+    // Most shifts are small, and this short cut gives them the same bits. A GPU's warp would often take both.
+    const V size = max_of(abs_of(s), abs_of(u) * constant<V>(kUnreduced / kLimit));
+    if (!any_lane(constant<V>(0.99 * kUnreduced) < size)) {
+      const V growth = s + exponential_tail(s);
+      return change_by_growth(at, growth + constant<V>(1), growth);
+    }
+#endif
+    V effective = clamp_size(s, 2 * kLimit);
+    const auto saturated = constant<V>(kLimit) < abs_of(u);
+    if (any_lane(saturated))
+      effective = pick(saturated, clamp_size(u + s, kLimit) - clamp_size(u, kLimit), effective);
+    const Exponential<V> e = exponential(effective);
+    return change_by_growth(at, e.value(), e.minus_one());
+  }
+
+  static TWINSGD_HD double value(double margin, double target) { return softplus(-target * margin); }
+  static TWINSGD_HD double curvature(const Link<double, 4>& at) { return at.saved[1] * at.saved[2]; }
+
+  /// The loss differs from its mirror image by a line, so the remainder is taken at -|margin|, where sigma is
+  /// at most 1/2. The anchor saves that point, its sigma, and the sign that mirrors a shift.
+  static TWINSGD_HD Anchor<double> anchor(double margin, double target) {
+    const double e = exponential(max_of(-abs_of(margin), -2 * kMarginLimit<double>)).value();
+    const double tail = e / (1 + e);
+    return {target * (target * margin > 0 ? tail : 1 - tail),
+            {-abs_of(margin), tail, margin > 0 ? -1.0 : 1.0}};
+  }
+
+  template <class V>
+  static TWINSGD_HD V remainder(const Anchor<V>& at, const V& shift) {
+    return softplus_remainder(at.saved[0], at.saved[1], at.saved[2] * shift);
+  }
+
+ private:
+  template <class V>
+  static TWINSGD_HD V change_by_growth(const Link<V, 4>& at, const V& exp, const V& expm1) {
+    const V ratio = divide(at.saved[2] * expm1, mul_add(at.saved[2], exp, at.saved[1]));
+    return neg_mul_add(at.residual, ratio, constant<V>(0));
+  }
+};
+
+}  // namespace twinsgd

@@ -1,0 +1,22 @@
+// The table of losses l(margin, target) for a linear predictor. Each is convex in the margin.
+//
+//   kName                         the value of model.kind, and its text in the store's keys
+//   kClasses                      whether targets are the classes +1 and -1, and l depends only on target *
+//   margin kLargestCurvature             the most that l'' can be kLargestResidual              the most that
+//   |l'| can be; infinite if it has no bound link(margin, target)          the residual -l', as a Link
+//   residual_change(link, shift)  its change as the margin shifts, in a form that does not cancel
+//   value(margin, target)         l
+//   curvature(link)               l''
+//   anchor(margin, target)        what remainder() needs
+//   remainder(anchor, shift)      l(margin + shift) - l(margin) - l'(margin) shift, which must not cancel
+//   either
+#pragma once
+
+#include "kernels/core/losses/logistic.hpp"
+#include "kernels/core/one_of.hpp"
+
+namespace twinsgd {
+
+using LossKind = OneOf<Logistic>;
+
+}  // namespace twinsgd

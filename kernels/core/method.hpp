@@ -1,0 +1,35 @@
+// The training method, apart from its step sizes: an entry of each table, with its parameters.
+#pragma once
+
+#include "kernels/core/averages/averages.hpp"
+#include "kernels/core/orders/orders.hpp"
+#include "kernels/core/rules/rules.hpp"
+
+namespace twinsgd {
+
+struct Method {
+  RuleKind rule;
+  Parameters rule_parameters{};
+  AverageKind average;
+  Parameters average_parameters{};
+  OrderKind order;
+  u32 batch = 1;  ///< Draws to an update.
+
+  /// The paper's update: one gradient, no state and no averaging.
+  bool is_plain_sgd() const { return rule.is<Sgd>() && batch == 1 && !averages(); }
+  TWINSGD_HD bool averages() const { return !average.is<LastIterate>(); }
+  bool revisits() const {
+    return order.visit([]<class Order>(Order) { return Order::kRevisits; });
+  }
+  bool is_rotation_invariant() const {
+    return rule.visit([]<class Rule>(Rule) { return Rule::template Step<double>::kRotationInvariant; });
+  }
+
+  template <class Real>
+  TWINSGD_HD Real average_weight(u64 k) const {
+    return average.visit(
+        [&]<class Average>(Average) { return Average::template weight<Real>(average_parameters, k); });
+  }
+};
+
+}  // namespace twinsgd

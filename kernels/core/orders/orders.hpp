@@ -1,0 +1,20 @@
+// The table of orders. An order says which slot of the sample each draw takes.
+//
+//   kName                              the value of `sampling`, and its text in the store's keys
+//   kRevisits                          false if no slot is drawn twice, so that there are at most n draws
+//   slot(stream, draw)                 the slot of one draw
+//   slots(stream, first, out)          the same for a run of draws; `first` and its length are multiples of 4
+//   mass_to_come(stream, twin, later)  for a twin that has been hit: n times the expected importance weight
+//   of
+//                                      its later hits, given the draws so far. docs/methods.md calls it U
+#pragma once
+
+#include "kernels/core/one_of.hpp"
+#include "kernels/core/orders/single_pass.hpp"
+#include "kernels/core/orders/with_replacement.hpp"
+
+namespace twinsgd {
+
+using OrderKind = OneOf<WithReplacement, SinglePass>;
+
+}  // namespace twinsgd

@@ -1,0 +1,97 @@
+// The step size of each update. src/schedules has the kinds that an experiment can name.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "kernels/core/expect.hpp"
+#include "kernels/core/lane.hpp"
+
+namespace twinsgd {
+
+/// A schedule as kernels see it: a run of equal steps, and then either c / (k + 1) or a list.
+struct StepSizes {
+  double first = 0;
+  u64 flat_until = 0;  ///< Updates before this one take the first step.
+  double c = 0;
+  const double* listed = nullptr;
+
+  template <class Real = double>
+  TWINSGD_HD Real at(u64 k) const {
+    if (k < flat_until) return Real(first);
+    return listed != nullptr ? Real(listed[k]) : Real(c) / Real(k + 1);
+  }
+};
+
+class Schedule {
+ public:
+  static Schedule constant(double eta) { return harmonic(eta, HUGE_VAL); }
+
+  /// min(eta, c / (k + 1))
+  static Schedule harmonic(double eta, double c) {
+    Schedule schedule;
+    schedule.sizes_ = {eta, c / eta < 0x1p63 ? u64(c / eta) : u64(1) << 63, c, nullptr};
+    schedule.largest_ = std::min(eta, c);
+    return schedule;
+  }
+
+  /// One step for each update.
+  static Schedule listed(std::vector<double> steps) {
+    TWINSGD_EXPECT(!steps.empty());
+    Schedule schedule;
+    schedule.largest_ = *std::max_element(steps.begin(), steps.end());
+    schedule.list_ = std::make_shared<const std::vector<double>>(std::move(steps));
+    const std::vector<double>& list = *schedule.list_;
+    schedule.sizes_ = {list[0], 0, 0, list.data()};
+    schedule.sizes_.flat_until = schedule.constant_until(0, list.size());
+    return schedule;
+  }
+
+  double at(u64 k) const { return sizes_.at(k); }
+  double largest() const { return largest_; }
+
+  /// The first update after k that takes another step than k does, or `end` if that comes first.
+  u64 constant_until(u64 k, u64 end) const {
+    TWINSGD_EXPECT(k < end && (!list_ || end <= list_->size()));
+    if (k < sizes_.flat_until) return std::min(sizes_.flat_until, end);
+    u64 next = k + 1;
+    while (list_ && next < end && (*list_)[next] == (*list_)[k]) ++next;
+    return next;
+  }
+  bool constant_on(u64 first, u64 end) const { return constant_until(first, end) == end; }
+
+  // The next two are rough, and serve only choices that cannot bias a result.
+
+  /// The sum of the steps of updates [first, end).
+  double total(u64 first, u64 end) const {
+    double sum = 0;
+    for (u64 k = first; list_ && k < end; ++k) sum += (*list_)[k];
+    return list_ ? sum : harmonic_total(end) - harmonic_total(first);
+  }
+  /// A typical step of the updates that lead up to t. A list may end at 0, so it gives a mean.
+  double recent(u64 t) const {
+    const double step = list_ ? total(t / 2, t) / double(t - t / 2) : at(t - 1);
+    return step > 0 ? step : largest_;
+  }
+
+  /// Its `listed` points into list(), which is empty unless the schedule is one.
+  const StepSizes& sizes() const { return sizes_; }
+  const std::vector<double>& list() const {
+    static const std::vector<double> none;
+    return list_ ? *list_ : none;
+  }
+
+ private:
+  double harmonic_total(u64 t) const {
+    if (t <= sizes_.flat_until) return sizes_.first * double(t);
+    const auto flat = double(sizes_.flat_until);
+    return sizes_.first * flat + sizes_.c * std::log((double(t) + 0.56) / (flat + 0.56));
+  }
+
+  StepSizes sizes_;
+  double largest_ = 0;
+  std::shared_ptr<const std::vector<double>> list_;
+};
+
+}  // namespace twinsgd

@@ -1,0 +1,192 @@
+// Draws an ensemble's samples and index streams, and turns them into blocks of points and hits.
+#pragma once
+
+#include <numeric>
+
+#include "kernels/cpu/random/draws.hpp"
+#include "kernels/cpu/sample_maker.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace twinsgd::HWY_NAMESPACE {
+
+template <class Real>
+class BlockSampler {
+ public:
+  explicit BlockSampler(Ensemble<Real>& ensemble)
+      : ensemble_(ensemble),
+        sampler_(ensemble.view.sampler),
+        pool_(ensemble.problem.pool_rows() > 0),
+        cached_(pool_ ? worth_listing_rows(ensemble) : ensemble.layout.whole),
+        maker_(ensemble),
+        index_(sampler_.index_key),
+        sample_(sampler_.sample_key),
+        replacement_(sampler_.replacement_key) {
+    if (pool_) {
+      per_replicate_ = cached_ ? sampler_.slots.size + kWordGroup : 0;
+      rows_.resize(ensemble.size * per_replicate_);
+      if (ensemble.problem.asks_of_sample()) counts_.resize(ensemble.size * ensemble.tables.pool_stride);
+    } else {
+      per_replicate_ = ensemble.layout.size();
+      points_.resize(ensemble.size * per_replicate_);
+      twin_samples_.resize(ensemble.size * twin_samples_size());
+    }
+  }
+
+  const u32* counts(int r) const {
+    return counts_.empty() ? nullptr : &counts_[r * ensemble_.tables.pool_stride];
+  }
+
+  void restart(u64 first, const Control& control) {
+    first_ = first;
+    for (int r = 0; r < ensemble_.size; ++r) {
+      if (pool_) {
+        draw_rows(r, control);
+      } else {
+        draw_points(r, control);
+      }
+    }
+  }
+
+  /// Makes draws [k, k + steps) the ensemble's block.
+  HWY_NOINLINE void prepare(u64 k, int steps) {
+    TWINSGD_EXPECT(steps > 0 && k % kBlock + steps <= kBlock);
+    ensemble_.first_draw = k;
+    ensemble_.steps = steps;
+    ensemble_.hits.clear();
+    for (int r = 0; r < ensemble_.size; ++r) {
+      fill_slots(sampler_.order, index_, sampler_.index_stream(first_ + r), k - k % 4, steps + k % 4, slots_);
+      u32* slots = slots_ + k % 4;
+      find_hits(r, k, slots, steps);
+      if (pool_ || ensemble_.layout.points > 0) locate_points(r, slots, steps);
+    }
+  }
+
+ private:
+  static bool worth_listing_rows(const Ensemble<Real>& ensemble) {
+    const size_t n = ensemble.problem.n;
+    return n <= 4 * ensemble.problem.draws() && ensemble.size * n * sizeof(u32) <= kCacheBytes;
+  }
+
+  /// With no targets to look up, the list of a sample's rows can hold their offsets in the pool.
+  bool lists_offsets() const { return cached_ && ensemble_.tables.unit_targets; }
+
+  size_t twin_samples_size() const { return (2 * ensemble_.twin_count + 1) * ensemble_.stride; }
+
+  void draw_rows(int r, const Control& control) {
+    const Stream stream = sampler_.sample_stream(first_ + r);
+    const size_t n = sampler_.slots.size;
+    ensemble_.table[r] = ensemble_.twin_samples[r] = ensemble_.tables.pool.data();
+    if (cached_) {
+      u32* rows = &rows_[r * per_replicate_];
+      fill_draws(sample_, stream, 0, n, sampler_.rows, rows);
+      for (size_t slot = 0; lists_offsets() && slot < n; ++slot) rows[slot] *= u32(ensemble_.stride);
+    }
+    if (counts_.empty()) return;
+    u32* counts = &counts_[r * ensemble_.tables.pool_stride];
+    std::fill_n(counts, ensemble_.tables.pool_stride, 0);
+    for (size_t slot = 0; slot < n && !control.stop; slot += kBlock) {
+      const size_t size = std::min<size_t>(kBlock, n - slot);
+      fill_draws(sample_, stream, slot, size, sampler_.rows, slots_);
+      for (size_t i = 0; i < size; ++i) ++counts[slots_[i]];
+    }
+  }
+
+  void draw_points(int r, const Control& control) {
+    const size_t stride = ensemble_.stride;
+    const int twins = ensemble_.twin_count;
+    Real* twin_samples = &twin_samples_[r * twin_samples_size()];
+    ensemble_.twin_samples[r] = twin_samples;
+    Real* table = points_.data() + r * per_replicate_;
+    ensemble_.table[r] = table;
+    const Stream stream = sampler_.sample_stream(first_ + r);
+    for (int t = 0; t < twins; t += kBlock) {
+      const int size = std::min(kBlock, twins - t);
+      std::iota(slots_, slots_ + size, t);
+      maker_.make_rows(replacement_, sampler_.replacement_stream(first_ + r), slots_, size,
+                       twin_samples + t * stride);
+      for (int i = 0; i < size; ++i) slots_[i] = ensemble_.twin(r, t + i).slot;
+      maker_.make_rows(sample_, stream, slots_, size, twin_samples + (twins + t) * stride);
+    }
+    const size_t n = sampler_.slots.size;
+    for (size_t slot = 0; cached_ && slot < n; slot += kBlock) {
+      const size_t size = std::min<size_t>(kBlock, n - slot);
+      std::iota(slots_, slots_ + size, u32(slot));
+      maker_.fill_table(sample_, stream, slots_, size, slot, table);
+    }
+    if (!ensemble_.problem.asks_of_sample()) return;
+    Real* mean = twin_samples + 2 * twins * stride;
+    if (cached_) maker_.mean_of_table(table, n, mean);
+    if (!cached_) maker_.mean_of_stream(sample_, stream, n, control, mean);
+  }
+
+  void find_hits(int r, u64 k, u32* slots, int steps) {
+    constexpr int kLanes = hn::MaxLanes(WordTag());
+    constexpr int kSpan = 4 * kLanes;
+    std::fill_n(slots + steps, kSpan, kNoSlot);
+    for (int t = 0; t < ensemble_.twin_count; ++t) {
+      Twin& twin = ensemble_.twin(r, t);
+      const WordVector slot = hn::Set(WordTag(), twin.slot);
+      for (int first = 0; first < steps; first += kSpan) {
+        auto equal = hn::Eq(slot, hn::LoadU(WordTag(), slots + first));
+        TWINSGD_UNROLL
+        for (int i = kLanes; i < kSpan; i += kLanes) {
+          equal = hn::Or(equal, hn::Eq(slot, hn::LoadU(WordTag(), slots + first + i)));
+        }
+        if (HWY_LIKELY(hn::AllFalse(WordTag(), equal))) continue;
+        u64 found = 0;
+        TWINSGD_UNROLL
+        for (int i = 0; i < kSpan; i += kLanes) {
+          u64 bits = 0;
+          hn::StoreMaskBits(WordTag(), hn::Eq(slot, hn::LoadU(WordTag(), slots + first + i)),
+                            reinterpret_cast<std::uint8_t*>(&bits));
+          found |= bits << i;
+        }
+        for (; found != 0; found &= found - 1) {
+          const int step = first + __builtin_ctzll(found);
+          ensemble_.hits.push_back({step, r, t});
+          sampler_.record_hit(twin, k + step);
+        }
+      }
+    }
+  }
+
+  void locate_points(int r, const u32* slots, int steps) {
+    u32* __restrict offsets = ensemble_.offsets_of(r);
+    const u32 stride = pool_ ? ensemble_.stride : ensemble_.layout.width;
+    const Stream stream = sampler_.sample_stream(first_ + r);
+    if (pool_) {
+      const u32* rows = rows_.data() + r * per_replicate_;
+      if (cached_) {
+#pragma GCC unroll 4
+        for (int i = 0; i < steps; ++i) offsets[i] = rows[slots[i]];
+      } else {
+        gather_draws(sample_, stream, slots, steps, sampler_.rows, offsets);
+      }
+      if (lists_offsets()) return;
+      const Tables<Real>& tables = ensemble_.tables;
+      for (int i = 0; !tables.unit_targets && i < steps; ++i)
+        ensemble_.targets[i * ensemble_.target_stride + r] = tables.targets[offsets[i]];
+      for (int i = 0; i < steps; ++i) offsets[i] *= stride;
+    } else if (cached_) {
+      for (int i = 0; i < steps; ++i) offsets[i] = slots[i] * stride;
+    } else {
+      maker_.fill_table(sample_, stream, slots, steps, 0, &points_[r * per_replicate_]);
+      for (int i = 0; i < steps; ++i) offsets[i] = i * stride;
+    }
+  }
+
+  Ensemble<Real>& ensemble_;
+  const Sampler& sampler_;
+  const bool pool_;
+  const bool cached_;  ///< Whether each replicate's whole sample is held.
+  SampleMaker<Real> maker_;
+  const Philox index_, sample_, replacement_;
+  u64 first_ = 0;
+  size_t per_replicate_ = 0;
+  alignas(64) u32 slots_[kBlock + 2 * kWordGroup] = {};
+  std::vector<u32> rows_, counts_;
+  Buffer<Real> points_, twin_samples_;
+};
+
+}  // namespace twinsgd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,15 @@
+// All that the instruction sets share. A file that is compiled for each includes this first, so that none of
+// it is compiled with one set's attributes.
+#pragma once
+
+#include <bit>
+#include <chrono>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "kernels/core/general_step.hpp"
+#include "kernels/core/sample_fit.hpp"
+#include "kernels/cpu/interruption.hpp"
+#include "kernels/cpu/target.hpp"

@@ -1,0 +1,155 @@
+// How a problem is spread over GPU threads, memory and launches. It depends on the problem alone, never on
+// the wave, so neither does any rounding.
+#pragma once
+
+#include <bit>
+#include <compare>
+
+#include "kernels/core/problem.hpp"
+
+namespace twinsgd::gpu {
+
+/// Where the base trajectory's points come from.
+enum class Source {
+  kNone,  ///< No base trajectory is needed.
+  kPool,
+  kFresh,   ///< Drawn in registers, which is faster than reading a cached sample from memory.
+  kSample,  ///< Dense noise: the whole sample, coloured once.
+  kWindow,  ///< Dense noise: the next kWindow draws' points, coloured together.
+};
+
+inline constexpr int kWindow = 64;
+inline constexpr int kBundle = 4;       ///< Twins that a thread of the general stepper carries with one base.
+inline constexpr u32 kPoolBlock = 256;  ///< Pool rows whose losses are summed in the working precision.
+
+/// Which step kernels run. Jobs that agree on this share their launches.
+struct StepperChoice {
+  enum Kind {
+    kGeneral,
+    kPlainPool,  ///< The general stepper, compiled for plain SGD alone.
+    kWholeTwins,
+    kHitScan,  ///< The general stepper moves the base alone.
+  };
+
+  ModelKind model;
+  RuleKind rule;
+  Precision precision;
+  int stride;  ///< d, rounded up to a power of two that is at least 8.
+  bool dense_maps;
+  Kind kind = kGeneral;
+  // For the general stepper: the coordinates that one thread holds, its twins, and whether a group needs a
+  // block.
+  int width = 8;
+  int bundle = 1;
+  bool fills_block = false;
+
+  TWINSGD_HD int lanes() const { return stride / width; }
+  auto operator<=>(const StepperChoice&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+/// The whole-twins stepper's group of threads, for vectors of `stride` numbers.
+struct TwinGroup {
+  int width;             ///< Coordinates of a twin that one thread holds.
+  int lanes;             ///< Threads that share a twin.
+  int twins_per_thread;  ///< As many as 128 registers allow.
+  int threads;
+
+  TWINSGD_HD constexpr explicit TwinGroup(int stride)
+      : width(stride < 32 ? stride : 32),
+        lanes(stride / width),
+        twins_per_thread(stride < 32 ? 2 : 1),
+        threads(stride < 32    ? 8
+                : stride == 32 ? 16
+                               : 32) {}
+  TWINSGD_HD constexpr int twins() const { return threads / lanes * twins_per_thread; }
+};
+
+struct LaunchShape {
+  StepperChoice stepper;
+  int bundles;  ///< Groups of threads to a replicate. Each repeats the base, for its own twins.
+  int threads;  ///< To a replicate, in the step kernel that has fewest.
+  Source source;
+  u32 held_points;     ///< For kSample and kWindow.
+  u32 segment_length;  ///< A launch ends at each checkpoint, and at each multiple of this power of two.
+  u32 pool_tile;       ///< Rows that one thread sums the risk over.
+};
+
+/// One twin costs little beside the base, which the general stepper moves in any case.
+inline bool hit_scan_accepts(const Problem& problem) {
+  return problem.space->model.is<Quadratic>() && problem.method.is_plain_sgd() &&
+         (problem.twins != 1 || !problem.asks_risk());
+}
+
+inline bool plain_pool_accepts(const Problem& problem) {
+  return problem.pool_rows() > 0 && problem.method.is_plain_sgd();
+}
+
+inline bool whole_twins_accepts(const Problem& problem) {
+  return plain_pool_accepts(problem) && problem.precision == Precision::kSingle && problem.space->d <= 128 &&
+         problem.twins > kBundle;
+}
+
+/// The first stepper that accepts the problem.
+inline StepperChoice stepper_of(const Problem& problem) {
+  const Space& space = *problem.space;
+  TWINSGD_EXPECT(!problem.method.averages() || problem.precision != Precision::kSingle);
+  const int stride = int(std::bit_ceil(unsigned(std::max(space.d, 8))));
+  StepperChoice choice{space.model, problem.method.rule, problem.precision, stride,
+                       space.has_dense_rule_map()};
+  if (problem.tuned && hit_scan_accepts(problem)) {
+    choice.kind = StepperChoice::kHitScan;
+  } else if (problem.tuned && whole_twins_accepts(problem)) {
+    choice.kind = StepperChoice::kWholeTwins;
+  } else if (problem.tuned && plain_pool_accepts(problem)) {
+    choice.kind = StepperChoice::kPlainPool;
+    // Every thread of a group repeats the link, so fewer, wider threads do less work where registers allow.
+    if (problem.precision == Precision::kSingle && stride > 8 && stride <= 512 &&
+        (problem.twins <= 1 || stride == 512)) {
+      choice.width = 16;
+    } else if (problem.twins > 1 && choice.lanes() <= 32) {
+      choice.bundle = kBundle;
+    }
+  }
+  choice.fills_block = choice.lanes() > 32 && (problem.pool_rows() > 0 || choice.dense_maps);
+  return choice;
+}
+
+inline Source source_of(const Problem& problem, const StepperChoice& choice) {
+  if (problem.pool_rows() > 0) return Source::kPool;
+  if (choice.kind == StepperChoice::kHitScan && !problem.asks_risk()) return Source::kNone;
+  if (problem.space->colour.empty()) return Source::kFresh;
+  return problem.reuses_points() && problem.n <= 4096 ? Source::kSample : Source::kWindow;
+}
+
+inline LaunchShape shape_of(const Problem& problem) {
+  LaunchShape shape{};
+  shape.stepper = stepper_of(problem);
+  shape.source = source_of(problem, shape.stepper);
+  const StepperChoice& stepper = shape.stepper;
+  // One thread's segment takes milliseconds.
+  shape.segment_length = problem.precision == Precision::kDouble ? 1024 : 4096;
+  if (stepper.dense_maps)
+    shape.segment_length = std::max<u32>(4, shape.segment_length * 16 / std::max(stepper.stride, 16));
+  if (stepper.kind == StepperChoice::kWholeTwins) {
+    const TwinGroup group(stepper.stride);
+    shape.bundles = ceil_div(problem.twins, group.twins());
+    shape.threads = shape.bundles * group.threads;
+  } else if (stepper.kind == StepperChoice::kHitScan) {
+    shape.bundles = 1;
+    shape.threads = problem.asks_risk() ? stepper.lanes() : problem.twins * ceil_div(stepper.stride, 16);
+    // Its table has a vector for each update of a segment.
+    shape.segment_length = std::clamp<u32>((1 << 18) / stepper.stride, kWindow, shape.segment_length);
+  } else {
+    shape.bundles = ceil_div(std::max(problem.twins, 1), stepper.bundle);
+    shape.threads = shape.bundles * stepper.lanes();
+  }
+  if (shape.source == Source::kSample) shape.held_points = problem.n;
+  if (shape.source == Source::kWindow) {
+    shape.held_points = kWindow;
+    shape.segment_length = std::min<u32>(shape.segment_length, kWindow);
+  }
+  shape.pool_tile = kPoolBlock * std::max(1U, ceil_div(problem.pool_rows(), 256 * kPoolBlock));
+  return shape;
+}
+
+}  // namespace twinsgd::gpu

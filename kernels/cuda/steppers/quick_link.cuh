@@ -1,0 +1,61 @@
+// A loss's link in f32, by a GPU's approximate instructions where the loss has such a form.
+#pragma once
+
+#include "kernels/core/losses/losses.hpp"
+#include "kernels/cuda/runtime.cuh"
+
+namespace twinsgd::gpu {
+
+template <class Loss>
+struct QuickLink {
+  static __device__ __forceinline__ auto link(float margin, float target) {
+    return Loss::link(margin, target);
+  }
+  /// Where this is false, Loss::residual_change must be used.
+  static __device__ __forceinline__ bool covers(const auto&) { return true; }
+  /// `factor` times Loss::residual_change.
+  static __device__ __forceinline__ float residual_change(const auto& at, float shift, float factor) {
+    return factor * Loss::residual_change(at, shift);
+  }
+};
+
+/// Each approximate instruction is good to a few units in the last place.
+template <>
+struct QuickLink<Logistic> {
+  static __device__ __forceinline__ Link<float, 4> link(float margin, float target) {
+    const float u = target * margin;
+    const float e = exp(clamp_size(u, kMarginLimit<float>));
+    const float wrong = reciprocal(1 + e);
+    return {target * wrong, {u, wrong, e * wrong, target}};
+  }
+
+  static __device__ __forceinline__ bool covers(const Link<float, 4>& at) {
+    return abs_of(at.saved[0]) <= float(kMarginLimit<float>);
+  }
+
+  static __device__ __forceinline__ float residual_change(const Link<float, 4>& at, float shift,
+                                                          float factor) {
+    const float s = at.saved[3] * shift;
+    const float e = exp(min_of(s, float(2 * kMarginLimit<float>)));
+    // Near 0, e - 1 would lose its digits.
+    const float series = s * factorial_series<1, 1, 5>(s);
+    const float growth = pick(abs_of(s) < 0.125F, series, e - 1);
+    return growth * reciprocal(mul_add(at.saved[2], e, at.saved[1])) *
+           (-factor * (at.residual * at.saved[2]));
+  }
+
+ private:
+  static __device__ __forceinline__ float exp(float x) { return exp2f(x * 1.44269504F); }
+
+  static __device__ __forceinline__ float reciprocal(float x) {
+#ifdef __CUDA_ARCH__
+    float result;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+    return result;
+#else
+    return 1 / x;
+#endif
+  }
+};
+
+}  // namespace twinsgd::gpu

@@ -1,0 +1,251 @@
+#include "data/header_finder.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "data/limits.hpp"
+#include "data/numbers.hpp"
+#include "data/words.hpp"
+
+namespace twinsgd::data {
+namespace {
+
+using Sample = std::vector<SampledRow>;
+
+Sample take_sample(RowSplitter& records) {
+  constexpr std::size_t kRows = 200;
+  Sample sample;
+  std::size_t bytes = 0;
+  while (sample.size() < kRows && bytes < 4 * kMaxLineBytes && records.next()) {
+    sample.push_back({records.line(), {records.cells().begin(), records.cells().end()}});
+    for (const std::string_view cell : records.cells()) bytes += sizeof(std::string) + cell.size();
+  }
+  return sample;
+}
+
+std::size_t count_kind(const SampledRow& row, CellKind kind) {
+  return std::count_if(row.cells.begin(), row.cells.end(),
+                       [kind](const std::string& cell) { return kind_of(cell) == kind; });
+}
+
+bool is_blank_column(const Sample& rows, std::size_t j) {
+  return std::all_of(rows.begin(), rows.end(),
+                     [j](const SampledRow& row) { return j >= row.cells.size() || row.cells[j].empty(); });
+}
+
+/// What the rows that hold numbers have in common.
+struct Profile {
+  std::size_t width = 0;      ///< Without empty columns at the end.
+  std::vector<bool> numeric;  ///< Whether a column has at least as many numbers as words, and some.
+  std::set<std::pair<std::size_t, std::string>> labels;  ///< The words in the other columns.
+
+  explicit Profile(const Sample& sample) {
+    std::map<std::size_t, std::size_t> votes;
+    std::vector<const SampledRow*> voters;
+    for (const SampledRow& row : sample) {
+      const std::size_t numbers = count_kind(row, CellKind::kNumber);
+      if (numbers == 0) continue;
+      voters.push_back(&row);
+      votes[row.cells.size()] += numbers;
+      if (width == 0 || votes[row.cells.size()] > votes[width]) width = row.cells.size();
+    }
+    while (width > 0 && is_blank_column(sample, width - 1)) --width;
+    for (std::size_t j = 0; j < width; ++j) {
+      std::size_t numbers = 0;
+      std::size_t words = 0;
+      for (const SampledRow* row : voters) {
+        const CellKind kind = j < row->cells.size() ? kind_of(row->cells[j]) : CellKind::kMissing;
+        numbers += kind == CellKind::kNumber;
+        words += kind == CellKind::kText;
+      }
+      numeric.push_back(numbers > 0 && numbers >= words);
+      for (const SampledRow* row : voters) {
+        if (numeric[j] || row->cells.size() < width || is_missing(row->cells[j])) continue;
+        labels.emplace(j, fold(row->cells[j]));
+      }
+    }
+  }
+
+  bool has_word_for_number(const SampledRow& row) const {
+    for (std::size_t j = 0; j < std::min(width, row.cells.size()); ++j) {
+      if (numeric[j] && kind_of(row.cells[j]) == CellKind::kText) return true;
+    }
+    return false;
+  }
+
+  bool has_label(const SampledRow& row) const {
+    for (std::size_t j = 0; j < row.cells.size(); ++j) {
+      if (labels.contains({j, fold(row.cells[j])})) return true;
+    }
+    return false;
+  }
+
+  /// Unlike "12kg", "-" or "#VALUE!", which are numbers gone wrong.
+  bool has_name_for_number(const SampledRow& row) const {
+    for (std::size_t j = 0; j < std::min(width, row.cells.size()); ++j) {
+      const std::string& cell = row.cells[j];
+      if (numeric[j] && kind_of(cell) == CellKind::kText && cell.find_first_of("0123456789+-.(#") != 0)
+        return true;
+    }
+    return false;
+  }
+
+  /// A title, a header or a row of units: it has no number, and cannot be a row of missing values.
+  bool is_heading(const SampledRow& row) const {
+    if (count_kind(row, CellKind::kNumber) > 0) return false;
+    if ((width == 1 || has_label(row)) && !has_name_for_number(row)) return false;
+    const auto filled = std::count_if(row.cells.begin(), row.cells.end(),
+                                      [](const std::string& cell) { return !cell.empty(); });
+    return has_word_for_number(row) || (filled == 1 && count_kind(row, CellKind::kText) == 1);
+  }
+
+  /// A detail such as "Rows, 270". Only a header below it shows that it is not data.
+  bool is_note(const SampledRow& row) const {
+    if (kind_of(row.cells.front()) != CellKind::kText) return false;
+    const std::size_t filled = row.cells.size() - count_kind(row, CellKind::kMissing);
+    return row.cells.size() != width || (filled <= 2 && width > 2);
+  }
+
+  /// How many different names the row gives, or 0 if it is no header of this table.
+  std::size_t header_score(const SampledRow& row) const {
+    if (!is_heading(row) || row.cells.size() + 1 < width) return 0;
+    std::set<std::string_view> names(row.cells.begin(), row.cells.end());
+    names.erase("");
+    if (names.size() > width) return 0;
+    return names.size() > 1 || width <= 2 ? names.size() : 0;
+  }
+};
+
+/// How many numbers the row has if they run 0, 1, 2, ..., and otherwise 0.
+std::size_t counting_length(const SampledRow& row) {
+  std::size_t next = 0;
+  for (const std::string& cell : row.cells) {
+    if (kind_of(cell) != CellKind::kNumber) continue;
+    if (cell != std::to_string(next++)) return 0;
+  }
+  return next;
+}
+
+bool last_cell_recurs(const Sample& rows, std::size_t width) {
+  const auto last = [width](const SampledRow& row) {
+    return row.cells.size() < width ? "" : fold(row.cells[width - 1]);
+  };
+  return std::any_of(rows.begin() + 1, rows.end(),
+                     [&](const SampledRow& row) { return last(row) == last(rows.front()); });
+}
+
+/// Whether the first column holds words or whole numbers, none of them twice.
+bool first_column_names_rows(const Sample& rows) {
+  std::set<std::string_view> seen;
+  return std::all_of(rows.begin(), rows.end(), [&](const SampledRow& row) {
+    const std::string& cell = row.cells.front();
+    return (parse_count(cell) || kind_of(cell) == CellKind::kText) && seen.insert(cell).second;
+  });
+}
+
+struct Start {
+  std::optional<std::size_t> header;
+  std::size_t data = 0;
+};
+
+Start find_start(const Sample& sample, const Profile& profile, std::optional<bool> header, char delimiter) {
+  Start start;
+  std::size_t best = 0;
+  for (std::size_t k = 0; k < sample.size(); ++k) {
+    if (!profile.is_heading(sample[k]) && !profile.is_note(sample[k])) break;
+    const std::size_t score = profile.header_score(sample[k]);
+    if (score > best) start.header = k;
+    best = std::max(best, score);
+  }
+  if (header == false && start.header) return {std::nullopt, *start.header};
+  start.data = start.header ? *start.header + 1 : 0;
+  while (start.data < sample.size() && profile.is_heading(sample[start.data]) &&
+         !profile.has_label(sample[start.data])) {
+    ++start.data;
+  }
+  if (start.header || start.data == sample.size()) return start;
+
+  // pandas numbers the columns that have no names; a word or a blank among those shows the header.
+  const SampledRow& row = sample[start.data];
+  const bool numbered = counting_length(row) >= 2 && start.data + 1 < sample.size() &&
+                        ((row.cells.front().empty() && sample[start.data + 1].cells.front() == "0") ||
+                         (counting_length(row) >= 3 && profile.has_word_for_number(row)));
+  // Names of the wrong count are no title: decimal commas may have split the cells below them.
+  const bool names_above =
+      start.data > 0 && delimiter != ' ' && count_kind(sample[start.data - 1], CellKind::kText) > 1;
+  if (start.data > 0 && !numbered && !profile.has_word_for_number(row) && header.value_or(names_above)) {
+    start.header = start.data - 1;
+  } else if (header.value_or(numbered)) {
+    start.header = start.data++;
+  }
+  return start;
+}
+
+void name_columns(TableShape& layout, SampledRow header, std::size_t width, const Lines& lines) {
+  std::vector<std::string>& names = header.cells;
+  while (names.size() > width && names.back().empty()) names.pop_back();
+  const bool names_rows = width > 1 && first_column_names_rows(layout.rows);
+  // R's write.table leaves out the name of its column of row names, which start at 1 or are words.
+  const std::string& corner = layout.rows.front().cells.front();
+  if (names.size() + 1 == width && names_rows && (corner == "1" || kind_of(corner) == CellKind::kText)) {
+    names.emplace(names.begin());
+  }
+  if (names.size() != width) {
+    refuse(
+        "{}: the header has {} names, but the rows have {} cells; give each column one name, in quotes "
+        "if it holds the delimiter, or set model.header = false if this is a title",
+        lines.where(header.line), names.size(), width);
+  }
+  layout.has_row_names = names_rows && (names.front().empty() || names.front() == "Unnamed: 0");
+  layout.has_header = true;
+  layout.names = std::move(names);
+}
+
+}  // namespace
+
+TableShape find_layout(const Lines& lines, RowSplitter& records, std::optional<bool> header) {
+  Sample sample = take_sample(records);
+  if (sample.empty()) refuse("{}: is empty; check that it was saved in full", lines.name());
+  const Profile profile(sample);
+  const Start start = find_start(sample, profile, header, records.delimiter());
+  if (profile.width == 0 || start.data == sample.size()) {
+    refuse(
+        "{}: no row of numbers was found from {} on; give LIBSVM, .npy, or a table with commas, "
+        "semicolons, tabs or spaces between its cells",
+        lines.where(sample.front().line), cite(sample.front().cells.front()));
+  }
+
+  TableShape layout;
+  for (std::size_t k = 0; k < start.data; ++k) {
+    if (k != start.header) layout.skipped_lines.push_back(sample[k].line);
+  }
+  std::move(sample.begin() + start.data, sample.end(), std::back_inserter(layout.rows));
+  std::size_t width = profile.width;
+  // A long title can reach into columns that the table leaves empty.
+  const auto is_named = [&](std::size_t j) {
+    return start.header && j < sample[*start.header].cells.size() && !sample[*start.header].cells[j].empty();
+  };
+  while (width > 1 && !is_named(width - 1) && is_blank_column(layout.rows, width - 1)) --width;
+
+  if (start.header) {
+    name_columns(layout, sample[*start.header], width, lines);
+  } else {
+    layout.names = records.leading_comment();
+    if (layout.names.size() != width) layout.names.assign(width, "");
+    const std::size_t counted = counting_length(layout.rows.front());
+    layout.first_row_may_be_header = !header && layout.rows.size() > 1 && counted >= 3 &&
+                                     (counted >= 4 || !last_cell_recurs(layout.rows, width));
+  }
+  for (std::size_t j = 0; j < width; ++j) {
+    // In the midst of a table with no header, such a column may only be missing its first values.
+    const bool margin = layout.has_header || layout.blank_columns.size() == j;
+    if (margin && layout.names[j].empty() && is_blank_column(layout.rows, j))
+      layout.blank_columns.push_back(j);
+  }
+  return layout;
+}
+
+}  // namespace twinsgd::data

@@ -1,0 +1,32 @@
+// The last steps that every format shares: missing values, signs, warnings and the summary.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/columns.hpp"
+#include "data/data.hpp"
+#include "data/labels.hpp"
+
+namespace twinsgd::data {
+
+/// A data set as a reader leaves it.
+struct RawDataSet {
+  std::string source;
+  std::string format;
+  Columns columns;
+  Array features;  ///< Only the feature columns. NaN where a value is missing.
+  Labels labels;
+  std::vector<std::string> warnings;
+};
+
+DataSet finish(RawDataSet raw, const DataOptions& options);
+
+/// Moves the feature columns of `table` into the raw, refusing infinities and unwanted NaN by row.
+void take_features(RawDataSet& raw, Array table, Missing missing);
+
+/// Refuses the missing value spelled `text` at `place`, naming the key that would allow it.
+[[noreturn]] void refuse_missing(std::string_view place, std::string_view text);
+
+}  // namespace twinsgd::data

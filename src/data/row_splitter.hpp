@@ -1,0 +1,48 @@
+// Splits delimited text into rows of cells, guessing the delimiter.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/lines.hpp"
+
+namespace twinsgd::data {
+
+using Cells = std::vector<std::string_view>;
+
+/// What a cell seems to hold, before the decimal mark is known.
+enum class CellKind { kMissing, kNumber, kText };
+CellKind kind_of(std::string_view cell);
+
+class RowSplitter {
+ public:
+  RowSplitter(Lines& lines, std::optional<char> delimiter);
+
+  char delimiter() const { return delimiter_; }
+
+  /// Moves to the next row that has anything in it; false at the end of the file.
+  bool next();
+
+  /// Trimmed and unquoted; valid until the next row.
+  const Cells& cells() const { return cells_; }
+  std::size_t line() const { return line_; }
+
+  /// The cells of the last comment above the first row, where numpy.savetxt puts its header.
+  std::vector<std::string> leading_comment() const;
+
+ private:
+  void split_across_lines();
+
+  Lines& lines_;
+  char delimiter_;
+  Cells cells_;
+  std::string joined_;
+  std::string unquoted_;
+  std::string comment_;
+  std::size_t line_ = 0;
+};
+
+}  // namespace twinsgd::data

@@ -1,0 +1,23 @@
+// A matrix or data set in memory.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "twinsgd/array.hpp"
+
+namespace twinsgd {
+
+struct Attachment {
+  Array array;
+  std::vector<std::string> labels, column_names;
+  std::string hash;
+
+  std::size_t bytes() const { return array.values.size() * sizeof(double); }
+};
+
+using Attachments = std::map<std::string, std::shared_ptr<const Attachment>>;
+
+}  // namespace twinsgd

@@ -1,0 +1,51 @@
+#include "experiment/defaults.hpp"
+
+#include "models/models.hpp"
+
+namespace twinsgd {
+
+Default::Default(std::string dotted_key, const std::string& text)
+    : key(std::move(dotted_key)),
+      path(split(key, '.')),
+      value(parse_setting(text, std::make_shared<TextSource>(TextSource{"defaults", {}}))) {}
+
+Value with_defaults(Value document, const std::function<bool(const std::string&)>& is_swept) {
+  static const std::vector<Default> always = {{"seed", "0"},
+                                              {"replicates", "4096"},
+                                              {"estimator", "weighted"},
+                                              {"checkpoints", "20"},
+                                              {"metrics", "[stability_H, stability_Pinv, excess_risk]"},
+                                              {"sampling", OrderKind().name()},
+                                              {"precision", "auto"},
+                                              {"start", "zero"},
+                                              {"preconditioner", "identity"},
+                                              {"normalize_preconditioner", "false"},
+                                              {"schedule.kind", "constant"},
+                                              {"model.kind", ModelKind().name()}};
+  static const Default plain_twins("twins", "1");
+  static const Default weighted_twins("twins", "16");
+
+  const auto swept = [&](const std::string& key) { return is_swept && is_swept(key); };
+  const auto fill = [&](const Default& usual) {
+    const Value* table = usual.path.size() == 1 ? &document : document.find(usual.path[0]);
+    // What should be a table and is not stays as it is, to be refused by its reader.
+    if (table != nullptr && (table->table() == nullptr || table->find(usual.path.back()) != nullptr)) return;
+    if (swept(usual.key)) return;
+    const Value value = usual.value.from((table == nullptr ? document : *table).origin());
+    document = document.with(usual.path, &value);
+  };
+  const auto is = [](const Value* value, std::string_view word) {
+    return value != nullptr && value->text() != nullptr &&
+           same_name(split(*value->text(), '\n').front(), word);
+  };
+
+  for (const Default& usual : always) fill(usual);
+  if (!swept("estimator")) fill(is(document.find("estimator"), "plain") ? plain_twins : weighted_twins);
+  for (const ModelKind kind : ModelKind::all()) {
+    if (swept("model.kind") || !is(document.find("model")->find("kind"), kind.name())) continue;
+    for (const Default& usual : entry_of(kind).defaults) fill(usual);
+  }
+  return document;
+}
+
+}  // namespace twinsgd

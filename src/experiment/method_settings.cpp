@@ -1,0 +1,78 @@
+#include "experiment/method_settings.hpp"
+
+#include <span>
+
+#include "experiment/store_text.hpp"
+#include "support/format.hpp"
+
+namespace twinsgd {
+namespace {
+
+/// What an entry of a table says of its parameters.
+struct ParameterList {
+  const char* name;
+  Parameters defaults;
+  std::span<const ParameterKey> keys;
+
+  bool has(std::string_view key) const {
+    return std::any_of(keys.begin(), keys.end(), [&](const ParameterKey& own) { return own.name == key; });
+  }
+};
+
+template <class Kind>
+ParameterList parameters_of(Kind kind) {
+  return kind.visit([]<class Entry>(Entry) {
+    return ParameterList{Entry::kName, Entry::kDefaults, Entry::kKeys};
+  });
+}
+
+double read_parameter(const Field& field, ParameterKey::Range range) {
+  if (range == ParameterKey::kTrueOrFalse) return field.flag() ? 1 : 0;
+  if (range == ParameterKey::kPositive) return field.positive();
+  if (!(field.real() >= 0 && field.real() < 1)) field.expected("a number from 0 to below 1");
+  return field.real();
+}
+
+/// The field is a kind's name, or a table of its kind and keys.
+template <class Kind>
+void read_entry(const Field& field, const char* table, bool kind_varies, Kind& kind, Parameters& parameters) {
+  if (field && field->text() == nullptr) field.expect_keys(table);
+  kind = Kind::all()[(field && field->text() != nullptr ? field : field["kind"]).choice(names_of<Kind>())];
+  const ParameterList own = parameters_of(kind);
+  for (const std::string_view key : keys_of(table)) {
+    if (!kind_varies && key != "kind" && field[key] && !own.has(key))
+      field[key].fail(formatted("is not a key of \"{}\"; remove it, or change {}.kind", own.name, table));
+  }
+  parameters = own.defaults;
+  for (const ParameterKey& key : own.keys) {
+    if (field[key.name]) parameters.at[key.index] = read_parameter(field[key.name], key.range);
+  }
+}
+
+template <class Kind>
+std::string entry_text(const char* table, Kind kind, const Parameters& parameters) {
+  if (kind == Kind()) return {};
+  std::string text = formatted(" {}={}", table, kind.name());
+  for (const ParameterKey& key : parameters_of(kind).keys)
+    text += setting_text(key.name, parameters.at[key.index], NAN);
+  return text;
+}
+
+}  // namespace
+
+Method read_method(const Field& root, bool kind_varies) {
+  Method method;
+  method.order = OrderKind::all()[root["sampling"].choice(names_of<OrderKind>())];
+  read_entry(root["optimizer"], "optimizer", kind_varies, method.rule, method.rule_parameters);
+  read_entry(root["average"], "average", false, method.average, method.average_parameters);
+  return method;
+}
+
+std::string store_text(const Method& method) {
+  return (method.order == OrderKind() ? "" : formatted(" {}", method.order.name())) +
+         setting_text("batch", method.batch, 1) +
+         entry_text("optimizer", method.rule, method.rule_parameters) +
+         entry_text("average", method.average, method.average_parameters);
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,39 @@
+// Reads the optimiser, the average and the order from the tables in kernels/core, and names them in the
+// store.
+#pragma once
+
+#include "experiment/field.hpp"
+#include "kernels/core/method.hpp"
+
+namespace twinsgd {
+
+/// Of a table of entries, each once.
+template <class Kind>
+Names names_of() {
+  Names names;
+  for (const Kind kind : Kind::all()) {
+    if (std::count(names.begin(), names.end(), kind.name()) == 0) names.emplace_back(kind.name());
+  }
+  return names;
+}
+
+/// "kind", and every key of every entry.
+template <class Kind>
+Names parameter_keys() {
+  Names keys = {"kind"};
+  for (const Kind kind : Kind::all()) {
+    kind.visit([&]<class Entry>(Entry) {
+      for (const ParameterKey& key : Entry::kKeys) {
+        if (std::count(keys.begin(), keys.end(), key.name) == 0) keys.emplace_back(key.name);
+      }
+    });
+  }
+  return keys;
+}
+
+/// Where the optimiser's kind is swept, the keys of other kinds are excused.
+Method read_method(const Field& root, bool kind_varies);
+
+std::string store_text(const Method& method);
+
+}  // namespace twinsgd

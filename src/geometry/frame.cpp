@@ -1,0 +1,227 @@
+#include "geometry/frame.hpp"
+
+#include <numbers>
+#include <numeric>
+
+#include "support/format.hpp"
+#include "twinsgd/error.hpp"
+
+namespace twinsgd {
+namespace {
+
+Linear symmetric_entries(const Array& array, const std::string& where) {
+  if (!view_of(array).allFinite())
+    throw InputError(where + " holds NaN or infinity; every entry must be finite");
+  if (array.rows == 1 || array.columns == 1) return Linear::diagonal(view_of(array.values));
+  if (array.rows != array.columns) {
+    throw InputError(formatted("{} is {} x {}; it must be square, or one list for a diagonal", where,
+                               array.rows, array.columns));
+  }
+  const auto matrix = view_of(array);
+  for (Eigen::Index i = 0; i < matrix.rows(); ++i) {
+    for (Eigen::Index j = 0; j < i; ++j) {
+      if (std::abs(matrix(i, j) - matrix(j, i)) <= 1e-8 * std::sqrt(std::abs(matrix(i, i) * matrix(j, j))))
+        continue;
+      throw InputError(
+          formatted("{} is not symmetric: entry ({}, {}) is {}, but ({}, {}) is {}; make them equal", where,
+                    i + 1, j + 1, matrix(i, j), j + 1, i + 1, matrix(j, i)));
+    }
+  }
+  return Linear::dense((matrix + matrix.transpose()) / 2);
+}
+
+/// Turns axis j towards axis d - 1 - j, so that 90 degrees reverses their order.
+Linear turned_axes(Eigen::Index d, double degrees) {
+  Matrix turn = Matrix::Identity(d, d);
+  const double angle = degrees * std::numbers::pi / 180;
+  for (Eigen::Index j = 0, k = d - 1; j < k; ++j, --k) {
+    turn(j, j) = turn(k, k) = std::cos(angle);
+    turn(k, j) = std::sin(angle);
+    turn(j, k) = -std::sin(angle);
+  }
+  return Linear::dense(std::move(turn));
+}
+
+/// P's eigenvalues on H's eigenvectors, for the kinds that are defined there; otherwise empty.
+Vector along_hessian(const Frame& frame, bool commute, const PreconditionerSpec& spec) {
+  using Kind = PreconditionerSpec::Kind;
+  const Vector& h = frame.H.values;
+  const Eigen::Index d = h.size();
+  Vector p = Vector::Ones(d);
+  if (spec.kind == Kind::kIdentity) return p;
+  if (spec.kind == Kind::kInverseHessian) return h.cwiseInverse();
+  if (spec.kind == Kind::kInverseCovariance && commute) return frame.Sigma.values.cwiseInverse();
+  if (spec.kind == Kind::kPower) return h.array().pow(-spec.parameter);
+  if (spec.kind == Kind::kInexact) {
+    std::vector<Eigen::Index> order(d);
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return h[a] > h[b]; });
+    for (Eigen::Index i = 0; d > 1 && i < d; ++i)
+      p[order[i]] = std::pow(spec.parameter, 2.0 * double(i) / double(d - 1) - 1);
+    return p.cwiseQuotient(h);
+  }
+  if (spec.kind != Kind::kEpsilon) return {};
+  Eigen::Index quietest = 0;
+  (frame.H.factor().transposed() * frame.Sigma.factor()).row_squares().minCoeff(&quietest);
+  p[quietest] = spec.parameter;
+  return p;
+}
+
+Spectrum on_own_axes(const Frame& frame, const PreconditionerSpec& spec) {
+  using Kind = PreconditionerSpec::Kind;
+  if (spec.kind == Kind::kInverseCovariance) return {frame.Sigma.values.cwiseInverse(), frame.Sigma.vectors};
+  if (spec.kind == Kind::kJacobi)
+    return decompose(Linear::diagonal(frame.H.factor().row_squares().cwiseInverse()));
+  return make_matrix(spec.matrix, frame.H.values.size(), false);
+}
+
+class ModalPath : public Path {
+ public:
+  ModalPath(std::shared_ptr<const Space> space, Vector start, Vector rates)
+      : space_(std::move(space)), start_(std::move(start)), rates_(std::move(rates)) {}
+
+  std::vector<double> control(double time) const override {
+    std::vector<double> features(start_.size());
+    space_->model.visit([&]<class Model>(Model) {
+      if constexpr (!Model::kPool) {
+        for (int j = 0; j < space_->d; ++j)
+          features[j] = Model::feature(start_[j] * std::exp(-rates_[j] * time), space_->shape);
+      }
+    });
+    return features;
+  }
+  std::vector<u64> influence(const std::vector<double>&) const override { return {}; }
+
+ private:
+  std::shared_ptr<const Space> space_;
+  Vector start_, rates_;
+};
+
+}  // namespace
+
+Spectrum make_matrix(const MatrixSpec& spec, Eigen::Index d, bool may_be_singular) {
+  Spectrum spectrum{Vector::Ones(d), Linear::identity(d)};
+  TWINSGD_EXPECT(spec.file.empty() || spec.given);
+  if (spec.given) spectrum = decompose(symmetric_entries(spec.given->array, spec.where));
+  if (spec.kind == MatrixSpec::Kind::kDecay) {
+    spectrum.values = Vector::LinSpaced(d, 1, double(d)).array().pow(-spec.decay);
+    if (spec.turn != 0) spectrum.vectors = turned_axes(d, spec.turn);
+    if (spec.rotate) spectrum.vectors = random_rotation(d, *spec.rotate) * spectrum.vectors;
+    return spectrum;
+  }
+  const double least = spectrum.values.minCoeff();
+  const double rounding = spectrum.vectors.is_diagonal() ? 0 : 1e-10 * spectrum.values.maxCoeff();
+  if (may_be_singular ? least < -rounding : spectrum.is_singular()) {
+    throw InputError(formatted(
+        "{} is not positive {}definite: its eigenvalues run from {:.6g} to {:.6g}; correct it, or add "
+        "to its diagonal",
+        spec.where, may_be_singular ? "semi" : "", least, spectrum.values.maxCoeff()));
+  }
+  spectrum.values = spectrum.values.cwiseMax(0);
+  return spectrum;
+}
+
+Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerSpec& spec) {
+  Frame frame;
+  frame.H = std::move(H);
+  frame.Sigma = std::move(Sigma);
+  if (spec.kind == PreconditionerSpec::Kind::kInverseCovariance && frame.Sigma.is_singular()) {
+    throw InputError(spec.where +
+                     " cannot be \"inverse-covariance\", since Sigma is singular; choose another");
+  }
+  const Vector p = along_hessian(frame, commute, spec);
+  frame.P_on_axes_of_H = p.size() > 0;
+  frame.P = p.size() > 0 ? Spectrum{p, frame.H.vectors} : on_own_axes(frame, spec);
+  const Linear root = frame.H.factor();
+  Spectrum modes = decompose(p.size() > 0 ? Linear::diagonal(p.cwiseProduct(frame.H.values))
+                                          : (root.transposed() * frame.P.factor()).times_transpose());
+  if (modes.is_singular() || !modes.values.allFinite()) {
+    throw InputError(spec.where +
+                     " makes P H singular in double precision; choose a better-conditioned P or H");
+  }
+  if (spec.normalize) {
+    frame.P.values /= modes.values.maxCoeff();
+    modes.values /= modes.values.maxCoeff();
+  }
+  frame.s = modes.values;
+
+  const Linear inverse_root = frame.H.factor(-0.5);
+  Linear whitened = commute ? Linear::diagonal(frame.Sigma.values.cwiseQuotient(frame.H.values).cwiseSqrt())
+                            : inverse_root.transposed() * frame.Sigma.factor();
+  // Where P is a multiple of H^-1 every basis serves, so take the one that makes the noise diagonal.
+  if (!whitened.is_diagonal() && frame.s.maxCoeff() <= frame.s.minCoeff() * (1 + 1e-13)) {
+    const Spectrum noise = decompose(whitened.times_transpose());
+    modes.vectors = noise.vectors;
+    whitened = Linear::diagonal(noise.values.cwiseMax(0).cwiseSqrt());
+  } else {
+    whitened = modes.vectors.transposed() * whitened;
+  }
+  frame.W = (root * modes.vectors).transposed();
+  frame.W_inverse = inverse_root * modes.vectors;
+  frame.noise_factor = Linear::diagonal(frame.s) * whitened;
+  frame.N = frame.noise_factor.times_transpose();
+  return frame;
+}
+
+Geometry frame_geometry(const Frame& frame, double alpha, double beta) {
+  Geometry geometry;
+  geometry.alpha = geometry.mu = alpha;
+  geometry.beta = beta;
+  geometry.P_max = frame.P.values.maxCoeff();
+  geometry.s = to_std(frame.s);
+  geometry.noise = to_std(frame.N.diagonal_entries());
+  geometry.lmin = frame.s.minCoeff();
+  geometry.lmax = frame.s.maxCoeff();
+  const Linear per_s = Linear::diagonal(frame.s.cwiseInverse());
+  geometry.least_relative_noise =
+      frame.Sigma.is_singular() ? 0 : decompose(per_s * frame.N * per_s).values.minCoeff();
+  geometry.held_bytes = 2 * frame.bytes();
+
+  Facts& facts = geometry.facts;
+  facts.d = double(frame.s.size());
+  facts.alpha = alpha > 0 ? alpha : kNoValue;
+  facts.beta = beta;
+  facts.H_max = frame.H.values.maxCoeff();
+  facts.H_min = frame.H.values.minCoeff();
+  facts.kappa_PH = geometry.kappa();
+  facts.effective_dimension = facts.effective_dimension_at_optimum = geometry.tau();
+  return geometry;
+}
+
+Norm make_norm(const Linear& factor) {
+  const Linear square = factor.times_transpose();
+  return square.is_diagonal() ? Norm{to_std(square.diagonal_entries()), {}}
+                              : Norm{{}, to_std(factor.matrix())};
+}
+
+LinearMap make_map(const Linear& matrix) {
+  if (!matrix.is_diagonal()) return {{}, to_std(matrix.matrix())};
+  const Vector entries = matrix.diagonal_entries();
+  return (entries.array() == 1).all() ? LinearMap() : LinearMap{to_std(entries), {}};
+}
+
+void add_rule_maps(Space& space, const Frame& frame) {
+  // The model gives W P g, and W P = diag(s) W^-T.
+  space.rule_maps[kToRule] = make_map(Linear::diagonal(frame.s.cwiseInverse()) * frame.W);
+  space.rule_maps[kFromRule] = make_map(frame.W_inverse * Linear::diagonal(frame.s));
+}
+
+void finish_location_model(Geometry& geometry, const Frame& frame, const Vector& mean, const Vector& rates) {
+  const Vector noise = frame.N.diagonal_entries();
+  Modes modes{to_std(rates), {}, to_std(Vector(noise.cwiseQuotient(frame.s)))};
+  modes.distance[kStabilityH] = geometry.noise;
+  modes.distance[kStabilityPinv] = modes.loss;
+  modes.distance[kStabilityI] =
+      to_std(Vector(noise.cwiseProduct(frame.W_inverse.transposed().row_squares())));
+  geometry.modes = [modes]() -> const Modes& { return modes; };
+  geometry.to_original = [back = frame.W_inverse](const std::vector<double>& w) {
+    return to_std(back * view_of(w));
+  };
+  geometry.start_at = [space = geometry.space, W = frame.W, mean, rates](const std::vector<double>& x) {
+    const Vector w = x.empty() ? Vector::Zero(mean.size()) : W * (view_of(x) - mean);
+    const auto path = std::make_shared<ModalPath>(space, w, rates);
+    return Start{to_std(w), space->alpha / 2 * view_of(path->control(0)).squaredNorm(), path, 3 * W.bytes()};
+  };
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,59 @@
+// H, Sigma and P, and the basis that diagonalises the preconditioned update.
+#pragma once
+
+#include <mutex>
+
+#include "experiment/specs.hpp"
+#include "geometry/geometry.hpp"
+#include "geometry/linear.hpp"
+
+namespace twinsgd {
+
+/// Checks that the matrix is symmetric and positive definite, or semidefinite if that is allowed.
+Spectrum make_matrix(const MatrixSpec& spec, Eigen::Index d, bool may_be_singular);
+
+/// With H^1/2 P H^1/2 = V diag(s) V^T, W = V^T H^1/2.
+struct Frame {
+  Spectrum H, Sigma, P;
+  bool P_on_axes_of_H = false;  ///< If so, P.values and s are in the order of H.values.
+  Vector s;
+  Linear W, W_inverse;
+  Linear noise_factor;  ///< Times its transpose, N = W P Sigma P W^T.
+  Linear N;
+
+  std::size_t bytes() const { return 7 * std::max(W.bytes(), noise_factor.bytes()); }
+};
+
+/// `commute` says that Sigma was given on H's own eigenvectors.
+Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerSpec& spec);
+
+/// Fills in all that depends on the frame and on alpha and beta alone.
+Geometry frame_geometry(const Frame& frame, double alpha, double beta);
+
+/// The norm |v factor|.
+Norm make_norm(const Linear& factor);
+
+/// A matrix that multiplies rows from the right.
+LinearMap make_map(const Linear& matrix);
+
+/// For a model without a pool, which keeps its basis whatever the rule.
+void add_rule_maps(Space& space, const Frame& frame);
+
+/// Makes a value when it is first asked for, once for all threads.
+template <class Make>
+auto on_first_use(Make make) {
+  struct Shared {
+    std::mutex mutex;
+    std::optional<decltype(make())> value;
+  };
+  return [ shared = std::make_shared<Shared>(), make = std::move(make) ]() -> const auto& {
+    const std::lock_guard lock(shared->mutex);
+    if (!shared->value) shared->value = make();
+    return *shared->value;
+  };
+}
+
+/// Finishes the geometry of a model without a pool, whose `space` is complete.
+void finish_location_model(Geometry& geometry, const Frame& frame, const Vector& mean, const Vector& rates);
+
+}  // namespace twinsgd

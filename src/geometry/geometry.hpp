@@ -1,0 +1,86 @@
+// What a model and a preconditioner fix: the constants of the paper, and the simulation basis.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "kernels/core/problem.hpp"
+#include "twinsgd/results.hpp"
+
+namespace twinsgd {
+
+/// The dynamics near the optimum, one eigenmode at a time. Exact for the quadratic.
+struct Modes {
+  std::vector<double> rate;  ///< An update multiplies the mode by 1 - eta * rate.
+  /// What a unit step of noise adds to each squared norm, and to a loss.
+  std::array<std::vector<double>, kNorms> distance;
+  std::vector<double> loss;
+};
+
+/// The noise-free path from one start, which tilts the twins and steadies the gap.
+class Path {
+ public:
+  virtual ~Path() = default;
+  /// See Problem::control. Time is the sum of the steps taken.
+  virtual std::vector<double> control(double time) const = 0;
+  /// See Sampler::influence. Empty without a pool.
+  virtual std::vector<u64> influence(const std::vector<double>& times) const = 0;
+};
+
+struct Start {
+  std::vector<double> w;  ///< In the simulation basis.
+  double excess_risk = 0;
+  std::shared_ptr<const Path> path;
+  std::size_t path_bytes = 0;
+
+  std::size_t bytes() const { return path_bytes + w.size() * sizeof(double); }
+};
+
+/// How unequal the updates of a pool's rows are.
+struct RareRows {
+  /// The squared skewness of their squared lengths, about zero. Where some rows dwarf the rest, it is how
+  /// many draws it takes to meet one.
+  double one_in = 1;
+  std::size_t largest = 0;
+};
+
+struct Geometry {
+  std::shared_ptr<const Space> space;
+  Facts facts;
+  std::vector<std::string> warnings;
+
+  double alpha = 0;  ///< 0 if the loss is not strongly convex.
+  double beta = 0;
+  double mu = 0;  ///< The PL constant of every sample's risk.
+  double P_max = 0;
+  std::vector<double> s;      ///< The eigenvalues of H^1/2 P H^1/2.
+  std::vector<double> noise;  ///< sigma_j^2, the diagonal of W P Sigma P W^T.
+  double lmin = 0, lmax = 0;
+  double trace_H_Sigma = 0;
+  double least_relative_noise = 0;       ///< The least eigenvalue of H^-1 Sigma.
+  bool noise_is_leading_vector = false;  ///< Sigma is a multiple of q_1 q_1^T, as Corollary 5.4 prints it.
+
+  /// These can cost O(d^3), so they are worked out on first use.
+  std::function<const Modes&()> modes;
+  std::function<const RareRows&()> rare_rows;  ///< Empty without a pool.
+  /// Takes a start in the user's coordinates, or an empty one for the optimum.
+  std::function<Start(const std::vector<double>&)> start_at;
+  /// From the simulation basis to a difference in the user's coordinates.
+  std::function<std::vector<double>(const std::vector<double>&)> to_original;
+  std::size_t held_bytes = 0;
+
+  std::size_t bytes() const { return held_bytes; }
+  double kappa() const { return lmax / lmin; }
+  /// The sum of sigma_j^2 s_j^power.
+  double noise_moment(double power) const;
+  double trace_PMPSigma(double theta) const { return noise_moment(-theta); }
+  double trace_Minv_Sigma(double theta) const { return noise_moment(theta - 2); }
+  double tau() const { return noise_moment(-2); }
+
+  /// Lemma B.2's constants in the norm M_theta.
+  double alignment(double theta) const;
+  double contraction_rate(double theta) const;
+  double largest_step(double theta) const;
+};
+
+}  // namespace twinsgd

@@ -1,0 +1,51 @@
+// The population of a linear predictor: a finite pool of rows, and its regularised optimum.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "geometry/row_losses.hpp"
+
+namespace twinsgd {
+
+struct Pool {
+  Array rows;
+  std::vector<double> targets;
+  std::string summary;
+  std::vector<std::string> warnings;
+
+  std::size_t d() const { return rows.columns; }
+  std::size_t bytes() const { return (rows.values.size() + targets.size()) * sizeof(double); }
+};
+
+struct PoolFit {
+  std::shared_ptr<const Pool> pool;
+  RowLosses losses;
+  double lambda;
+  Spectrum A = {};  ///< The mean of a a^T.
+  Spectrum H = {};  ///< A times the loss's largest curvature, plus lambda I, on the same vectors.
+  double beta = 0;
+  Vector optimum = {}, margins = {};
+  double f_star = 0;
+  Matrix hessian = {}, gradient_covariance = {};  ///< At the optimum.
+  Matrix inverse_root = {};                       ///< X^T X is the inverse of the Hessian.
+  double effective_dimension = 0;                 ///< The trace of that inverse times the covariance.
+
+  std::size_t bytes() const { return 5 * hessian.size() * sizeof(double) + pool->bytes(); }
+  /// Minus the risk's gradient, where the rows have these margins.
+  Vector descent(const Vector& x, const Vector& at_margins) const;
+};
+
+PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, ModelKind model, double lambda,
+                 const std::string& where);
+
+/// Calls f(first row, rows) over tiles small enough that no copy of the whole pool is made.
+template <class F>
+void for_row_tiles(const Array& rows, F&& f) {
+  constexpr Eigen::Index kTile = 2048;
+  for (Eigen::Index first = 0; first < Eigen::Index(rows.rows); first += kTile) {
+    f(first, view_of(rows).middleRows(first, std::min(kTile, Eigen::Index(rows.rows) - first)));
+  }
+}
+
+}  // namespace twinsgd

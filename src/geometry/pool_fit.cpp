@@ -1,0 +1,120 @@
+// The pool's optimum by Newton's method, and its certified smoothness.
+#include "geometry/pool.hpp"
+#include "kernels/cpu/interruption.hpp"
+#include "twinsgd/error.hpp"
+
+namespace twinsgd {
+namespace {
+
+/// The mean over the rows of weight * a a^T.
+Matrix weighted_gram(const Array& rows, const Vector& weights) {
+  Matrix sum = Matrix::Zero(Eigen::Index(rows.columns), Eigen::Index(rows.columns));
+  for_row_tiles(rows, [&](Eigen::Index first, const auto& tile) {
+    sum += gram(tile, weights.segment(first, tile.rows()));
+  });
+  return sum / double(rows.rows);
+}
+
+Matrix hessian_at(const PoolFit& fit) {
+  Matrix hessian = weighted_gram(fit.pool->rows, fit.losses.curvatures(fit.margins));
+  hessian.diagonal().array() += fit.lambda;
+  return hessian;
+}
+
+/// f(x) - f(x + step), summed from each row's change so that it stays accurate near the optimum.
+double decrease_by(const PoolFit& fit, const Vector& step, const Vector& shifts) {
+  return -(fit.losses.changes(fit.margins, shifts).mean() + fit.lambda * step.dot(fit.optimum + step / 2));
+}
+
+bool renew_hessian(PoolFit& fit) {
+  fit.hessian = hessian_at(fit);
+  std::optional<Matrix> root = inverse_root(fit.hessian);
+  if (root) fit.inverse_root = std::move(*root);
+  return root.has_value();
+}
+
+bool minimise(PoolFit& fit) {
+  const auto rows = view_of(fit.pool->rows);
+  // H bounds the Hessian, and for the logistic loss equals it at zero.
+  fit.inverse_root = fit.H.factor(-0.5).transposed().matrix();
+  double previous = 1;
+  double drift = 0;
+  for (int iteration = 0, age = 0; iteration < 500 + rows.cols(); ++iteration) {
+    stop_if_asked();
+    const Vector descent = fit.descent(fit.optimum, fit.margins);
+    Vector step = fit.inverse_root.transpose() * (fit.inverse_root * descent);
+    const double decrement = step.dot(descent);
+    if (!(decrement >= 0)) return false;
+    // Once the decrement is tiny and has stopped falling, what is left is rounding.
+    if (decrement < 1e-30 || (decrement < 1e-18 && decrement > previous / 4)) return true;
+    Vector shifts = rows * step;
+    for (double length = 1;
+         decrement > 1e-18 && !(decrease_by(fit, step, shifts) >= 0.1 * length * decrement); length /= 2) {
+      if (length < 1e-30) return false;
+      step /= 2;
+      shifts /= 2;
+    }
+    fit.optimum += step;
+    fit.margins = rows * fit.optimum;
+    // A Hessian changes by at most the factor exp(drift), and costs as much as some d / 50 iterations.
+    drift += shifts.lpNorm<Eigen::Infinity>();
+    if ((++age > rows.cols() / 64 || decrement < 1e-12) && drift > 0.02) {
+      if (!renew_hessian(fit)) return false;
+      drift = age = 0;
+    }
+    previous = decrement;
+  }
+  return false;
+}
+
+/// The largest over the rows of lambda_max(H^-1 (c a a^T + lambda I)), with c the loss's largest curvature.
+/// In H's eigenbasis that matrix is diag(floor) + u u^T, whose top eigenvalue x solves sum u_j^2 / (x -
+/// floor_j) = 1.
+double certified_beta(const PoolFit& fit) {
+  const Eigen::ArrayXd floor = fit.lambda / fit.H.values.array();
+  const Matrix whiten = fit.H.factor(-0.5).matrix() * std::sqrt(fit.losses.largest_curvature);
+  double beta = floor.maxCoeff() * (1 + 0x1p-51);
+  for_row_tiles(fit.pool->rows, [&](Eigen::Index, const auto& tile) {
+    const Matrix squares = product(tile, whiten).cwiseAbs2();
+    for (const auto row : squares.rowwise()) {
+      const auto lies_above = [&](double x) { return (row.transpose().array() / (x - floor)).sum() > 1; };
+      if (!lies_above(beta)) continue;
+      double high = beta + row.sum();
+      for (int i = 0; i < 64; ++i) (lies_above((beta + high) / 2) ? beta : high) = (beta + high) / 2;
+      beta = high;
+    }
+  });
+  return beta;
+}
+
+}  // namespace
+
+Vector PoolFit::descent(const Vector& x, const Vector& at_margins) const {
+  const auto rows = view_of(pool->rows);
+  return rows.transpose() * losses.residuals(at_margins) / double(rows.rows()) - lambda * x;
+}
+
+PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, ModelKind model, double lambda,
+                 const std::string& where) {
+  PoolFit fit{pool, {model, pool->targets}, lambda};
+  const auto rows = view_of(fit.pool->rows);
+  fit.A = decompose(Linear::dense(weighted_gram(fit.pool->rows, Vector::Ones(rows.rows()))));
+  fit.A.values = fit.A.values.cwiseMax(0);
+  fit.H = {fit.A.values.array() * fit.losses.largest_curvature + lambda, fit.A.vectors};
+  fit.optimum = Vector::Zero(rows.cols());
+  fit.margins = Vector::Zero(rows.rows());
+  if (fit.H.is_singular() || !minimise(fit) || !renew_hessian(fit)) {
+    throw InputError(where +
+                     " is too ill-conditioned to solve in double precision; set model.standardize = true "
+                     "or raise model.lambda");
+  }
+  fit.beta = certified_beta(fit);
+  fit.f_star = fit.losses.values(fit.margins).mean() + lambda / 2 * fit.optimum.squaredNorm();
+  const Vector pull = lambda * fit.optimum;
+  fit.gradient_covariance =
+      weighted_gram(fit.pool->rows, fit.losses.residuals(fit.margins).cwiseAbs2()) - pull * pull.transpose();
+  fit.effective_dimension = gram(fit.inverse_root).cwiseProduct(fit.gradient_covariance).sum();
+  return fit;
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,135 @@
+// A linear predictor with a ridge, on a pool, for any loss. With P = V diag(p) V^T, it is simulated in
+// w = p^-1/2 V^T x, where P costs nothing. A rule that must see the user's coordinates is simulated in those.
+
+#include "geometry/pool_path.hpp"
+#include "models/models.hpp"
+#include "problem/rare_rows.hpp"
+#include "support/format.hpp"
+
+namespace twinsgd {
+namespace {
+
+void read_linear_predictor(const Field& table, ModelSpec& spec) {
+  spec.data = read_data_spec(table);
+  spec.lambda = table["lambda"].positive();
+}
+
+std::string linear_predictor_text(const ModelSpec& model) {
+  return formatted(" data={} lambda={}", store_text(model.data), model.lambda);
+}
+
+/// x = from * w, and w = to * x.
+struct Basis {
+  Linear from, to;
+};
+
+Basis basis_of_P(const Frame& frame) { return {frame.P.factor(), frame.P.factor(-0.5).transposed()}; }
+
+/// In the basis of P, where the preconditioned Hessian is symmetric.
+Modes modes_at_optimum(const PoolFit& fit, const Frame& frame) {
+  const Linear from = basis_of_P(frame).from;
+  const auto in_basis = [&](const Matrix& matrix) {
+    return from.transposed() * Linear::dense(matrix) * from;
+  };
+  const Spectrum curvature = decompose(in_basis(fit.hessian));
+  const Linear modal = curvature.vectors.transposed();
+  const Vector noise = (modal * in_basis(fit.gradient_covariance))
+                           .matrix()
+                           .cwiseProduct(modal.matrix())
+                           .rowwise()
+                           .sum()
+                           .cwiseMax(0);
+  Modes modes{
+      to_std(Vector(curvature.values.cwiseMax(fit.lambda * frame.P.values.minCoeff()))), {}, to_std(noise)};
+  const auto distance = [&](const Linear& factor) {
+    return to_std(Vector(noise.cwiseProduct((modal * factor).row_squares())));
+  };
+  // Where P has H's eigenvectors, as it does by default, H is diagonal in this basis and needs no product.
+  modes.distance[kStabilityH] = distance(frame.P_on_axes_of_H ? Linear::diagonal(frame.s.cwiseSqrt())
+                                                              : from.transposed() * fit.H.factor());
+  modes.distance[kStabilityPinv] = distance(Linear::identity(noise.size()));
+  modes.distance[kStabilityI] = distance(Linear::diagonal(frame.P.values.cwiseSqrt()));
+  return modes;
+}
+
+std::shared_ptr<Space> pool_space(const LoadedModel& loaded, const Frame& frame, const Basis& basis) {
+  const std::shared_ptr<const PoolFit> fit = loaded.fit;
+  const std::vector<double> ones(loaded.d, 1);
+  auto space = std::make_shared<Space>();
+  space->model = loaded.spec.kind;
+  space->d = int(loaded.d);
+  space->norms[kStabilityH] = make_norm(basis.from.transposed() * fit->H.factor());
+  if (loaded.user_coordinates) {
+    // A multiple of the identity is kept exactly diagonal, whatever its eigenvectors.
+    const bool scalar = frame.P.values.minCoeff() == frame.P.values.maxCoeff();
+    const Spectrum P = scalar ? Spectrum{frame.P.values, basis.from} : frame.P;
+    space->curvature.assign(loaded.d, fit->lambda);
+    space->norms[kStabilityPinv] = make_norm(P.factor(-0.5));
+    space->norms[kStabilityI] = {ones, {}};
+    space->rule_maps[kFromRule] = make_map(P.matrix());
+  } else {
+    space->curvature = to_std(Vector(fit->lambda * frame.P.values));
+    space->norms[kStabilityPinv] = {ones, {}};
+    space->norms[kStabilityI] = {to_std(frame.P.values), {}};
+  }
+  space->rows = {fit->pool, &fit->pool->rows};
+  space->targets = fit->pool->targets;
+  space->transform = to_std(basis.from.matrix());
+  space->optimum = to_std(basis.to * fit->optimum);
+  space->margins = to_std(fit->margins);
+  space->inverse_hessian = on_first_use(
+      [fit, to = basis.to] { return to_std(gram(product(fit->inverse_root, to.transposed().matrix()))); });
+  return space;
+}
+
+Geometry build_linear_predictor(const LoadedModel& loaded) {
+  const std::shared_ptr<const PoolFit> fit = loaded.fit;
+  const Pool& pool = *fit->pool;
+  // A row's gradient is its residual times the row, which bounds the covariance at every x.
+  const Spectrum Sigma{fit->A.values * std::pow(fit->losses.largest_residual, 2), fit->A.vectors};
+  const auto frame = std::make_shared<const Frame>(make_frame(fit->H, Sigma, true, loaded.preconditioner));
+  const Linear identity = Linear::identity(Eigen::Index(loaded.d));
+  const Basis basis = loaded.user_coordinates ? Basis{identity, identity} : basis_of_P(*frame);
+
+  Geometry geometry = frame_geometry(*frame, fit->lambda / fit->H.values.maxCoeff(), fit->beta);
+  geometry.space = pool_space(loaded, *frame, basis);
+  geometry.warnings = pool.warnings;
+  geometry.held_bytes += 2 * pool.bytes();
+  Facts& facts = geometry.facts;
+  facts.input = pool.summary;
+  facts.rows = double(pool.rows.rows);
+  facts.positives = double(std::count(pool.targets.begin(), pool.targets.end(), 1));
+  facts.f_star = fit->f_star;
+  facts.optimum_norm = fit->optimum.norm();
+  facts.effective_dimension_at_optimum = fit->effective_dimension;
+  geometry.modes = on_first_use([fit, frame] { return modes_at_optimum(*fit, *frame); });
+  geometry.to_original = [from = basis.from](const std::vector<double>& w) {
+    return to_std(from * view_of(w));
+  };
+  const auto squares = on_first_use([fit, frame] { return update_squares(*fit, *frame); });
+  geometry.rare_rows = on_first_use([squares] { return find_rare_rows(to_std(squares())); });
+  geometry.start_at = [fit, frame, to = basis.to, squares](const std::vector<double>& given) {
+    const Vector x = given.empty() ? fit->optimum : Vector(view_of(given));
+    const double ridge = fit->lambda / 2 * (x - fit->optimum).dot(x + fit->optimum);
+    return Start{to_std(to * x), std::max(0.0, loss_changes(*fit, x).mean() + ridge),
+                 make_pool_path(fit, frame, squares, x), fit->bytes() + frame->bytes()};
+  };
+  return geometry;
+}
+
+}  // namespace
+
+const ModelEntry& linear_predictor_entry() {
+  static const ModelEntry entry = {{"data", "lambda", "standardize", "intercept", "label", "drop", "positive",
+                                    "missing", "index_base", "header", "delimiter", "decimal"},
+                                   {{"model.lambda", "0.01"},
+                                    {"model.standardize", "false"},
+                                    {"model.intercept", "false"},
+                                    {"model.missing", "error"}},
+                                   read_linear_predictor,
+                                   linear_predictor_text,
+                                   build_linear_predictor};
+  return entry;
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,130 @@
+#include "problem/importance_weights.hpp"
+
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "kernels/cpu/interruption.hpp"
+
+namespace twinsgd {
+namespace {
+
+/// All weights together; small enough that twins times this fits 64 bits.
+constexpr double kTotalWeight = 0x1p51;
+
+/// Pieces double in length back from the checkpoint, and also on from where the step starts to decay.
+std::vector<u64> breaks_before(u64 checkpoint, const Schedule& schedule) {
+  std::vector<u64> breaks = {0, checkpoint};
+  for (u64 gap = 1; gap < checkpoint; gap *= 2) breaks.push_back(checkpoint - gap);
+  for (u64 k = std::max<u64>(schedule.sizes().flat_until, 1); k < checkpoint; k *= 2) breaks.push_back(k);
+  std::sort(breaks.begin(), breaks.end());
+  breaks.erase(std::unique(breaks.begin(), breaks.end()), breaks.end());
+  return breaks;
+}
+
+/// A distance remembers a hit through the square of each later factor, and a loss through the factor itself.
+struct Memory {
+  bool squared;
+  std::vector<const std::vector<double>*> weights;
+};
+
+/// Adds to `shares`, for each of the memory's weights, a distribution over the pieces.
+void add_shares(const Memory& memory, const Modes& modes, const Schedule& schedule,
+                const std::vector<u64>& breaks, std::vector<double>& shares) {
+  const std::size_t d = modes.rate.size();
+  std::vector<double> scratch(4 * d, 1);
+  double* later = scratch.data();  // The product over all later pieces.
+  double* factor = later + d;
+  double* power = factor + d;
+  double* series = power + d;
+  std::vector<double> left(memory.weights.size() * shares.size());
+  for (std::size_t piece = shares.size(); piece-- > 0;) {
+    const u64 length = breaks[piece + 1] - breaks[piece];
+    const double eta = schedule.at(breaks[piece] + length / 2);
+    for (std::size_t j = 0; j < d; ++j) {
+      const double g = std::min(1.0, std::abs(1 - eta * modes.rate[j]));
+      factor[j] = power[j] = memory.squared ? g * g : g;
+      series[j] = 1;
+    }
+    // power = factor^length and series = 1 + ... + factor^(length - 1), by doubling.
+    for (int bit = int(std::bit_width(length)) - 2; bit >= 0; --bit) {
+      const bool odd = (length >> bit & 1) != 0;
+      for (std::size_t j = 0; j < d; ++j) {
+        const double square = power[j] * power[j] + 1e-100;  // Keeps clear of denormals.
+        series[j] = series[j] * (1 + power[j]) + (odd ? square : 0);
+        power[j] = odd ? square * factor[j] : square;
+      }
+    }
+    for (std::size_t j = 0; j < d; ++j) {
+      series[j] *= later[j];
+      later[j] = later[j] * power[j] + 1e-100;
+    }
+    for (std::size_t i = 0; i < memory.weights.size(); ++i) {
+      left[i * shares.size() + piece] =
+          (memory.squared ? eta * eta : eta) *
+          std::inner_product(series, series + d, memory.weights[i]->begin(), 0.0);
+    }
+  }
+  for (auto row = left.begin(); row != left.end(); row += std::ssize(shares)) {
+    const double total = std::accumulate(row, row + std::ssize(shares), 0.0);
+    if (!(total > 0) || !std::isfinite(total)) continue;
+    for (std::ptrdiff_t piece = 0; piece < std::ssize(shares); ++piece) shares[piece] += row[piece] / total;
+  }
+}
+
+/// Each checkpoint's share of the twins. Later ones need more, since earlier hits add to their variance,
+/// and so do the two ends, which borrow twins from one neighbour only. Among three these effects are slight.
+std::vector<double> checkpoint_mixture(std::size_t count) {
+  std::vector<double> mixture(count);
+  const double rise = count > 3 ? 0.5 : 0;
+  const double end = count > 3 ? 1.5 : 1.2;
+  for (std::size_t c = 0; c < count; ++c)
+    mixture[c] = (1 + rise * double(c) / double(count)) * (c == 0 || c + 1 == count ? end : 1);
+  const double total = std::accumulate(mixture.begin(), mixture.end(), 0.0);
+  for (double& share : mixture) share /= total;
+  return mixture;
+}
+
+}  // namespace
+
+std::vector<WeightPiece> importance_weights(const Modes& modes, const Problem& problem,
+                                            const std::vector<u64>& checkpoints) {
+  Memory distance{true, {}};
+  for (int norm = 0; norm < kNorms; ++norm) {
+    if (problem.asks(Metric(norm))) distance.weights.push_back(&modes.distance[norm]);
+  }
+  // Each entry changes the weight of all updates from its own onwards.
+  std::vector<std::pair<u64, u64>> changes;
+  const std::vector<double> mixture = checkpoint_mixture(checkpoints.size());
+  for (std::size_t c = 0; c < mixture.size(); ++c) {
+    stop_if_asked();
+    const u64 checkpoint = checkpoints[c];
+    const std::vector<u64> breaks = breaks_before(checkpoint, problem.schedule);
+    std::vector<double> shares(breaks.size() - 1);
+    if (!distance.weights.empty()) add_shares(distance, modes, problem.schedule, breaks, shares);
+    if (problem.asks(kLossStability))
+      add_shares({false, {&modes.loss}}, modes, problem.schedule, breaks, shares);
+    const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+    u64 previous = 0;
+    for (std::size_t piece = 0; piece < shares.size(); ++piece) {
+      const double aimed = total > 0 ? shares[piece] / total / double(breaks[piece + 1] - breaks[piece])
+                                     : 1 / double(checkpoint);
+      const double density = (0.05 / double(checkpoint) + 0.95 * aimed) * mixture[c];
+      const auto weight = u64(std::ceil(density * kTotalWeight));
+      changes.emplace_back(breaks[piece], weight - previous);
+      previous = weight;
+    }
+    changes.emplace_back(checkpoint, 0 - previous);
+  }
+  std::sort(changes.begin(), changes.end());
+  std::vector<WeightPiece> pieces = {{0, 0, 0}};
+  for (const auto& [start, change] : changes) {
+    const WeightPiece last = pieces.back();
+    if (start != last.start)
+      pieces.push_back({start, last.weight, last.before + (start - last.start) * last.weight});
+    pieces.back().weight += change;
+  }
+  return pieces;
+}
+
+}  // namespace twinsgd

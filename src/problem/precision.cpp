@@ -1,0 +1,186 @@
+#include "problem/precision.hpp"
+
+#include <numeric>
+
+#include "kernels/cpu/interruption.hpp"
+
+namespace twinsgd {
+namespace {
+
+/// f32 must keep rounding below the standard error of 4,096 replicates, and below this share of a mean.
+constexpr double kUsualError = 1.0 / 64;
+constexpr double kMostRounding = 5e-4;
+
+double share_of(double part, double whole) { return part > 0 && whole > 0 ? part / whole : 0; }
+
+/// One eigenmode of the linearised dynamics, with the rounding error that all replicates share. Errors that
+/// differ between replicates average out like the noise.
+struct RoundedMode {
+  double rate, noise;
+  double offset;  ///< What is left of the start's distance from the optimum.
+  double variance = 0, error = 0;
+  bool loses_noise = false;
+
+  void advance(double eta, double count, double unit, bool compensated) {
+    const double shrink = eta * rate;
+    const double factor = std::max(std::abs(1 - shrink), 2 * unit);
+    const double log_factor = shrink < 0.5 ? std::log1p(-shrink) : std::log(factor);
+    // Growth beyond this is divergence, whose digits do not matter.
+    const double kept = std::exp(std::min(count * log_factor, 100.0));
+    // Noise of an ulp or more makes each replicate's sums round differently.
+    const bool alike = eta * std::sqrt(noise) < 2 * unit * offset * (compensated ? shrink : 1);
+    const double sums =
+        alike && !compensated ? std::min(count, std::sqrt(count) + unit / (shrink * shrink)) : 0;
+    loses_noise |= alike;
+    error = kept * (error + unit * offset * (2 * count * shrink / factor + sums));
+    offset *= kept;
+    const double memory = std::min(count, 1 / std::abs(shrink * (2 - shrink)));
+    variance = kept * kept * variance + eta * eta * noise * memory * std::max(1.0, kept * kept);
+  }
+};
+
+/// A pool's modes cost an eigendecomposition, so it gets one mode that is as slow and as noisy as any.
+std::vector<RoundedMode> rounded_modes(const Geometry& geometry, const Problem& problem, double start_risk) {
+  if (problem.pool_rows() > 0) {
+    return {{geometry.alpha * geometry.lmin,
+             *std::max_element(geometry.noise.begin(), geometry.noise.end()) / 4, std::sqrt(2 * start_risk)}};
+  }
+  std::vector<RoundedMode> modes;
+  for (std::size_t j = 0; j < problem.start.size(); ++j) {
+    modes.push_back({geometry.modes().rate[j], geometry.noise[j], std::abs(problem.start[j])});
+  }
+  return modes;
+}
+
+/// Relative errors at one checkpoint.
+struct RoundingErrors {
+  double of_all = 0;       ///< From the factor 1 - eta * rate, where it is near -1.
+  double of_risk = 0;      ///< From what is left of the start.
+  double of_gap = 0;       ///< From noise that is too small to change the iterate.
+  double risk_spread = 0;  ///< Of one replicate, for comparison.
+};
+
+RoundingErrors errors_of(const std::vector<RoundedMode>& modes, double unit) {
+  double risk = 0, risk_error = 0, risk_variance = 0, gap_error = 0, gap_variance = 0;
+  for (const RoundedMode& mode : modes) risk += mode.offset * mode.offset + mode.variance;
+  if (!(risk > 0 && std::isfinite(risk))) return {};
+  for (const RoundedMode& mode : modes) {
+    const double variance = mode.variance / risk;
+    risk_error += (2 * mode.offset + mode.error) * mode.error / risk;
+    risk_variance += (4 * mode.offset * mode.offset / risk + 2 * variance) * variance;
+    const double sample_spread = std::sqrt(mode.noise) / mode.rate;
+    gap_error += mode.loses_noise ? mode.error * sample_spread : 0;
+    gap_variance += mode.variance * sample_spread * sample_spread;
+  }
+  // The measurement and the exact value have some rounding of their own.
+  return {0, risk_error + std::max(2 * unit, 1e-14), share_of(gap_error, std::sqrt(gap_variance)),
+          std::sqrt(risk_variance)};
+}
+
+std::vector<RoundingErrors> forecast_errors(const Geometry& geometry, const Problem& problem,
+                                            double start_risk, Precision precision) {
+  const double unit = precision == Precision::kDouble ? 0x1p-53 : 0x1p-24;
+  const bool compensated = precision == Precision::kCompensated;
+  std::vector<RoundedMode> modes = rounded_modes(geometry, problem, start_risk);
+  for (RoundedMode& mode : modes) mode.error = compensated ? 0 : unit * mode.offset;
+  const Schedule& schedule = problem.schedule;
+  const std::vector<double>& rates =
+      problem.pool_rows() > 0 ? problem.space->curvature : geometry.modes().rate;
+  const double shrink = schedule.largest() * *std::max_element(rates.begin(), rates.end());
+
+  std::vector<RoundingErrors> errors;
+  u64 k = 0;
+  for (const u64 t : problem.checkpoints) {
+    stop_if_asked();
+    // A changing step is taken as constant over each eighth by which k grows.
+    for (u64 count = 0; k < t && problem.asks_risk(); k += count) {
+      count =
+          std::min(t - k, k < schedule.sizes().flat_until ? schedule.constant_until(k, t) - k : 1 + k / 8);
+      for (RoundedMode& mode : modes)
+        mode.advance(schedule.at(k + count / 2), double(count), unit, compensated);
+    }
+    errors.push_back(errors_of(modes, unit));
+    const double memory = std::min(double(schedule.list().empty() ? schedule.constant_until(0, t) : t),
+                                   1 / std::abs(2 - shrink));
+    errors.back().of_all = shrink > 1 ? 8 * unit * memory : 0;
+  }
+  return errors;
+}
+
+bool is_risk(Metric metric) { return metric == kExcessRisk || metric == kEmpiricalExcessRisk; }
+
+/// In f64 nothing better is on offer, and a risk's interval takes in any small rounding.
+bool resolves(const std::vector<RoundingErrors>& errors, const Problem& problem, bool single) {
+  const bool risk = std::any_of(problem.metrics.begin(), problem.metrics.end(), is_risk);
+  return std::none_of(errors.begin(), errors.end(), [&](const RoundingErrors& at) {
+    const double most = single ? std::min(kMostRounding, kUsualError * at.risk_spread) : kMostRounding;
+    return at.of_all > kMostRounding || (risk && at.of_risk > most) ||
+           (problem.asks(kGeneralizationGap) && at.of_gap > kUsualError);
+  });
+}
+
+/// Whether the squares of the state's typical sizes are well inside f32's range.
+bool fits_single(const Geometry& geometry, const Problem& problem) {
+  const auto moderate = [](double size) { return size > 1e-12 && size < 1e12; };
+  const double last = problem.schedule.recent(problem.steps());
+  const double first = std::max(problem.schedule.largest(), problem.schedule.sizes().first);
+  const double loudest = std::sqrt(*std::max_element(geometry.noise.begin(), geometry.noise.end()));
+  const double distance =
+      std::sqrt(std::inner_product(problem.start.begin(), problem.start.end(), problem.start.begin(), 1.0));
+  return moderate(last * loudest) && moderate(first * loudest) && moderate(distance) &&
+         moderate(std::sqrt(last)) && moderate(std::sqrt(first)) && moderate(std::sqrt(geometry.kappa()));
+}
+
+Precision kind_of_single(const Geometry& geometry, const Problem& problem) {
+  // An average's late increments are below its rounding.
+  if (problem.method.averages()) return Precision::kCompensated;
+  // Rounding errors of 6e-8 pile up for as many updates as the slowest mode remembers.
+  const auto plain_sums_serve = [&](const std::vector<double>& rates) {
+    const auto [slowest, fastest] = std::minmax_element(rates.begin(), rates.end());
+    const double last = problem.schedule.recent(problem.steps());
+    return std::min(double(problem.steps()), 1 / (last * *slowest)) <= 20000 && last * *fastest >= 1e-4;
+  };
+  // Try the curvatures first: the modes are at least as fast, and cost an eigendecomposition.
+  return plain_sums_serve(problem.space->curvature) || plain_sums_serve(geometry.modes().rate)
+             ? Precision::kSingle
+             : Precision::kCompensated;
+}
+
+}  // namespace
+
+Arithmetic choose_arithmetic(const Settings& settings, const Geometry& geometry, const Problem& problem,
+                             double start_excess_risk) {
+  using Choice = Settings::PrecisionChoice;
+  Arithmetic chosen;
+  std::vector<RoundingErrors> errors;
+  const bool fits = fits_single(geometry, problem);
+  if (settings.precision == Choice::kF32 || (settings.precision == Choice::kAuto && fits)) {
+    chosen.precision = kind_of_single(geometry, problem);
+    errors = forecast_errors(geometry, problem, start_excess_risk, chosen.precision);
+    const bool serves = fits && resolves(errors, problem, true);
+    chosen.widened = !serves && settings.precision == Choice::kAuto;
+    if (chosen.widened) {
+      chosen.precision = Precision::kDouble;
+    } else if (!serves) {
+      chosen.doubt =
+          "f32 cannot resolve this problem, so its intervals cannot be trusted; set precision = \"auto\"";
+    }
+  }
+  if (chosen.precision == Precision::kDouble) {
+    errors = forecast_errors(geometry, problem, start_excess_risk, chosen.precision);
+    if (!resolves(errors, problem, false)) {
+      chosen.doubt =
+          "even f64 cannot resolve this problem, so its intervals cannot be trusted; start nearer to the "
+          "optimum, or rescale the noise";
+    }
+  }
+  for (const RoundingErrors& at : errors) {
+    for (const Metric metric : problem.metrics)
+      chosen.rounding.push_back(at.of_all + (is_risk(metric)       ? at.of_risk
+                                             : needs_twins(metric) ? 0
+                                                                   : at.of_gap));
+  }
+  return chosen;
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,24 @@
+// Chooses a point's arithmetic, and bounds what its rounding does to the means. docs/methods.md gives the
+// rules.
+#pragma once
+
+#include "experiment/settings.hpp"
+#include "geometry/geometry.hpp"
+
+namespace twinsgd {
+
+struct Arithmetic {
+  Precision precision = Precision::kDouble;
+  /// Whether `auto` takes f64 because of rounding, though f32 has the range.
+  bool widened = false;
+  /// For each cell, the most that rounding moves its mean, as a share of the mean of |value|.
+  std::vector<double> rounding;
+  /// Why this precision cannot resolve the problem, and the remedy; or empty.
+  std::string doubt;
+};
+
+/// It does not depend on the number of replicates, so that more of them add to the stored work.
+Arithmetic choose_arithmetic(const Settings& settings, const Geometry& geometry, const Problem& problem,
+                             double start_excess_risk);
+
+}  // namespace twinsgd

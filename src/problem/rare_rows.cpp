@@ -1,0 +1,48 @@
+#include "problem/rare_rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace twinsgd {
+namespace {
+
+constexpr double kDrawsNeeded = 15;
+/// Gaussian rows have at most 8.3. Up to this, the 200 effective replicates that any interval needs are
+/// enough.
+constexpr double kUsualRarity = 25;
+
+}  // namespace
+
+RareRows find_rare_rows(const std::vector<double>& update_squares) {
+  const auto largest = std::max_element(update_squares.begin(), update_squares.end());
+  if (!(*largest > 0 && std::isfinite(*largest))) return {};
+  double second = 0;
+  double third = 0;
+  for (const double square : update_squares) {
+    const double share = square / *largest;
+    second += share * share;
+    third += share * share * share;
+  }
+  return {double(update_squares.size()) * third * third / (second * second * second),
+          std::size_t(largest - update_squares.begin())};
+}
+
+double replicates_for_rare_rows(const Geometry& geometry, const Problem& problem, bool weighted) {
+  if (!geometry.rare_rows || geometry.rare_rows().one_in <= kUsualRarity) return 0;
+  // The median, since a rare row makes the largest curvature its own.
+  std::vector<double> rates = geometry.s;
+  const auto median = rates.begin() + std::ssize(rates) / 2;
+  std::nth_element(rates.begin(), median, rates.end());
+  double fewest = HUGE_VAL;
+  for (const u64 t : problem.checkpoints) {
+    const double memory = std::max(1.0, 1 / (problem.schedule.recent(t) * *median));
+    const double remembered = std::min({double(t), double(problem.n), memory});
+    // A twin's value rests on two rows, its original and its replacement, and only once it is hit.
+    const double of_twins = 2 * problem.twins * (weighted ? 1 : remembered / problem.n);
+    fewest = std::min(
+        {fewest, problem.asks_risk() ? remembered : HUGE_VAL, problem.twins > 0 ? of_twins : HUGE_VAL});
+  }
+  return std::ceil(kDrawsNeeded * geometry.rare_rows().one_in / fewest);
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,75 @@
+#include "problem/read_pool.hpp"
+
+#include "geometry/normals.hpp"
+#include "kernels/cpu/interruption.hpp"
+#include "support/format.hpp"
+#include "twinsgd/error.hpp"
+
+namespace twinsgd {
+namespace {
+
+DataSet synthetic_rows(const SyntheticSpec& spec) {
+  const auto d = Eigen::Index(spec.d);
+  const Vector variances = Vector::LinSpaced(d, 1, double(d)).array().pow(-spec.decay);
+  const Vector deviations = (variances / variances.sum()).cwiseSqrt();
+  Vector direction(d);
+  fill_normals({key_of(spec.seed, Purpose::kSyntheticDirection), 0}, 0, direction.data(), d);
+  const Stream rows{key_of(spec.seed, Purpose::kSyntheticRow), 0};
+  const Stream flips{key_of(spec.seed, Purpose::kSyntheticFlip), 0};
+  const auto threshold = u64(std::ldexp(spec.label_noise, 32));
+
+  DataSet data{{spec.rows, spec.d, std::vector<double>(spec.rows * spec.d)}, {}, {}, {}};
+  for (u64 i = 0; i < spec.rows; ++i) {
+    if (i % 1024 == 0) stop_if_asked();
+    Eigen::Map<Vector> row(&data.features.values[i * spec.d], d);
+    fill_normals(rows, i, row.data(), d);
+    row.array() *= deviations.array();
+    data.labels.push_back((row.dot(direction) >= 0) != (flips(i, 0).word[0] < threshold) ? 1 : -1);
+  }
+  data.summary = formatted("synthetic, {} rows, d = {}", spec.rows, spec.d);
+  return data;
+}
+
+void standardize(Array& features) {
+  Eigen::Map<Matrix> rows(features.values.data(), Eigen::Index(features.rows),
+                          Eigen::Index(features.columns));
+  // Shifting by the first row makes a constant column exactly zero.
+  const Eigen::RowVectorXd first = rows.row(0);
+  Eigen::RowVectorXd mean = Eigen::RowVectorXd::Zero(rows.cols());
+  Eigen::RowVectorXd squares = mean;
+  for (auto row : rows.rowwise()) mean += row -= first;
+  mean /= double(rows.rows());
+  for (auto row : rows.rowwise()) squares += (row -= mean).cwiseAbs2();
+  const Eigen::RowVectorXd scale =
+      (squares.array() > 0).select((double(rows.rows()) / squares.array()).sqrt(), 0);
+  for (auto row : rows.rowwise()) row.array() *= scale.array();
+}
+
+void add_intercept(Array& features) {
+  std::vector<double> wider(features.rows * (features.columns + 1), 1);
+  for (std::size_t i = 0; i < features.rows; ++i) {
+    std::copy_n(&features.values[i * features.columns], features.columns, &wider[i * (features.columns + 1)]);
+  }
+  features = {features.rows, features.columns + 1, std::move(wider)};
+}
+
+}  // namespace
+
+Pool read_pool(const DataSpec& spec) {
+  DataSet data = spec.given ? make_data_set(spec.given->array, spec.given->labels, spec.given->column_names,
+                                            spec.options)
+                 : !spec.file.empty() ? read_data_set(spec.file, spec.options)
+                                      : synthetic_rows(spec.synthetic);
+  if (!(view_of(data.features.values).lpNorm<Eigen::Infinity>() < 1e100)) {
+    throw InputError(spec.where +
+                     " has a value beyond 1e100, whose square would overflow; rescale that column");
+  }
+  if (spec.standardize) standardize(data.features);
+  if (spec.intercept) add_intercept(data.features);
+  return {std::move(data.features),
+          {data.labels.begin(), data.labels.end()},
+          std::move(data.summary),
+          std::move(data.warnings)};
+}
+
+}  // namespace twinsgd

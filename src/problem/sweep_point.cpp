@@ -1,0 +1,118 @@
+#include "problem/sweep_point.hpp"
+
+#include <bit>
+#include <numeric>
+
+#include "experiment/method_settings.hpp"
+#include "experiment/store_text.hpp"
+#include "problem/importance_weights.hpp"
+#include "problem/scale.hpp"
+#include "support/format.hpp"
+#include "twinsgd/error.hpp"
+
+namespace twinsgd {
+namespace {
+
+constexpr std::size_t kLargestControl = std::size_t(1) << 27;
+constexpr int kMostSamplesOfATier = 4;
+
+double cost_of_replicate(const Settings& settings, std::size_t d) {
+  return double(settings.updates_each()) * double(d + 8) * (settings.twins_in_use() + 1);
+}
+
+void aim_at(Problem& problem, const std::vector<u64>& checkpoints, const Geometry& geometry,
+            const Path& path) {
+  std::vector<double> times;
+  times.reserve(checkpoints.size());
+  for (const u64 t : checkpoints) times.push_back(problem.schedule.total(0, t));
+  problem.importance = importance_weights(geometry.modes(), problem, checkpoints);
+  problem.influence = path.influence(times);
+}
+
+/// The problem itself serves the latest tier if it must pass every checkpoint anyway, for the risks.
+void aim_twins(Problem& problem, const std::vector<std::vector<u64>>& tiers, const Geometry& geometry,
+               const Path& path) {
+  aim_at(problem, tiers[0], geometry, path);
+  Problem twins_only = problem;
+  std::erase_if(twins_only.metrics, std::not_fn(needs_twins));
+  for (std::size_t i = tiers.size() == 1 || problem.asks_risk() ? 1 : 0; i < tiers.size(); ++i) {
+    const auto tier = std::make_shared<Problem>(twins_only);
+    tier->checkpoints = tiers[i];
+    // With more twins than updates they crowd into a few slots, so they are spread over several samples.
+    if (tier->steps() < u64(problem.twins)) {
+      tier->group = std::gcd(problem.twins, kMostSamplesOfATier);
+      tier->twins /= tier->group;
+      tier->chunk *= tier->group;
+    }
+    if (i > 0) aim_at(*tier, tiers[i], geometry, path);
+    problem.tiers.push_back(tier);
+  }
+}
+
+}  // namespace
+
+int chunk_size(const Settings& settings, std::size_t d) {
+  return int(std::bit_floor(u64(std::clamp(0x1p27 / cost_of_replicate(settings, d), 16.0, 256.0))));
+}
+
+PointKey key_of(const Settings& settings, Inputs& inputs) {
+  const LoadedModel model = inputs.load(settings);
+  const int chunk = chunk_size(settings, model.d);
+  std::vector<int> metrics(settings.metrics.size());
+  std::transform(settings.metrics.begin(), settings.metrics.end(), metrics.begin(), stored_id);
+  const std::string text =
+      formatted("streams={} chunk={} {} n={} seed={} twins={} t={} metrics={}", kStreamVersion, chunk,
+                store_text(model), settings.n, settings.seed, settings.twins_in_use(),
+                fmt::join(settings.checkpoints, ","), fmt::join(metrics, ",")) +
+      (!settings.weighted && settings.twins_in_use() > 0 ? " plain" : "") + store_text(settings.method) +
+      (settings.start_at_optimum ? " start=optimum" : "") + setting_text("start", settings.start.values) +
+      setting_text("precision", int(settings.precision), 0) +
+      settings.schedule.kind->store_text(settings.schedule);
+  return {text, chunk, cost_of_replicate(settings, model.d)};
+}
+
+SweepPoint make_point(Settings settings, Inputs& inputs) {
+  const LoadedModel model = inputs.load(settings);
+  const auto geometry = inputs.geometry(model);
+  const auto start = inputs.start(settings, model, *geometry);
+  auto problem = std::make_shared<Problem>();
+  problem->space = geometry->space;
+  problem->method = settings.method;
+  problem->schedule = settings.schedule.kind->make(settings.schedule, *geometry);
+  problem->seed = settings.seed;
+  problem->n = u32(settings.n);
+  problem->twins = settings.twins_in_use();
+  problem->chunk = chunk_size(settings, geometry->space->d);
+  problem->checkpoints = settings.checkpoints;
+  problem->metrics = settings.metrics;
+  problem->start = start->w;
+  problem->divergence_limit = divergence_limit(*geometry, *problem, start->excess_risk);
+  Arithmetic arithmetic = choose_arithmetic(settings, *geometry, *problem, start->excess_risk);
+  problem->precision = arithmetic.precision;
+
+  if (settings.weighted && problem->twins > 0) aim_twins(*problem, settings.tiers(), *geometry, *start->path);
+  // Asked for here, so that it is not timed as simulation.
+  if (problem->asks(kEmpiricalExcessRisk) && problem->pool_rows() > 0) problem->space->inverse_hessian();
+  if (problem->asks(kGeneralizationGap)) {
+    if (settings.checkpoints.size() * problem->pool_rows() > kLargestControl) {
+      throw InputError(
+          formatted("checkpoints: generalization_gap allows at most {} on a pool of {} rows; ask for fewer",
+                    kLargestControl / problem->pool_rows(), problem->pool_rows()));
+    }
+    for (const u64 t : settings.checkpoints) {
+      const std::vector<double> control = start->path->control(problem->schedule.total(0, t));
+      problem->control.insert(problem->control.end(), control.begin(), control.end());
+    }
+  }
+  return {std::move(settings), geometry, std::move(problem), start->excess_risk, std::move(arithmetic)};
+}
+
+std::string stored_key(const SweepPoint& point, Inputs& inputs) {
+  std::string key = key_of(point.settings, inputs).text;
+  if (point.arithmetic.widened) key += "; f64";
+  if (point.problem->divergence_limit != kDivergenceLimit)
+    key += formatted("; limit={}", point.problem->divergence_limit);
+  return key;
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,36 @@
+// Turns one point's settings into the problem that a back end simulates.
+#pragma once
+
+#include "problem/inputs.hpp"
+#include "problem/precision.hpp"
+
+namespace twinsgd {
+
+/// What names a point's results and sizes its work. Found without decomposing anything.
+struct PointKey {
+  /// All that determines a replicate's values and their grouping into chunks, the back end aside.
+  std::string text;
+  int chunk = 1;
+  double cost_each = 1;  ///< Of a replicate, in units of one coordinate's update.
+};
+
+/// About ten milliseconds of one core: small enough to share out, large enough to keep stores small.
+int chunk_size(const Settings& settings, std::size_t d);
+
+PointKey key_of(const Settings& settings, Inputs& inputs);
+
+struct SweepPoint {
+  Settings settings;
+  std::shared_ptr<const Geometry> geometry;
+  std::shared_ptr<const Problem> problem;
+  double start_excess_risk = 0;
+  Arithmetic arithmetic;
+};
+
+SweepPoint make_point(Settings settings, Inputs& inputs);
+
+/// PointKey::text, then a semicolon before each choice that the geometry forced. Stored work that was done
+/// without that choice is wrong, and is not found under this key.
+std::string stored_key(const SweepPoint& point, Inputs& inputs);
+
+}  // namespace twinsgd

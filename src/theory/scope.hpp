@@ -1,0 +1,31 @@
+// The methods and models that a claim or a formula covers. It lists them, so a new one is outside until
+// added.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/core/problem.hpp"
+
+namespace twinsgd {
+
+struct Scope {
+  /// Each is nullopt where the statement holds whatever that part is.
+  std::optional<std::vector<ModelKind>> models;
+  std::optional<std::vector<OrderKind>> orders;
+  std::optional<std::vector<RuleKind>> rules;
+  std::optional<std::vector<AverageKind>> averages;
+  bool any_batch = true;
+
+  /// The paper's update: plain SGD on one point, measured at the last iterate.
+  static Scope plain_sgd(std::vector<ModelKind> models, std::vector<OrderKind> orders) {
+    return {std::move(models), std::move(orders), std::vector<RuleKind>{Sgd{}},
+            std::vector<AverageKind>{LastIterate{}}, false};
+  }
+
+  /// Empty if the problem is inside. Otherwise, what it would need.
+  std::string unmet_by(const Problem& problem) const;
+};
+
+}  // namespace twinsgd

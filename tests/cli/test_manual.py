@@ -1,0 +1,39 @@
+"""The commands in the README and the guide run, and print what those pages say."""
+
+import re
+import shlex
+
+
+def commands_in(page):
+    in_blocks = re.findall(r"^scripts/twinsgd (.*)$", page, re.MULTILINE)
+    in_tables = re.findall(r"`((?:run|inspect) examples/[^`]*|validate|doctor|bench)`", page)
+    return [shlex.split(command, comments=True) for command in dict.fromkeys(in_blocks + in_tables)]
+
+
+def test_the_readme_commands_run_and_give_its_numbers(cli, root):
+    page = (root / "README.md").read_text()
+    (cli.folder / "examples").symlink_to(root / "examples")
+    (cli.folder / "FILE").symlink_to(root / "tests" / "inputs" / "base.svm")
+    first, *others = commands_in(page)
+    printed = cli.call(*first, "--backend", "cpu").split()
+    shown = re.findall(r"\d\.\d+e-\d+", re.search(r"```text\n(.*?)```", page, re.DOTALL)[1])
+    assert len(shown) >= 4
+    assert [number for number in shown if number not in printed] == []
+    assert len(others) >= 7
+    for command in others:
+        cli.call(*command)
+
+
+def test_the_guide_leads_to_its_figure(cli, root):
+    page = (root / "docs" / "guide.md").read_text()
+    cli.config(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1], "sizes.toml")
+    check, run, *others = commands_in(page)
+    cli.call(*check)
+    cli.call(*run)
+    assert "warning" not in cli.stderr
+    figure = (cli.folder / "results" / "sizes" / "figures" / "stability_I-vs-n.svg").read_text()
+    slope = r"slope \S+"
+    assert re.search(slope, figure)[0] == re.search(slope, (root / "docs" / "guide.svg").read_text())[0]
+    assert len(others) == 2
+    for command in others:
+        cli.call(*command)
