@@ -108,12 +108,14 @@ template <class Real>
 void attach(DeviceJob<Real>& job, const Problem& problem, const SpaceArrays& arrays) {
   job.colour = arrays.colour.as<Real>();
   job.pool = arrays.pool.as<Real>();
-  job.targets = arrays.targets.as<Real>();
+  if (job.pool != nullptr) {
+    job.anchors = job.pool + size_t(problem.pool_rows()) * job.stride;
+    job.targets = job.anchors + 4 * size_t(problem.pool_rows());
+  }
   for (int i = 0; i < kRuleMaps; ++i) job.dense_maps[i] = arrays.rule_maps[i].as<Real>();
   for (int i = 0; i < kNorms; ++i) {
     if (problem.asks_dense_norm(i)) job.factors[i] = arrays.factors[i].as<Real>();
   }
-  if (job.sums != nullptr) job.anchors = arrays.anchors.as<Real>();
   if (job.fits != nullptr) job.inverse_hessian = arrays.inverse_hessian.as<double>();
 }
 

@@ -18,13 +18,13 @@ struct Uploader {
   PinnedMemory& pinned;
 
   template <class T>
-  void copy(const std::vector<T>& values, const DeviceMemory& to) const {
+  void copy(const std::vector<T>& values, T* to) const {
     pinned.reserve(kPinnedUnit);
     const size_t most = pinned.bytes() / sizeof(T);
     for (size_t first = 0; first < values.size(); first += most) {
       const size_t count = std::min(most, values.size() - first);
       std::copy_n(&values[first], count, pinned.as<T>());
-      queue.upload(to.as<T>() + first, pinned.as<T>(), count * sizeof(T));
+      queue.upload(to + first, pinned.as<T>(), count * sizeof(T));
       queue.wait();
     }
   }
@@ -32,7 +32,7 @@ struct Uploader {
   template <class T>
   DeviceMemory operator()(const std::vector<T>& values) const {
     DeviceMemory memory(values.size() * sizeof(T));
-    copy(values, memory);
+    copy(values, memory.as<T>());
     return memory;
   }
 };
@@ -49,13 +49,13 @@ DeviceMemory transformed_pool(const Space& space, size_t stride, const Uploader&
   const std::vector<double> transform = padded<double>(space.transform, d, stride, stride);
   staged.insert(staged.end(), transform.begin(), transform.end());
   const DeviceMemory given(staged.size() * sizeof(double));
-  DeviceMemory pool(rows * stride * sizeof(Real));
+  DeviceMemory pool(rows * (stride + 5) * sizeof(Real));
   queue.clear(pool.as<void>(), pool.bytes());
   for (size_t first = 0; first < rows; first += most) {
     const size_t count = std::min(most, rows - first);
     for (size_t i = 0; i < count; ++i)
       std::copy_n(&space.rows->values[(first + i) * d], d, &staged[i * stride]);
-    upload.copy(staged, given);
+    upload.copy(staged, given.as<double>());
     staged.resize(most * stride);
     const RowProduct<double, Real> product{given.as<double>(),
                                            given.as<double>() + most * stride,
@@ -70,7 +70,9 @@ DeviceMemory transformed_pool(const Space& space, size_t stride, const Uploader&
                    u32(first_block));
     });
   }
-  queue.wait();
+  std::vector<Real> by_row = anchor_table<Real>(space.model, space.margins, space.targets, 4, 1);
+  by_row.insert(by_row.end(), space.targets.begin(), space.targets.end());
+  upload.copy(by_row, pool.as<Real>() + rows * stride);
   return pool;
 }
 
@@ -90,11 +92,7 @@ void complete(SpaceArrays& arrays, const Problem& problem, const Uploader& uploa
     provide(arrays.factors[i], problem.asks_dense_norm(i), square(space.norms[i].factor));
   for (int i = 0; i < kRuleMaps; ++i)
     provide(arrays.rule_maps[i], !space.rule_maps[i].dense.empty(), square(space.rule_maps[i].dense));
-  provide(arrays.targets, pool,
-          [&] { return upload(std::vector<Real>(space.targets.begin(), space.targets.end())); });
   provide(arrays.pool, pool, [&] { return transformed_pool<Real>(space, stride, upload); });
-  provide(arrays.anchors, pool && problem.asks_risk(),
-          [&] { return upload(anchor_table<Real>(space.model, space.margins, space.targets, 4, 1)); });
   provide(arrays.inverse_hessian, pool && problem.asks(kEmpiricalExcessRisk),
           [&] { return upload(space.inverse_hessian()); });
 }

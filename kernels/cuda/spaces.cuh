@@ -11,7 +11,9 @@ namespace twinsgd::gpu {
 /// In the working precision, with rows padded to the stride. Each is empty until a problem needs it.
 struct SpaceArrays {
   std::shared_ptr<const Space> space;
-  DeviceMemory colour, factors[kNorms], rule_maps[kRuleMaps], pool, targets, anchors, inverse_hessian;
+  DeviceMemory colour, factors[kNorms], rule_maps[kRuleMaps], inverse_hessian;
+  DeviceMemory
+      pool;  ///< The rows, then their anchors, then their targets. Each allocation makes the host wait.
 };
 
 /// The most that a problem's SpaceArrays take.
