@@ -17,6 +17,7 @@ dependencies:
   - fmt
   - fast_float
   - libboost-devel
+  - muparser
   - xxhash
   - libsqlite
   - zlib

@@ -17,7 +17,7 @@ void steps(benchmark::State& state, const char* model, const char* estimator) {
       "n = 1024\nsteps = 16384\ncheckpoints = 1\nschedule.eta = 0.05\nprecision = 'f32'");
   experiment.set("estimator", estimator).set("model", fmt::format(fmt::runtime(model), state.range(0)));
   Inputs inputs;
-  const auto problem = make_point(Sweep(experiment).settings_at(0), inputs).problem;
+  const auto problem = make_point(Sweep(experiment).settings_at(0, inputs), inputs).problem;
   const Devices devices = open_cpu_devices(1);
   simulate(problem, 1, *devices[0]);
   for ([[maybe_unused]] auto iteration : state)

@@ -1,4 +1,5 @@
-// Prints how many times faster each tuned CPU stepper is than the general one, on one core.
+// Prints how many times faster each tuned CPU stepper is than the general one, on one core; and what each
+// method costs for a gradient, beside plain SGD.
 #include <fmt/format.h>
 
 #include <chrono>
@@ -15,7 +16,7 @@ double best_seconds(Problem problem, bool tuned, Device& device) {
   problem.tuned = tuned;
   const auto shared = std::make_shared<const Problem>(std::move(problem));
   double best = HUGE_VAL;
-  for (int trial = 0; trial < 4; ++trial) {
+  for (int trial = 0; trial < 9; ++trial) {
     const auto start = std::chrono::steady_clock::now();
     simulate(shared, 32, device);
     best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
@@ -29,7 +30,7 @@ void print_row(const char* model, int d, const char* estimator, Device& device) 
   experiment.set("estimator", estimator).set("model.kind", model).set("model.d", std::to_string(d));
   if (model == std::string_view("logistic")) experiment.set("model.data.rows", "2048");
   Inputs inputs;
-  Problem problem = *make_point(Sweep(experiment).settings_at(0), inputs).problem;
+  Problem problem = *make_point(Sweep(experiment).settings_at(0, inputs), inputs).problem;
   fmt::print("| {} | {} | {} |", model, d, problem.twins);
   for (const Precision precision : {Precision::kSingle, Precision::kCompensated, Precision::kDouble}) {
     problem.precision = precision;
@@ -38,12 +39,35 @@ void print_row(const char* model, int d, const char* estimator, Device& device) 
   fmt::print("\n");
 }
 
+void print_costs(const char* model, Device& device) {
+  const auto seconds = [&](const char* optimizer, u64 batch, const char* sampling) {
+    Experiment experiment =
+        Experiment::from_text("n = 1024\ncheckpoints = 1\nschedule.eta = 0.01\nestimator = 'plain'");
+    experiment.set("model", model)
+        .set("optimizer", optimizer)
+        .set("sampling", sampling)
+        .set("precision", "f32");
+    experiment.set("batch", std::to_string(batch)).set("steps", std::to_string(16384 / batch));
+    Inputs inputs;
+    return best_seconds(*make_point(Sweep(experiment).settings_at(0, inputs), inputs).problem, true, device);
+  };
+  const double plain = seconds("sgd", 1, "with-replacement");
+  fmt::print(
+      "| `{}` | {:.1f}× | {:.1f}× | {:.1f}× | {:.1f}× |\n", model, seconds("sgd", 1, "reshuffle") / plain,
+      seconds("{ momentum = 0.9 }", 1, "with-replacement") / plain,
+      seconds("{ momentum = 0.9 }", 32, "reshuffle") / plain, seconds("adam", 1, "with-replacement") / plain);
+}
+
 }  // namespace
 }  // namespace twinsgd
 
 int main() {  // NOLINT(bugprone-exception-escape)
   const twinsgd::Devices devices = twinsgd::open_cpu_devices(1);
-  fmt::print("| Model | d | Twins | f32 | Compensated | f64 |\n|---|---|---|---|---|---|\n");
+  fmt::print(
+      "| Model | Reshuffle | Momentum | Momentum, batch 32, reshuffle | Adam |\n|---|---|---|---|---|\n");
+  for (const char* model : {"{ d = 32 }", "{ kind = 'logistic', data = { rows = 2048, d = 32 } }"})
+    twinsgd::print_costs(model, *devices[0]);
+  fmt::print("\n| Model | d | Twins | f32 | Compensated | f64 |\n|---|---|---|---|---|---|\n");
   for (const char* model : {"quadratic", "logistic"}) {
     for (const int d : {8, 32, 128}) {
       for (const char* estimator : {"plain", "weighted"})

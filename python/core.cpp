@@ -94,10 +94,10 @@ nb::tuple inspection_tables(const Experiment& experiment) {
                         inspection.warnings);
 }
 
-/// A bare key of [schedule] or [model], with its table.
+/// A bare key of [model], [schedule] or [optimizer], with its table.
 std::string full_key(const std::string& key) {
   std::string name = canonical_key(key);
-  for (const std::string table : {"model", "schedule"}) {
+  for (const std::string table : {"model", "schedule", "optimizer"}) {
     if (std::count(keys_of(table).begin(), keys_of(table).end(), split(name, '.')[0]) > 0)
       return (table + '.').append(name);
   }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 ETA = 0.05
+MOMENTUM = 0.9
 RIDGE = 0.01
 TARGET_ERROR = 0.01
 POOL_ROWS = 2048
@@ -24,6 +25,10 @@ class Case:
     data: str | None = None  # a LIBSVM file in the data folder; otherwise the pool is synthetic
     pool_rows: int = POOL_ROWS
     metrics: tuple[str, ...] = METRICS
+    optimizer: str = "sgd"  # or "momentum" or "adam", which only JAX runs
+    eta: float = ETA
+    batch: int = 1
+    reshuffle: bool = False
 
     @property
     def checkpoints(self) -> tuple[int, ...]:
@@ -50,6 +55,15 @@ THROUGHPUT = (
     Case("agaricus", "logistic", 126, 512, data="agaricus.txt.train"),
 )
 
+OPTIMIZERS = tuple(
+    case
+    for model in MODELS
+    for case in (
+        Case(f"{model}-momentum", model, 32, 1024, steps=512, optimizer="momentum", batch=32, reshuffle=True),
+        Case(f"{model}-adam", model, 32, 1024, steps=8192, optimizer="adam", eta=0.01),
+    )
+)
+
 TIME_TO_ERROR = tuple(
     Case(f"{model}-to-error", model, 32, 4096, steps=4096, metrics=METRICS[:1]) for model in MODELS
 )
@@ -60,4 +74,4 @@ CHECKS = tuple(
     Case(f"{model}-check", model, 16, 32768, n=16, steps=128, dense_P=True, pool_rows=100) for model in MODELS
 )
 
-ALL = CHECKS + THROUGHPUT + TIME_TO_ERROR
+ALL = CHECKS + THROUGHPUT + OPTIMIZERS + TIME_TO_ERROR

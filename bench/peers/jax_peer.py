@@ -33,18 +33,22 @@ class _Pair:
     unroll: int
 
 
-def _rows(table: Any, index: Any) -> Any:
+def gather(table: Any, index: Any) -> Any:
     return table.at[index].get(mode="promise_in_bounds")
+
+
+def normals(key: Any, slots: Any, d: int) -> Any:
+    # The transform of jax.random.normal, without its costly Threefry.
+    words = bits(key, slots[..., None] * d + jnp.arange(d, dtype=jnp.uint32), jnp.uint32)
+    uniform = ((words >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-22 - 1
+    return 2**0.5 * jax.lax.erf_inv(uniform)
 
 
 def _quadratic(problem: Quadratic) -> _Pair:
     n, d = problem.case.n, len(problem.keep)
 
     def points(colour: Any, key: Any, slots: Any) -> Any:
-        # The transform of jax.random.normal, without its costly Threefry.
-        words = bits(key, slots[..., None] * d + jnp.arange(d, dtype=jnp.uint32), jnp.uint32)
-        uniform = ((words >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-22 - 1
-        white = 2**0.5 * jax.lax.erf_inv(uniform)
+        white = normals(key, slots, d)
         return white if colour is None else white @ colour
 
     def start(shared: Any, key: Any) -> Any:
@@ -56,7 +60,7 @@ def _quadratic(problem: Quadratic) -> _Pair:
 
     def step(shared: Any, sample: Any, state: Any, slot: Any) -> Any:
         (table, change), (w, delta) = sample, state
-        z = _rows(table, slot) if problem.cache_sample else points(shared["colour"], table, slot)
+        z = gather(table, slot) if problem.cache_sample else points(shared["colour"], table, slot)
         return shared["keep"] * w + z, shared["keep"] * delta + jnp.where(slot == 0, change, 0)
 
     def measure(shared: Any, state: Any) -> Any:
@@ -69,7 +73,7 @@ def _quadratic(problem: Quadratic) -> _Pair:
     )
 
 
-def _logistic(problem: Logistic) -> _Pair:
+def logistic_pair(problem: Logistic) -> _Pair:
     n, (pool_rows, d) = problem.case.n, problem.pool.shape
 
     def start(shared: Any, key: Any) -> Any:
@@ -79,7 +83,7 @@ def _logistic(problem: Logistic) -> _Pair:
         return bits(key, jnp.stack([slots, jnp.where(slots == 0, n, slots)], axis=1), jnp.uint32) % pool_rows
 
     def step(shared: Any, key: Any, w: Any, rows: Any) -> Any:
-        b = _rows(shared["pool"], rows)
+        b = gather(shared["pool"], rows)
         return shared["keep"] * w + ETA * jax.nn.sigmoid(-(b * w).sum(axis=1, keepdims=True)) * b
 
     def measure(shared: Any, state: Any) -> Any:
@@ -92,6 +96,26 @@ def _logistic(problem: Logistic) -> _Pair:
 
     shared = {"keep": problem.keep, "pool": problem.pool, "H": problem.H, "ridge": problem.ridge}
     return _Pair(shared, start, locate, step, measure, unroll=1)
+
+
+def over_pairs(
+    arrays: Any, start: Callable[..., Any], advance: Callable[..., Any], batch: int, device: Any
+) -> Simulator:
+    """Compiles one pair's functions for a batch of pairs."""
+    shared = jax.device_put(arrays, device)
+    start_all = jax.jit(jax.vmap(start, in_axes=(None, 0)))
+    advance_all = jax.jit(jax.vmap(advance, in_axes=(None, 0, 0, 0, None, None)))
+
+    def run(seed: int, checkpoints: Sequence[int]) -> np.ndarray:
+        index_keys, sample_keys = jax.device_put(list(pair_keys(seed, batch).T), device)
+        sample, state = start_all(shared, sample_keys)
+        values = []
+        for begin, end in zip([0, *checkpoints], checkpoints, strict=False):
+            state, metrics = advance_all(shared, index_keys, sample, state, np.uint32(begin), np.uint32(end))
+            values.append(metrics)
+        return np.stack(jax.device_get(values)).swapaxes(1, 2)
+
+    return Simulator(batch, run)
 
 
 def _simulator(pair: _Pair, n: int, batch: int, device: Any) -> Simulator:
@@ -112,24 +136,11 @@ def _simulator(pair: _Pair, n: int, batch: int, device: Any) -> Simulator:
         state = jax.lax.fori_loop(begin + blocks * BLOCK, end, lambda t, s: steps(s, t, 1), state)
         return state, pair.measure(shared, state)
 
-    shared = jax.device_put(pair.shared, device)
-    start_all = jax.jit(jax.vmap(pair.start, in_axes=(None, 0)))
-    advance_all = jax.jit(jax.vmap(advance, in_axes=(None, 0, 0, 0, None, None)))
-
-    def run(seed: int, checkpoints: Sequence[int]) -> np.ndarray:
-        index_keys, sample_keys = jax.device_put(list(pair_keys(seed, batch).T), device)
-        sample, state = start_all(shared, sample_keys)
-        values = []
-        for begin, end in zip([0, *checkpoints], checkpoints, strict=False):
-            state, metrics = advance_all(shared, index_keys, sample, state, np.uint32(begin), np.uint32(end))
-            values.append(metrics)
-        return np.stack(jax.device_get(values)).swapaxes(1, 2)
-
-    return Simulator(batch, run)
+    return over_pairs(pair.shared, pair.start, advance, batch, device)
 
 
 def simulators(problem: Problem, device: str) -> list[Simulator]:
-    pair = _quadratic(problem) if isinstance(problem, Quadratic) else _logistic(problem)
+    pair = _quadratic(problem) if isinstance(problem, Quadratic) else logistic_pair(problem)
     if isinstance(problem, Quadratic) and problem.cache_sample:
         batches = batch_sizes(
             problem, device, STORED_COORDINATES[device], 4 * problem.case.n * len(problem.keep)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .cases import ETA, RIDGE
+from .cases import MOMENTUM, RIDGE
 from .environment import REPOSITORY
 from .estimates import Estimate
 from .inputs import Inputs
@@ -97,9 +97,15 @@ def _experiment(
         f"metrics = {json.dumps(case.metrics)}",
         'precision = "f32"',
     ]
+    if case.optimizer != "sgd":
+        lines.append('optimizer = "adam"' if case.optimizer == "adam" else f"optimizer.momentum = {MOMENTUM}")
+        lines += [
+            f"batch = {case.batch}",
+            f'sampling = "{"reshuffle" if case.reshuffle else "with-replacement"}"',
+        ]
     if inputs.preconditioner:
         lines.append(f"preconditioner = {{ file = {quoted(inputs.preconditioner)} }}")
-    lines += ["[schedule]", 'kind = "constant"', f"eta = {ETA}", "[model]", f'kind = "{case.model}"']
+    lines += ["[schedule]", 'kind = "constant"', f"eta = {case.eta}", "[model]", f'kind = "{case.model}"']
     if inputs.pool:
         lines += [f"data = {quoted(inputs.pool)}", f"lambda = {RIDGE}"]
         if inputs.pool.suffix == ".npy":

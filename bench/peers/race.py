@@ -89,7 +89,7 @@ def check(program: Program, inputs: Inputs, peers: Sequence[str], device: str) -
 def _agreements(problem: Problem, estimates: dict[str, Estimate]) -> list[Agreement]:
     ours = estimates[TWINSGD]
     found = [compare(name, each, TWINSGD, ours) for name, each in estimates.items() if name != TWINSGD]
-    if isinstance(problem, Quadratic):
+    if isinstance(problem, Quadratic) and problem.case.optimizer == "sgd":
         exact = exact_moments(problem)
         found += [compare(name, each, "exact", exact) for name, each in estimates.items()]
     return found

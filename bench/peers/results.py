@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import median
 
+from .cases import OPTIMIZERS
 from .estimates import Agreement
 from .options import SAME_JOB_PEERS
 
@@ -74,8 +75,11 @@ class Results:
     times_to_error: list[TimeToError] = field(default_factory=list)
     agreements: dict[str, list[Agreement]] = field(default_factory=dict)
 
-    def on(self, device: str) -> list[Race]:
-        return [race for race in self.races if race.device == device]
+    def on(self, device: str, plain_sgd: bool = True) -> list[Race]:
+        others = {case.name for case in OPTIMIZERS}
+        return [
+            race for race in self.races if race.device == device and (race.case not in others) == plain_sgd
+        ]
 
     @property
     def all_agree(self) -> bool:

@@ -43,6 +43,9 @@ def markdown(results: Results) -> str:
         _table(["Against", "Target", "Measured", "Verdict"], map(dict.values, judge(results))),
     ]
     for device, place in DEVICES.items():
+        for measure, label in MEASURES.items() if results.on(device, plain_sgd=False) else ():
+            title = f"## {place}, other optimisers beside Optax, {label}: million pair-steps/s"
+            parts += [title, _throughput(results.on(device, plain_sgd=False), measure)]
         races = results.on(device)
         if not races:
             parts += [f"## {place}", "Not measured."]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from statistics import geometric_mean
 
-from .cases import MODELS, TARGET_ERROR, THROUGHPUT
+from .cases import MODELS, OPTIMIZERS, TARGET_ERROR, THROUGHPUT
 from .options import GPU_PEERS, SAME_JOB_PEERS
 from .results import MEASURES, Results
 
@@ -52,6 +52,8 @@ def judge(results: Results) -> list[dict[str, str]]:
             mean=True,
         )
         add(f"One core, {label}: JAX, geometric mean", 3, over_jax, len(THROUGHPUT), mean=True)
+        over_optax = [race.lead(measure) for race in results.on("cpu", plain_sgd=False)]
+        add(f"One core, {label}: JAX with Optax, worst case", 3, over_optax, len(OPTIMIZERS))
     for checkpoints, label, least in (1, "one checkpoint", 100), (20, "20 checkpoints", 10):
         times = [row for row in results.times_to_error if row.checkpoints == checkpoints]
         add(

@@ -21,8 +21,18 @@ struct Method {
   bool revisits() const {
     return order.visit([]<class Order>(Order) { return Order::kRevisits; });
   }
+  bool has_epochs() const {
+    return order.visit([]<class Order>(Order) { return Order::kEpochs; });
+  }
   bool is_rotation_invariant() const {
     return rule.visit([]<class Rule>(Rule) { return Rule::template Step<double>::kRotationInvariant; });
+  }
+
+  LinearRule linear_rule(u64 k) const {
+    return rule.visit([&]<class Rule>(Rule) {
+      if constexpr (requires { &Rule::linear; }) return Rule::linear(rule_parameters, k);
+      return LinearRule();
+    });
   }
 
   template <class Real>

@@ -25,6 +25,8 @@ class OneOf {
   }
 
   static constexpr std::array<OneOf, sizeof...(Entries)> all() { return {OneOf(Entries{})...}; }
+  /// It changes as entries are added, so it must not be stored.
+  int position() const { return position_; }
   const char* name() const { return std::array{Entries::kName...}[position_]; }
 
   template <class Entry>
@@ -53,7 +55,7 @@ class OneOf {
     return function(First{});
   }
 
-  int position_ = 0;  ///< Never stored, so entries may be added anywhere.
+  int position_ = 0;
 };
 
 }  // namespace twinsgd

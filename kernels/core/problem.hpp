@@ -126,6 +126,7 @@ template <class Place>
 ProblemView make_view(const Problem& problem, Place&& place) {
   TWINSGD_EXPECT(problem.n > 0 && problem.chunk % problem.group == 0);
   TWINSGD_EXPECT(problem.method.revisits() || problem.draws() <= problem.n);
+  TWINSGD_EXPECT(!problem.method.has_epochs() || problem.method.batch <= problem.n);
   const Space& space = *problem.space;
   ProblemView view{};
   view.sampler = {key_of(problem.seed, Purpose::kIndex),
@@ -133,7 +134,7 @@ ProblemView make_view(const Problem& problem, Place&& place) {
                   key_of(problem.seed, Purpose::kReplacement),
                   key_of(problem.seed, Purpose::kAim),
                   key_of(problem.seed, Purpose::kChoice),
-                  Range::of(problem.n),
+                  SampleShape::of(problem.n, problem.method.batch),
                   Range::of(problem.pool_rows()),
                   problem.method.order,
                   problem.twins,

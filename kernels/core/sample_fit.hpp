@@ -61,7 +61,7 @@ struct SampleFit {
   TWINSGD_HD double* image() const { return vector(6); }
   TWINSGD_HD double* second_derivatives() const { return vector(kFitVectors); }
   TWINSGD_HD const Real* row(u32 i) const { return pool + i * stride; }
-  TWINSGD_HD double share(u32 i) const { return double(counts[i]) / view.sampler.slots.size; }
+  TWINSGD_HD double share(u32 i) const { return double(counts[i]) / view.sampler.shape.slots.size; }
 
   template <class T>
   TWINSGD_HD void add(double* to, double factor, const T* from) const {

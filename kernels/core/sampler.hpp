@@ -10,14 +10,14 @@ struct Sampler {
   static constexpr u32 kCandidates = 8;
 
   Key index_key, sample_key, replacement_key, aim_key, choice_key;
-  Range slots;  ///< n
-  Range rows;   ///< The pool's size, or 0.
+  SampleShape shape;
+  Range rows;  ///< The pool's size, or 0.
   OrderKind order;
   int twins;
   ImportanceWeights weights;
   const u64* influence;  ///< Running totals of the rows' scores, from 0; null for no tilt.
 
-  TWINSGD_HD IndexStream index_stream(u64 replicate) const { return {{index_key, replicate}, slots}; }
+  TWINSGD_HD IndexStream index_stream(u64 replicate) const { return {{index_key, replicate}, shape}; }
   TWINSGD_HD Stream sample_stream(u64 replicate) const { return {sample_key, replicate}; }
   TWINSGD_HD Stream replacement_stream(u64 replicate) const { return {replacement_key, replicate}; }
 
@@ -28,7 +28,10 @@ struct Sampler {
 
   TWINSGD_HD bool weighted() const { return weights.pieces != nullptr; }
   TWINSGD_HD u64 hit_mass(u64 at) const { return weighted() ? weights.piece_of(at).weight : 1; }
-  TWINSGD_HD void record_hit(Twin& twin, u64 at) const { twin.mass += hit_mass(at); }
+  TWINSGD_HD void record_hit(Twin& twin, u64 at) const {
+    twin.mass += hit_mass(at);
+    twin.last_hit = at;
+  }
 
   TWINSGD_HD DrawsToCome draws_from(u64 first) const {
     return {weights, first, weighted() ? weights.from(first) : 0};
@@ -38,9 +41,9 @@ struct Sampler {
   TWINSGD_HD double share(const Twin& twin, const DrawsToCome& later) const {
     if (!weighted()) return 1.0 / twins;
     const double to_come =
-        order.visit([&]<class Order>(Order) { return Order::mass_to_come(index_stream(0), twin, later); });
+        order.visit([&]<class Order>(Order) { return Order::mass_to_come(shape, twin, later); });
     return twin.factor * double(weights.total()) /
-           ((double(slots.size) * double(twin.mass) + to_come) * twins);
+           ((double(shape.slots.size) * double(twin.mass) + to_come) * twins);
   }
 
   /// The slots of `Count` draws from twin j's stratum. Over all j, each unit of weight is equally likely.
@@ -49,7 +52,7 @@ struct Sampler {
     draw_each_wide({aim_key, replicate}, j, weights.total(), out);
     for (u64& value : out) value = weights.draw_at((j * weights.total() + value) / twins);
     // The usual order's draws are made together, so that they can be vectorised.
-    if (order.is<WithReplacement>()) return draw_each(index_stream(replicate).random, out, slots);
+    if (order.is<WithReplacement>()) return draw_each(index_stream(replicate).random, out, shape.slots);
     TWINSGD_NO_UNROLL
     for (u64& value : out) value = slot_at(replicate, value);
   }
@@ -75,17 +78,29 @@ struct Sampler {
         v < flat ? u32(v / own) : last_at_most(rows.size, v - flat, [this](u32 i) { return influence[i]; });
     const double factor = double(running[kCandidates]) / double(kCandidates * (own + typical)) *
                           double(flat + total) / (double(rows.size) * double(own + score(other)));
-    return {u32(slot[kept]), u32(row[kept]), other, factor, 0};
+    return {u32(slot[kept]), u32(row[kept]), other, factor};
   }
 
   /// Without a pool, a replicate's points are its twins' replacements, then their originals.
-  TWINSGD_HD Twin make_twin(u64 replicate, int j) const {
-    if (influence != nullptr) return tilted_twin(replicate, j);
+  TWINSGD_HD Twin untilted_twin(u64 replicate, int j) const {
     u64 aimed[1] = {};
     if (weighted()) aim(replicate, j, aimed);
-    const u32 slot = weighted() ? u32(aimed[0]) : draw({aim_key, replicate}, j, slots);
-    if (rows.size == 0) return {slot, u32(twins + j), u32(j), 1, 0};
-    return {slot, row_at(replicate, slot), draw(replacement_stream(replicate), j, rows), 1, 0};
+    const u32 slot = weighted() ? u32(aimed[0]) : draw({aim_key, replicate}, j, shape.slots);
+    if (rows.size == 0) return {slot, u32(twins + j), u32(j)};
+    return {slot, row_at(replicate, slot), draw(replacement_stream(replicate), j, rows)};
+  }
+
+  TWINSGD_HD Twin make_twin(u64 replicate, int j) const {
+    Twin twin = influence != nullptr ? tilted_twin(replicate, j) : untilted_twin(replicate, j);
+    plan(twin);
+    return twin;
+  }
+
+  TWINSGD_HD void plan(Twin& twin) const {
+    order.visit([&]<class Order>(Order) {
+      if constexpr (requires { &Order::planned_mass; })
+        twin.planned_mass = weighted() ? Order::planned_mass(shape, weights, twin.slot) : 0;
+    });
   }
 
   TWINSGD_HD u64 score(u64 row) const { return influence[row + 1] - influence[row]; }

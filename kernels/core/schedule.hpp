@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <vector>
 
 #include "kernels/core/expect.hpp"
@@ -41,6 +42,10 @@ class Schedule {
     TWINSGD_EXPECT(!steps.empty());
     Schedule schedule;
     schedule.largest_ = *std::max_element(steps.begin(), steps.end());
+    std::vector<double> totals = {0};
+    for (std::size_t k = 0; k + kSpan <= steps.size(); k += kSpan)
+      totals.push_back(std::accumulate(&steps[k], &steps[k] + kSpan, totals.back()));
+    schedule.totals_ = std::make_shared<const std::vector<double>>(std::move(totals));
     schedule.list_ = std::make_shared<const std::vector<double>>(std::move(steps));
     const std::vector<double>& list = *schedule.list_;
     schedule.sizes_ = {list[0], 0, 0, list.data()};
@@ -64,14 +69,11 @@ class Schedule {
   // The next two are rough, and serve only choices that cannot bias a result.
 
   /// The sum of the steps of updates [first, end).
-  double total(u64 first, u64 end) const {
-    double sum = 0;
-    for (u64 k = first; list_ && k < end; ++k) sum += (*list_)[k];
-    return list_ ? sum : harmonic_total(end) - harmonic_total(first);
-  }
+  double total(u64 first, u64 end) const { return total_before(end) - total_before(first); }
   /// A typical step of the updates that lead up to t. A list may end at 0, so it gives a mean.
   double recent(u64 t) const {
-    const double step = list_ ? total(t / 2, t) / double(t - t / 2) : at(t - 1);
+    const u64 half = t / 2;
+    const double step = list_ ? total(half, t) / double(t - half) : at(t - 1);
     return step > 0 ? step : largest_;
   }
 
@@ -83,7 +85,11 @@ class Schedule {
   }
 
  private:
-  double harmonic_total(u64 t) const {
+  static constexpr u64 kSpan = 256;
+
+  double total_before(u64 t) const {
+    if (list_)
+      return std::accumulate(list_->data() + t / kSpan * kSpan, list_->data() + t, (*totals_)[t / kSpan]);
     if (t <= sizes_.flat_until) return sizes_.first * double(t);
     const auto flat = double(sizes_.flat_until);
     return sizes_.first * flat + sizes_.c * std::log((double(t) + 0.56) / (flat + 0.56));
@@ -92,6 +98,7 @@ class Schedule {
   StepSizes sizes_;
   double largest_ = 0;
   std::shared_ptr<const std::vector<double>> list_;
+  std::shared_ptr<const std::vector<double>> totals_;  ///< Of the list, before each multiple of kSpan.
 };
 
 }  // namespace twinsgd

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "kernels/cpu/random/draws.hpp"
+#include "kernels/cpu/random/slots.hpp"
 #include "kernels/cpu/sample_maker.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -22,7 +22,7 @@ class BlockSampler {
         sample_(sampler_.sample_key),
         replacement_(sampler_.replacement_key) {
     if (pool_) {
-      per_replicate_ = cached_ ? sampler_.slots.size + kWordGroup : 0;
+      per_replicate_ = cached_ ? sampler_.shape.slots.size + kWordGroup : 0;
       rows_.resize(ensemble.size * per_replicate_);
       if (ensemble.problem.asks_of_sample()) counts_.resize(ensemble.size * ensemble.tables.pool_stride);
     } else {
@@ -74,7 +74,7 @@ class BlockSampler {
 
   void draw_rows(int r, const Control& control) {
     const Stream stream = sampler_.sample_stream(first_ + r);
-    const size_t n = sampler_.slots.size;
+    const size_t n = sampler_.shape.slots.size;
     ensemble_.table[r] = ensemble_.twin_samples[r] = ensemble_.tables.pool.data();
     if (cached_) {
       u32* rows = &rows_[r * per_replicate_];
@@ -107,7 +107,7 @@ class BlockSampler {
       for (int i = 0; i < size; ++i) slots_[i] = ensemble_.twin(r, t + i).slot;
       maker_.make_rows(sample_, stream, slots_, size, twin_samples + (twins + t) * stride);
     }
-    const size_t n = sampler_.slots.size;
+    const size_t n = sampler_.shape.slots.size;
     for (size_t slot = 0; cached_ && slot < n; slot += kBlock) {
       const size_t size = std::min<size_t>(kBlock, n - slot);
       std::iota(slots_, slots_ + size, u32(slot));

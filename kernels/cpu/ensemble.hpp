@@ -9,6 +9,9 @@ namespace twinsgd::HWY_NAMESPACE {
 /// Draws are prepared in blocks that never cross a multiple of this.
 inline constexpr int kBlock = 256;
 
+/// A block may hold a vector for each draw, so long vectors get short blocks.
+inline u64 block_length(const Problem& problem) { return problem.space->d > 4096 ? 32 : kBlock; }
+
 /// A draw, counted within its block, that takes a twin's replaced slot.
 struct Hit {
   int step, replicate, twin;
@@ -37,7 +40,7 @@ template <class Real>
 TableLayout layout_of(const Problem& problem, size_t stride, int replicates, size_t strip) {
   TableLayout layout{problem.n, true, strip > 0 ? strip : stride};
   if (!problem.reuses_points() || replicates * stride * problem.n * sizeof(Real) > kCacheBytes) {
-    layout.points = std::min<u64>(kBlock, problem.draws());
+    layout.points = std::min(block_length(problem), problem.draws());
     layout.whole = false;
   }
   if (strip > 0) {

@@ -27,6 +27,7 @@ bool find_values(const Job& job, const void* laid_out, Control& control, double*
   const std::unique_ptr<Stepper> stepper = entry.make(ensemble);
   Evaluator<Real> evaluator(ensemble, sampler);
   const u64 batch = problem.method.batch;
+  const u64 block = block_length(problem);
 
   for (u64 done = 0; done < job.count; done += ensemble.size) {
     const int live = int(std::min<u64>(ensemble.size, job.count - done));
@@ -39,10 +40,10 @@ bool find_values(const Job& job, const void* laid_out, Control& control, double*
     for (size_t checkpoint = 0; checkpoint < problem.checkpoints.size(); ++checkpoint) {
       for (const u64 end = problem.checkpoints[checkpoint] * batch; draws < end;) {
         if (control.stop.load(std::memory_order_relaxed)) return false;
-        sampler.prepare(draws, int(std::min<u64>(kBlock - draws % kBlock, end - draws)));
+        sampler.prepare(draws, int(std::min(block - draws % block, end - draws)));
         stepper->advance();
         draws += ensemble.steps;
-        if (draws - reported >= 64 * kBlock || draws == problem.draws()) {
+        if (draws - reported >= 64 * block || draws == problem.draws()) {
           control.pair_steps += problem.pair_steps(live, draws / batch - reported / batch);
           reported = draws;
         }

@@ -83,7 +83,7 @@ class CudaDevice : public Device {
     const LaunchShape shape = shape_of(problem);
     const StepperChoice& stepper = shape.stepper;
     std::ostringstream text;
-    text << stepper.model.name() << ' ' << stepper.rule.name() << ' ' << stepper.dense_maps << ' '
+    text << stepper.model.name() << ' ' << stepper.rule.position() << ' ' << stepper.dense_maps << ' '
          << int(stepper.precision) << ' ' << stepper.kind << ' ' << stepper.stride << ' ' << stepper.width
          << ' ' << stepper.bundle << ' ' << int(shape.source) << ' ' << problem.space->colour.empty();
     for (int norm = 0; norm < kNorms; ++norm) text << problem.asks_dense_norm(norm);

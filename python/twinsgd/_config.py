@@ -105,6 +105,8 @@ class _Builder:
             return f"{{ {', '.join(entries)} }}"
         if key == "model.data":
             return self.data_set(key, value)
+        if key == "schedule.values" and getattr(value, "ndim", 0) == 1:
+            return self.attach(_dense(key, value)[None], [], [])
         if _is_sparse(value) or getattr(value, "ndim", 1) == 2:
             return self.attach(_dense(key, value), [], [])
         if isinstance(value, np.ndarray) and value.ndim == 0:

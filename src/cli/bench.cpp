@@ -27,7 +27,7 @@ SweepPoint bench_point(const BenchCase& c, Inputs& inputs) {
   experiment.set("model", c.model == std::string_view("logistic")
                               ? formatted("{{ kind = 'logistic', data = {{ rows = 2048, d = {} }} }}", c.d)
                               : formatted("{{ d = {}, H = {{ decay = 1 }}, Sigma = 'H' }}", c.d));
-  return make_point(Sweep(experiment).settings_at(0), inputs);
+  return make_point(Sweep(experiment).settings_at(0, inputs), inputs);
 }
 
 double pair_step_rate(const std::shared_ptr<const Problem>& problem, Device& device) {

@@ -22,6 +22,7 @@ struct Arguments {
 
 int run_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);
+int exact_command(const Arguments& arguments);
 int inspect_command(const Arguments& arguments);
 int validate_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);

@@ -42,7 +42,7 @@ double worst_deviation(Device& device, const char* text, const char* estimator, 
   experiment.attach("pool", {4, 2, {1, 0.5, 1, 0.5, -0.3, 2, -0.3, 2}}, {"1", "0", "1", "0"});
   experiment.set("estimator", estimator).set("precision", precision);
   Inputs inputs;
-  const SweepPoint point = make_point(Sweep(experiment).settings_at(0), inputs);
+  const SweepPoint point = make_point(Sweep(experiment).settings_at(0, inputs), inputs);
   std::vector<double> exact = exact_values(point);
   if (point.problem->pool_rows() > 0) {
     exact[0] = std::pow(point.problem->schedule.at(0), 2) * point.geometry->trace_PMPSigma(0) /

@@ -1,4 +1,6 @@
 // Parses the command line, and turns exceptions into messages and exit codes.
+#include <sched.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 
@@ -65,6 +67,9 @@ class Parser {
         "inspect", "Show the geometry, which claims apply and the cost, without simulating", inspect_command);
     add_experiment(inspect);
     inspect->add_flag("--json", a_.json, "Print the rows of points.csv as JSON");
+
+    add_experiment(command("exact", "Print the exact values on the quadratic as CSV, without simulating",
+                           exact_command));
 
     CLI::App* merge = command("merge", "Join shards", merge_command);
     merge->add_option("DIR", a_.names, "Folders of shards, or a folder that holds them")->required();
@@ -151,7 +156,15 @@ class Parser {
 }  // namespace
 }  // namespace twinsgd::cli
 
+// muparser brings in OpenMP's library, which binds the program to one core as it loads if OMP_PROC_BIND is
+// set, as it often is on clusters. So the cores are noted before any library starts.
+static cpu_set_t cores_at_start;
+__attribute__((used, section(".preinit_array"))) static void (*const note_cores)() = [] {
+  sched_getaffinity(0, sizeof cores_at_start, &cores_at_start);
+};
+
 int main(int argc, char** argv) {
+  sched_setaffinity(0, sizeof cores_at_start, &cores_at_start);
   using twinsgd::cli::say;
   // A file-size limit then fails the write, like a full disk, instead of killing the process.
   std::signal(SIGXFSZ, SIG_IGN);

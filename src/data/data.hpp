@@ -12,8 +12,9 @@
 
 namespace twinsgd {
 
-/// The largest d that the kernels take.
-inline constexpr std::size_t kMaxDimension = 4096;
+/// The largest d of a data set or a dense matrix; of a model whose matrices are all diagonal; and the longest
+/// list of step sizes.
+inline constexpr std::size_t kMaxDimension = 4096, kMaxDiagonal = 100'000, kLongestList = 20'000'000;
 
 /// A column by its header name, or by its number from 1.
 using ColumnRef = std::variant<std::string, std::size_t>;
@@ -46,7 +47,7 @@ DataSet read_data_set(const std::filesystem::path& path, const DataOptions& opti
 DataSet make_data_set(const Array& features, const std::vector<std::string>& labels,
                       const std::vector<std::string>& column_names, const DataOptions& options);
 
-/// A square matrix, or one row or column that is to be a diagonal. Symmetry is the caller's to check.
+/// A square matrix, or one row or column. Symmetry is the caller's to check.
 Array read_matrix(const std::filesystem::path& path);
 
 /// A small text file as UTF-8 with "\n" line ends and no byte order mark.

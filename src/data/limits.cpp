@@ -19,7 +19,11 @@ void check_data_size(std::string_view source, std::uint64_t rows, std::uint64_t 
 }
 
 void check_matrix_shape(std::string_view source, std::uint64_t rows, std::uint64_t columns) {
-  if (rows > kMaxDimension || columns > kMaxDimension) {
+  if (rows == 1 || columns == 1) {
+    if (rows * columns > kLongestList || rows > kLongestList || columns > kLongestList)
+      refuse("{}: a list of {} x {} numbers is past the limit of {}; use a shorter one", source, rows,
+             columns, kLongestList);
+  } else if (rows > kMaxDimension || columns > kMaxDimension) {
     refuse("{}: a {} x {} matrix is past the limit of d = {}; use a smaller one", source, rows, columns,
            kMaxDimension);
   }

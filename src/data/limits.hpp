@@ -18,7 +18,7 @@ inline constexpr std::uint64_t kMaxDecompressedBytes = std::uint64_t{16} << 30;
 /// Refuses a data set too large to hold densely. `source` opens the message.
 void check_data_size(std::string_view source, std::uint64_t rows, std::uint64_t d);
 
-/// Refuses a shape that is neither a square nor a diagonal of a size that the kernels take.
+/// Refuses a shape that is neither a square nor a list, or is too large.
 void check_matrix_shape(std::string_view source, std::uint64_t rows, std::uint64_t columns);
 
 }  // namespace twinsgd::data

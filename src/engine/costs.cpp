@@ -19,7 +19,9 @@ struct ReplicateCost {
 };
 
 ReplicateCost replicate_cost(const Settings& settings, double d, double pool_rows) {
-  const auto updates = double(settings.updates_each());
+  const Method& method = settings.method;
+  // The general stepper takes about three times as long as a tuned one.
+  const double updates = double(settings.updates_each() * method.batch) * (method.is_plain_sgd() ? 1 : 3);
   const double twins = settings.twins_in_use();
   const bool risk = !std::all_of(settings.metrics.begin(), settings.metrics.end(), needs_twins);
   if (pool_rows > 0) {
@@ -27,9 +29,11 @@ ReplicateCost replicate_cost(const Settings& settings, double d, double pool_row
     return {updates * (2 + (1 + twins) * (0.9 + 0.075 * d)) + losses * (0.5 + 0.03 * d),
             updates * (100 + (1 + twins) * (20 + 4.7 * d)) + losses * (60 + 1.2 * d)};
   }
-  const double drawn = 0.65 * d * double(std::min(settings.n, settings.steps()));
+  const double drawn = 0.65 * d * double(std::min(settings.n, settings.steps() * method.batch));
   if (!settings.model.kind.is<Quadratic>())
     return {drawn + updates * (1 + twins) * 0.5 * d, updates * (30 + 60 * (1 + twins)) * d};
+  if (!method.is_plain_sgd())
+    return {drawn + updates * (1 + twins) * (1 + 0.04 * d), updates * (30 + 12 * d) * std::max(twins, 1.0)};
   const double base = risk ? double(settings.steps()) * d : 0;
   return {(risk ? drawn : 0) + 0.085 * base + updates * (0.5 + 0.08 * twins),
           30 * base + updates * (30 + 0.3 * twins * std::max(d, 16.0))};
@@ -55,7 +59,7 @@ void add_point_cost(Workload& load, const Settings& settings, Inputs& inputs, do
   load.core_seconds += weight * replicates * cost.cpu_nanoseconds * (wide ? 2e-9 : 1e-9);
   load.chunks += weight * std::ceil(replicates / chunk_size(settings, d));
   (wide ? load.f64_instructions : load.f32_instructions) += weight * replicates * cost.gpu_instructions;
-  load.longest_run = std::max(load.longest_run, double(settings.steps()));
+  load.longest_run = std::max(load.longest_run, double(settings.steps() * settings.method.batch));
 }
 
 }  // namespace
@@ -82,7 +86,7 @@ Workload workload_of(const Sweep& sweep, Inputs& inputs) {
     // Evenly spaced points could all have the same value of one key.
     const std::size_t point = count == sweep.size() ? i : scramble(i) % sweep.size();
     try {
-      add_point_cost(load, sweep.settings_at(point), inputs, double(sweep.size()) / double(count));
+      add_point_cost(load, sweep.settings_at(point, inputs), inputs, double(sweep.size()) / double(count));
     } catch (const InputError&) {
       continue;  // An invalid point costs nothing.
     }

@@ -23,9 +23,27 @@ double rounding_of(const Description& description, const std::vector<Moments>& c
   return rounding > standard_error(cells[i]) / 2 ? rounding : 0;
 }
 
+/// The ratio is 1 where one replicate carries all of the variance, and tends to 0 for light tails.
+std::string heavy_tail(const Description& description, const std::vector<Moments>& cells) {
+  for (std::size_t i = 0; description.may_be_chaotic && i < cells.size(); ++i) {
+    if (!(std::abs(cells[i].m3) > std::pow(cells[i].m2, 1.5) / 3) ||
+        effective_replicates(cells[i]) < kFewReplicates)
+      continue;
+    const std::size_t metrics = description.metrics.size();
+    return formatted(
+        "a few replicates carry most of the variance of {} at t = {}, so the intervals cannot be trusted; "
+        "raise "
+        "replicates, or lower the step size",
+        name_of(description.metrics[i % metrics]), description.checkpoints[i / metrics]);
+  }
+  return {};
+}
+
 /// Why none of the point's intervals can be trusted; or empty.
-std::string doubt_about(const Description& description, double replicates) {
-  if (!description.doubt.empty() || replicates >= description.least_replicates) return description.doubt;
+std::string doubt_about(const Description& description, const std::vector<Moments>& cells) {
+  const double replicates = cells[0].count;
+  if (!description.doubt.empty()) return description.doubt;
+  if (replicates >= description.least_replicates) return heavy_tail(description, cells);
   return formatted(
       "a few rows of the pool outweigh the rest, most of all row {}, and {:.0f} replicates draw them too "
       "seldom, so the intervals cannot be trusted; raise replicates to {:.0f} or more, or rescale those rows",
@@ -53,7 +71,7 @@ void add_verdicts(const Description& description, const std::vector<Moments>& ce
   const std::size_t metrics = description.metrics.size();
   Measured measured{
       {}, upper_quantile(kVerdictLevel, cells[0].count), description.facts.precision == "f32" ? 1e-5 : 1e-12};
-  measured.trusted = doubt_about(description, cells[0].count).empty();
+  measured.trusted = doubt_about(description, cells).empty();
   result.claims.reserve(description.claims.size());
   for (const ClaimRow& row : description.claims) {
     if (row.checkpoint >= sound && row.bound.unmet.empty()) continue;
@@ -106,7 +124,15 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
   description.checkpoints = settings.checkpoints;
   description.metrics = settings.metrics;
   description.exact = exact_values(point);
+  for (std::size_t cell = 0; cell < description.exact.size(); ++cell) {
+    // Before a warm-up's first step, no twin can have left its base.
+    const std::size_t metrics = settings.metrics.size();
+    if (needs_twins(settings.metrics[cell % metrics]) &&
+        point.problem->schedule.total(0, settings.checkpoints[cell / metrics]) == 0)
+      description.exact[cell] = 0;
+  }
   description.rounding = point.arithmetic.rounding;
+  description.may_be_chaotic = settings.method.linear_rule(0).adaptive;
   description.doubt = point.arithmetic.doubt;
   description.least_replicates = replicates_for_rare_rows(*point.geometry, *point.problem, settings.weighted);
   if (description.least_replicates > 0) description.rarest_row = point.geometry->rare_rows().largest;
@@ -123,7 +149,8 @@ double worst_error(const Description& description, const std::vector<Moments>& c
     if (std::isnan(cell.mean)) return kNoValue;
     worst = std::max(worst, relative_error(cell, description.weighted));
   }
-  return !cells.empty() && cells[0].count < description.least_replicates ? HUGE_VAL : worst;
+  const bool too_soon = !cells.empty() && cells[0].count < description.least_replicates;
+  return too_soon || !heavy_tail(description, cells).empty() ? HUGE_VAL : worst;
 }
 
 Conclusion conclude(const Description& description, const std::vector<Moments>& cells,
@@ -154,8 +181,8 @@ Conclusion conclude(const Description& description, const std::vector<Moments>& 
                    description.doubt.empty() ? "lower the step size" : description.doubt));
     return conclusion;
   }
-  const std::string doubt = doubt_about(description, cells[0].count);
-  if (!doubt.empty()) mark(Status::kOk, description.doubt.empty() ? "rare rows" : "precision", doubt);
+  const std::string doubt = doubt_about(description, cells);
+  if (!doubt.empty()) mark(Status::kOk, description.doubt.empty() ? "rare values" : "precision", doubt);
   if (const double error = worst_error(description, cells);
       description.target_error > 0 && error > description.target_error) {
     mark(Status::kOk, "ceiling",

@@ -24,6 +24,7 @@ struct Description {
   std::string doubt;             ///< Why no number of replicates gives intervals that can be trusted.
   double least_replicates = 0;   ///< To draw a pool's rare rows often enough,
   std::size_t rarest_row = 0;    ///< of which this is the largest.
+  bool may_be_chaotic = false;   ///< Whether its values can have heavy tails.
   std::vector<ClaimRow> claims;
   std::vector<std::string> warnings;
 };

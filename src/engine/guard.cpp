@@ -83,6 +83,10 @@ Schedule trial_schedule(const Problem& problem) {
                                          : Schedule::listed(MadeUpNumbers().between(0.1, 0.4, kTrialSteps));
 }
 
+bool shuffles_many(const Problem& problem) {
+  return problem.method.order.is<Reshuffle>() && problem.n > Reshuffle::kMostInAWord;
+}
+
 void require_agreement(const Job& on_gpu, const Job& on_cpu, const std::string& gpu) {
   const Problem& trial = *on_gpu.problem;
   const std::size_t cells = trial.cells();
@@ -124,7 +128,7 @@ class GuardedDevice : public Device {
  private:
   /// The kernels, and the branches of them that the problem takes.
   std::string code_for(const Problem& problem) const {
-    return formatted("{} {} {} {} {} {} {} {}", kernels_for(problem),
+    return formatted("{} {} {} {} {} {} {} {} {}", kernels_for(problem), shuffles_many(problem),
                      trial_schedule(problem).sizes().flat_until, problem.method.order.name(),
                      problem.method.average.name(), problem.method.batch > 1, problem.importance.empty(),
                      problem.influence.empty(),
@@ -167,12 +171,18 @@ std::shared_ptr<const Problem> trial_for(const Problem& problem, const Device& g
   trial->checkpoints = {7, kTrialSteps};
   trial->metrics = problem.metrics;
   trial->start = numbers.between(-1, 1, problem.space->d);
-  // A small sample gives many hits. Some kernels are only for a sample that is not gone through again.
-  trial->n = kTrialSteps / 3;
-  if (!problem.method.revisits() || gpu.kernels_for(*trial) != gpu.kernels_for(problem))
-    trial->n = kTrialSteps;
+  // A small sample gives many hits. Some kernels are only for a sample that is not gone through again, and a
+  // reshuffle treats small samples apart.
+  trial->method.batch = std::min(problem.method.batch, 2U);
+  const u64 first = trial->checkpoints[0] * trial->method.batch;
+  const u64 draws = trial->draws();
+  trial->n = shuffles_many(problem) ? 19 : 8;
+  if (!problem.method.revisits() || gpu.kernels_for(*trial) != gpu.kernels_for(problem)) trial->n = draws;
   if (!problem.importance.empty())
-    trial->importance = {{0, 2, 0}, {7, 1, 14}, {kTrialSteps, 0, kTrialSteps + 7}};
+    trial->importance = {{0, 2, 0}, {first, 1, 2 * first}, {draws, 0, draws + first}};
+  // An adaptive rule's first step is the gradient's sign, which rounding could flip.
+  if (problem.method.linear_rule(0).adaptive) trial->method.rule_parameters.at[Adaptive::kEpsilon] = 1;
+  if (problem.method.rule.is<Momentum>()) trial->method.rule_parameters.at[Momentum::kMomentum] = 0.5;
   for (u64 row = 0; row <= kTrialRows && !problem.influence.empty(); ++row)
     trial->influence.push_back(row * (row + 10));
   if (!problem.control.empty())

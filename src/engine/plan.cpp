@@ -19,7 +19,7 @@ struct Parts {
 PreparedPoint Plan::prepare(std::size_t point) {
   PreparedPoint prepared;
   try {
-    const SweepPoint made = make_point(sweep_.settings_at(point), inputs_);
+    const SweepPoint made = make_point(sweep_.settings_at(point, inputs_), inputs_);
     prepared = {describe(made, inputs_), made.problem};
   } catch (const InputError& error) {
     prepared.description.fault = error.what();
@@ -34,7 +34,7 @@ void Plan::require_a_valid_point() {
   for (std::size_t point = 0; point < sweep_.size(); ++point) {
     stop_if_asked();
     try {
-      make_point(sweep_.settings_at(point), inputs_);
+      make_point(sweep_.settings_at(point, inputs_), inputs_);
       return;
     } catch (const InputError& error) {
       if (point == 0) first_fault = error.what();
@@ -52,7 +52,7 @@ void Plan::split(Shard shard) {
     stop_if_asked();
     identity_ += formatted(" {}", fmt::join(sweep_.values_at(point), " "));
     try {
-      const Settings settings = sweep_.settings_at(point);
+      const Settings settings = sweep_.settings_at(point, inputs_);
       const PointKey key = key_of(settings, inputs_);
       const u64 each =
           settings.target_error > 0 ? settings.replicates : std::min<u64>(key.chunk, settings.replicates);
@@ -95,15 +95,15 @@ void Plan::split(Shard shard) {
 
 std::string Plan::key_at(std::size_t point) {
   try {
-    return key_of(sweep_.settings_at(point), inputs_).text;
+    return key_of(sweep_.settings_at(point, inputs_), inputs_).text;
   } catch (const InputError&) {
     return {};
   }
 }
 
-double Plan::pair_steps_of(std::size_t point) const {
+double Plan::pair_steps_of(std::size_t point) {
   try {
-    const Settings settings = sweep_.settings_at(point);
+    const Settings settings = sweep_.settings_at(point, inputs_);
     return double(stretch_.share_of(point, settings.replicates).size()) * settings.pair_steps_each();
   } catch (const InputError&) {
     return 0;

@@ -39,7 +39,7 @@ class Plan {
   /// Empty for an invalid point.
   std::string key_at(std::size_t point);
   /// At most; 0 for a point whose settings cannot be read.
-  double pair_steps_of(std::size_t point) const;
+  double pair_steps_of(std::size_t point);
 
  private:
   Sweep sweep_;

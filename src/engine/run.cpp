@@ -26,7 +26,7 @@ std::string stored_kind(Store& store, Plan& plan) {
 
 class ProgressMeter {
  public:
-  explicit ProgressMeter(const Plan& plan) : plan_(plan), surveyed_(plan.first_point()) {}
+  explicit ProgressMeter(Plan& plan) : plan_(plan), surveyed_(plan.first_point()) {}
 
   Progress read(const Scheduler& scheduler, std::size_t points_done) {
     // The total is summed a slice at a time, so that a huge sweep starts at once.
@@ -44,14 +44,14 @@ class ProgressMeter {
   }
 
  private:
-  const Plan& plan_;
+  Plan& plan_;
   std::size_t surveyed_;
   double planned_ = 0;
   Clock::time_point start_ = Clock::now();
 };
 
 /// Returns false if it was stopped first.
-bool drive(Scheduler& scheduler, const Plan& plan, Output& output, const RunOptions& options) {
+bool drive(Scheduler& scheduler, Plan& plan, Output& output, const RunOptions& options) {
   ProgressMeter meter(plan);
   std::size_t points_done = 0;
   for (Clock::time_point saved = Clock::now(); !scheduler.done();) {

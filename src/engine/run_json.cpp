@@ -155,6 +155,7 @@ std::string encode(const Description& d) {
                  {"doubt", d.doubt},
                  {"least_replicates", d.least_replicates},
                  {"rarest_row", d.rarest_row},
+                 {"may_be_chaotic", d.may_be_chaotic},
                  {"claims", claims},
                  {"warnings", d.warnings}},
                 bytes);
@@ -181,6 +182,7 @@ Description decode_description(const std::string& bytes) {
   d.rounding = json.value("rounding", d.rounding);
   d.doubt = json.value("doubt", d.doubt);
   d.least_replicates = json.value("least_replicates", d.least_replicates);
+  d.may_be_chaotic = json.value("may_be_chaotic", d.may_be_chaotic);
   d.rarest_row = json.value("rarest_row", d.rarest_row);
   for (const Json& row : json.at("claims")) {
     Bound bound{kStoredSides.at(row.at(4)), row.at(5).get<double>(), {}, row.at(7).get<std::string>()};

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "experiment/formula.hpp"
 #include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
 
 Field Field::operator[](std::string_view name) const {
-  Field child(*near_, key_.empty() ? std::string(name) : key_ + '.' + std::string(name), attachments_);
+  Field child(*near_, key_.empty() ? std::string(name) : key_ + '.' + std::string(name), context_);
   child.value_ = value_ == nullptr ? nullptr : value_->find(name);
   if (child.value_ != nullptr) child.near_ = child.value_;
   return child;
@@ -18,7 +19,7 @@ Field Field::operator[](std::string_view name) const {
 std::vector<Field> Field::items() const {
   if (value_->list() == nullptr) return {*this};
   std::vector<Field> items;
-  for (const Value& item : *value_->list()) items.emplace_back(item, key_, attachments_);
+  for (const Value& item : *value_->list()) items.emplace_back(item, key_, context_);
   return items;
 }
 
@@ -29,6 +30,11 @@ void Field::fail(const std::string& problem) const { throw InputError(where() + 
 void Field::expected(const std::string& what) const {
   if (value_ == nullptr) fail("is missing; set it to " + what);
   fail(formatted("must be {}, not {}", what, abridged(value_->toml())));
+}
+
+void Field::expected(const std::string& what, double found) const {
+  if (value_ == nullptr || value_->text() == nullptr) expected(what);
+  fail(formatted("must be {}, but the formula {} gives {}", what, abridged(value_->toml()), found));
 }
 
 void Field::expect_keys(std::string_view table) const {
@@ -51,19 +57,27 @@ void Field::expect_keys(std::string_view table) const {
 double Field::real(std::optional<double> otherwise) const {
   if (value_ == nullptr && otherwise) return *otherwise;
   if (value_ != nullptr && value_->integer() != nullptr) return double(*value_->integer());
+  if (value_ != nullptr && value_->text() != nullptr) {
+    const double number =
+        context_ != nullptr ? context_->evaluate(*this) : Formula(*value_->text(), where(), {})();
+    if (!std::isfinite(number)) expected("a finite number", number);
+    return number;
+  }
   if (value_ == nullptr || value_->real() == nullptr || !std::isfinite(*value_->real()))
     expected("a finite number");
   return *value_->real();
 }
 
 double Field::positive(std::optional<double> otherwise) const {
-  if ((value_ == nullptr && !otherwise) || real(otherwise) <= 0) expected("a number above 0");
-  return real(otherwise);
+  if (value_ == nullptr && !otherwise) expected("a number above 0");
+  const double number = real(otherwise);
+  if (number <= 0) expected("a number above 0", number);
+  return number;
 }
 
 double Field::between(double low, double high, std::optional<double> otherwise) const {
   const double number = real(otherwise);
-  if (number < low || number > high) expected(formatted("a number from {} to {}", low, high));
+  if (number < low || number > high) expected(formatted("a number from {} to {}", low, high), number);
   return number;
 }
 
@@ -72,13 +86,12 @@ std::uint64_t Field::count(std::uint64_t least, std::uint64_t most,
   if (value_ == nullptr && otherwise) return *otherwise;
   std::int64_t number = -1;
   if (value_ != nullptr && value_->integer() != nullptr) number = *value_->integer();
-  if (value_ != nullptr && value_->real() != nullptr) {
-    const double written = *value_->real();
-    if (std::abs(written) <= 0x1p53 && written == std::floor(written)) number = std::int64_t(written);
-  }
-  if (number < 0 || std::uint64_t(number) < least || std::uint64_t(number) > most) {
-    expected(formatted("a whole number from {} to {}", least, most));
-  }
+  double written = NAN;
+  if (value_ != nullptr && value_->real() != nullptr) written = *value_->real();
+  if (value_ != nullptr && value_->text() != nullptr) written = std::round(real());
+  if (std::abs(written) <= 0x1p53 && written == std::floor(written)) number = std::int64_t(written);
+  if (number < 0 || std::uint64_t(number) < least || std::uint64_t(number) > most)
+    expected(formatted("a whole number from {} to {}", least, most), written);
   return number;
 }
 
@@ -107,9 +120,9 @@ std::vector<double> Field::reals() const {
 }
 
 std::shared_ptr<const Attachment> Field::attachment() const {
-  if (attachments_ == nullptr || value_->text() == nullptr || !attachments_->contains(*value_->text()))
+  if (context_ == nullptr || value_->text() == nullptr || !context_->attachments().contains(*value_->text()))
     fail("names no attached array; in an experiment file, use { file = \"...\" }");
-  return attachments_->at(*value_->text());
+  return context_->attachments().at(*value_->text());
 }
 
 std::filesystem::path Field::path() const {

@@ -9,11 +9,26 @@
 
 namespace twinsgd {
 
+class Field;
+
+/// What a key can refer to beyond its own value.
+class Context {
+ public:
+  virtual ~Context() = default;
+  virtual const Attachments& attachments() const = 0;
+  /// The value of a key that is a formula.
+  virtual double evaluate(const Field& field) = 0;
+  /// The names that such a key uses. All but those left free have their values.
+  virtual std::map<std::string, double> bind(const Field& field, const Names& left_free) = 0;
+  virtual std::shared_ptr<const Attachment> read_array(const std::filesystem::path& path) = 0;
+};
+
 class Field {
  public:
-  /// `value` and `attachments` must outlive this and every field made from it.
-  Field(const Value& value, std::string key, const Attachments* attachments = nullptr)
-      : value_(&value), near_(&value), key_(std::move(key)), attachments_(attachments) {}
+  /// `value` and `context` must outlive this and every field made from it. Without a context, a formula has
+  /// no names.
+  Field(const Value& value, std::string key, Context* context = nullptr)
+      : value_(&value), near_(&value), key_(std::move(key)), context_(context) {}
 
   explicit operator bool() const { return value_ != nullptr; }
   const Value* operator->() const { return value_; }
@@ -21,15 +36,19 @@ class Field {
   Field operator[](std::string_view name) const;
   std::vector<Field> items() const;
 
+  const std::string& key() const { return key_; }
   /// "file:line: key"
   std::string where() const;
   [[noreturn]] void fail(const std::string& problem) const;
   [[noreturn]] void expected(const std::string& what) const;
+  /// The same, and for a formula it also gives the number.
+  [[noreturn]] void expected(const std::string& what, double found) const;
 
   /// Fails unless this is absent, or a table with no key beyond keys_of(table).
   void expect_keys(std::string_view table) const;
 
-  /// An absent field gives `otherwise`, and fails if there is none.
+  /// An absent field gives `otherwise`, and fails if there is none. Text is a formula, whose value count()
+  /// rounds.
   double real(std::optional<double> otherwise = {}) const;
   double positive(std::optional<double> otherwise = {}) const;
   double between(double low, double high, std::optional<double> otherwise = {}) const;
@@ -43,12 +62,17 @@ class Field {
   std::filesystem::path path() const;
   /// The array that this names.
   std::shared_ptr<const Attachment> attachment() const;
+  /// The matrix or list in the file that this names.
+  std::shared_ptr<const Attachment> file_contents() const { return context_->read_array(path()); }
+  std::map<std::string, double> bind(const Names& left_free) const {
+    return context_->bind(*this, left_free);
+  }
 
  private:
   const Value* value_;
   const Value* near_;  ///< The value, or the table that lacks it.
   std::string key_;
-  const Attachments* attachments_;
+  Context* context_;
 };
 
 inline constexpr std::uint64_t kLargestSeed = (std::uint64_t(1) << 63) - 1;

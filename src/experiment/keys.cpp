@@ -55,7 +55,8 @@ const std::map<std::string_view, Names>& key_tables() {
       {"", {"n",         "steps",     "epochs",       "seed",           "replicates",
             "estimator", "twins",     "target_error", "checkpoints",    "metrics",
             "sampling",  "precision", "start",        "preconditioner", "normalize_preconditioner",
-            "schedule",  "model",     "sweep",        "optimizer",      "average"}},
+            "schedule",  "model",     "sweep",        "optimizer",      "average",
+            "batch"}},
       {"schedule", schedule_keys()},
       {"optimizer", parameter_keys<RuleKind>()},
       {"average", parameter_keys<AverageKind>()},
@@ -63,6 +64,7 @@ const std::map<std::string_view, Names>& key_tables() {
       {"model.data", {"rows", "d", "decay", "label_noise", "seed", "file", "array"}},
       {"preconditioner", {"power", "inexact", "epsilon", "file", "array", "decay", "rotate", "turn"}},
       {"matrix", {"file", "array", "decay", "rotate", "turn"}},
+      {"array", {"file", "array"}},
       {"range", {"from", "to", "count", "scale"}},
   };
   return tables;

@@ -15,7 +15,7 @@ bool same_name(std::string_view a, std::string_view b);
 /// The candidate that is the fewest edits from `name`.
 std::string_view nearest(std::string_view name, const Names& candidates);
 
-/// The keys of the table at a dotted path ("" is the root), or of "matrix" or "range".
+/// The keys of the table at a dotted path ("" is the root), or of "matrix", "array" or "range".
 const Names& keys_of(std::string_view table);
 
 /// The usual spelling of a known key, dotted or not; any other key is unchanged.

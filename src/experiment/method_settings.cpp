@@ -29,15 +29,20 @@ ParameterList parameters_of(Kind kind) {
 double read_parameter(const Field& field, ParameterKey::Range range) {
   if (range == ParameterKey::kTrueOrFalse) return field.flag() ? 1 : 0;
   if (range == ParameterKey::kPositive) return field.positive();
-  if (!(field.real() >= 0 && field.real() < 1)) field.expected("a number from 0 to below 1");
-  return field.real();
+  const double number = field.real();
+  if (number < 0 || number >= 1) field.expected("a number from 0 to below 1", number);
+  return number;
 }
 
-/// The field is a kind's name, or a table of its kind and keys.
+/// The field is a kind's name, or a table of its kind and keys. Of entries with one name, the last has the
+/// keys.
 template <class Kind>
-void read_entry(const Field& field, const char* table, bool kind_varies, Kind& kind, Parameters& parameters) {
+void read_entry(const Field& field, const char* table, Kind usual, bool kind_varies, Kind& kind,
+                Parameters& parameters) {
   if (field && field->text() == nullptr) field.expect_keys(table);
-  kind = Kind::all()[(field && field->text() != nullptr ? field : field["kind"]).choice(names_of<Kind>())];
+  const Field named = field && field->text() != nullptr ? field : field["kind"];
+  const std::string_view name = named ? names_of<Kind>()[named.choice(names_of<Kind>())] : usual.name();
+  for (const Kind entry : Kind::all()) kind = entry.name() == name ? entry : kind;
   const ParameterList own = parameters_of(kind);
   for (const std::string_view key : keys_of(table)) {
     if (!kind_varies && key != "kind" && field[key] && !own.has(key))
@@ -60,11 +65,20 @@ std::string entry_text(const char* table, Kind kind, const Parameters& parameter
 
 }  // namespace
 
+OrderKind read_order(const Field& root) {
+  return OrderKind::all()[root["sampling"].choice(names_of<OrderKind>())];
+}
+
+u32 read_batch(const Field& root) { return u32(root["batch"].count(1, kLargestSample, 1)); }
+
 Method read_method(const Field& root, bool kind_varies) {
   Method method;
-  method.order = OrderKind::all()[root["sampling"].choice(names_of<OrderKind>())];
-  read_entry(root["optimizer"], "optimizer", kind_varies, method.rule, method.rule_parameters);
-  read_entry(root["average"], "average", false, method.average, method.average_parameters);
+  method.order = read_order(root);
+  method.batch = read_batch(root);
+  read_entry(root["optimizer"], "optimizer", RuleKind(), kind_varies, method.rule, method.rule_parameters);
+  if (method.rule.is<Momentum>() && method.rule_parameters.at[Momentum::kMomentum] == 0) method.rule = Sgd{};
+  const AverageKind usual = root["average"]["decay"] ? AverageKind(ExponentialAverage{}) : AverageKind();
+  read_entry(root["average"], "average", usual, false, method.average, method.average_parameters);
   return method;
 }
 

@@ -31,6 +31,10 @@ Names parameter_keys() {
   return keys;
 }
 
+inline constexpr u64 kLargestSample = 2'000'000'000;
+
+OrderKind read_order(const Field& root);
+u32 read_batch(const Field& root);
 /// Where the optimiser's kind is swept, the keys of other kinds are excused.
 Method read_method(const Field& root, bool kind_varies);
 

@@ -3,40 +3,38 @@
 #include <cmath>
 
 #include "experiment/method_settings.hpp"
+#include "experiment/point_context.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
 namespace {
 
-constexpr u64 kMostPoints = 2'000'000'000;
 constexpr u64 kMostSteps = 1'000'000'000'000;
 constexpr u64 kMostReplicates = u64(1) << 38;  // Streams number 2^40 draws, and a tier may take four each.
 constexpr u64 kMostCheckpoints = 1000;
 constexpr u64 kMostTwins = 1024;
 constexpr u64 kTierRatio = 3;
-constexpr u64 kUpdatesPerTier = 512;
+constexpr u64 kDrawsPerTier = 512;
 
-u64 read_length(const Field& root, Settings& settings) {
-  const bool single_pass = !settings.method.revisits();
-  const Field steps_field = root["steps"];
-  const Field epochs = root["epochs"];
-  if (steps_field && epochs) epochs.fail("and steps are both set; keep one");
-  u64 steps = epochs ? 0 : steps_field.count(1, single_pass ? kMostPoints : kMostSteps);
-  settings.n = root["n"].count(1, kMostPoints, single_pass && !epochs ? std::optional(steps) : std::nullopt);
-  if (epochs) {
-    const double updates = std::round(epochs.positive() * double(settings.n));
-    if (updates < 1 || updates > double(kMostSteps)) {
-      epochs.fail(formatted("times n is {} steps; it must be from 1 to {}", updates, kMostSteps));
-    }
-    steps = u64(updates);
+bool is_single_pass(const Field& root) {
+  return !read_order(root).visit([]<class Order>(Order) { return Order::kRevisits; });
+}
+
+void check_draws(const Field& root, const Settings& settings) {
+  const Method& method = settings.method;
+  const Field length = root["epochs"] ? root["epochs"] : root["steps"];
+  if (method.revisits() && method.has_epochs() && method.batch > settings.n) {
+    root["batch"].fail(formatted(
+        "is {}, but \"{}\" can take at most n = {} points at once; lower it, or sample with replacement",
+        method.batch, method.order.name(), settings.n));
   }
-  if (single_pass && steps > settings.n) {
-    (epochs ? epochs : steps_field)
-        .fail(formatted(
-            "asks for {} updates, but a single pass has only n = {}; raise n or sample with replacement",
-            steps, settings.n));
+  if (settings.steps() > kMostSteps / method.batch)
+    length.fail(formatted("times batch is more than {} gradients; lower one of them", kMostSteps));
+  if (!method.revisits() && settings.steps() * method.batch > settings.n) {
+    length.fail(formatted(
+        "asks for {} updates{}, but a single pass has only n = {}; raise n or sample with replacement",
+        settings.steps(), method.batch > 1 ? formatted(" of batch = {}", method.batch) : "", settings.n));
   }
-  return steps;
 }
 
 std::vector<u64> read_checkpoints(const Field& field, u64 steps, bool steps_vary) {
@@ -88,8 +86,8 @@ int Settings::twins_in_use() const {
 std::vector<std::vector<u64>> Settings::tiers() const {
   std::vector<std::vector<u64>> groups;
   auto end = checkpoints.end();
-  // Choosing a tier's twins costs a few hundred updates, which a short run would not win back.
-  while (weighted && twins_in_use() > 0 && groups.size() < steps() / kUpdatesPerTier) {
+  // Choosing a tier's twins costs a few hundred draws, which a short run would not win back.
+  while (weighted && twins_in_use() > 0 && groups.size() < steps() * method.batch / kDrawsPerTier) {
     const auto first = std::upper_bound(checkpoints.begin(), end, end[-1] / kTierRatio);
     // Nor would a tier that takes only a small part of the checkpoints off this one.
     if (2 * (first - checkpoints.begin()) < end - first) break;
@@ -106,15 +104,54 @@ u64 Settings::updates_each() const {
   return updates;
 }
 
-Settings read_settings(const Value& document, const Attachments& attachments, Varying varying) {
-  const Field root(document, "", &attachments);
+u64 read_sample_size(const Field& root) {
+  if (root["n"] || root["epochs"] || !is_single_pass(root)) return root["n"].count(1, kLargestSample);
+  const u64 n = read_steps(root) * read_batch(root);
+  if (n > kLargestSample)
+    root["steps"].fail(
+        formatted("times batch is {}, but n is at most {}; lower one of them", n, kLargestSample));
+  return n;
+}
+
+u64 read_steps(const Field& root) {
+  const Field epochs = root["epochs"];
+  if (!epochs) return root["steps"].count(1, is_single_pass(root) ? kLargestSample : kMostSteps);
+  if (root["steps"]) epochs.fail("and steps are both set; keep one");
+  const u64 n = read_sample_size(root);
+  const u64 batch = read_batch(root);
+  if (batch > n)
+    root["batch"].fail(formatted("is {}, so an epoch of n = {} points has no update; lower it", batch, n));
+  const u64 each = n / batch;
+  const double updates = std::round(epochs.positive() * double(each));
+  if (updates < 1 || updates > double(kMostSteps))
+    epochs.fail(formatted("times {} is {} steps; it must be from 1 to {}", batch > 1 ? "n / batch" : "n",
+                          updates, kMostSteps));
+  return u64(updates);
+}
+
+void read_start(const Field& start, Settings& settings) {
+  // A lone word is more likely a misspelt choice than a formula.
+  const std::string* text = start->text();
+  if (text == nullptr || text->find_first_of("0123456789()+-*/^") != std::string::npos) {
+    settings.start = read_numbers(start);
+  } else {
+    settings.start_at_optimum = start.choice({"zero", "optimum"}) == 1;
+  }
+}
+
+Settings read_settings(const Value& document, const Attachments& attachments, Varying varying,
+                       Inputs& inputs) {
+  PointContext context(document, attachments, varying, inputs);
+  const Field& root = context.root();
   root.expect_keys("");
   // A key under the wrong table must be reported as that, not as missing.
   root["schedule"].expect_keys("schedule");
   root["model"].expect_keys("model");
   Settings settings;
   settings.method = read_method(root, varying.optimizer);
-  settings.checkpoints = read_checkpoints(root["checkpoints"], read_length(root, settings), varying.length);
+  settings.checkpoints = read_checkpoints(root["checkpoints"], read_steps(root), varying.length);
+  settings.n = read_sample_size(root);
+  check_draws(root, settings);
   settings.seed = root["seed"].count(0, kLargestSeed);
   settings.replicates = root["replicates"].count(1, kMostReplicates);
   settings.weighted = root["estimator"].choice({"weighted", "plain"}) == 0;
@@ -127,13 +164,9 @@ Settings read_settings(const Value& document, const Attachments& attachments, Va
   using Choice = Settings::PrecisionChoice;
   settings.precision =
       std::array{Choice::kAuto, Choice::kF32, Choice::kF64}[root["precision"].choice({"auto", "f32", "f64"})];
-  if (const Field start = root["start"]; start->text() == nullptr) {
-    settings.start = {start.reals(), start.where()};
-  } else {
-    settings.start_at_optimum = start.choice({"zero", "optimum"}) == 1;
-  }
+  read_start(root["start"], settings);
   settings.preconditioner = read_preconditioner(root);
-  settings.schedule = read_schedule(root["schedule"], varying.schedule, settings.warnings);
+  settings.schedule = read_schedule(root["schedule"], settings.steps(), varying.schedule, settings.warnings);
   settings.model = read_model(root["model"], varying.model);
   return settings;
 }

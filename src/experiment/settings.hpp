@@ -1,10 +1,12 @@
-// One point of an experiment, typed and checked as far as is possible without reading its files.
+// One point of an experiment, typed and checked as far as is possible without its geometry.
 #pragma once
 
 #include "experiment/specs.hpp"
 #include "schedules/schedules.hpp"
 
 namespace twinsgd {
+
+class Inputs;
 
 const Names& metric_names();
 
@@ -40,7 +42,13 @@ struct Varying {
   bool model = false, schedule = false, optimizer = false, length = false;
 };
 
-/// The document has its defaults.
-Settings read_settings(const Value& document, const Attachments& attachments, Varying varying);
+/// The document has its defaults. `inputs` is used only for formulas and lists of steps.
+Settings read_settings(const Value& document, const Attachments& attachments, Varying varying,
+                       Inputs& inputs);
+
+/// Some of the settings, for formulas that need them before the rest.
+u64 read_sample_size(const Field& root);
+u64 read_steps(const Field& root);
+void read_start(const Field& start, Settings& settings);
 
 }  // namespace twinsgd

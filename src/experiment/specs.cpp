@@ -74,6 +74,8 @@ std::string column_text(const ColumnRef& column) {
 
 }  // namespace
 
+Numbers read_numbers(const Field& field) { return {field.reals(), field.where(), field->list() == nullptr}; }
+
 MatrixSpec read_matrix_spec(const Field& field, const Names& words) {
   using Kind = MatrixSpec::Kind;
   MatrixSpec spec;
@@ -151,7 +153,7 @@ ModelSpec read_model(const Field& model, bool kind_varies) {
                                 other.name(), spec.kind.name()));
     }
   }
-  spec.d = model["d"].count(1, kMaxDimension, 0);
+  spec.d = model["d"].count(1, has_pool(spec.kind) ? kMaxDimension : kMaxDiagonal, 0);
   spec.d_where = model["d"].where();
   entry_of(spec.kind).read(model, spec);
   return spec;

@@ -58,6 +58,11 @@ struct DataSpec {
 struct Numbers {
   std::vector<double> values;  ///< Empty if not given.
   std::string where;
+  bool repeated = false;  ///< Whether one number stands for every coordinate.
+
+  std::vector<double> of_length(std::size_t d) const {
+    return repeated ? std::vector<double>(d, values[0]) : values;
+  }
 };
 
 /// Each model's entry reads the members that it uses.
@@ -73,6 +78,7 @@ struct ModelSpec {
   double warp = 0, box = 0;
 };
 
+Numbers read_numbers(const Field& field);
 /// `words` are "identity" and, if the matrix may equal H, "H".
 MatrixSpec read_matrix_spec(const Field& field, const Names& words);
 DataSpec read_data_spec(const Field& model);

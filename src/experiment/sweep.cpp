@@ -27,8 +27,8 @@ void flatten(const Value& value, const std::string& key, Value::Table& out) {
 bool holds_counts(const std::string& key, double from, double to) {
   const std::string last = split(key, '.').back();
   if (last == "epochs") return from == std::floor(from) && to == std::floor(to);
-  return last == "n" || last == "steps" || last == "seed" || last == "twins" || last == "checkpoints" ||
-         last == "d" || last == "rows" || last == "rotate";
+  return last == "n" || last == "batch" || last == "steps" || last == "seed" || last == "twins" ||
+         last == "checkpoints" || last == "d" || last == "rows" || last == "rotate";
 }
 
 Value::List expand_range(const Field& range, const std::string& key) {
@@ -95,6 +95,9 @@ Sweep::Sweep(const Experiment& experiment)
 }
 
 void Sweep::read_axes(const Value& table) {
+  const Value* length = base_.find(base_.find("epochs") != nullptr ? "epochs" : "steps");
+  varying_.length = length != nullptr && length->text() != nullptr;
+  bool whole_optimizer = false;
   for (const auto& entry : *table.table()) {
     const std::string& key = entry.first;
     const Field field(entry.second, "sweep." + key);
@@ -115,9 +118,11 @@ void Sweep::read_axes(const Value& table) {
     if (size_ > kLargestSweep)
       field.fail(formatted("takes the sweep past {} points; split the experiment", kLargestSweep));
     varying_.model |= key == "model.kind";
-    varying_.optimizer |= key == "optimizer.kind";
+    varying_.optimizer |= key == "optimizer.kind" || (key.starts_with("optimizer.") && whole_optimizer);
+    whole_optimizer |= key == "optimizer";
     varying_.schedule |= key == "schedule.kind";
-    varying_.length |= key == "steps" || key == "epochs" || (key == "n" && base_.find("epochs") != nullptr);
+    varying_.length |= key == "steps" || key == "epochs" ||
+                       ((key == "n" || key == "batch") && base_.find("epochs") != nullptr);
   }
   for (std::size_t i = axes_.size(); i-- > 1;) axes_[i - 1].stride = axes_[i].stride * axes_[i].values.size();
 }
@@ -138,10 +143,10 @@ std::vector<std::string> Sweep::values_at(std::size_t point) const {
   return values;
 }
 
-Settings Sweep::settings_at(std::size_t point) const {
+Settings Sweep::settings_at(std::size_t point, Inputs& inputs) const {
   Value document = base_;
   for (const Axis& axis : axes_) document = with_setting(document, axis.key, axis.at(point));
-  return read_settings(with_defaults(document), attachments_, varying_);
+  return read_settings(with_defaults(document), attachments_, varying_, inputs);
 }
 
 Value Sweep::resolved() const {

@@ -14,7 +14,7 @@ class Sweep {
   std::vector<std::string> keys() const;
   /// As the CSV files show them.
   std::vector<std::string> values_at(std::size_t point) const;
-  Settings settings_at(std::size_t point) const;
+  Settings settings_at(std::size_t point, Inputs& inputs) const;
 
   /// The experiment with its defaults filled in, and its ranges written out.
   Value resolved() const;

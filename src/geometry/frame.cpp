@@ -3,6 +3,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "geometry/modes.hpp"
 #include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
@@ -175,7 +176,7 @@ Geometry frame_geometry(const Frame& frame, double alpha, double beta) {
   const Linear per_s = Linear::diagonal(frame.s.cwiseInverse());
   geometry.least_relative_noise =
       frame.Sigma.is_singular() ? 0 : decompose(per_s * frame.N * per_s).values.minCoeff();
-  geometry.held_bytes = 2 * frame.bytes();
+  geometry.held_bytes = 3 * frame.bytes();
 
   Facts& facts = geometry.facts;
   facts.d = double(frame.s.size());
@@ -214,6 +215,11 @@ void finish_location_model(Geometry& geometry, const Frame& frame, const Vector&
   modes.distance[kStabilityI] =
       to_std(Vector(noise.cwiseProduct(frame.W_inverse.transposed().row_squares())));
   geometry.modes = [modes]() -> const Modes& { return modes; };
+  geometry.gradient_size = gradient_size_of(frame.Sigma.factor().row_squares());
+  geometry.adaptive_modes = on_first_use([frame, bend = rates[0] / frame.s[0]] {
+    return adaptive_modes_at(
+        {Spectrum{bend * frame.H.values, frame.H.vectors}.matrix(), frame.Sigma.matrix()}, frame);
+  });
   geometry.to_original = [back = frame.W_inverse](const std::vector<double>& w) {
     return to_std(back * view_of(w));
   };

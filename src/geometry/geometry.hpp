@@ -57,11 +57,12 @@ struct Geometry {
   std::vector<double> noise;  ///< sigma_j^2, the diagonal of W P Sigma P W^T.
   double lmin = 0, lmax = 0;
   double trace_H_Sigma = 0;
-  double least_relative_noise = 0;       ///< The least eigenvalue of H^-1 Sigma.
+  double gradient_size = 0;         ///< The root mean square of a gradient's coordinates, at the optimum.
+  double least_relative_noise = 0;  ///< The least eigenvalue of H^-1 Sigma.
   bool noise_is_leading_vector = false;  ///< Sigma is a multiple of q_1 q_1^T, as Corollary 5.4 prints it.
 
   /// These can cost O(d^3), so they are worked out on first use.
-  std::function<const Modes&()> modes;
+  std::function<const Modes&()> modes, adaptive_modes;
   std::function<const RareRows&()> rare_rows;  ///< Empty without a pool.
   /// Takes a start in the user's coordinates, or an empty one for the optimum.
   std::function<Start(const std::vector<double>&)> start_at;

@@ -1,6 +1,7 @@
 // A linear predictor with a ridge, on a pool, for any loss. With P = V diag(p) V^T, it is simulated in
 // w = p^-1/2 V^T x, where P costs nothing. A rule that must see the user's coordinates is simulated in those.
 
+#include "geometry/modes.hpp"
 #include "geometry/pool_path.hpp"
 #include "models/models.hpp"
 #include "problem/rare_rows.hpp"
@@ -25,31 +26,18 @@ struct Basis {
 
 Basis basis_of_P(const Frame& frame) { return {frame.P.factor(), frame.P.factor(-0.5).transposed()}; }
 
-/// In the basis of P, where the preconditioned Hessian is symmetric.
+AtOptimum at_optimum(const PoolFit& fit) {
+  return {Linear::dense(fit.hessian), Linear::dense(fit.gradient_covariance)};
+}
+
 Modes modes_at_optimum(const PoolFit& fit, const Frame& frame) {
-  const Linear from = basis_of_P(frame).from;
-  const auto in_basis = [&](const Matrix& matrix) {
-    return from.transposed() * Linear::dense(matrix) * from;
-  };
-  const Spectrum curvature = decompose(in_basis(fit.hessian));
-  const Linear modal = curvature.vectors.transposed();
-  const Vector noise = (modal * in_basis(fit.gradient_covariance))
-                           .matrix()
-                           .cwiseProduct(modal.matrix())
-                           .rowwise()
-                           .sum()
-                           .cwiseMax(0);
-  Modes modes{
-      to_std(Vector(curvature.values.cwiseMax(fit.lambda * frame.P.values.minCoeff()))), {}, to_std(noise)};
-  const auto distance = [&](const Linear& factor) {
-    return to_std(Vector(noise.cwiseProduct((modal * factor).row_squares())));
-  };
+  const Linear root = basis_of_P(frame).from;
   // Where P has H's eigenvectors, as it does by default, H is diagonal in this basis and needs no product.
-  modes.distance[kStabilityH] = distance(frame.P_on_axes_of_H ? Linear::diagonal(frame.s.cwiseSqrt())
-                                                              : from.transposed() * fit.H.factor());
-  modes.distance[kStabilityPinv] = distance(Linear::identity(noise.size()));
-  modes.distance[kStabilityI] = distance(Linear::diagonal(frame.P.values.cwiseSqrt()));
-  return modes;
+  const Linear of_H =
+      frame.P_on_axes_of_H ? Linear::diagonal(frame.s.cwiseSqrt()) : root.transposed() * fit.H.factor();
+  return modes_in_basis(at_optimum(fit), root,
+                        {of_H, Linear::identity(root.size()), Linear::diagonal(frame.P.values.cwiseSqrt())},
+                        fit.lambda * frame.P.values.minCoeff());
 }
 
 std::shared_ptr<Space> pool_space(const LoadedModel& loaded, const Frame& frame, const Basis& basis) {
@@ -103,6 +91,9 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
   facts.optimum_norm = fit->optimum.norm();
   facts.effective_dimension_at_optimum = fit->effective_dimension;
   geometry.modes = on_first_use([fit, frame] { return modes_at_optimum(*fit, *frame); });
+  geometry.gradient_size = gradient_size_of(fit->gradient_covariance.diagonal());
+  geometry.adaptive_modes =
+      on_first_use([fit, frame] { return adaptive_modes_at(at_optimum(*fit), *frame); });
   geometry.to_original = [from = basis.from](const std::vector<double>& w) {
     return to_std(from * view_of(w));
   };

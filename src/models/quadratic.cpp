@@ -10,7 +10,7 @@ void read_quadratic(const Field& table, ModelSpec& spec) {
   spec.H = read_matrix_spec(table["H"], {"identity"});
   spec.Sigma = read_matrix_spec(table["Sigma"], {"identity", "H"});
   spec.alpha = table["alpha"].positive();
-  if (table["mean"]) spec.mean = {table["mean"].reals(), table["mean"].where()};
+  if (table["mean"]) spec.mean = read_numbers(table["mean"]);
 }
 
 std::string quadratic_text(const ModelSpec& model) {

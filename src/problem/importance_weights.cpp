@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/cpu/interruption.hpp"
+#include "problem/response.hpp"
 
 namespace twinsgd {
 namespace {
@@ -12,11 +13,19 @@ namespace {
 /// All weights together; small enough that twins times this fits 64 bits.
 constexpr double kTotalWeight = 0x1p51;
 
-/// Pieces double in length back from the checkpoint, and also on from where the step starts to decay.
-std::vector<u64> breaks_before(u64 checkpoint, const Schedule& schedule) {
+/// Whether the response to a hit has the closed form of plain_responses().
+bool has_plain_response(const Problem& problem) {
+  return problem.method.rule.is<Sgd>() && !problem.method.averages() && problem.schedule.list().empty();
+}
+
+/// Pieces double in length back from the checkpoint, and also on from where the updates start to differ.
+std::vector<u64> breaks_before(u64 checkpoint, const Problem& problem) {
   std::vector<u64> breaks = {0, checkpoint};
   for (u64 gap = 1; gap < checkpoint; gap *= 2) breaks.push_back(checkpoint - gap);
-  for (u64 k = std::max<u64>(schedule.sizes().flat_until, 1); k < checkpoint; k *= 2) breaks.push_back(k);
+  const u64 alike = has_plain_response(problem) ? problem.schedule.sizes().flat_until : 1;
+  for (u64 k = std::max<u64>(alike, 1); k < checkpoint; k *= 2) breaks.push_back(k);
+  // A list can rise and fall anywhere.
+  for (u64 i = 1; i < 16 && !problem.schedule.list().empty(); ++i) breaks.push_back(checkpoint * i / 16);
   std::sort(breaks.begin(), breaks.end());
   breaks.erase(std::unique(breaks.begin(), breaks.end()), breaks.end());
   return breaks;
@@ -28,17 +37,18 @@ struct Memory {
   std::vector<const std::vector<double>*> weights;
 };
 
-/// Adds to `shares`, for each of the memory's weights, a distribution over the pieces.
-void add_shares(const Memory& memory, const Modes& modes, const Schedule& schedule,
-                const std::vector<u64>& breaks, std::vector<double>& shares) {
+/// responses_by_piece() for plain SGD.
+std::vector<double> plain_responses(const Memory& memory, const Modes& modes, const Schedule& schedule,
+                                    const std::vector<u64>& breaks) {
+  const std::size_t pieces = breaks.size() - 1;
   const std::size_t d = modes.rate.size();
   std::vector<double> scratch(4 * d, 1);
   double* later = scratch.data();  // The product over all later pieces.
   double* factor = later + d;
   double* power = factor + d;
   double* series = power + d;
-  std::vector<double> left(memory.weights.size() * shares.size());
-  for (std::size_t piece = shares.size(); piece-- > 0;) {
+  std::vector<double> left(memory.weights.size() * pieces);
+  for (std::size_t piece = pieces; piece-- > 0;) {
     const u64 length = breaks[piece + 1] - breaks[piece];
     const double eta = schedule.at(breaks[piece] + length / 2);
     for (std::size_t j = 0; j < d; ++j) {
@@ -60,11 +70,20 @@ void add_shares(const Memory& memory, const Modes& modes, const Schedule& schedu
       later[j] = later[j] * power[j] + 1e-100;
     }
     for (std::size_t i = 0; i < memory.weights.size(); ++i) {
-      left[i * shares.size() + piece] =
-          (memory.squared ? eta * eta : eta) *
-          std::inner_product(series, series + d, memory.weights[i]->begin(), 0.0);
+      left[i * pieces + piece] = (memory.squared ? eta * eta : eta) *
+                                 std::inner_product(series, series + d, memory.weights[i]->begin(), 0.0);
     }
   }
+  return left;
+}
+
+/// Adds to `shares`, for each of the memory's weights, a distribution over the pieces.
+void add_shares(const Memory& memory, const Dynamics& dynamics, const std::vector<u64>& breaks,
+                std::vector<double>& shares) {
+  const std::vector<double> left =
+      has_plain_response(dynamics.problem())
+          ? plain_responses(memory, dynamics.modes(), dynamics.problem().schedule, breaks)
+          : responses_by_piece(dynamics, breaks, memory.weights, memory.squared);
   for (auto row = left.begin(); row != left.end(); row += std::ssize(shares)) {
     const double total = std::accumulate(row, row + std::ssize(shares), 0.0);
     if (!(total > 0) || !std::isfinite(total)) continue;
@@ -87,34 +106,38 @@ std::vector<double> checkpoint_mixture(std::size_t count) {
 
 }  // namespace
 
-std::vector<WeightPiece> importance_weights(const Modes& modes, const Problem& problem,
-                                            const std::vector<u64>& checkpoints) {
+std::vector<WeightPiece> importance_weights(const Dynamics& dynamics, const std::vector<u64>& checkpoints) {
+  const Problem& problem = dynamics.problem();
+  const Modes& modes = dynamics.modes();
+  const u64 batch = problem.method.batch;
+  // An adaptive rule's response is known less well.
+  const double uniform = dynamics.rule(0).adaptive ? 0.2 : 0.05;
   Memory distance{true, {}};
   for (int norm = 0; norm < kNorms; ++norm) {
     if (problem.asks(Metric(norm))) distance.weights.push_back(&modes.distance[norm]);
   }
-  // Each entry changes the weight of all updates from its own onwards.
+  // Each entry changes the weight of all draws from its own onwards.
   std::vector<std::pair<u64, u64>> changes;
   const std::vector<double> mixture = checkpoint_mixture(checkpoints.size());
   for (std::size_t c = 0; c < mixture.size(); ++c) {
     stop_if_asked();
     const u64 checkpoint = checkpoints[c];
-    const std::vector<u64> breaks = breaks_before(checkpoint, problem.schedule);
+    const std::vector<u64> breaks = breaks_before(checkpoint, problem);
     std::vector<double> shares(breaks.size() - 1);
-    if (!distance.weights.empty()) add_shares(distance, modes, problem.schedule, breaks, shares);
-    if (problem.asks(kLossStability))
-      add_shares({false, {&modes.loss}}, modes, problem.schedule, breaks, shares);
+    if (!distance.weights.empty()) add_shares(distance, dynamics, breaks, shares);
+    if (problem.asks(kLossStability)) add_shares({false, {&modes.loss}}, dynamics, breaks, shares);
     const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
     u64 previous = 0;
     for (std::size_t piece = 0; piece < shares.size(); ++piece) {
       const double aimed = total > 0 ? shares[piece] / total / double(breaks[piece + 1] - breaks[piece])
                                      : 1 / double(checkpoint);
-      const double density = (0.05 / double(checkpoint) + 0.95 * aimed) * mixture[c];
+      const double density =
+          (uniform / double(checkpoint) + (1 - uniform) * aimed) * mixture[c] / double(batch);
       const auto weight = u64(std::ceil(density * kTotalWeight));
-      changes.emplace_back(breaks[piece], weight - previous);
+      changes.emplace_back(breaks[piece] * batch, weight - previous);
       previous = weight;
     }
-    changes.emplace_back(checkpoint, 0 - previous);
+    changes.emplace_back(checkpoint * batch, 0 - previous);
   }
   std::sort(changes.begin(), changes.end());
   std::vector<WeightPiece> pieces = {{0, 0, 0}};

@@ -1,13 +1,12 @@
-// Where the weighted estimator aims its twins: the distribution q over updates.
+// Where the weighted estimator aims its twins: the distribution q over draws.
 #pragma once
 
-#include "geometry/geometry.hpp"
+#include "problem/dynamics.hpp"
 
 namespace twinsgd {
 
-/// A mixture over the checkpoints of a twentieth that is uniform before the checkpoint, and the rest in
+/// A mixture over the checkpoints of a part that is uniform before the checkpoint, and the rest in
 /// proportion to what a hit at each update leaves behind there.
-std::vector<WeightPiece> importance_weights(const Modes& modes, const Problem& problem,
-                                            const std::vector<u64>& checkpoints);
+std::vector<WeightPiece> importance_weights(const Dynamics& dynamics, const std::vector<u64>& checkpoints);
 
 }  // namespace twinsgd

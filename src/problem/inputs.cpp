@@ -15,8 +15,8 @@ std::size_t dimension_of(const LoadedModel& loaded) {
   std::string fixed_by;
   const auto agree = [&](std::size_t size, const std::string& where) {
     if (size == 0) return;
-    if (size > kMaxDimension)
-      throw InputError(formatted("{} gives d = {}; the limit is {}", where, size, kMaxDimension));
+    if (size > kMaxDiagonal)
+      throw InputError(formatted("{} gives d = {}; the limit is {}", where, size, kMaxDiagonal));
     if (d != 0 && size != d) {
       throw InputError(
           formatted("{} gives d = {}, but {} gives d = {}; make the sizes agree", where, size, fixed_by, d));
@@ -31,8 +31,16 @@ std::size_t dimension_of(const LoadedModel& loaded) {
     if (matrix->given)
       agree(std::max(matrix->given->array.rows, matrix->given->array.columns), matrix->where);
   }
-  agree(model.mean.values.size(), model.mean.where);
+  if (!model.mean.repeated || d == 0) agree(model.mean.values.size(), model.mean.where);
   if (d == 0) throw InputError(model.d_where + " is missing; set it, since no matrix fixes the dimension");
+  for (const MatrixSpec* matrix : {&model.H, &model.Sigma, &loaded.preconditioner.matrix}) {
+    const bool square = matrix->given && matrix->given->array.rows > 1 && matrix->given->array.columns > 1;
+    if (d > kMaxDimension && (square || matrix->rotate || matrix->turn != 0)) {
+      throw InputError(
+          formatted("{} is dense, and d = {}; the limit is {}, or {} if every matrix is a diagonal",
+                    matrix->where, d, kMaxDimension, kMaxDiagonal));
+    }
+  }
   return d;
 }
 
@@ -62,11 +70,8 @@ std::map<std::string, std::string> Inputs::file_hashes() {
 
 // A file is read before it is hashed, so that a huge faulty one is refused at once.
 
-void Inputs::load(MatrixSpec& matrix) {
-  if (matrix.file.empty()) return;
-  matrix.given = matrices_.get(matrix.file.string(), [&] {
-    return Attachment{read_matrix(matrix.file), {}, {}, file_hash(matrix.file)};
-  });
+std::shared_ptr<const Attachment> Inputs::array_in(const std::filesystem::path& file) {
+  return matrices_.get(file.string(), [&] { return Attachment{read_matrix(file), {}, {}, file_hash(file)}; });
 }
 
 std::shared_ptr<const Pool> Inputs::load(DataSpec& data) {
@@ -79,9 +84,12 @@ LoadedModel Inputs::load(const Settings& settings) {
   LoadedModel model{
       settings.model, settings.preconditioner, 0, 0, !settings.method.is_rotation_invariant(), {}, {}};
   if (has_pool(model.spec.kind)) model.pool = load(model.spec.data);
-  for (MatrixSpec* matrix : {&model.spec.H, &model.spec.Sigma, &model.preconditioner.matrix}) load(*matrix);
+  for (MatrixSpec* matrix : {&model.spec.H, &model.spec.Sigma, &model.preconditioner.matrix}) {
+    if (!matrix->file.empty()) matrix->given = array_in(matrix->file);
+  }
   model.rows = model.pool ? model.pool->rows.rows : 0;
   model.d = dimension_of(model);
+  model.spec.mean.values = model.spec.mean.of_length(model.d);
   return model;
 }
 
@@ -103,7 +111,7 @@ std::shared_ptr<const Geometry> Inputs::geometry(const LoadedModel& model) {
 
 std::shared_ptr<const Start> Inputs::start(const Settings& settings, const LoadedModel& model,
                                            const Geometry& geometry) {
-  std::vector<double> x = settings.start.values;
+  std::vector<double> x = settings.start.of_length(model.d);
   if (!x.empty() && x.size() != model.d) {
     throw InputError(formatted("{} has {} numbers, but d = {}; make the sizes agree", settings.start.where,
                                x.size(), model.d));

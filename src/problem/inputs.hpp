@@ -17,11 +17,12 @@ class Inputs {
   std::shared_ptr<const Start> start(const Settings& settings, const LoadedModel& model,
                                      const Geometry& geometry);
 
+  std::shared_ptr<const Attachment> array_in(const std::filesystem::path& file);
+
   /// Each file that was read, with its hash.
   std::map<std::string, std::string> file_hashes();
 
  private:
-  void load(MatrixSpec& matrix);
   std::shared_ptr<const Pool> load(DataSpec& data);
   std::string file_hash(const std::filesystem::path& path);
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "kernels/cpu/interruption.hpp"
+#include "problem/dynamics.hpp"
 
 namespace twinsgd {
 namespace {
@@ -21,21 +22,25 @@ struct RoundedMode {
   double variance = 0, error = 0;
   bool loses_noise = false;
 
-  void advance(double eta, double count, double unit, bool compensated) {
-    const double shrink = eta * rate;
+  /// `eta` is plain SGD's step of the same speed. With momentum, a fast mode oscillates and decays no faster.
+  void advance(double eta, const LinearRule& rule, double count, double unit, bool compensated) {
+    const double shrink =
+        rule.momentum > 0 || rule.adaptive ? std::min(eta * rate, 1 - std::sqrt(rule.momentum)) : eta * rate;
+    if (shrink == 0) return;
     const double factor = std::max(std::abs(1 - shrink), 2 * unit);
     const double log_factor = shrink < 0.5 ? std::log1p(-shrink) : std::log(factor);
     // Growth beyond this is divergence, whose digits do not matter.
     const double kept = std::exp(std::min(count * log_factor, 100.0));
     // Noise of an ulp or more makes each replicate's sums round differently.
-    const bool alike = eta * std::sqrt(noise) < 2 * unit * offset * (compensated ? shrink : 1);
+    const bool alike =
+        eta * (1 - rule.momentum) * std::sqrt(noise) < 2 * unit * offset * (compensated ? shrink : 1);
     const double sums =
         alike && !compensated ? std::min(count, std::sqrt(count) + unit / (shrink * shrink)) : 0;
     loses_noise |= alike;
     error = kept * (error + unit * offset * (2 * count * shrink / factor + sums));
     offset *= kept;
     const double memory = std::min(count, 1 / std::abs(shrink * (2 - shrink)));
-    variance = kept * kept * variance + eta * eta * noise * memory * std::max(1.0, kept * kept);
+    variance = kept * kept * variance + eta * shrink / rate * noise * memory * std::max(1.0, kept * kept);
   }
 };
 
@@ -43,11 +48,28 @@ struct RoundedMode {
 std::vector<RoundedMode> rounded_modes(const Geometry& geometry, const Problem& problem, double start_risk) {
   if (problem.pool_rows() > 0) {
     return {{geometry.alpha * geometry.lmin,
-             *std::max_element(geometry.noise.begin(), geometry.noise.end()) / 4, std::sqrt(2 * start_risk)}};
+             *std::max_element(geometry.noise.begin(), geometry.noise.end()) / 4 / problem.method.batch,
+             std::sqrt(2 * start_risk)}};
   }
   std::vector<RoundedMode> modes;
   for (std::size_t j = 0; j < problem.start.size(); ++j) {
-    modes.push_back({geometry.modes().rate[j], geometry.noise[j], std::abs(problem.start[j])});
+    modes.push_back(
+        {geometry.modes().rate[j], geometry.noise[j] / problem.method.batch, std::abs(problem.start[j])});
+  }
+  return modes;
+}
+
+/// An average has less noise than the iterate, and keeps some of the start for longer.
+std::vector<RoundedMode> averaged(std::vector<RoundedMode> modes, const std::vector<RoundedMode>& at_start,
+                                  const Dynamics& dynamics, u64 t, double unit) {
+  const double window = 1 / dynamics.problem().method.average_weight<double>(t - 1);
+  const double eta = dynamics.problem().schedule.recent(t) * dynamics.speed(t - 1);
+  for (std::size_t j = 0; j < modes.size(); ++j) {
+    const double share = std::min(1.0, 1 / (eta * modes[j].rate * window));
+    modes[j].offset = std::max(modes[j].offset,
+                               at_start[j].offset * share * std::exp(std::min(0.0, 1 - double(t) / window)));
+    modes[j].error = std::max(modes[j].error, 4 * unit * modes[j].offset);
+    modes[j].variance *= share;
   }
   return modes;
 }
@@ -83,10 +105,17 @@ std::vector<RoundingErrors> forecast_errors(const Geometry& geometry, const Prob
   const bool compensated = precision == Precision::kCompensated;
   std::vector<RoundedMode> modes = rounded_modes(geometry, problem, start_risk);
   for (RoundedMode& mode : modes) mode.error = compensated ? 0 : unit * mode.offset;
+  const std::vector<RoundedMode> at_start = modes;
   const Schedule& schedule = problem.schedule;
+  const Dynamics dynamics(geometry, problem);
+  const LinearRule rule = dynamics.rule(0);
+  const double first_gradient = std::sqrt(2 * start_risk * geometry.facts.H_max / geometry.facts.d);
   const std::vector<double>& rates =
       problem.pool_rows() > 0 ? problem.space->curvature : geometry.modes().rate;
-  const double shrink = schedule.largest() * *std::max_element(rates.begin(), rates.end());
+  // Scaled so that the limit of stability is 2. An adaptive rule has none.
+  const double shrink = rule.adaptive ? 0
+                                      : schedule.largest() * *std::max_element(rates.begin(), rates.end()) *
+                                            (2 / dynamics.stability_limit());
 
   std::vector<RoundingErrors> errors;
   u64 k = 0;
@@ -96,10 +125,11 @@ std::vector<RoundingErrors> forecast_errors(const Geometry& geometry, const Prob
     for (u64 count = 0; k < t && problem.asks_risk(); k += count) {
       count =
           std::min(t - k, k < schedule.sizes().flat_until ? schedule.constant_until(k, t) - k : 1 + k / 8);
-      for (RoundedMode& mode : modes)
-        mode.advance(schedule.at(k + count / 2), double(count), unit, compensated);
+      const double eta = schedule.at(k + count / 2) * dynamics.speed(k + count / 2, first_gradient);
+      for (RoundedMode& mode : modes) mode.advance(eta, rule, double(count), unit, compensated);
     }
-    errors.push_back(errors_of(modes, unit));
+    errors.push_back(
+        errors_of(problem.method.averages() ? averaged(modes, at_start, dynamics, t, unit) : modes, unit));
     const double memory = std::min(double(schedule.list().empty() ? schedule.constant_until(0, t) : t),
                                    1 / std::abs(2 - shrink));
     errors.back().of_all = shrink > 1 ? 8 * unit * memory : 0;
@@ -127,6 +157,11 @@ bool fits_single(const Geometry& geometry, const Problem& problem) {
   const double loudest = std::sqrt(*std::max_element(geometry.noise.begin(), geometry.noise.end()));
   const double distance =
       std::sqrt(std::inner_product(problem.start.begin(), problem.start.end(), problem.start.begin(), 1.0));
+  // An adaptive rule squares the gradient, and a long sum of squares stops growing.
+  const LinearRule rule = problem.method.linear_rule(0);
+  if (rule.adaptive &&
+      (!moderate(geometry.gradient_size) || std::min(rule.memory, double(problem.steps())) > 2e6))
+    return false;
   return moderate(last * loudest) && moderate(first * loudest) && moderate(distance) &&
          moderate(std::sqrt(last)) && moderate(std::sqrt(first)) && moderate(std::sqrt(geometry.kappa()));
 }
@@ -137,7 +172,8 @@ Precision kind_of_single(const Geometry& geometry, const Problem& problem) {
   // Rounding errors of 6e-8 pile up for as many updates as the slowest mode remembers.
   const auto plain_sums_serve = [&](const std::vector<double>& rates) {
     const auto [slowest, fastest] = std::minmax_element(rates.begin(), rates.end());
-    const double last = problem.schedule.recent(problem.steps());
+    const double last = problem.schedule.recent(problem.steps()) *
+                        Dynamics(geometry, problem).step_factor(problem.steps() - 1);
     return std::min(double(problem.steps()), 1 / (last * *slowest)) <= 20000 && last * *fastest >= 1e-4;
   };
   // Try the curvatures first: the modes are at least as fast, and cost an eigendecomposition.

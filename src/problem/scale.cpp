@@ -27,7 +27,8 @@ double size_from_noise(const Geometry& geometry, Metric metric, double H_entry, 
 }  // namespace
 
 double divergence_limit(const Geometry& geometry, const Problem& problem, double start_excess_risk) {
-  const double time = problem.schedule.total(0, problem.steps());
+  const double time =
+      problem.schedule.total(0, problem.steps()) / (1 - problem.method.linear_rule(0).momentum);
   const double last_step = problem.schedule.recent(problem.steps());
   const bool noisy = *std::max_element(geometry.noise.begin(), geometry.noise.end()) > 0;
   double largest = 0;

@@ -17,15 +17,17 @@ constexpr std::size_t kLargestControl = std::size_t(1) << 27;
 constexpr int kMostSamplesOfATier = 4;
 
 double cost_of_replicate(const Settings& settings, std::size_t d) {
-  return double(settings.updates_each()) * double(d + 8) * (settings.twins_in_use() + 1);
+  return double(settings.updates_each() * settings.method.batch) * double(d + 8) *
+         (settings.twins_in_use() + 1);
 }
 
 void aim_at(Problem& problem, const std::vector<u64>& checkpoints, const Geometry& geometry,
             const Path& path) {
+  const Dynamics dynamics(geometry, problem);
   std::vector<double> times;
   times.reserve(checkpoints.size());
-  for (const u64 t : checkpoints) times.push_back(problem.schedule.total(0, t));
-  problem.importance = importance_weights(geometry.modes(), problem, checkpoints);
+  for (const u64 t : checkpoints) times.push_back(dynamics.flow_time(t));
+  problem.importance = importance_weights(dynamics, checkpoints);
   problem.influence = path.influence(times);
 }
 
@@ -38,8 +40,8 @@ void aim_twins(Problem& problem, const std::vector<std::vector<u64>>& tiers, con
   for (std::size_t i = tiers.size() == 1 || problem.asks_risk() ? 1 : 0; i < tiers.size(); ++i) {
     const auto tier = std::make_shared<Problem>(twins_only);
     tier->checkpoints = tiers[i];
-    // With more twins than updates they crowd into a few slots, so they are spread over several samples.
-    if (tier->steps() < u64(problem.twins)) {
+    // With more twins than draws they crowd into a few slots, so they are spread over several samples.
+    if (tier->draws() < u64(problem.twins)) {
       tier->group = std::gcd(problem.twins, kMostSamplesOfATier);
       tier->twins /= tier->group;
       tier->chunk *= tier->group;
@@ -65,7 +67,8 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
                 store_text(model), settings.n, settings.seed, settings.twins_in_use(),
                 fmt::join(settings.checkpoints, ","), fmt::join(metrics, ",")) +
       (!settings.weighted && settings.twins_in_use() > 0 ? " plain" : "") + store_text(settings.method) +
-      (settings.start_at_optimum ? " start=optimum" : "") + setting_text("start", settings.start.values) +
+      (settings.start_at_optimum ? " start=optimum" : "") +
+      setting_text("start", settings.start.of_length(model.d)) +
       setting_text("precision", int(settings.precision), 0) +
       settings.schedule.kind->store_text(settings.schedule);
   return {text, chunk, cost_of_replicate(settings, model.d)};
@@ -100,7 +103,7 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
                     kLargestControl / problem->pool_rows(), problem->pool_rows()));
     }
     for (const u64 t : settings.checkpoints) {
-      const std::vector<double> control = start->path->control(problem->schedule.total(0, t));
+      const std::vector<double> control = start->path->control(Dynamics(*geometry, *problem).flow_time(t));
       problem->control.insert(problem->control.end(), control.begin(), control.end());
     }
   }

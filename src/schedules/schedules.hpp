@@ -12,8 +12,12 @@ struct ScheduleEntry;
 
 struct ScheduleSpec {
   const ScheduleEntry* kind = nullptr;
+  u64 steps = 0;
   double eta = 0, c = 0;
   double theta = 0.5;  ///< Of the norm M_theta in the paper's schedules.
+  std::vector<double> values;
+  std::string formula;
+  std::map<std::string, double> variables;  ///< Of the formula.
   std::string where;
 };
 
@@ -29,6 +33,7 @@ struct ScheduleEntry {
 std::span<const ScheduleEntry> schedule_table();
 
 /// Where the kind is swept, the keys of other kinds are excused. Otherwise they get a warning.
-ScheduleSpec read_schedule(const Field& table, bool kind_varies, std::vector<std::string>& warnings);
+ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies,
+                           std::vector<std::string>& warnings);
 
 }  // namespace twinsgd

@@ -1,10 +1,13 @@
-// With g_j = 1 - eta alpha s_j, each update takes
+// The paper's update runs forwards, with a closed form for constant steps. With g_j = 1 - eta alpha s_j it
+// takes
 //   a_j <- g_j a_j,   m_j <- g_j m_j + eta,   Q_jl <- g_j g_l Q_jl + eta^2,
-// and the iterate's covariance is N_jl (m_j m_l / n + (1 - 1/n) Q_jl), or N_jl Q_jl in a single pass.
+// and the iterate's covariance is N_jl (m_j m_l / n + (1 - 1/n) Q_jl / batch), or N_jl Q_jl / batch in a
+// single pass. Other methods take backward_pass.hpp.
 #include "theory/exact.hpp"
 
 #include "geometry/linear.hpp"
 #include "kernels/cpu/interruption.hpp"
+#include "theory/backward_pass.hpp"
 #include "theory/scope.hpp"
 
 namespace twinsgd {
@@ -42,7 +45,7 @@ class Recursion {
   void advance_to(u64 t) {
     const u64 flat = std::min(t, problem_.schedule.sizes().flat_until);
     // A closed form costs about as much as this many single updates.
-    if (flat > k_ + 64) leap(flat - k_);
+    if (flat > k_ + 64) take_constant_steps(flat - k_);
     for (; k_ < t; ++k_) {
       if (k_ % 1024 == 0 || Q_.rows() > 64) stop_if_asked();
       const double eta = problem_.schedule.at(k_);
@@ -56,18 +59,19 @@ class Recursion {
     }
   }
 
-  const Eigen::ArrayXd& decay() const { return a_; }
-  const Eigen::ArrayXd& drift() const { return m_; }
-
-  /// C_jj / N_jj
-  Eigen::ArrayXd spread() const { return share() * m_.square() + (1 - share()) * q_; }
-  /// C_jl / N_jl
-  Matrix dense_spread() const { return share() * m_.matrix() * m_.matrix().transpose() + (1 - share()) * Q_; }
+  ModeMoments moments(const Matrix& coupling) const {
+    const double fresh = (1 - share()) / problem_.method.batch;
+    ModeMoments moments{a_, m_, share() * m_.square() + fresh * q_};
+    if (coupling.size() > 0)
+      moments.coupled =
+          coupling.cwiseProduct(share() * m_.matrix() * m_.matrix().transpose() + fresh * Q_).sum();
+    return moments;
+  }
 
  private:
   double share() const { return problem_.method.order.is<SinglePass>() ? 0 : 1.0 / problem_.n; }
 
-  void leap(u64 count) {
+  void take_constant_steps(u64 count) {
     const double eta = problem_.schedule.at(0);
     const auto second_moment = [&](double& q, double x, double y) {
       const Geometric both = geometric(x + y - x * y, count);
@@ -104,32 +108,39 @@ std::vector<double> exact_values(const SweepPoint& point) {
   const Space& space = *problem.space;
   const Geometry& geometry = *point.geometry;
   std::vector<double> values(problem.cells(), kNoValue);
-  static const Scope scope = Scope::plain_sgd({Quadratic{}}, {WithReplacement{}, SinglePass{}});
-  if (!scope.unmet_by(problem).empty()) return values;
+  static const Scope scope = {
+      std::vector<ModelKind>{Quadratic{}},
+      std::vector<OrderKind>{WithReplacement{}, SinglePass{}, Reshuffle{}, ShuffleOnce{}},
+      std::vector<RuleKind>{Sgd{}, Momentum{}},
+      std::vector<AverageKind>{LastIterate{}, UniformAverage{}, ExponentialAverage{}}};
+  static const Scope of_recursion = {std::nullopt, std::vector<OrderKind>{WithReplacement{}, SinglePass{}},
+                                     std::vector<RuleKind>{Sgd{}}, std::vector<AverageKind>{LastIterate{}}};
+  const bool forwards = of_recursion.unmet_by(problem).empty();
+  if (!scope.unmet_by(problem).empty() || (!forwards && !backward_passes_fit(problem, false))) return values;
 
   // Only the Euclidean norm can see the off-diagonal entries, and only if the noise has some too.
   const bool coupled = problem.asks_dense_norm(kStabilityI) && !space.colour.empty();
   const double decaying = double(problem.steps() - problem.schedule.constant_until(0, problem.steps()));
+  const double forward_work = (decaying + 64.0 * double(problem.checkpoints.size())) * space.d * space.d;
   const bool dense =
-      coupled && (decaying + 64.0 * double(problem.checkpoints.size())) * space.d * space.d <= kMostDenseWork;
+      coupled && (forwards ? forward_work <= kMostDenseWork : backward_passes_fit(problem, true));
   const Matrix coupling = dense ? euclidean_coupling(space) : Matrix();
 
   const double n = problem.n;
   const auto noise = view_of(geometry.noise).array();
-  Recursion recursion(problem, dense);
+  Recursion recursion(problem, dense && forwards);
   std::size_t cell = 0;
   for (const u64 t : problem.checkpoints) {
-    recursion.advance_to(t);
-    const Eigen::ArrayXd spread = recursion.spread();
+    if (forwards) recursion.advance_to(t);
+    const ModeMoments moments = forwards ? recursion.moments(coupling) : backward_pass(problem, t, coupling);
+    const Eigen::ArrayXd& spread = moments.spread;
     double value[kMetrics];
     for (int norm = 0; norm < kNorms; ++norm)
       value[norm] = 2 / n * (view_of(geometry.modes().distance[norm]).array() * spread).sum();
-    if (coupled)
-      value[kStabilityI] = dense ? 2 / n * coupling.cwiseProduct(recursion.dense_spread()).sum() : kNoValue;
-    value[kExcessRisk] =
-        geometry.alpha / 2 *
-        ((recursion.decay() * view_of(problem.start).array()).square() + noise * spread).sum();
-    value[kGeneralizationGap] = (view_of(geometry.modes().loss).array() * recursion.drift()).sum() / n;
+    if (coupled) value[kStabilityI] = dense ? 2 / n * moments.coupled : kNoValue;
+    value[kExcessRisk] = geometry.alpha / 2 *
+                         ((moments.decay * view_of(problem.start).array()).square() + noise * spread).sum();
+    value[kGeneralizationGap] = (view_of(geometry.modes().loss).array() * moments.drift).sum() / n;
     value[kLossStability] = value[kGeneralizationGap];
     value[kEmpiricalExcessRisk] = value[kExcessRisk] - value[kGeneralizationGap] + geometry.facts.f_star / n;
     for (const Metric metric : problem.metrics) values[cell++] = value[metric];

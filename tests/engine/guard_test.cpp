@@ -82,7 +82,13 @@ TEST(DeviceGuard, PassesSoundKernelsAndTriesTheOnesThatWillRun) {
       {{"estimator", "plain"}, {"steps", "100"}},
       {{"sampling", "single-pass"}, {"twins", "3"}},
       {{"metrics", "stability_I"}, {"preconditioner", "{ decay = 1, rotate = 2 }"}},
-      {{"metrics", "excess_risk"}}};
+      {{"metrics", "excess_risk"}},
+      {{"optimizer", "adam"}, {"batch", "3"}, {"sampling", "reshuffle"}, {"twins", "2"}},
+      {{"optimizer.momentum", "0.999"},
+       {"average", "uniform"},
+       {"sampling", "shuffle-once"},
+       {"twins", "2"},
+       {"schedule", "{ kind = 'list', values = [0, 0.01] }"}}};
   for (const char* model : kGuardedModels) {
     for (const auto& change : changes) {
       Experiment experiment = guarded_experiment(model);

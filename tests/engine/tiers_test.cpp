@@ -22,7 +22,10 @@ Experiment tiered_experiment() {
     model = { d = 8, H.decay = 1 })");
 }
 
-Tiers tiers_of(const Experiment& experiment) { return Sweep(experiment).settings_at(0).tiers(); }
+Tiers tiers_of(const Experiment& experiment) {
+  Inputs inputs;
+  return Sweep(experiment).settings_at(0, inputs).tiers();
+}
 
 TEST(Tiers, HoldTheCheckpointsWithinAFactorOfThree) {
   EXPECT_EQ(tiers_of(tiered_experiment()), (Tiers{{2000, 4096}, {100, 200}, {1, 2}}));
@@ -41,7 +44,8 @@ TEST(Tiers, CoverEachCheckpointOnceForAtMostHalfAsManyUpdatesAgain) {
     const u64 steps = 1 + (random() >> (28 + random() % 34));
     Experiment experiment = tiered_experiment();
     experiment.set("steps", std::to_string(steps)).set("checkpoints", std::to_string(1 + random() % 60));
-    const Settings settings = Sweep(experiment).settings_at(0);
+    Inputs inputs;
+    const Settings settings = Sweep(experiment).settings_at(0, inputs);
     std::vector<u64> joined;
     for (const std::vector<u64>& tier : settings.tiers()) {
       ASSERT_FALSE(tier.empty());
@@ -68,7 +72,7 @@ TEST(Tiers, LowerTheWorstVarianceByMoreThanTheyCost) {
   const SweepPoint point = point_of(tiered_experiment().set("checkpoints", "20"));
   const auto whole = std::make_shared<Problem>(*point.problem);
   whole->tiers.clear();
-  whole->importance = importance_weights(point.geometry->modes(), *whole, whole->checkpoints);
+  whole->importance = importance_weights(Dynamics(*point.geometry, *whole), whole->checkpoints);
   const auto work_for_unit_error = [](const std::shared_ptr<const Problem>& problem) {
     double worst = 0;
     for (const Moments& cell : simulate(problem, 4096, device()))

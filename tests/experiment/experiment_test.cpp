@@ -13,7 +13,7 @@ constexpr const char* kValid = "n = 100\nsteps = 1000\n[schedule]\neta = 0.1\n[m
 
 std::string key_text(const Experiment& experiment) {
   Inputs inputs;
-  return key_of(Sweep(experiment).settings_at(0), inputs).text;
+  return key_of(Sweep(experiment).settings_at(0, inputs), inputs).text;
 }
 
 template <class Action>
@@ -37,7 +37,7 @@ TEST(Faults, NameTheKeyAndTheCause) {
       {"model.Sigma", "[1, -1]", "model.Sigma is not positive semidefinite"},
       {"model.mean", "[1]", "model.mean gives d = 1"},
       {"model.alpha", "nan", "model.alpha must be a finite number"},
-      {"model.d", "4097", "model.d must be a whole number from 1 to 4096"},
+      {"model.d", "100001", "model.d must be a whole number from 1 to 100000"},
       {"model.lambda", "0.1", "model.lambda belongs to the logistic model"},
       {"model.Sigam", "H", "did you mean model.Sigma?"},
       {"model.seed", "1", "seed belongs above the first [table]"},
@@ -110,11 +110,12 @@ TEST(Sweeps, RunInTheOrderWrittenWithTheLastKeyFastest) {
     schedule.eta = { from = 0.001, to = 0.1, count = 3, scale = "log" }
     preconditioner = ["jacobi", { power = 0.5 }])");
   const Sweep sweep(experiment);
+  Inputs inputs;
   EXPECT_THAT(sweep.keys(), ElementsAre("seed", "schedule.eta", "preconditioner"));
   ASSERT_EQ(sweep.size(), 12);
   EXPECT_THAT(sweep.values_at(3), ElementsAre("1", "0.01", "{ power = 0.5 }"));
   EXPECT_THAT(sweep.values_at(10), ElementsAre("2", "0.1", "jacobi"));
-  EXPECT_EQ(sweep.settings_at(3).schedule.eta, 0.01);
+  EXPECT_EQ(sweep.settings_at(3, inputs).schedule.eta, 0.01);
   EXPECT_EQ(Sweep(Experiment(experiment).set("seed", "9")).size(), 6) << "--set overrides a swept key";
 }
 

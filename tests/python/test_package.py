@@ -136,3 +136,15 @@ def test_the_tutorial_runs(root, tmp_path):
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
+
+
+def test_optimiser_keys_formulas_and_an_array_of_steps_work_from_python():
+    steps = np.linspace(0.05, 0.01, 200)
+    settings = {"n": 64, "steps": 200, "batch": "n/16", "d": 3, "sampling": "reshuffle", "checkpoints": 3}
+    listed = {"schedule": {"kind": "list", "values": steps}, "average": {"decay": 0.5}}
+    result = twinsgd.run(**settings, **listed, momentum=0.9, replicates=2000, **QUIET)
+    exact = twinsgd.exact(**settings, **listed, optimizer={"kind": "sgd", "momentum": 0.9})
+    assert list(result.results["exact"]) == list(exact["exact"])
+    assert (abs(result.results["mean"] - exact["exact"]) < 4.5 * result.results["stderr"]).all()
+    with pytest.raises(ValueError, match="optimizer.beta1"):
+        twinsgd.exact(**settings, **listed, beta1=0.5)

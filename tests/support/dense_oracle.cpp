@@ -96,17 +96,23 @@ class Oracle {
                               : Vector(m_.mean + quadratic_point(*point_.geometry, variates));
   }
 
-  bool single_pass() const { return problem_.method.order.is<SinglePass>(); }
-
   double eta_at(u64 k) const {
     const Schedule& schedule = problem_.schedule;
     return schedule.list().empty() ? std::min(schedule.sizes().first, schedule.sizes().c / double(k + 1))
                                    : schedule.list()[k];
   }
 
-  u32 slot_at(u64 k) const {
-    return single_pass() ? k : uniform_below(problem_.seed, Purpose::kIndex, replicate_, k, problem_.n);
+  /// A reshuffle's permutations are the product's own, and are tested apart.
+  u32 slot_at(u64 draw) const {
+    const OrderKind order = problem_.method.order;
+    if (order.is<WithReplacement>())
+      return uniform_below(problem_.seed, Purpose::kIndex, replicate_, draw, problem_.n);
+    if (!order.is<Reshuffle>()) return draw % epoch();
+    const SampleShape shape = SampleShape::of(problem_.n, problem_.method.batch);
+    return Reshuffle::slot({{key_of(problem_.seed, Purpose::kIndex), replicate_}, shape}, draw);
   }
+
+  u64 epoch() const { return problem_.n / problem_.method.batch * problem_.method.batch; }
 
   Vector feature(const Vector& x) const { return x.array() + m_.warp * x.array().tanh(); }
 
@@ -121,29 +127,69 @@ class Oracle {
     return (1 + m_.warp / x.array().cosh().square()) * (m_.alpha * (m_.H * (feature(x) - z))).array();
   }
 
+  /// PyTorch's formulas.
+  Vector direction(const Vector& g, Vector& m, Vector& v, u64 k) const {
+    const RuleKind rule = problem_.method.rule;
+    const auto [first, second, epsilon, unused] = problem_.method.rule_parameters.at;
+    if (rule.is<Sgd>()) return g;
+    if (rule.is<Momentum>()) {
+      m = first * m + g;
+      return second != 0 ? Vector(g + first * m) : m;
+    }
+    v = rule.is<AdaGrad>() ? Vector(v + g.cwiseAbs2()) : Vector(second * v + (1 - second) * g.cwiseAbs2());
+    if (!rule.is<Adam>()) return g.array() / (v.array().sqrt() + epsilon);
+    m = first * m + (1 - first) * g;
+    return m.array() / (1 - std::pow(first, k + 1)) /
+           ((v.array() / (1 - std::pow(second, k + 1))).sqrt() + epsilon);
+  }
+
   std::vector<Vector> trajectory(const std::vector<Vector>& sample) const {
+    const Method& method = problem_.method;
     std::vector<Vector> at_checkpoints;
     Vector x = m_.start;
+    Vector smoothed = x;
+    Vector sum = Vector::Zero(x.size());
+    Vector m = sum;
+    Vector v = sum;
     for (u64 k = 0; k < problem_.steps(); ++k) {
-      x -= eta_at(k) * (m_.P * gradient(x, sample[slot_at(k)]));
-      if (k + 1 == problem_.checkpoints[at_checkpoints.size()]) at_checkpoints.push_back(x);
+      Vector g = Vector::Zero(x.size());
+      for (u64 i = 0; i < method.batch; ++i)
+        g += gradient(x, sample[slot_at(k * method.batch + i)]) / method.batch;
+      x -= eta_at(k) * (m_.P * direction(g, m, v, k));
+      sum += x;
+      smoothed = method.average_parameters.at[0] * smoothed + (1 - method.average_parameters.at[0]) * x;
+      if (k + 1 != problem_.checkpoints[at_checkpoints.size()]) continue;
+      at_checkpoints.push_back(method.average.is<UniformAverage>() ? Vector(sum / (k + 1)) : smoothed);
     }
     return at_checkpoints;
   }
 
+  /// The probability that a later draw takes the slot, given the first `made`.
+  double chance_of(u64 draw, u32 slot, u64 made) const {
+    const OrderKind order = problem_.method.order;
+    if (order.is<SinglePass>() || order.is<ShuffleOnce>()) return slot_at(draw) == slot ? 1 : 0;
+    if (order.is<WithReplacement>() || draw / epoch() > made / epoch()) return 1.0 / problem_.n;
+    for (u64 earlier = made - made % epoch(); earlier < made; ++earlier) {
+      if (slot_at(earlier) == slot) return 0;
+    }
+    return 1.0 / double(problem_.n - made % epoch());
+  }
+
+  /// 1 / n over the probability of aiming at this slot.
   double weight_of(u32 slot, u64 t) const {
     if (problem_.importance.empty()) return 1;
+    const u64 made = t * problem_.method.batch;
     double hits = 0;
-    double before = 0;
+    double to_come = 0;
     double total = 0;
-    for (u64 k = 0, piece = 0; k < problem_.steps(); ++k) {
-      if (k == problem_.importance[piece + 1].start) ++piece;
+    for (u64 draw = 0, piece = 0; draw < problem_.draws(); ++draw) {
+      if (draw == problem_.importance[piece + 1].start) ++piece;
       const auto q = double(problem_.importance[piece].weight);
       total += q;
-      before += k < t ? q : 0;
-      hits += k < t && slot_at(k) == slot ? q : 0;
+      hits += draw < made && slot_at(draw) == slot ? q : 0;
+      to_come += draw < made ? 0 : q * chance_of(draw, slot, made);
     }
-    return hits == 0 ? 0 : total / (problem_.n * hits + (single_pass() ? 0 : total - before));
+    return hits == 0 ? 0 : total / (problem_.n * (hits + to_come));
   }
 
   double sample_risk(const Vector& x) const {

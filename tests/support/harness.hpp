@@ -14,7 +14,7 @@ namespace twinsgd::test {
 
 inline SweepPoint point_of(const Experiment& experiment) {
   Inputs inputs;
-  return make_point(Sweep(experiment).settings_at(0), inputs);
+  return make_point(Sweep(experiment).settings_at(0, inputs), inputs);
 }
 
 inline SweepPoint point_of(const std::string& toml) { return point_of(Experiment::from_text(toml)); }

@@ -11,6 +11,9 @@ namespace {
 constexpr const char* kExactJson =
 #include "exact.inc"
     ;
+constexpr const char* kOptimizersJson =
+#include "optimizers.inc"
+    ;
 constexpr const char* kPinnedJson =
 #include "pinned.inc"
     ;
@@ -20,8 +23,12 @@ ReferenceCase common_part(const std::string& name, const nlohmann::json& json) {
   Experiment& experiment = result.experiment;
   for (const char* key : {"n", "start", "sampling", "preconditioner"})
     experiment.set(key, json.at(key).dump());
-  for (const auto& [key, value] : json.at("schedule").items())
-    experiment.set("schedule." + key, value.dump());
+  for (const std::string key : {"schedule", "optimizer", "average", "batch"}) {
+    const nlohmann::json given = json.value(key, nlohmann::json::object());
+    if (!given.is_object()) experiment.set(key, given.dump());
+    for (auto item = given.begin(); given.is_object() && item != given.end(); ++item)
+      experiment.set((key + '.').append(item.key()), item->dump());
+  }
   std::vector<u64> times;
   for (const auto& [t, values] : json.at("at").items()) {
     auto& exact = result.at[times.emplace_back(std::stoull(t))] = values.get<std::map<std::string, double>>();
@@ -33,10 +40,8 @@ ReferenceCase common_part(const std::string& name, const nlohmann::json& json) {
   return result;
 }
 
-}  // namespace
-
-std::vector<ReferenceCase> reference_cases() {
-  const auto json = nlohmann::json::parse(kExactJson);
+std::vector<ReferenceCase> cases_in(const char* text) {
+  const auto json = nlohmann::json::parse(text);
   std::vector<ReferenceCase> cases;
   for (const auto& entry : json.at("quadratic")) {
     Experiment& experiment = cases.emplace_back(common_part(entry.at("name"), entry)).experiment;
@@ -48,12 +53,18 @@ std::vector<ReferenceCase> reference_cases() {
     for (const auto& row : entry.at("rows")) rows.values.insert(rows.values.end(), row.begin(), row.end());
     std::vector<std::string> labels;
     for (const auto& label : entry.at("labels")) labels.push_back(label.dump());
-    Experiment& experiment = cases.emplace_back(common_part("logistic", entry)).experiment;
+    Experiment& experiment =
+        cases.emplace_back(common_part(entry.value("name", "logistic"), entry)).experiment;
     experiment.attach("pool", rows, labels).set("model", "{ kind = 'logistic', data = { array = 'pool' } }");
     experiment.set("model.lambda", entry.at("lambda").dump());
   }
   return cases;
 }
+
+}  // namespace
+
+std::vector<ReferenceCase> reference_cases() { return cases_in(kExactJson); }
+std::vector<ReferenceCase> optimizer_cases() { return cases_in(kOptimizersJson); }
 
 std::vector<PinnedCase> pinned_cases() {
   const auto json = nlohmann::json::parse(kPinnedJson);

@@ -14,6 +14,8 @@ struct ReferenceCase {
 };
 
 std::vector<ReferenceCase> reference_cases();
+/// With batches, momentum, shuffling, averaging and adaptive rules.
+std::vector<ReferenceCase> optimizer_cases();
 
 struct PinnedCase {
   std::string name, experiment, key;

@@ -7,7 +7,7 @@ namespace twinsgd {
 
 struct SinglePass {
   static constexpr const char* kName = "single-pass";
-  static constexpr bool kRevisits = false;
+  static constexpr bool kRevisits = false, kEpochs = true;
 
   static TWINSGD_HD u32 slot(const IndexStream&, u64 at) { return u32(at); }
 
@@ -16,7 +16,7 @@ struct SinglePass {
     for (int i = 0; i < Count; ++i) out[i] = u32(first + i);
   }
 
-  static TWINSGD_HD double mass_to_come(const IndexStream&, const Twin&, const DrawsToCome&) { return 0; }
+  static TWINSGD_HD double mass_to_come(const SampleShape&, const Twin&, const DrawsToCome&) { return 0; }
 };
 
 }  // namespace twinsgd

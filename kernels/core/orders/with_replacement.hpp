@@ -7,10 +7,10 @@ namespace twinsgd {
 
 struct WithReplacement {
   static constexpr const char* kName = "with-replacement";
-  static constexpr bool kRevisits = true;
+  static constexpr bool kRevisits = true, kEpochs = false;
 
   static TWINSGD_HD u32 slot(const IndexStream& stream, u64 at) {
-    return draw(stream.random, at, stream.slots);
+    return draw(stream.random, at, stream.shape.slots);
   }
 
   template <int Count>
@@ -20,11 +20,11 @@ struct WithReplacement {
       const Words words = stream.random((first + i) / 4, 0);
       TWINSGD_UNROLL
       for (int j = 0; j < 4; ++j)
-        out[i + j] = finish_draw(stream.random, first + i + j, words.word[j], stream.slots);
+        out[i + j] = finish_draw(stream.random, first + i + j, words.word[j], stream.shape.slots);
     }
   }
 
-  static TWINSGD_HD double mass_to_come(const IndexStream&, const Twin&, const DrawsToCome& later) {
+  static TWINSGD_HD double mass_to_come(const SampleShape&, const Twin&, const DrawsToCome& later) {
     return double(later.total);
   }
 };

@@ -2,6 +2,7 @@
 //
 //   kName                the value of optimizer.kind, and its text in the store's keys
 //   kKeys, kDefaults     its keys in the experiment file, and its parameters where those are absent
+//   linear(parameters, k)  optional: the LinearRule that it resembles at update k, if not plain SGD
 //   Step<V>              its arithmetic on one coordinate, made anew for each update from (parameters, k):
 //     direction(state, gradient)                D for the base, whose `state` it updates
 //     direction_change(state, gradient_change)  a twin's D less the base's. It follows direction() on the
@@ -12,11 +13,13 @@
 #pragma once
 
 #include "kernels/core/one_of.hpp"
+#include "kernels/core/rules/adaptive.hpp"
+#include "kernels/core/rules/momentum.hpp"
 #include "kernels/core/rules/sgd.hpp"
 
 namespace twinsgd {
 
-using RuleKind = OneOf<Sgd>;
+using RuleKind = OneOf<Sgd, Momentum, Adam, RmsProp, AdaGrad>;
 
 inline constexpr int kMostSlots = 3;
 

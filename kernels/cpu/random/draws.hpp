@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/core/expect.hpp"
-#include "kernels/core/orders/orders.hpp"
 #include "kernels/cpu/random/philox.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -42,27 +41,6 @@ HWY_NOINLINE inline void fill_draws(const Philox& philox, const Stream& stream, 
       for (size_t i = done; i < done + kWordGroup; ++i) out[i] = draw(stream, first + i, range);
     }
   }
-}
-
-template <class Order>
-HWY_NOINLINE HWY_FLATTEN void fill_slots(Order, const Philox&, const IndexStream& stream, u64 first,
-                                         size_t count, u32* out) {
-  for (size_t done = 0; done < count; done += 32) {
-    u32 slots[32];
-    Order::slots(stream, first + done, slots);
-    std::copy_n(slots, 32, out + done);
-  }
-}
-
-inline void fill_slots(WithReplacement, const Philox& philox, const IndexStream& stream, u64 first,
-                       size_t count, u32* out) {
-  fill_draws(philox, stream.random, first, count, stream.slots, out);
-}
-
-/// The slots of an order's draws from `first`, a multiple of 4. `count` may be rounded up as by fill_draws().
-inline void fill_slots(OrderKind kind, const Philox& philox, const IndexStream& stream, u64 first,
-                       size_t count, u32* out) {
-  kind.visit([&](auto order) { fill_slots(order, philox, stream, first, count, out); });
 }
 
 /// draw() at each of `count` positions, which need not be near one another. Both arrays must have room

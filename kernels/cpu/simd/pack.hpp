@@ -213,23 +213,43 @@ inline Pack<T> totals(const Pack<T>* packs) {
   }
 }
 
-/// Lane j of packs[i] changes places with lane i of packs[j].
+/// The numbers in 128 bits. Shuffles within such blocks are the fast ones.
 template <class T>
-HWY_INLINE void transpose(Pack<T> (&packs)[Pack<T>::kLanes]) {
-  constexpr int kLanes = Pack<T>::kLanes;
+inline constexpr int kBlockLanes = 16 / sizeof(T);
+
+/// Block b is from rows[b * kBlockLanes], at `column`.
+template <class Tag, class T>
+HWY_INLINE hn::Vec<Tag> load_blocks(Tag tag, const T* const* rows, size_t column) {
+  if constexpr (hn::MaxLanes(Tag()) == kBlockLanes<T>) {
+    return hn::LoadU(tag, rows[0] + column);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_blocks(half, rows + hn::MaxLanes(half), column),
+                       load_blocks(half, rows, column));
+  }
+}
+
+/// Stores kBlockLanes vectors. Lane r of vector i is rows[r][column + i].
+template <class T>
+HWY_INLINE void store_columns(const T* const* rows, size_t column, T* out) {
+  constexpr int kCount = kBlockLanes<T>;
   const typename Pack<T>::Tag tag;
-  // Each round rotates the bits of an entry's position by one.
+  Pack<T> packs[kCount];
   TWINSGD_UNROLL
-  for (int round = 1; round < kLanes; round *= 2) {
-    typename Pack<T>::Raw next[kLanes];
+  for (int i = 0; i < kCount; ++i) packs[i] = load_blocks(tag, rows + i, column);
+  TWINSGD_UNROLL
+  for (int round = 1; round < kCount; round *= 2) {
+    Pack<T> next[kCount];
     TWINSGD_UNROLL
-    for (int i = 0; i < kLanes / 2; ++i) {
-      next[i] = hn::ConcatEven(tag, packs[2 * i + 1].raw, packs[2 * i].raw);
-      next[i + kLanes / 2] = hn::ConcatOdd(tag, packs[2 * i + 1].raw, packs[2 * i].raw);
+    for (int i = 0; i < kCount / 2; ++i) {
+      next[2 * i] = hn::InterleaveLower(tag, packs[i].raw, packs[i + kCount / 2].raw);
+      next[2 * i + 1] = hn::InterleaveUpper(tag, packs[i].raw, packs[i + kCount / 2].raw);
     }
     TWINSGD_UNROLL
-    for (int i = 0; i < kLanes; ++i) packs[i] = next[i];
+    for (int i = 0; i < kCount; ++i) packs[i] = next[i].raw;
   }
+  TWINSGD_UNROLL
+  for (int i = 0; i < kCount; ++i) packs[i].store(out + i * Pack<T>::kLanes);
 }
 
 /// A vector of the usual width with the same total.

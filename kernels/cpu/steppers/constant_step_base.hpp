@@ -37,9 +37,9 @@ class ConstantStepBase {
     const double eta = ensemble.problem.schedule.at(0);
     for (int j = 0; j < space.d; ++j) {
       gain_[j] = Real(space.colour.empty() ? eta * space.spread[j] : eta);
-      double lost = 0;
+      double forgotten = 0;
       for (int m = 1; m <= kLongestRun; ++m)
-        one_minus_decay_[m * columns_ + j] = Real(lost += eta * space.curvature[j] * (1 - lost));
+        one_minus_decay_[m * columns_ + j] = Real(forgotten += eta * space.curvature[j] * (1 - forgotten));
     }
   }
 

@@ -46,8 +46,9 @@ class GeneralStepper : public Stepper {
     const Problem& problem = ensemble.problem;
     for (int part = 0; part < kParts; ++part) {
       offsets_[part] = u32(pitch_);
-      // One spare vector keeps the parts from competing for the same places in the cache.
-      if (has_part(problem, part, false) || has_part(problem, part, true)) pitch_ += vectors_ + 1;
+      // A few spare vectors keep long parts from competing for the same places in the cache.
+      if (has_part(problem, part, false) || has_part(problem, part, true))
+        pitch_ += vectors_ + (vectors_ > 64 ? 9 : 0);
     }
     state_.resize((1 + ensemble.twin_count) * pitch_ * kLanes);
     for (int i = 0; i < kRuleMaps; ++i) {
@@ -164,14 +165,7 @@ class GeneralStepper : public Stepper {
     const Real* rows[kLanes];
     for (int r = 0; r < kLanes; ++r) rows[r] = point_of(r, step);
     Real* const out = point_.data();
-    for (int j = 0, d = vectors_; j < d; j += kLanes) {
-      V square[kLanes];
-      TWINSGD_UNROLL
-      for (int r = 0; r < kLanes; ++r) square[r] = V::load(rows[r] + j);
-      transpose(square);
-      TWINSGD_UNROLL
-      for (int i = 0; i < kLanes; ++i) square[i].store(out + (j + i) * kLanes);
-    }
+    for (int j = 0, d = vectors_; j < d; j += kBlockLanes<Real>) store_columns(rows, j, out + j * kLanes);
     return out;
   }
 
@@ -194,7 +188,9 @@ EnsembleShape general_shape(const Problem& problem, size_t stride, u64) {
   constexpr int kLanes = Pack<Real>::kLanes;
   if (problem.pool_rows() > 0) return {kLanes, {}};
   // Independent coordinates can share a vector, which saves transposing the points, if they fill a few.
-  const int size = problem.space->has_dense_rule_map() || problem.space->d < 2 * kLanes ? kLanes : 1;
+  // An adaptive rule needs many more to spread the cost of each update's constants.
+  const int enough = (problem.method.linear_rule(0).adaptive ? 32 : 2) * kLanes;
+  const int size = problem.space->has_dense_rule_map() || problem.space->d < enough ? kLanes : 1;
   return {size, layout_of<Real>(problem, stride, size, 0)};
 }
 

@@ -24,7 +24,8 @@ class LinearSgd : public Stepper {
  public:
   explicit LinearSgd(Ensemble<Real>& ensemble) : ensemble_(ensemble) {
     if (ensemble.twin_count > 0)
-      one_minus_decay_.resize((std::min<u64>(kBlock, ensemble.problem.steps()) + 1) * ensemble.stride);
+      one_minus_decay_.resize((std::min(block_length(ensemble.problem), ensemble.problem.steps()) + 1) *
+                              ensemble.stride);
     if (ensemble.layout.in_strips()) constant_base_.emplace(ensemble);
   }
 
@@ -98,8 +99,8 @@ class LinearSgd : public Stepper {
     for (int m = 1; m <= steps; ++m) {
       const V eta(etas_[steps - m]);
       for (size_t j = 0; j < stride; j += kLanes) {
-        const V lost = V::load(&one_minus_decay_[(m - 1) * stride + j]);
-        mul_add(eta * V::load(&ensemble_.tables.curvature[j]), V(Real(1)) - lost, lost)
+        const V forgotten = V::load(&one_minus_decay_[(m - 1) * stride + j]);
+        mul_add(eta * V::load(&ensemble_.tables.curvature[j]), V(Real(1)) - forgotten, forgotten)
             .store(&one_minus_decay_[m * stride + j]);
       }
     }
@@ -121,13 +122,13 @@ class LinearSgd : public Stepper {
       const Twin& twin = ensemble_.twin(hit.replicate, hit.twin);
       const Real* z = ensemble_.twin_samples[hit.replicate] + twin.original * stride;
       const Real* other = ensemble_.twin_samples[hit.replicate] + twin.replacement * stride;
-      const Real* lost = &one_minus_decay_[(ensemble_.steps - 1 - hit.step) * stride];
+      const Real* forgotten = &one_minus_decay_[(ensemble_.steps - 1 - hit.step) * stride];
       const size_t at = ensemble_.delta_at(hit.replicate, hit.twin);
       const V eta(etas_[hit.step]);
       for (size_t j = 0; j < stride; j += kLanes) {
         const V jump = eta * (V::load(other + j) - V::load(z + j));
         State<V> delta = deltas.load(at + j);
-        Sum::accept(delta, Sum::origin(delta) + neg_mul_add(V::load(lost + j), jump, jump));
+        Sum::accept(delta, Sum::origin(delta) + neg_mul_add(V::load(forgotten + j), jump, jump));
         deltas.store(at + j, delta);
       }
     }

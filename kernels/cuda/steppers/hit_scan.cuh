@@ -64,7 +64,7 @@ struct ScanForHits : Task {
   }
   double cost(const DeviceJob<Real>& job, const Segment& segment) const {
     // A warp takes the path of a hit if any of its threads does.
-    const double hits = std::min(1.0, double(kWarp) / job.view.sampler.slots.size);
+    const double hits = std::min(1.0, double(kWarp) / job.view.sampler.shape.slots.size);
     return 400 + segment.length() * (4 + 40.0 / std::min<u32>(threads_per_replicate(job), kWarp) + 40 * hits);
   }
 
@@ -78,7 +78,10 @@ struct ScanForHits : Task {
     Twin& twin = job.twins[spare ? 0 : job.twin_at(r, t)];
     const Hits hits = scan(job, segment, job.first + r, min_of<u32>(each, kWarp), twin.slot, coordinate);
     if (spare) return;
-    if (coordinate == 0) twin.mass += hits.mass;
+    if (coordinate == 0 && hits.mass > 0) {
+      twin.mass += hits.mass;
+      twin.last_hit = segment.begin + hits.last;
+    }
     TWINSGD_UNROLL
     for (int q = 0; q < Width / 4; ++q) move(job, r, t, coordinate + 4 * q, hits.gains[q]);
   }
@@ -87,6 +90,7 @@ struct ScanForHits : Task {
   struct Hits {
     Quad<Real> gains[Width / 4];
     u64 mass;
+    u32 last;
   };
 
   static __device__ __forceinline__ Hits scan(const DeviceJob<Real>& job, const Segment& segment,
@@ -111,14 +115,15 @@ struct ScanForHits : Task {
         TWINSGD_UNROLL
         for (int i = 0; i < 4; ++i) {
           const u32 k = u32(first + 4 * int(q) + i);
-          if (slots.at[i] == slot && k < u32(length)) add_hit(hits, gains + k * stride, masses[k]);
+          if (slots.at[i] == slot && k < u32(length)) add_hit(hits, k, gains + k * stride, masses[k]);
         }
       }
     }
     return hits;
   }
 
-  static __device__ __forceinline__ void add_hit(Hits& hits, const Real* gains, u64 mass) {
+  static __device__ __forceinline__ void add_hit(Hits& hits, u32 k, const Real* gains, u64 mass) {
+    hits.last = k;
     hits.mass += mass;
     TWINSGD_UNROLL
     for (int q = 0; q < Width / 4; ++q) {

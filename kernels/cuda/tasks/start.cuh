@@ -50,7 +50,7 @@ struct SampleTask : Task {
 
   template <class Real>
   TWINSGD_HD u32 slots(const DeviceJob<Real>& job) const {
-    const u32 n = job.view.sampler.slots.size;
+    const u32 n = job.view.sampler.shape.slots.size;
     return n > first_slot ? min_of(n - first_slot, kSlots) : 0;
   }
 };
@@ -120,7 +120,7 @@ struct DrawTwinSamples : Task {
     } else if (job.variate_sums != nullptr) {
       const double* sums = job.variate_sums + r * job.stride + 4 * quad;
       TWINSGD_UNROLL
-      for (int i = 0; i < 4; ++i) z.at[i] = Real(sums[i] / sampler.slots.size);
+      for (int i = 0; i < 4; ++i) z.at[i] = Real(sums[i] / sampler.shape.slots.size);
     }
     const size_t at = job.twin_samples_at(r) + size_t(point) * job.stride + 4 * quad;
     if (job.white_twin_samples != nullptr) return z.store(job.white_twin_samples + at);

@@ -1,0 +1,110 @@
+// Adam, RMSProp and AdaGrad, as PyTorch has them. The direction is m / (sqrt(v) + epsilon), where m follows
+// the gradient and v its square.
+#pragma once
+
+#include <array>
+
+#include "kernels/core/math.hpp"
+#include "kernels/core/parameters.hpp"
+#include "kernels/core/rules/linear_rule.hpp"
+
+namespace twinsgd {
+
+struct Adaptive {
+  /// A beta2 of 1 stands for AdaGrad's plain sum. kCorrects is 1 for Adam's correction of the bias.
+  enum Index { kBeta1, kBeta2, kEpsilon, kCorrects };
+
+  static LinearRule linear(const Parameters& given, u64 k) {
+    const auto [beta1, beta2, epsilon, corrects] = given.at;
+    const auto count = double(k + 1);
+    const double squares = corrects != 0 ? 1 : beta2 == 1 ? count : 1 - std::pow(beta2, count);
+    return {beta1,
+            false,
+            (1 - beta1) / (1 - corrects * std::pow(beta1, count)),
+            true,
+            std::sqrt(squares),
+            epsilon,
+            1 / (1 - beta2)};
+  }
+
+  template <class V>
+  class Step {
+   public:
+    // A base holds m and v. A twin holds their changes, and also its own v, since v plus its change can
+    // cancel to nothing but rounding where only the base has seen a rare feature.
+    static constexpr int kSlots = 2, kTwinSlots = 3;
+    static constexpr bool kRotationInvariant = false;
+
+    TWINSGD_HD Step(const Parameters& given, u64 k)
+        : forget_m_(constant<V>(1 - given.at[kBeta1])),
+          forget_v_(constant<V>(1 - given.at[kBeta2])),
+          add_v_(constant<V>(given.at[kBeta2] == 1 ? 1 : 1 - given.at[kBeta2])),
+          epsilon_(max_of(constant<V>(given.at[kEpsilon]), tiny())),
+          scale_m_(given.at[kCorrects] != 0 ? correction(forget_m_, k) : constant<V>(1)),
+          scale_v_(given.at[kCorrects] != 0 ? correction(forget_v_, k) : constant<V>(1)) {}
+
+    TWINSGD_HD V direction(V* state, const V& gradient) {
+      gradient_ = gradient;
+      m_ = scale_m_ * follow(state[0], forget_m_, forget_m_, gradient);
+      root_ = root(scale_v_ * follow(state[1], forget_v_, add_v_, gradient * gradient));
+      return direction_ = divide(m_, root_ + epsilon_);
+    }
+
+    /// With s and s' the two roots, s' - s is the change of v over s + s', and the direction D changes by
+    /// (the change of m - D (s' - s)) / (s' + epsilon). That cancels if s' is far below s, where the two
+    /// directions can simply be subtracted.
+    TWINSGD_HD V direction_change(V* state, const V& change) const {
+      const V own = gradient_ + change;
+      const V m_change = scale_m_ * follow(state[0], forget_m_, forget_m_, change);
+      const V v_change = scale_v_ * follow(state[1], forget_v_, add_v_, change * (gradient_ + own));
+      const V own_root = root(scale_v_ * follow(state[2], forget_v_, add_v_, own * own));
+      const V root_change = divide(v_change, root_ + own_root + tiny());
+      const auto far_below = own_root + own_root < root_;
+      const V ratio = divide(pick(far_below, m_ + m_change, neg_mul_add(direction_, root_change, m_change)),
+                             own_root + epsilon_);
+      return pick(far_below, ratio - direction_, ratio);
+    }
+
+   private:
+    static TWINSGD_HD V tiny() { return constant<V>(kSingle<V> ? 1e-30 : 1e-300); }
+
+    static TWINSGD_HD V follow(V& state, const V& forget, const V& add, const V& value) {
+      return state = mul_add(add, value, neg_mul_add(forget, state, state));
+    }
+
+    /// 1 / (1 - beta^(k + 1))
+    static TWINSGD_HD V correction(const V& forget, u64 k) {
+      const V exponent = V(Scalar<V>(k + 1)) * log_one_plus(constant<V>(0) - forget).value();
+      return divide(constant<V>(-1),
+                    exponential(max_of(exponent, constant<V>(-2 * kMarginLimit<V>))).minus_one());
+    }
+
+    V forget_m_, forget_v_, add_v_, epsilon_, scale_m_, scale_v_;
+    V gradient_ = constant<V>(0), m_ = constant<V>(0), root_ = constant<V>(0), direction_ = constant<V>(0);
+  };
+
+ protected:
+  static constexpr ParameterKey kBeta1Key = {"beta1", kBeta1, ParameterKey::kFromZeroBelowOne};
+  static constexpr ParameterKey kBeta2Key = {"beta2", kBeta2, ParameterKey::kFromZeroBelowOne};
+  static constexpr ParameterKey kEpsilonKey = {"epsilon", kEpsilon, ParameterKey::kPositive};
+};
+
+struct Adam : Adaptive {
+  static constexpr const char* kName = "adam";
+  static constexpr Parameters kDefaults = {{0.9, 0.999, 1e-8, 1}};
+  static constexpr std::array<ParameterKey, 3> kKeys = {kBeta1Key, kBeta2Key, kEpsilonKey};
+};
+
+struct RmsProp : Adaptive {
+  static constexpr const char* kName = "rmsprop";
+  static constexpr Parameters kDefaults = {{0, 0.99, 1e-8, 0}};
+  static constexpr std::array<ParameterKey, 2> kKeys = {kBeta2Key, kEpsilonKey};
+};
+
+struct AdaGrad : Adaptive {
+  static constexpr const char* kName = "adagrad";
+  static constexpr Parameters kDefaults = {{0, 1, 1e-10, 0}};
+  static constexpr std::array<ParameterKey, 1> kKeys = {kEpsilonKey};
+};
+
+}  // namespace twinsgd

@@ -1,0 +1,98 @@
+#include "experiment/point_context.hpp"
+
+#include "experiment/method_settings.hpp"
+#include "problem/inputs.hpp"
+#include "support/format.hpp"
+
+namespace twinsgd {
+namespace {
+
+const Names& names_for(const Field& field) {
+  static const Names of_keys = {"n", "steps", "batch", "d", "lambda", "momentum", "eta"};
+  static const Names with_geometry = [] {
+    Names all = of_keys;
+    all.insert(all.end(),
+               {"alpha", "beta", "lmin", "lmax", "kappa", "tau", "tr_PSigma", "tr_PHPSigma", "initial_risk"});
+    return all;
+  }();
+  return field.key().starts_with("schedule.") ? with_geometry : of_keys;
+}
+
+}  // namespace
+
+std::unique_ptr<Formula> PointContext::bound_formula(const Field& field, const Names& left_free) {
+  if (const auto first = std::find(open_keys_.begin(), open_keys_.end(), field.key());
+      first != open_keys_.end()) {
+    field.fail(formatted("depends on itself, in the cycle {} -> {}; give one of them as a number",
+                         fmt::join(first, open_keys_.end(), " -> "), field.key()));
+  }
+  Names names = names_for(field);
+  names.insert(names.end(), left_free.begin(), left_free.end());
+  auto formula = std::make_unique<Formula>(*field->text(), field.where(), names);
+  open_keys_.push_back(field.key());
+  for (auto& [name, value] : formula->variables()) {
+    if (std::count(left_free.begin(), left_free.end(), name) > 0) continue;
+    if (!known_.contains(name)) known_[name] = value_of(name, field);
+    value = known_[name];
+  }
+  open_keys_.pop_back();
+  return formula;
+}
+
+double PointContext::evaluate(const Field& field) {
+  // No other number changes d, and lambda = "1/d" is not a cycle.
+  if (sizing_ && !field.key().ends_with(".d")) return 1;
+  return (*bound_formula(field, {}))();
+}
+
+std::map<std::string, double> PointContext::bind(const Field& field, const Names& left_free) {
+  return bound_formula(field, left_free)->variables();
+}
+
+std::shared_ptr<const Attachment> PointContext::read_array(const std::filesystem::path& path) {
+  return inputs_.array_in(path);
+}
+
+double PointContext::value_of(const std::string& name, const Field& asker) {
+  if (name == "n") return double(read_sample_size(root_));
+  if (name == "steps") return double(read_steps(root_));
+  if (name == "batch") return read_batch(root_);
+  if (name == "momentum") return root_["optimizer"]["momentum"].real(0);
+  if (name == "d") return dimension();
+  if (name != "lambda" && name != "eta") return of_geometry(name);
+  const Field key = name == "eta" ? root_["schedule"]["eta"] : root_["model"]["lambda"];
+  if (!key) asker.fail(formatted("uses {}, but {} is not set; set it, or write the number", name, key.key()));
+  return key.real();
+}
+
+double PointContext::dimension() {
+  const bool was_sizing = std::exchange(sizing_, true);
+  Settings settings;
+  settings.model = read_model(root_["model"], varying_.model);
+  settings.preconditioner = read_preconditioner(root_);
+  sizing_ = was_sizing;
+  return double(inputs_.load(settings).d);
+}
+
+double PointContext::of_geometry(const std::string& name) {
+  Settings settings;
+  settings.model = read_model(root_["model"], varying_.model);
+  settings.preconditioner = read_preconditioner(root_);
+  const LoadedModel model = inputs_.load(settings);
+  const std::shared_ptr<const Geometry> g = inputs_.geometry(model);
+  if (name == "initial_risk") {
+    read_start(root_["start"], settings);
+    return inputs_.start(settings, model, *g)->excess_risk;
+  }
+  const std::map<std::string, double> values = {{"alpha", g->alpha},
+                                                {"beta", g->beta},
+                                                {"lmin", g->lmin},
+                                                {"lmax", g->lmax},
+                                                {"kappa", g->kappa()},
+                                                {"tau", g->tau()},
+                                                {"tr_PSigma", g->trace_PMPSigma(1)},
+                                                {"tr_PHPSigma", g->trace_PMPSigma(0)}};
+  return values.at(name);
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,33 @@
+#include "geometry/modes.hpp"
+
+namespace twinsgd {
+
+Modes modes_in_basis(const AtOptimum& at, const Linear& root, const std::array<Linear, kNorms>& factors,
+                     double least_rate) {
+  const auto in_basis = [&](const Linear& matrix) { return root.transposed() * matrix * root; };
+  const Spectrum curvature = decompose(in_basis(at.hessian));
+  const Linear modal = curvature.vectors.transposed();
+  const Linear half = modal * in_basis(at.covariance);
+  const Vector noise =
+      (modal.is_diagonal() ? (half * modal).diagonal_entries()
+                           : Vector(half.matrix().cwiseProduct(modal.matrix()).rowwise().sum()))
+          .cwiseMax(0);
+  Modes modes{to_std(Vector(curvature.values.cwiseMax(least_rate))), {}, to_std(noise)};
+  for (int i = 0; i < kNorms; ++i)
+    modes.distance[i] = to_std(Vector(noise.cwiseProduct((modal * factors[i]).row_squares())));
+  return modes;
+}
+
+double gradient_size_of(const Vector& variances) { return std::sqrt(std::max(variances.mean(), 0.0)); }
+
+Modes adaptive_modes_at(const AtOptimum& at, const Frame& frame) {
+  const Vector variances = at.covariance.diagonal_entries();
+  // A coordinate without noise would otherwise get an infinite step.
+  const Vector sizes = variances.mean() > 0
+                           ? Vector((variances / variances.mean()).cwiseMax(1e-12).cwiseSqrt())
+                           : Vector::Ones(variances.size());
+  const Linear root = Linear::diagonal(frame.P.factor().row_squares().cwiseQuotient(sizes).cwiseSqrt());
+  return modes_in_basis(at, root, {root * frame.H.factor(), root * frame.P.factor(-0.5), root}, 0);
+}
+
+}  // namespace twinsgd
