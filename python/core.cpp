@@ -2,10 +2,13 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "experiment/keys.hpp"
+#include "experiment/value.hpp"
+#include "kernels/core/losses/losses.hpp"
 #include "store/csv.hpp"
 #include "twinsgd/twinsgd.hpp"
 
@@ -104,6 +107,18 @@ std::string full_key(const std::string& key) {
   return name;
 }
 
+/// Whether model.kind is swept, or is a model that takes data.
+bool names_a_loss(const Experiment& experiment) {
+  const Value* sweep = experiment.document().find("sweep");
+  if (sweep != nullptr && sweep->find("model.kind") != nullptr) return true;
+  const Value* model = experiment.document().find("model");
+  const Value* kind = model == nullptr ? nullptr : model->find("kind");
+  const auto losses = LossKind::all();
+  return kind != nullptr && kind->text() != nullptr &&
+         std::any_of(losses.begin(), losses.end(),
+                     [&](LossKind loss) { return same_name(*kind->text(), loss.name()); });
+}
+
 void translate(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
@@ -119,12 +134,14 @@ void define(nb::module_& module) {
   nb::class_<Experiment>(module, "Experiment")
       .def_static("from_file", &Experiment::from_file)
       .def_static("from_text", &Experiment::from_text)
+      .def("names_a_loss", names_a_loss)
       .def("set", [](Experiment& experiment, const std::string& key,
                      const std::string& value) { experiment.set(key, value); })
       .def("attach", [](Experiment& experiment, const std::string& name, const Table& table,
-                        std::vector<std::string> labels, std::vector<std::string> columns) {
+                        std::vector<std::string> labels, std::vector<std::string> columns,
+                        Categories categories) {
         experiment.attach(name, {table.shape(0), table.shape(1), {table.data(), table.data() + table.size()}},
-                          std::move(labels), std::move(columns));
+                          std::move(labels), std::move(columns), std::move(categories));
       });
 
   module.def("full_key", full_key);

@@ -30,9 +30,12 @@ class Experiment {
 
   /// Holds a matrix under `name`. The value `{ array = "name" }` then stands for it, in a sweep too.
   Experiment& attach(const std::string& name, Array matrix);
-  /// The same for a data set, with one label for each row.
+  /// The same for a data set, with one label or target for each row.
   Experiment& attach(const std::string& name, Array features, std::vector<std::string> labels,
                      std::vector<std::string> column_names = {});
+  /// The same with categorical columns, which model.categorical can code.
+  Experiment& attach(const std::string& name, Array features, std::vector<std::string> labels,
+                     std::vector<std::string> column_names, Categories categories);
 
   const std::string& name() const { return name_; }
   /// The parsed keys and the attached arrays, for the library's own use.

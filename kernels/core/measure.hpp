@@ -44,8 +44,9 @@ struct Replicate {
   const Real* points;
   const Real* targets;  ///< Of the pool's rows.
   PoolSums<double> sums;
-  double fit_gain;  ///< f_S at the population's optimum, less its minimum.
-  double* scratch;  ///< d numbers.
+  double half_mistakes;  ///< On the test rows.
+  double fit_gain;       ///< f_S at the population's optimum, less its minimum.
+  double* scratch;       ///< d numbers.
 
   TWINSGD_HD double position(int j) const {
     return carry == nullptr ? double(w[j]) : double(w[j]) + carry[j];
@@ -79,6 +80,14 @@ TWINSGD_HD double loss_difference(const Team& team, const ProblemView& view, con
   }
 }
 
+template <class Team, class Real>
+TWINSGD_HD double distance_of(const Team& team, const ProblemView& view, const Replicate<Real>& at, int t) {
+  const double* scale = view.diagonal[kStabilityI];
+  const Real* delta = (scale != nullptr ? at.deltas : at.mapped[kStabilityI]) + t * at.stride;
+  return root(
+      team.sum(view.d, [=](int j) { return (scale != nullptr ? scale[j] : 1) * delta[j] * delta[j]; }));
+}
+
 template <class Model, class Team, class Real>
 TWINSGD_HD void measure_twins(const Team& team, const ProblemView& view, const Replicate<Real>& at,
                               int checkpoint, double* value) {
@@ -98,6 +107,7 @@ TWINSGD_HD void measure_twins(const Team& team, const ProblemView& view, const R
     }
     if (view.column[kLossStability] >= 0)
       value[kLossStability] += share * loss_difference<Model>(team, view, at, t);
+    if (view.column[kDistance] >= 0) value[kDistance] += share * distance_of(team, view, at, t);
   }
   TWINSGD_UNROLL
   for (int norm = 0; norm < kNorms; ++norm) {
@@ -106,10 +116,16 @@ TWINSGD_HD void measure_twins(const Team& team, const ProblemView& view, const R
   }
 }
 
+/// `length` is the iterate's. No count of mistakes would show that it has diverged.
+TWINSGD_HD double test_error(const ProblemView& view, double half_mistakes, double length) {
+  return length < 1e18 ? half_mistakes / (2.0 * view.sampler.test_rows())
+                       : same_bits<double>(u64(0x7FF8) << 48);
+}
+
 /// The part of each risk that comes from the pool's rows. The rest is only added to it, so it can come later.
 TWINSGD_HD void measure_pool_sums(const ProblemView& view, const PoolSums<double>& sums, double* value) {
   value[kExcessRisk] = sums.remainder / view.sampler.rows.size;
-  value[kGeneralizationGap] = sums.difference;
+  value[kGeneralizationGap] = sums.difference * (double(view.sampler.rows.size) / view.sampler.test_rows());
   value[kEmpiricalExcessRisk] = sums.sample;
 }
 
@@ -165,6 +181,8 @@ TWINSGD_HD void measure(const Team& team, const ProblemView& view, const Replica
       measure_location_risks<Model>(team, view, at, checkpoint, value);
     }
   }
+  if (Model::kPool && view.column[kTestError] >= 0)
+    value[kTestError] = test_error(view, at.half_mistakes, root(team_dot(team, view.d, at.w, at.w)));
   if (!team.leads()) return;
   TWINSGD_UNROLL
   for (int metric = 0; metric < kMetrics; ++metric) {

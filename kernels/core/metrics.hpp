@@ -14,6 +14,8 @@ enum Metric : int {
   kGeneralizationGap,
   kLossStability,
   kEmpiricalExcessRisk,
+  kDistance,
+  kTestError,
   kMetrics,
 };
 inline constexpr int kNorms = 3;
@@ -33,6 +35,8 @@ inline constexpr std::array<MetricEntry, kMetrics> kMetricTable = {{
     {"generalization_gap", 4, false},
     {"loss_stability", 5, true},
     {"empirical_excess_risk", 6, false},
+    {"distance", 7, true},
+    {"test_error", 8, false},
 }};
 
 inline const char* name_of(Metric metric) { return kMetricTable[metric].name; }

@@ -74,6 +74,9 @@ struct Problem {
   bool tuned = true;  ///< False to take the general stepper even where another accepts the problem.
   u64 seed = 0;
   u32 n = 0;
+  bool split = false;  ///< Whether the sample is n distinct rows of the pool, and the rest are held out.
+  /// A split of more rows keeps no table of them for each replicate. At least Reshuffle::kMostInAWord.
+  u32 most_counted_rows = 1 << 14;
   int twins = 1;  ///< 0 when no metric needs one.
   int chunk = 1;  ///< Replicates that are reduced together.
   int group = 1;  ///< Neighbouring replicates whose mean counts as one value. It divides `chunk`.
@@ -95,9 +98,18 @@ struct Problem {
   }
   bool asks_of_sample() const { return asks(kGeneralizationGap) || asks(kEmpiricalExcessRisk); }
   bool asks_risk() const { return asks(kExcessRisk) || asks_of_sample(); }
-  bool asks_dense_norm(int norm) const { return asks(Metric(norm)) && !space->norms[norm].factor.empty(); }
+  bool asks_of_base() const { return asks_risk() || asks(kTestError); }
+  bool asks_dense_norm(int norm) const {
+    return (asks(Metric(norm)) || (norm == kStabilityI && asks(kDistance))) &&
+           !space->norms[norm].factor.empty();
+  }
+  /// Whether each replicate has a table of how often its sample holds each row of the pool.
+  bool counts_rows() const {
+    return split ? (asks_of_sample() || asks(kTestError)) && pool_rows() <= most_counted_rows
+                 : asks_of_sample();
+  }
   /// False if its tiers fill every cell.
-  bool runs_itself() const { return tiers.empty() || asks_risk(); }
+  bool runs_itself() const { return tiers.empty() || asks_of_base(); }
   u64 steps() const { return checkpoints.back(); }
   u64 draws() const { return steps() * method.batch; }
   /// Whether it pays to make each point once and keep it.
@@ -127,6 +139,7 @@ ProblemView make_view(const Problem& problem, Place&& place) {
   TWINSGD_EXPECT(problem.n > 0 && problem.chunk % problem.group == 0);
   TWINSGD_EXPECT(problem.method.revisits() || problem.draws() <= problem.n);
   TWINSGD_EXPECT(!problem.method.has_epochs() || problem.method.batch <= problem.n);
+  TWINSGD_EXPECT(!problem.split || problem.n < problem.pool_rows());
   const Space& space = *problem.space;
   ProblemView view{};
   view.sampler = {key_of(problem.seed, Purpose::kIndex),
@@ -139,7 +152,9 @@ ProblemView make_view(const Problem& problem, Place&& place) {
                   problem.method.order,
                   problem.twins,
                   {place(problem.importance), u32(std::max<std::size_t>(problem.importance.size(), 1) - 1)},
-                  place(problem.influence)};
+                  place(problem.influence),
+                  problem.split,
+                  SampleShape::of(std::max(problem.pool_rows(), 1U), 1)};
   view.method = problem.method;
   view.step_sizes = problem.schedule.sizes();
   view.step_sizes.listed = place(problem.schedule.list());

@@ -32,8 +32,8 @@ struct SampleFit {
   const Real *pool, *targets;
   std::size_t stride;
   const double* inverse_hessian;
-  const u32* counts;  ///< How often the sample holds each row.
-  double* scratch;    ///< kFitVectors * d numbers, then one for each row.
+  RowCounts counts;
+  double* scratch;  ///< kFitVectors * d numbers; then one for each row, if the counts have a table.
 
   /// Goes on for at most `budget` rows. The result does not depend on where it pauses.
   TWINSGD_HD void advance(FitProgress& at, u32 budget) const {
@@ -61,7 +61,10 @@ struct SampleFit {
   TWINSGD_HD double* image() const { return vector(6); }
   TWINSGD_HD double* second_derivatives() const { return vector(kFitVectors); }
   TWINSGD_HD const Real* row(u32 i) const { return pool + i * stride; }
-  TWINSGD_HD double share(u32 i) const { return double(counts[i]) / view.sampler.shape.slots.size; }
+  TWINSGD_HD double second_derivative(u32 i, double share) const {
+    if (counts.table != nullptr) return second_derivatives()[i];
+    return share * Loss::curvature(Loss::link(team_dot(team, view.d, row(i), w()), double(targets[i])));
+  }
 
   template <class T>
   TWINSGD_HD void add(double* to, double factor, const T* from) const {
@@ -75,19 +78,21 @@ struct SampleFit {
       return;
     }
     for (u32 i = first; i < end; ++i) {
-      if (counts[i] == 0) continue;
+      const u32 times = view.sampler.times_held(counts, i);
+      if (times == 0) continue;
+      const double share = double(times) / view.sampler.shape.slots.size;
       const double margin =
           team_dot(team, view.d, row(i), at.phase == FitProgress::kHessian ? direction() : w());
       if (at.phase == FitProgress::kHessian) {
-        add(image(), second_derivatives()[i] * margin, row(i));
+        add(image(), second_derivative(i, share) * margin, row(i));
       } else if (at.phase == FitProgress::kGradient) {
         const auto link = Loss::link(margin, double(targets[i]));
-        add(descent(), share(i) * link.residual, row(i));
-        if (team.leads()) second_derivatives()[i] = share(i) * Loss::curvature(link);
+        add(descent(), share * link.residual, row(i));
+        if (team.leads() && counts.table != nullptr) second_derivatives()[i] = share * Loss::curvature(link);
       } else {
         // Summed from changes, so that a small one keeps its digits.
         const double shift = at.length * team_dot(team, view.d, row(i), step());
-        at.change += share(i) * loss_change<Loss>(Loss::anchor(margin, targets[i]), shift);
+        at.change += share * loss_change<Loss>(Loss::anchor(margin, targets[i]), shift);
       }
     }
   }

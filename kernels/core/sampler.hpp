@@ -6,8 +6,16 @@
 
 namespace twinsgd {
 
+/// How often one replicate's sample holds each row of the pool.
+struct RowCounts {
+  const u32* table;  ///< Null for a split of a large pool, whose counts are worked out as they are needed.
+  u64 replicate;
+};
+
 struct Sampler {
   static constexpr u32 kCandidates = 8;
+  /// A split permutes the pool as a reshuffle would in this epoch. The first n places are its sample.
+  static constexpr u64 kSplitEpoch = 1;
 
   Key index_key, sample_key, replacement_key, aim_key, choice_key;
   SampleShape shape;
@@ -16,6 +24,8 @@ struct Sampler {
   int twins;
   ImportanceWeights weights;
   const u64* influence;  ///< Running totals of the rows' scores, from 0; null for no tilt.
+  bool split;
+  SampleShape pool_shape;  ///< For a split.
 
   TWINSGD_HD IndexStream index_stream(u64 replicate) const { return {{index_key, replicate}, shape}; }
   TWINSGD_HD Stream sample_stream(u64 replicate) const { return {sample_key, replicate}; }
@@ -24,7 +34,18 @@ struct Sampler {
   TWINSGD_HD u32 slot_at(u64 replicate, u64 at) const {
     return order.visit([&]<class Order>(Order) { return Order::slot(index_stream(replicate), at); });
   }
-  TWINSGD_HD u32 row_at(u64 replicate, u32 slot) const { return draw(sample_stream(replicate), slot, rows); }
+  TWINSGD_HD IndexStream pool_order(u64 replicate) const { return {sample_stream(replicate), pool_shape}; }
+  /// In a split, the slots from n on are the held-out rows.
+  TWINSGD_HD u32 row_at(u64 replicate, u32 slot) const {
+    if (split) return Reshuffle::permuted(pool_order(replicate), kSplitEpoch, slot);
+    return draw(sample_stream(replicate), slot, rows);
+  }
+  TWINSGD_HD u32 times_held(const RowCounts& counts, u32 row) const {
+    if (counts.table != nullptr) return counts.table[row];
+    return Reshuffle::place_of(pool_order(counts.replicate), kSplitEpoch, row) < shape.slots.size ? 1 : 0;
+  }
+  /// The rows on which a model is tested.
+  TWINSGD_HD u32 test_rows() const { return split ? rows.size - shape.slots.size : rows.size; }
 
   TWINSGD_HD bool weighted() const { return weights.pieces != nullptr; }
   TWINSGD_HD u64 hit_mass(u64 at) const { return weighted() ? weights.piece_of(at).weight : 1; }
@@ -66,19 +87,45 @@ struct Sampler {
     u64 running[kCandidates + 1] = {0};
     aim(replicate, j, slot);
     for (u32 c = 0; c < kCandidates; ++c) row[c] = slot[c];
-    draw_each(sample_stream(replicate), row, rows);
+    if (split) {
+      TWINSGD_NO_UNROLL
+      for (u64& value : row) value = row_at(replicate, u32(value));
+    } else {
+      draw_each(sample_stream(replicate), row, rows);
+    }
     for (u32 c = 0; c < kCandidates; ++c) running[c + 1] = running[c] + score(row[c]) + typical;
     const u64 ticket = draw_wide({choice_key, replicate}, j, 0, running[kCandidates]);
     const u32 kept = last_at_most(kCandidates, ticket, [&](u32 c) { return running[c]; });
     const u64 own = score(row[kept]);
+    const double slot_factor = double(running[kCandidates]) / double(kCandidates * (own + typical));
+    if (split) return with_held_out_row({u32(slot[kept]), u32(row[kept]), 0, slot_factor}, replicate, j);
 
     const u64 flat = own * rows.size;
     const u64 v = draw_wide(replacement_stream(replicate), j, 0, flat + total);
     const u32 other =
         v < flat ? u32(v / own) : last_at_most(rows.size, v - flat, [this](u32 i) { return influence[i]; });
-    const double factor = double(running[kCandidates]) / double(kCandidates * (own + typical)) *
-                          double(flat + total) / (double(rows.size) * double(own + score(other)));
+    const double factor =
+        slot_factor * double(flat + total) / (double(rows.size) * double(own + score(other)));
     return {u32(slot[kept]), u32(row[kept]), other, factor};
+  }
+
+  TWINSGD_HD u32 held_out_row(u64 replicate, int j, u32 candidate) const {
+    const u64 place = draw_wide(replacement_stream(replicate), j, candidate, test_rows());
+    return row_at(replicate, shape.slots.size + u32(place));
+  }
+
+  /// The held-out rows have no table of scores, so one of several is kept, as for the slot.
+  TWINSGD_HD Twin with_held_out_row(Twin twin, u64 replicate, int j) const {
+    const u64 own = score(twin.original);
+    u64 total = 0;
+    TWINSGD_NO_UNROLL
+    for (u32 c = 0; c < kCandidates; ++c) {
+      const u32 row = held_out_row(replicate, j, c);
+      total += own + score(row);
+      if (draw_wide({choice_key, replicate}, j, 1 + c, total) < own + score(row)) twin.replacement = row;
+    }
+    twin.factor *= double(total) / double(kCandidates * (own + score(twin.replacement)));
+    return twin;
   }
 
   /// Without a pool, a replicate's points are its twins' replacements, then their originals.
@@ -87,7 +134,8 @@ struct Sampler {
     if (weighted()) aim(replicate, j, aimed);
     const u32 slot = weighted() ? u32(aimed[0]) : draw({aim_key, replicate}, j, shape.slots);
     if (rows.size == 0) return {slot, u32(twins + j), u32(j)};
-    return {slot, row_at(replicate, slot), draw(replacement_stream(replicate), j, rows)};
+    return {slot, row_at(replicate, slot),
+            split ? held_out_row(replicate, j, 0) : draw(replacement_stream(replicate), j, rows)};
   }
 
   TWINSGD_HD Twin make_twin(u64 replicate, int j) const {

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "kernels/cpu/random/slots.hpp"
+#include "kernels/cpu/sample_counts.hpp"
 #include "kernels/cpu/sample_maker.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -24,7 +24,6 @@ class BlockSampler {
     if (pool_) {
       per_replicate_ = cached_ ? sampler_.shape.slots.size + kWordGroup : 0;
       rows_.resize(ensemble.size * per_replicate_);
-      if (ensemble.problem.asks_of_sample()) counts_.resize(ensemble.size * ensemble.tables.pool_stride);
     } else {
       per_replicate_ = ensemble.layout.size();
       points_.resize(ensemble.size * per_replicate_);
@@ -32,15 +31,11 @@ class BlockSampler {
     }
   }
 
-  const u32* counts(int r) const {
-    return counts_.empty() ? nullptr : &counts_[r * ensemble_.tables.pool_stride];
-  }
-
   void restart(u64 first, const Control& control) {
     first_ = first;
     for (int r = 0; r < ensemble_.size; ++r) {
       if (pool_) {
-        draw_rows(r, control);
+        draw_rows(r);
       } else {
         draw_points(r, control);
       }
@@ -64,7 +59,8 @@ class BlockSampler {
  private:
   static bool worth_listing_rows(const Ensemble<Real>& ensemble) {
     const size_t n = ensemble.problem.n;
-    return n <= 4 * ensemble.problem.draws() && ensemble.size * n * sizeof(u32) <= kCacheBytes;
+    return n <= Reshuffle::kMostInAWord ||
+           (n <= 4 * ensemble.problem.draws() && ensemble.size * n * sizeof(u32) <= kCacheBytes);
   }
 
   /// With no targets to look up, the list of a sample's rows can hold their offsets in the pool.
@@ -72,23 +68,13 @@ class BlockSampler {
 
   size_t twin_samples_size() const { return (2 * ensemble_.twin_count + 1) * ensemble_.stride; }
 
-  void draw_rows(int r, const Control& control) {
-    const Stream stream = sampler_.sample_stream(first_ + r);
-    const size_t n = sampler_.shape.slots.size;
+  void draw_rows(int r) {
     ensemble_.table[r] = ensemble_.twin_samples[r] = ensemble_.tables.pool.data();
-    if (cached_) {
-      u32* rows = &rows_[r * per_replicate_];
-      fill_draws(sample_, stream, 0, n, sampler_.rows, rows);
-      for (size_t slot = 0; lists_offsets() && slot < n; ++slot) rows[slot] *= u32(ensemble_.stride);
-    }
-    if (counts_.empty()) return;
-    u32* counts = &counts_[r * ensemble_.tables.pool_stride];
-    std::fill_n(counts, ensemble_.tables.pool_stride, 0);
-    for (size_t slot = 0; slot < n && !control.stop; slot += kBlock) {
-      const size_t size = std::min<size_t>(kBlock, n - slot);
-      fill_draws(sample_, stream, slot, size, sampler_.rows, slots_);
-      for (size_t i = 0; i < size; ++i) ++counts[slots_[i]];
-    }
+    if (!cached_) return;
+    const u32 n = sampler_.shape.slots.size;
+    u32* rows = &rows_[r * per_replicate_];
+    fill_rows(sampler_, sample_, first_ + r, 0, n, rows);
+    for (size_t slot = 0; lists_offsets() && slot < n; ++slot) rows[slot] *= u32(ensemble_.stride);
   }
 
   void draw_points(int r, const Control& control) {
@@ -159,6 +145,8 @@ class BlockSampler {
       if (cached_) {
 #pragma GCC unroll 4
         for (int i = 0; i < steps; ++i) offsets[i] = rows[slots[i]];
+      } else if (sampler_.split) {
+        permute_each(sampler_.pool_order(first_ + r), Sampler::kSplitEpoch, slots, steps, offsets);
       } else {
         gather_draws(sample_, stream, slots, steps, sampler_.rows, offsets);
       }
@@ -184,7 +172,7 @@ class BlockSampler {
   u64 first_ = 0;
   size_t per_replicate_ = 0;
   alignas(64) u32 slots_[kBlock + 2 * kWordGroup] = {};
-  std::vector<u32> rows_, counts_;
+  std::vector<u32> rows_;
   Buffer<Real> points_, twin_samples_;
 };
 

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "kernels/core/sample_fit.hpp"
-#include "kernels/cpu/block_sampler.hpp"
 #include "kernels/cpu/pool_risks.hpp"
+#include "kernels/cpu/test_errors.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
@@ -19,22 +19,28 @@ HWY_NOINLINE void measure_alone(const ProblemView& view, const Replicate<Real>& 
 template <class Real>
 class Evaluator {
  public:
-  Evaluator(const Ensemble<Real>& ensemble, const BlockSampler<Real>& sampler)
-      : ensemble_(ensemble), sampler_(sampler), fit_gains_(ensemble.size), scratch_(ensemble.view.d) {
+  explicit Evaluator(const Ensemble<Real>& ensemble)
+      : ensemble_(ensemble),
+        counts_(ensemble.problem, ensemble.view.sampler, ensemble.size, ensemble.tables.pool_stride),
+        fit_gains_(ensemble.size),
+        scratch_(ensemble.view.d) {
     const Problem& problem = ensemble.problem;
     for (int i = 0; i < kNorms; ++i)
       mapped_[i].resize(problem.asks_dense_norm(i) ? ensemble.deltas.size() : 0);
     problem.space->model.visit([this]<class Model>(Model) {
       if constexpr (Model::kPool || !kNarrow) measure_ = measure_alone<Model, Real>;
     });
-    if (problem.pool_rows() > 0 && problem.asks_risk()) risks_.emplace(ensemble);
-    if (fits_samples()) scratch_.resize(kFitVectors * ensemble.view.d + problem.pool_rows());
+    if (problem.pool_rows() > 0 && problem.asks_risk()) risks_.emplace(ensemble, counts_);
+    if (problem.asks(kTestError)) errors_.emplace(ensemble, counts_);
+    if (fits_samples())
+      scratch_.resize(kFitVectors * ensemble.view.d + (problem.counts_rows() ? problem.pool_rows() : 0));
   }
 
   /// `values` has a row of cells for each live replicate.
-  void restart(int live, double* values, const Control& control) {
+  void restart(u64 first, int live, double* values, const Control& control) {
     live_ = live;
     values_ = values;
+    counts_.restart(first, live, control);
     for (int r = 0; r < live && fits_samples(); ++r)
       with_loss(ensemble_.problem.space->model,
                 [&]<class Loss>(Loss) { fit_gains_[r] = fit_sample<Loss>(r, control); });
@@ -60,16 +66,16 @@ class Evaluator {
                                 ensemble_.twin_samples[r],
                                 ensemble_.tables.targets.data(),
                                 {},
+                                0,
                                 fit_gains_[r],
                                 scratch_.data()};
       for (int i = 0; i < kNorms; ++i)
         replicate.mapped[i] = mapped_[i].empty() ? nullptr : &mapped_[i][deltas];
       double* values = values_ + r * ensemble_.problem.cells();
       measure_(ensemble_.view, replicate, checkpoint, values);
-      if (risks_)
-        risks_->add(r, checkpoint, compensated, sampler_.counts(r),
-                    values + checkpoint * ensemble_.view.metric_count);
+      if (risks_) risks_->add(r, checkpoint, compensated, values + checkpoint * ensemble_.view.metric_count);
     }
+    if (errors_) errors_->measure(live_, values_ + checkpoint * ensemble_.view.metric_count);
   }
 
   /// Completes the values, after the last checkpoint.
@@ -93,7 +99,7 @@ class Evaluator {
                                               ensemble_.tables.targets.data(),
                                               ensemble_.stride,
                                               ensemble_.problem.space->inverse_hessian().data(),
-                                              sampler_.counts(r),
+                                              counts_.of(r),
                                               scratch_.data()};
     FitProgress progress{};
     while (progress.phase != FitProgress::kDone && !control.stop) fit.advance(progress, kRowsAtOnce);
@@ -101,11 +107,12 @@ class Evaluator {
   }
 
   const Ensemble<Real>& ensemble_;
-  const BlockSampler<Real>& sampler_;
+  SampleCounts counts_;
   void (*measure_)(const ProblemView&, const Replicate<Real>&, int, double*) = nullptr;
   int live_ = 0;
   double* values_ = nullptr;
   std::optional<PoolRisks<Real>> risks_;
+  std::optional<TestErrors<Real>> errors_;
   std::vector<double> fit_gains_;
   Buffer<double> scratch_;
   Buffer<Real> mapped_[kNorms];

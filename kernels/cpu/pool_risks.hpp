@@ -4,8 +4,8 @@
 #pragma once
 
 #include "kernels/core/measure.hpp"
-#include "kernels/cpu/ensemble.hpp"
 #include "kernels/cpu/quick_remainders.hpp"
+#include "kernels/cpu/sample_counts.hpp"
 #include "kernels/cpu/simd/pack_pair.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -14,38 +14,38 @@ namespace twinsgd::HWY_NAMESPACE {
 template <class Real>
 class PoolRisks {
   using V = PackPair<Pack<Real>>;
-  static constexpr size_t kTile = 256;
   static constexpr size_t kQueue = 48;
 
  public:
-  explicit PoolRisks(const Ensemble<Real>& ensemble)
+  PoolRisks(const Ensemble<Real>& ensemble, SampleCounts& counts)
       : ensemble_(ensemble),
+        counts_(counts),
         pitch_(ensemble.stride + kCacheLine / sizeof(Real)),
         offsets_(kQueue * pitch_),
-        shifts_(kQueue * kTile) {}
+        shifts_(kQueue * kPoolTile) {}
 
   /// By the next flush(), the pool's part of replicate r's risks is added to `values`, the checkpoint's
-  /// cells. `counts` says how often its sample holds each row.
-  void add(int r, int checkpoint, bool carries, const u32* counts, double* values) {
+  /// cells.
+  void add(int r, int checkpoint, bool carries, double* values) {
     Real* offset = &offsets_[queue_.size() * pitch_];
     for (int j = 0; j < ensemble_.view.d; ++j) {
       const size_t at = r * ensemble_.stride + j;
       offset[j] = Real(ensemble_.w[at] - ensemble_.view.optimum[j] + (carries ? ensemble_.w_carry[at] : 0));
     }
-    queue_.push_back({checkpoint, counts, values, {}, true});
+    queue_.push_back({r, checkpoint, values, {}, true});
     if (queue_.size() == kQueue) flush();
   }
 
   HWY_NOINLINE void flush() {
     const size_t rows = ensemble_.problem.pool_rows();
     const bool of_sample = ensemble_.problem.asks_of_sample();
-    for (size_t first = 0; first < rows && !queue_.empty(); first += kTile) {
-      const size_t count = std::min(kTile, rows - first);
-      ensemble_.tables.pool_columns.multiply(offsets_.data(), pitch_, queue_.size(), shifts_.data(), kTile,
-                                             round_up<size_t>(count, V::kLanes), first);
+    for (size_t first = 0; first < rows && !queue_.empty(); first += kPoolTile) {
+      const size_t count = std::min(kPoolTile, rows - first);
+      ensemble_.tables.pool_columns.multiply(offsets_.data(), pitch_, queue_.size(), shifts_.data(),
+                                             kPoolTile, round_up<size_t>(count, V::kLanes), first);
       for (size_t i = 0; i < queue_.size(); ++i) {
         Entry& entry = queue_[i];
-        const Tile tile{first, count, &shifts_[i * kTile]};
+        const Tile tile{first, count, &shifts_[i * kPoolTile]};
         with_loss(ensemble_.problem.space->model, [&]<class Loss>(Loss) {
           entry.quick = entry.quick && !of_sample && sum_quickly<Loss>(entry, tile);
           if (of_sample) sum_by_rows<Loss, true>(entry, tile);
@@ -64,8 +64,7 @@ class PoolRisks {
 
  private:
   struct Entry {
-    int checkpoint;
-    const u32* counts;
+    int replicate, checkpoint;
     double* values;
     PoolSums<double> sums;
     bool quick;  ///< Whether sum_quickly() has served for every tile so far.
@@ -95,14 +94,15 @@ class PoolRisks {
     const V zero(Real(0));
     const V pool_share(Real(1.0 / double(rows)));
     const V per_point(Real(1.0 / ensemble_.problem.n));
-    Real control[OfSample ? kTile : 1] = {};
+    Real control[OfSample ? kPoolTile : 1] = {};
     if (OfSample && ensemble_.view.control != nullptr)
       std::copy_n(ensemble_.view.control + entry.checkpoint * rows + tile.first, tile.count, control);
+    const u32* counts = OfSample ? counts_.tile(entry.replicate, tile.first, tile.count) : nullptr;
     PoolSums<V> sums{zero, zero, zero};
     for (size_t i = 0; i < tile.count; i += V::kLanes) {
       const V shift = V::load(tile.shifts + i);
       if constexpr (OfSample) {
-        const V share = per_point * V::load_integers(entry.counts + tile.first + i);
+        const V share = per_point * V::load_integers(counts + i);
         sums.template add_all<Loss>(anchor(tile.first + i), shift, pool_share, share, V::load(control + i));
       } else {
         sums.template add_risk<Loss>(anchor(tile.first + i), shift);
@@ -114,6 +114,7 @@ class PoolRisks {
   }
 
   const Ensemble<Real>& ensemble_;
+  SampleCounts& counts_;
   const size_t pitch_;
   std::vector<Entry> queue_;
   Buffer<Real> offsets_, shifts_;

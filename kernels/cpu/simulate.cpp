@@ -1,6 +1,7 @@
 // Runs a job on one core: draws each block, steps through it, and measures at the checkpoints.
 #include "kernels/cpu/common.hpp"
 
+#include "kernels/cpu/block_sampler.hpp"
 #include "kernels/cpu/evaluator.hpp"
 #include "kernels/cpu/steppers/steppers.hpp"
 #ifndef TWINSGD_NARROW
@@ -25,7 +26,7 @@ bool find_values(const Job& job, const void* laid_out, Control& control, double*
   Ensemble<Real> ensemble(problem, tables, entry.shape(problem, tables.stride, job.count));
   BlockSampler<Real> sampler(ensemble);
   const std::unique_ptr<Stepper> stepper = entry.make(ensemble);
-  Evaluator<Real> evaluator(ensemble, sampler);
+  Evaluator<Real> evaluator(ensemble);
   const u64 batch = problem.method.batch;
   const u64 block = block_length(problem);
 
@@ -34,7 +35,7 @@ bool find_values(const Job& job, const void* laid_out, Control& control, double*
     ensemble.restart(job.first + done);
     sampler.restart(job.first + done, control);
     stepper->restart();
-    evaluator.restart(live, values + done * problem.cells(), control);
+    evaluator.restart(job.first + done, live, values + done * problem.cells(), control);
     u64 draws = 0;
     u64 reported = 0;
     for (size_t checkpoint = 0; checkpoint < problem.checkpoints.size(); ++checkpoint) {

@@ -25,7 +25,7 @@ struct Tables {
   /// and fetching a target for every draw would cost short rows a tenth of their time.
   bool unit_targets;
   Buffer<Real> curvature, spread, pool, targets;
-  std::vector<Real> anchors;
+  std::vector<Real> anchors, row_lengths;
   PackedMatrix<Real> colour, pool_columns, factor[kNorms];
 
   explicit Tables(const Space& space)
@@ -60,7 +60,9 @@ struct Tables {
     std::vector<double> margins = space.margins;
     std::vector<double> held_targets = space.targets;
     for (size_t i = 0; unit_targets && i < rows; ++i) {
-      for (size_t j = 0; j < d; ++j) pool[i * stride + j] *= Real(held_targets[i]);
+      Real* row = &pool[i * stride];
+      for (size_t j = 0; j < d; ++j) row[j] *= Real(held_targets[i]);
+      row_lengths.push_back(std::sqrt(dot(row, row, stride)));
       margins[i] *= std::exchange(held_targets[i], 1);
     }
     targets.assign(held_targets.begin(), held_targets.end());

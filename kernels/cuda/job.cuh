@@ -48,6 +48,9 @@ struct DeviceJob {
   double* retention;  ///< [coordinate]
 
   Real* offsets;           ///< [coordinate][r, padded]: w less the optimum.
+  Real* iterates;          ///< Like offsets, but w itself.
+  u32* half_mistakes;      ///< [r][tile of the pool]
+  bool weighs_sample;      ///< Whether the sums over the pool weigh each row by its share of the sample.
   u32* counts;             ///< [r][pool row]
   PoolSums<double>* sums;  ///< [r][tile of the pool]
   FitProgress* fits;       ///< [r]
@@ -69,6 +72,19 @@ struct DeviceJob {
   TWINSGD_HD u32 quads() const { return ceil_div<u32>(view.d, 4); }
   TWINSGD_HD u32 padded_replicates() const { return round_up(replicates, 4U); }
   TWINSGD_HD u32 pool_tiles() const { return ceil_div(view.sampler.rows.size, pool_tile); }
+  TWINSGD_HD RowCounts row_counts(size_t r) const {
+    return {counts == nullptr ? nullptr : counts + r * view.sampler.rows.size, first + r};
+  }
+  /// Instructions to find whether a sample holds a row.
+  TWINSGD_HD int lookup_cost() const { return view.sampler.split && counts == nullptr ? 500 : 0; }
+  /// For a split: bit 4i + j is set if replicate `r + j` trains on `row + i`. Up to 8 rows.
+  TWINSGD_HD u32 rows_in_samples(u32 r, u32 row, u32 row_count) const {
+    u32 bits = 0;
+    TWINSGD_NO_UNROLL
+    for (u32 bit = 0; bit < 4 * row_count; ++bit)
+      bits |= view.sampler.times_held(row_counts(min_of(r + bit % 4, replicates - 1)), row + bit / 4) << bit;
+    return bits;
+  }
   /// Whether the held points are drawn before this segment.
   TWINSGD_HD bool refills(const Segment& segment) const {
     if (held_points == 0 || segment.length() == 0) return false;

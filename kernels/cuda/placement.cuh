@@ -63,10 +63,13 @@ void place_state(DeviceJob<Real>& job, const Problem& problem, const LaunchShape
   if (shape.source == Source::kPool) {
     job.offsets = state.take<Real>(problem.asks_risk() ? job.padded_replicates() * stride : 0);
     job.sums = state.take<PoolSums<double>>(problem.asks_risk() ? replicates * job.pool_tiles() : 0);
-    job.counts = state.take<u32>(problem.asks_of_sample() ? replicates * problem.pool_rows() : 0);
+    job.iterates = state.take<Real>(problem.asks(kTestError) ? job.padded_replicates() * stride : 0);
+    job.half_mistakes = state.take<u32>(problem.asks(kTestError) ? replicates * job.pool_tiles() : 0);
+    job.weighs_sample = problem.asks_of_sample();
+    job.counts = state.take<u32>(problem.counts_rows() ? replicates * problem.pool_rows() : 0);
     if (problem.asks(kEmpiricalExcessRisk)) {
       job.fits = state.take<FitProgress>(replicates);
-      job.scratch_size = kFitVectors * space.d + problem.pool_rows();
+      job.scratch_size = kFitVectors * space.d + (problem.counts_rows() ? problem.pool_rows() : 0);
     }
   } else {
     job.twin_samples = vectors(true, 2 * problem.twins + 1);

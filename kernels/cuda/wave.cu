@@ -6,6 +6,7 @@
 #include "kernels/cuda/tasks/reduce.cuh"
 #include "kernels/cuda/tasks/row_products.cuh"
 #include "kernels/cuda/tasks/start.cuh"
+#include "kernels/cuda/tasks/test_errors.cuh"
 #include "kernels/cuda/wave.cuh"
 
 namespace twinsgd::gpu {
@@ -113,7 +114,9 @@ class Wave {
     round.run(PlaceAtStart{});
     u64 slots = 0;
     for (const Member& member : members_) {
-      if (member.job->problem->asks_of_sample()) slots = std::max<u64>(slots, member.job->problem->n);
+      const Problem& problem = *member.job->problem;
+      if (Model::kPool ? problem.counts_rows() : problem.asks_of_sample())
+        slots = std::max<u64>(slots, problem.n);
     }
     using SumSample = std::conditional_t<Model::kPool, CountRows, SumVariates<Model>>;
     for (u64 slot = 0; slot < slots; slot += SampleTask::kSlots) round.run(SumSample{{{}, u32(slot)}});
@@ -156,7 +159,8 @@ class Wave {
   void measure(const Round<Real>& round) const {
     for (int norm = 0; norm < kNorms; ++norm) round.run(RowProducts{{}, norm});
     if constexpr (Model::kPool) {
-      round.run(CentreOnOptimum{});
+      round.run(GatherIterates{});
+      round.run(CountMistakes{});
       round.run(PoolRiskProduct<typename Model::Loss, false>{});
       round.run(PoolRiskProduct<typename Model::Loss, true>{});
     }

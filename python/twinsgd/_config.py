@@ -8,41 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from . import _core
+from ._arrays import Table, data_set, dense, is_sparse
 
 Config = str | os.PathLike[str] | Mapping[str, Any] | None
 
 # Tables whose keys are set one by one, so that an override keeps the file's other keys.
 SECTIONS = ("model", "schedule", "sweep")
-# An array that large would be copied more than once before the engine could refuse it.
-MOST_CELLS = 2**29
-
-
-def _is_sparse(value: Any) -> bool:
-    return hasattr(value, "toarray")
-
-
-def _dense(key: str, value: Any) -> "np.ndarray[Any, np.dtype[np.float64]]":
-    if _is_sparse(value):
-        if value.shape[0] * value.shape[-1] > MOST_CELLS:
-            raise ValueError(f"{key} of shape {value.shape} is too large to hold densely; keep fewer columns")
-        value = value.toarray()
-    try:
-        if np.iscomplexobj(value):
-            raise TypeError("it is complex")
-        if isinstance(value, pd.DataFrame | pd.Series):
-            value = value.to_numpy(dtype=np.float64, na_value=np.nan)
-        return np.ascontiguousarray(np.ma.filled(np.ma.asarray(value, dtype=np.float64), np.nan))
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{key} must hold only real numbers: {error}") from None
-
-
-def _label(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 
 class _Builder:
@@ -70,24 +43,11 @@ class _Builder:
         else:
             self.experiment.set(f"sweep.{name}", self.toml(name, value))
 
-    def attach(self, table: Any, labels: list[str], columns: list[str]) -> str:
+    def attach(self, table: Table) -> str:
         self.attached += 1
         name = f"array {self.attached}"
-        self.experiment.attach(name, table, labels, columns)
+        self.experiment.attach(name, table.values, table.labels, table.names, table.categories)
         return f'{{ array = "{name}" }}'
-
-    def data_set(self, key: str, value: Any) -> str:
-        if not isinstance(value, tuple | list) or len(value) != 2:
-            raise ValueError(f"{key} must be a path, a pair (X, y), or a dict for synthetic rows")
-        features, labels = value
-        table = _dense(key, features)
-        column = np.asarray(labels, dtype=object)
-        if table.ndim != 2 or column.shape not in [(len(table),), (len(table), 1)] or table.size == 0:
-            raise ValueError(
-                f"{key} needs X and y of shapes (rows, d) and (rows,), not {table.shape} and {column.shape}"
-            )
-        names = [str(name) for name in features.columns] if isinstance(features, pd.DataFrame) else []
-        return self.attach(table, [_label(label) for label in column.ravel()], names)
 
     def toml(self, key: str, value: Any) -> str:
         if isinstance(value, bool | np.bool_):
@@ -104,12 +64,15 @@ class _Builder:
             )
             return f"{{ {', '.join(entries)} }}"
         if key == "model.data":
-            return self.data_set(key, value)
+            return self.attach(data_set(key, value))
         if key == "schedule.values" and getattr(value, "ndim", 0) == 1:
-            return self.attach(_dense(key, value)[None], [], [])
-        if _is_sparse(value) or getattr(value, "ndim", 1) == 2:
-            return self.attach(_dense(key, value), [], [])
-        if isinstance(value, np.ndarray) and value.ndim == 0:
+            return self.attach(Table(dense(key, value)[None]))
+        if is_sparse(value) or getattr(value, "ndim", 1) == 2:
+            return self.attach(Table(dense(key, value)))
+        if value is np.ma.masked:
+            raise ValueError(f"{key} has a masked value; fill it in")
+        # The entries of a JAX or PyTorch array are arrays too.
+        if getattr(value, "ndim", 1) == 0:
             return self.toml(key, value.item())
         if isinstance(value, Iterable):
             return f"[{', '.join(self.toml(key, item) for item in value)}]"
@@ -122,8 +85,7 @@ def build_experiment(config: Config, overrides: Mapping[str, Any]) -> _core.Expe
     else:
         experiment, settings = _core.Experiment.from_file(Path(config)), {}
     builder = _Builder(experiment)
-    # Only one model takes data, so naming it is optional here.
-    if overrides.get("data") is not None:
+    if overrides.get("data") is not None and not experiment.names_a_loss():
         builder.set("model.kind", "logistic")
     # A dict's sweep goes after its other keys, which would otherwise unsweep them.
     for key, value in [

@@ -1,5 +1,6 @@
 #include "data/columns.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "data/limits.hpp"
@@ -9,11 +10,19 @@
 namespace twinsgd::data {
 namespace {
 
-std::size_t find_column(std::string_view source, const std::vector<std::string>& names, const ColumnRef& ref,
+std::size_t find_column(std::string_view source, Columns& columns, const ColumnRef& ref,
                         std::string_view key) {
+  const std::vector<std::string>& names = columns.names;
   if (const auto* number = std::get_if<std::size_t>(&ref)) {
     if (*number == 0 || *number > names.size()) {
       refuse("{}: {} names column {}; give a number from 1 to {}", source, key, *number, names.size());
+    }
+    const std::string name = std::to_string(*number);
+    if (names[*number - 1] != name && std::count(names.begin(), names.end(), name) > 0) {
+      columns.warnings.push_back(
+          formatted("{}: {} counts from 1, so {} means {}, not the column named {}; write \"{}\" in quotes "
+                    "for that one",
+                    source, key, *number, columns.describe(*number - 1), name, name));
     }
     return *number - 1;
   }
@@ -55,13 +64,13 @@ Columns choose_columns(std::string_view source, std::vector<std::string> names, 
   out.names = std::move(names);
   std::vector<bool> dropped(out.names.size());
   std::vector<bool> unused(out.names.size());
-  for (const ColumnRef& ref : options.drop) dropped[find_column(source, out.names, ref, "model.drop")] = true;
+  for (const ColumnRef& ref : options.drop) dropped[find_column(source, out, ref, "model.drop")] = true;
   for (const std::size_t column : ignored) unused[column] = true;
   if (options.label) {
     if (place == LabelPlace::kApart) {
       refuse("{}: the labels are not one of the columns here; remove model.label", source);
     }
-    out.label = find_column(source, out.names, *options.label, "model.label");
+    out.label = find_column(source, out, *options.label, "model.label");
     if (dropped[*out.label]) {
       refuse("{}: {} is the label; take it out of model.drop", source, out.describe(*out.label));
     }

@@ -17,6 +17,7 @@ struct Columns {
   std::optional<std::size_t> label;
   std::vector<std::size_t> features;
   std::vector<std::size_t> dropped;
+  std::vector<std::string> warnings;
 
   /// `column 2 ("diagnosis")`
   std::string describe(std::size_t column) const;
@@ -30,5 +31,15 @@ Columns choose_columns(std::string_view source, std::vector<std::string> names, 
 
 /// Narrows `table` in place to the columns given, which are in rising order.
 void keep_columns(Array& table, const std::vector<std::size_t>& columns);
+
+/// Removes the entries whose `keep` is false. There may be fewer entries than flags.
+template <class T>
+void keep_entries(std::vector<T>& entries, const std::vector<bool>& keep) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (keep[i]) entries[kept++] = entries[i];
+  }
+  entries.resize(kept);
+}
 
 }  // namespace twinsgd::data

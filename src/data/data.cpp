@@ -19,7 +19,8 @@ DataSet read_data_set(const std::filesystem::path& path, const DataOptions& opti
 }
 
 DataSet make_data_set(const Array& features, const std::vector<std::string>& labels,
-                      const std::vector<std::string>& column_names, const DataOptions& options) {
+                      const std::vector<std::string>& column_names, const DataOptions& options,
+                      const Categories& categories) {
   data::RawDataSet raw;
   raw.source = "model.data";
   raw.format = "arrays in memory";
@@ -40,16 +41,16 @@ DataSet make_data_set(const Array& features, const std::vector<std::string>& lab
   names.resize(features.columns);
   raw.columns = data::choose_columns(raw.source, std::move(names), options, data::LabelPlace::kApart);
   data::check_data_size(raw.source, features.rows, raw.columns.features.size());
+  data::take_features(raw, features, options, categories);
   for (std::size_t row = 0; row < labels.size(); ++row) {
-    if (const auto fault = raw.labels.add(labels[row], options.missing)) {
+    if (const auto fault = raw.labels.add(labels[row], options)) {
       data::refuse("model.data, row {}: {}", row + 1, *fault);
     }
   }
-  data::take_features(raw, features, options.missing);
   return data::finish(std::move(raw), options);
 }
 
-Array read_matrix(const std::filesystem::path& path) { return data::matrix_from(data::open_file(path)); }
+MatrixFile read_matrix(const std::filesystem::path& path) { return data::matrix_from(data::open_file(path)); }
 
 std::string read_text(const std::filesystem::path& path, std::size_t max_bytes) {
   return data::text_from(data::open_file(path), max_bytes);

@@ -32,23 +32,38 @@ struct DataOptions {
   std::optional<bool> header;           ///< model.header
   std::optional<char> delimiter;        ///< model.delimiter; ' ' is any run of blanks
   std::optional<char> decimal;          ///< model.decimal: '.' or ','
+  bool one_hot = false;                 ///< model.categorical
+  bool real_targets = false;            ///< Whether the labels are numbers to fit, not classes.
 };
 
 struct DataSet {
   Array features;
-  std::vector<signed char> labels;    ///< +1 or -1 for each row.
+  std::vector<double> labels;         ///< For each row: +1 or -1, or a real target.
   std::string summary;                ///< One line: format, rows, d, label column, classes, dropped columns.
   std::vector<std::string> warnings;  ///< Read, but probably not as the user meant.
+  bool open_ended = false;            ///< Whether the format cannot show columns of zeros at the end.
 };
 
 DataSet read_data_set(const std::filesystem::path& path, const DataOptions& options);
 
 /// The same rules for arrays in memory. NaN in `features` is a missing value.
 DataSet make_data_set(const Array& features, const std::vector<std::string>& labels,
-                      const std::vector<std::string>& column_names, const DataOptions& options);
+                      const std::vector<std::string>& column_names, const DataOptions& options,
+                      const Categories& categories = {});
+
+/// Ways in which a column of numbers may not be one list. Its expected length settles them.
+struct ListDoubts {
+  bool zero_may_be_header = false;  ///< It opens with a bare 0, as pandas heads a Series that has no name.
+  std::size_t dividing_line = 0;    ///< Of a comment among the numbers, which may open a second variable.
+};
+
+struct MatrixFile {
+  Array array;
+  ListDoubts doubts;
+};
 
 /// A square matrix, or one row or column. Symmetry is the caller's to check.
-Array read_matrix(const std::filesystem::path& path);
+MatrixFile read_matrix(const std::filesystem::path& path);
 
 /// A small text file as UTF-8 with "\n" line ends and no byte order mark.
 std::string read_text(const std::filesystem::path& path, std::size_t max_bytes);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "data/arff.hpp"
 #include "data/decompress.hpp"
 #include "data/libsvm.hpp"
 #include "data/matrix_market.hpp"
@@ -31,19 +32,21 @@ void warn_if_set(RawDataSet& raw, bool is_set, std::string_view key) {
   raw.warnings.push_back(formatted("{}: {} has no effect on this format; remove it", raw.source, key));
 }
 
-RawDataSet draft_from(Input input, const DataOptions& options) {
-  if (looks_like_npy(input)) {
-    RawDataSet raw = read_npy_data(input, options);
+RawDataSet read_any_format(Input input, const DataOptions& options) {
+  const auto without_layout_keys = [&](RawDataSet raw) {
     warn_if_set(raw, options.index_base.has_value(), "model.index_base");
     warn_if_set(raw, options.header.has_value(), "model.header");
     warn_if_set(raw, options.delimiter.has_value(), "model.delimiter");
     warn_if_set(raw, options.decimal.has_value(), "model.decimal");
     return raw;
-  }
+  };
+  if (looks_like_npy(input)) return without_layout_keys(read_npy_data(input, options));
   Lines lines(std::move(input));
   if (looks_like_matrix_market(lines)) {
-    refuse("{}: a Matrix Market file has no labels; give model.data as LIBSVM, CSV or .npy", lines.name());
+    refuse("{}: a Matrix Market file has no labels; give model.data as LIBSVM, CSV, ARFF or .npy",
+           lines.name());
   }
+  if (looks_like_arff(lines)) return without_layout_keys(read_arff(lines, options));
   if (!options.delimiter && looks_like_libsvm(lines)) return read_libsvm(lines, options);
   RawDataSet raw = read_table_data(lines, options);
   warn_if_set(raw, options.index_base.has_value(), "model.index_base");
@@ -54,14 +57,15 @@ RawDataSet draft_from(Input input, const DataOptions& options) {
 
 DataSet data_set_from(Input input, const DataOptions& options) {
   check_options(options);
-  return finish(draft_from(decompress(std::move(input)), options), options);
+  return finish(read_any_format(decompress(std::move(input)), options), options);
 }
 
-Array matrix_from(Input input) {
+MatrixFile matrix_from(Input input) {
   Input plain = decompress(std::move(input));
-  if (looks_like_npy(plain)) return read_npy_matrix(plain);
+  if (looks_like_npy(plain)) return {read_npy_matrix(plain), {}};
   Lines lines(std::move(plain));
-  return looks_like_matrix_market(lines) ? read_matrix_market(lines) : read_table_matrix(lines);
+  return looks_like_matrix_market(lines) ? MatrixFile{read_matrix_market(lines), {}}
+                                         : read_table_matrix(lines);
 }
 
 std::string text_from(Input input, std::size_t max_bytes) {

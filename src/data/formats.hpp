@@ -10,7 +10,7 @@
 namespace twinsgd::data {
 
 DataSet data_set_from(Input input, const DataOptions& options);
-Array matrix_from(Input input);
+MatrixFile matrix_from(Input input);
 std::string text_from(Input input, std::size_t max_bytes);
 
 }  // namespace twinsgd::data

@@ -16,16 +16,26 @@ struct SampledRow {
   std::vector<std::string> cells;
 };
 
+/// How a first row of numbers looks, where model.header does not say what it is.
+enum class FirstRow {
+  kData,
+  kUnlikeTheRest,  ///< It has whole numbers where no other row does.
+  kCountsColumns,  ///< It counts 0, 1, 2, ..., as pandas names columns by default.
+};
+
+enum class TableKind { kDataSet, kMatrix };
+
 struct TableShape {
   std::vector<std::string> names;  ///< One for each column; empty where it has none.
   bool has_header = false;
-  bool has_row_names = false;              ///< The first column is the unnamed index of pandas or R.
-  bool first_row_may_be_header = false;    ///< It counts 0, 1, 2, ... as pandas names columns by default.
+  bool has_row_names = false;  ///< The first column is the unnamed index of pandas or R.
+  FirstRow first_row = FirstRow::kData;
   std::vector<std::size_t> blank_columns;  ///< With neither a name nor a value so far.
   std::vector<std::size_t> skipped_lines;  ///< Titles and notes.
   std::vector<SampledRow> rows;            ///< The rows of data consumed in finding all this.
 };
 
-TableShape find_layout(const Lines& lines, RowSplitter& records, std::optional<bool> header);
+TableShape find_table_shape(const Lines& lines, RowSplitter& records, std::optional<bool> header,
+                            TableKind kind);
 
 }  // namespace twinsgd::data

@@ -1,11 +1,17 @@
 #include "data/labels.hpp"
 
+#include "data/columns.hpp"
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
 #include "data/words.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd::data {
+namespace {
+
+constexpr std::string_view kForRegression = R"(, or for real targets set model.kind = "least-squares")";
+
+}  // namespace
 
 Labels::Key Labels::key_of(std::string_view label) {
   for (const char mark : {'.', ','}) {
@@ -14,35 +20,46 @@ Labels::Key Labels::key_of(std::string_view label) {
   return fold(label);
 }
 
-std::optional<std::string> Labels::add(std::string_view label, Missing missing) {
+std::optional<std::string> Labels::add(std::string_view label, const DataOptions& options,
+                                       std::optional<double> number) {
   label = trim(label);
   if (is_missing(label)) {
-    if (missing != Missing::kDropRows) {
+    if (options.missing != Missing::kDropRows) {
       return formatted("the label is missing ({}); fill it in, or set model.missing = \"drop-rows\"",
                        label.empty() ? "an empty cell" : cite(label));
     }
-    rows_.push_back(kAbsent);
+    options.real_targets ? targets_.push_back(NAN) : rows_.push_back(kAbsent);
     return std::nullopt;
   }
+  if (!options.real_targets) return add_class(label);
+  if (!number) number = parse_number(label);
+  if (!number) number = parse_truth(label);
+  if (!number || !(std::abs(*number) < 1e100)) {
+    return formatted(
+        R"(the target {} is not a number below 1e100; correct it, check model.label, or for classes set model.kind = "logistic")",
+        cite(label));
+  }
+  targets_.push_back(*number);
+  return std::nullopt;
+}
+
+std::optional<std::string> Labels::add_class(std::string_view label) {
   if (label.size() > kMaxLabelBytes) {
     return formatted("the label is longer than the limit of {} bytes; check model.label", kMaxLabelBytes);
   }
   const auto [entry, is_new] = classes_.try_emplace(key_of(label), spellings_.size());
   if (is_new) spellings_.emplace_back(label);
   if (spellings_.size() > kMaxClasses) {
-    return formatted("over {} different labels look like measurements, not classes; check model.label",
-                     kMaxClasses);
+    return formatted("over {} different labels look like measurements, not classes; check model.label{}",
+                     kMaxClasses, has_words() ? "" : kForRegression);
   }
   rows_.push_back(entry->second);
   return std::nullopt;
 }
 
 void Labels::keep_rows(const std::vector<bool>& keep) {
-  std::size_t kept = 0;
-  for (std::size_t row = 0; row < rows_.size(); ++row) {
-    if (keep[row]) rows_[kept++] = rows_[row];
-  }
-  rows_.resize(kept);
+  keep_entries(rows_, keep);
+  keep_entries(targets_, keep);
 }
 
 Labels::Signs Labels::signs(const std::optional<std::string>& positive, std::string_view source,
@@ -60,10 +77,16 @@ Labels::Signs Labels::signs(const std::optional<std::string>& positive, std::str
     refuse("{}: all {} rows have the label {}, but two classes are needed; {}", source, rows_.size(),
            list_some(present), advice);
   }
+  const std::optional<std::string> alike = has_words() ? spelt_alike(spellings_) : std::nullopt;
   if (!positive && names.size() > 2) {
+    if (alike) {
+      refuse(
+          "{}: there are {} labels ({}), not two, and {} differ only in spelling; spell each class one way",
+          source, names.size(), list_some(names), *alike);
+    }
     refuse(
-        "{}: there are {} labels ({}), not two; set model.positive to the one to tell from the rest, or {}",
-        source, names.size(), list_some(names), advice);
+        "{}: there are {} labels ({}), not two; set model.positive to the one to tell from the rest, or {}{}",
+        source, names.size(), list_some(names), advice, has_words() ? "" : kForRegression);
   }
   const auto chosen = positive ? classes_.find(key_of(*positive)) : std::prev(classes_.end());
   if (chosen == classes_.end() || counts[chosen->second] == 0) {
@@ -72,6 +95,9 @@ Labels::Signs Labels::signs(const std::optional<std::string>& positive, std::str
   }
   const std::uint16_t id = chosen->second;
   Signs out;
+  if (alike)
+    out.warning = formatted("{}: the labels {} are taken as two classes; spell them the same if they are one",
+                            source, *alike);
   out.values.reserve(rows_.size());
   for (const std::uint16_t row : rows_) out.values.push_back(row == id ? 1 : -1);
   names.erase(names.begin() + std::distance(classes_.begin(), chosen));

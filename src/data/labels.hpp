@@ -1,6 +1,7 @@
-// Sorts the labels of a data set into classes, and the classes into +1 and -1.
+// Collects the labels of a data set: real targets, or classes, which become +1 and -1.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -17,14 +18,24 @@ namespace twinsgd::data {
 class Labels {
  public:
   /// Takes the next row's label. If it cannot, returns the fault and its remedy for the caller to place.
-  std::optional<std::string> add(std::string_view label, Missing missing);
+  /// A reader that knows the decimal mark gives a target's `number`.
+  std::optional<std::string> add(std::string_view label, const DataOptions& options,
+                                 std::optional<double> number = {});
+  /// The same for a class that is not missing, however it is spelt.
+  std::optional<std::string> add_class(std::string_view label);
 
-  bool is_absent(std::size_t row) const { return rows_[row] == kAbsent; }
+  bool is_absent(std::size_t row) const {
+    return rows_.empty() ? std::isnan(targets_[row]) : rows_[row] == kAbsent;
+  }
+  bool has_words() const {
+    return !classes_.empty() && std::holds_alternative<std::string>(classes_.rbegin()->first);
+  }
+  const std::vector<double>& targets() const { return targets_; }
   void keep_rows(const std::vector<bool>& keep);
 
   struct Signs {
-    std::vector<signed char> values;
-    std::string summary;
+    std::vector<double> values;
+    std::string summary, warning;
   };
   /// Refuses labels that do not make two classes. `source` opens the message and `advice` closes it.
   Signs signs(const std::optional<std::string>& positive, std::string_view source,
@@ -39,6 +50,7 @@ class Labels {
   std::map<Key, std::uint16_t> classes_;
   std::vector<std::string> spellings_;  ///< Of each class, as first met.
   std::vector<std::uint16_t> rows_;
+  std::vector<double> targets_;  ///< Instead of all those. NaN where one is missing.
 };
 
 }  // namespace twinsgd::data

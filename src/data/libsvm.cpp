@@ -99,6 +99,7 @@ class SparseRows {
 bool looks_like_libsvm(Lines& lines) {
   std::size_t alike = 0;
   std::size_t unlike = 0;
+  std::size_t bare = 0;
   for (const std::string& line : lines.look_ahead()) {
     std::string_view rest = before_comment(line);
     const std::string_view label = take_word(rest);
@@ -111,9 +112,12 @@ bool looks_like_libsvm(Lines& lines) {
       ++alike;
     } else if (!pair.empty() || label.find_first_of(",;|") != label.npos) {
       ++unlike;
+    } else if (parse_number(label)) {
+      ++bare;
     }
   }
-  return alike > 0 && alike >= unlike;
+  // A row of zeros is its label alone, and no table of data has only one column.
+  return alike > 0 ? alike >= unlike : bare > 0 && unlike == 0;
 }
 
 RawDataSet read_libsvm(Lines& lines, const DataOptions& options) {
@@ -129,14 +133,16 @@ RawDataSet read_libsvm(Lines& lines, const DataOptions& options) {
       if (rest.find(':') == rest.npos) continue;
       refuse("{}: is a row of LIBSVM data, not a header; remove model.header", lines.where());
     }
-    if (!parse_number(label, options.decimal.value_or('.')) && !is_missing(label)) {
+    const auto number = parse_number(label, options.decimal.value_or('.'));
+    if (!number && !is_missing(label)) {
       refuse("{}: a LIBSVM row starts with one number, its label, not {}; correct or delete the line",
              lines.where(), cite(label));
     }
     rows.add_row(rest);
-    if (const auto fault = raw.labels.add(label, options.missing)) refuse("{}: {}", lines.where(), *fault);
+    if (const auto fault = raw.labels.add(label, options, number)) refuse("{}: {}", lines.where(), *fault);
   }
   raw.format = formatted("LIBSVM, indices from {}", rows.base());
+  raw.open_ended = true;
   raw.columns =
       choose_columns(raw.source, std::vector<std::string>(rows.width()), options, LabelPlace::kApart);
   raw.features = rows.make_dense();

@@ -97,11 +97,9 @@ Array read_matrix_market(Lines& lines) {
   const std::uint64_t room = banner.symmetric ? rows * (rows + 1) / 2 : rows * columns;
   const std::uint64_t entries = banner.coordinate ? words.count("a number of entries") : room;
   words.end_line();
-  if (entries > room) {
-    refuse(
-        "{}: claims {} entries, but this {} x {} matrix stores at most {}; correct the count or the banner",
-        lines.where(), entries, rows, columns, room);
-  }
+  if (entries > kMaxRows)
+    refuse("{}: claims {} entries, but a file may have at most {} lines; correct the count", lines.where(),
+           entries, kMaxRows);
 
   Array matrix{rows, columns, std::vector<double>(rows * columns)};
   std::vector<bool> given(rows * columns);
@@ -120,16 +118,20 @@ Array read_matrix_market(Lines& lines) {
                lines.where(), i + 1, j + 1, rows, columns);
       }
     }
-    if (given[i * columns + j]) {
-      refuse("{}: duplicate entry ({}, {}); give each once{}", lines.where(), i + 1, j + 1,
-             banner.symmetric ? ", in one triangle" : "");
+    if (banner.symmetric && i != j && given[j * columns + i]) {
+      refuse(
+          "{}: entry ({}, {}) is a duplicate of ({}, {}); give one triangle, or declare the matrix general",
+          lines.where(), i + 1, j + 1, j + 1, i + 1);
     }
     const double value = banner.pattern ? 1 : words.value();
     words.end_line();
-    for (const std::uint64_t at : {i * columns + j, banner.symmetric ? j * columns + i : i * columns + j}) {
-      matrix.values[at] = value;
-      given[at] = true;
-    }
+    // Repeated entries add, as they do in SciPy and MATLAB.
+    const double sum = given[i * columns + j] ? matrix.values[i * columns + j] + value : value;
+    if (!std::isfinite(sum))
+      refuse("{}: the entries at ({}, {}) overflow; rescale them", lines.where(), i + 1, j + 1);
+    matrix.values[i * columns + j] = sum;
+    given[i * columns + j] = true;
+    if (banner.symmetric) matrix.values[j * columns + i] = sum;
     // An array runs down each column, from the diagonal if it is symmetric.
     if (++i == rows) {
       ++j;

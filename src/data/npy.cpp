@@ -120,7 +120,7 @@ NpyHeader read_npy_header(Input& input) {
 /// Memory grows with the bytes that arrive, never with what the header claims.
 Array read_npy_values(Input& input, const NpyHeader& header) {
   const std::size_t count = header.rows * header.columns;
-  BlockQueue<double> pile;
+  BlockQueue<double> values;
   for (std::size_t done = 0; done < count;) {
     const std::string_view bytes = input.peek(header.item_size);
     const std::size_t items = std::min(bytes.size() / header.item_size, count - done);
@@ -128,7 +128,7 @@ Array read_npy_values(Input& input, const NpyHeader& header) {
       refuse("{}: is truncated after {} of {} values; fetch or save it again", input.name(), done, count);
     }
     for (std::size_t k = 0; k < items; ++k) {
-      pile.push(npy_item(bytes.substr(k * header.item_size, header.item_size), header));
+      values.push(npy_item(bytes.substr(k * header.item_size, header.item_size), header));
     }
     input.skip(items * header.item_size);
     done += items;
@@ -136,10 +136,10 @@ Array read_npy_values(Input& input, const NpyHeader& header) {
   if (!input.peek().empty()) {
     refuse("{}: goes on past its {} values; save one array to a file", input.name(), count);
   }
-  if (!header.column_major) return {header.rows, header.columns, pile.pop_all()};
+  if (!header.column_major) return {header.rows, header.columns, values.pop_all()};
   Array array{header.rows, header.columns, std::vector<double>(count)};
   for (std::size_t j = 0; j < array.columns; ++j) {
-    for (std::size_t i = 0; i < array.rows; ++i) array.values[i * array.columns + j] = pile.pop();
+    for (std::size_t i = 0; i < array.rows; ++i) array.values[i * array.columns + j] = values.pop();
   }
   return array;
 }
@@ -165,13 +165,13 @@ RawDataSet read_npy_data(Input& input, const DataOptions& options) {
   for (std::size_t row = 0; row < table.rows; ++row) {
     const double value = table.values[row * table.columns + label];
     // A narrow float is spelled as the user sees it, so that model.positive = 0.1 finds it.
-    const bool narrow = header.kind == 'f' && header.item_size == 4;
+    const bool narrow = header.kind == 'f' && header.item_size == 4 && !options.real_targets;
     const std::string text = narrow ? formatted("{}", static_cast<float>(value)) : formatted("{}", value);
-    if (const auto fault = raw.labels.add(text, options.missing)) {
+    if (const auto fault = raw.labels.add(text, options)) {
       refuse("{}, row {}, {}: {}", raw.source, row + 1, raw.columns.describe(label), *fault);
     }
   }
-  take_features(raw, std::move(table), options.missing);
+  take_features(raw, std::move(table), options);
   return raw;
 }
 

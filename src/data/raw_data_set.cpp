@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "data/numbers.hpp"
+#include "data/suspects.hpp"
 #include "data/words.hpp"
 #include "support/format.hpp"
 
@@ -27,6 +29,7 @@ std::size_t drop_incomplete_rows(RawDataSet& raw) {
            raw.source);
   }
   raw.labels.keep_rows(keep);
+  raw.text.keep_rows(keep);
   values.resize(kept * d);
   return std::exchange(rows, kept) - kept;
 }
@@ -55,41 +58,32 @@ std::size_t fill_with_means(RawDataSet& raw) {
   return filled;
 }
 
-bool is_identifier_name(std::string_view name) {
-  std::string words = fold(name);
-  if (words == "index" || words == "idx" || words == "row" || words == "#") return true;
-  std::replace_if(
-      words.begin(), words.end(), [](char c) { return c == '_' || c == '.' || c == '-'; }, ' ');
-  return words == "id" || words.starts_with("id ") || words.ends_with(" id") || name.ends_with("Id");
+/// Turns the indices of a categorical column in memory into what a table's cells would give.
+void read_words(RawDataSet& raw, std::size_t j, const std::vector<std::string>& words,
+                const DataOptions& options) {
+  const auto place = [&](std::size_t row) {
+    return formatted("{}, row {}, {}", raw.source, row + 1, raw.columns.describe(raw.columns.features[j]));
+  };
+  for (std::size_t row = 0; row < raw.features.rows; ++row) {
+    double& value = raw.features.values[row * raw.features.columns + j];
+    if (std::isnan(value)) continue;
+    if (!(value >= 0 && value < double(words.size())) || value != std::floor(value))
+      refuse("{}: {} is not an index into the column's {} words; correct it", place(row), value,
+             words.size());
+    const std::string_view word = trim(words[std::size_t(value)]);
+    auto number = parse_number(word);
+    if (!number) number = parse_truth(word);
+    value = is_missing(word) ? NAN : number.value_or(0);
+    if (number || is_missing(word)) continue;
+    raw.text.add(j, row, word, options.one_hot, [&] { return not_a_number(place(row), word); });
+    raw.text.check_width(raw.source, raw.columns);
+  }
 }
 
-/// Whether the first rows of feature `j` count up by one, or are long whole numbers that seldom repeat.
-bool holds_identifiers(const Array& features, std::size_t j) {
-  const std::size_t rows = std::min<std::size_t>(features.rows, 1000);
-  std::vector<double> seen;
-  bool counts_up = true;
-  for (std::size_t row = 0; row < rows; ++row) {
-    const double value = features.values[row * features.columns + j];
-    if (value != std::floor(value)) return false;
-    counts_up = counts_up && (seen.empty() || value == seen.back() + 1);
-    seen.push_back(value);
-  }
-  if (counts_up) return rows >= 4;
-  std::sort(seen.begin(), seen.end());
-  const double median = seen[rows / 2];
-  const std::size_t distinct = std::unique(seen.begin(), seen.end()) - seen.begin();
-  return rows >= 20 && median >= 1e5 && 10 * distinct >= 9 * rows;
-}
-
-void warn_of_identifiers(RawDataSet& raw) {
-  for (std::size_t j = 0; j < raw.features.columns; ++j) {
-    const std::size_t column = raw.columns.features[j];
-    if (is_identifier_name(raw.columns.names[column]) || holds_identifiers(raw.features, j)) {
-      raw.warnings.push_back(formatted(
-          "{}: {} looks like an index or id but is used as a feature; to leave it out, add {} to model.drop",
-          raw.source, raw.columns.describe(column), column + 1));
-    }
-  }
+Labels::Signs real_targets(const RawDataSet& raw) {
+  const std::vector<double>& targets = raw.labels.targets();
+  const auto [least, most] = std::minmax_element(targets.begin(), targets.end());
+  return {targets, formatted("targets from {:.6g} to {:.6g}", *least, *most), {}};
 }
 
 }  // namespace
@@ -99,22 +93,41 @@ void refuse_missing(std::string_view place, std::string_view text) {
          place, text.empty() ? "an empty cell" : cite(text));
 }
 
-void take_features(RawDataSet& raw, Array table, Missing missing) {
-  keep_columns(table, raw.columns.features);
+std::string not_a_number(std::string_view place, std::string_view text) {
+  return formatted(
+      "{}: {} is not a finite number; correct it, or name the column in model.label or model.drop", place,
+      cite(text));
+}
+
+void take_features(RawDataSet& raw, Array whole, const DataOptions& options, const Categories& categories) {
+  keep_columns(whole, raw.columns.features);
+  const Array& table = raw.features = std::move(whole);
+  for (std::size_t j = 0; j < table.columns; ++j) {
+    const auto category = categories.find(raw.columns.features[j]);
+    if (category == categories.end()) continue;
+    if (!category->second.empty()) {
+      read_words(raw, j, category->second, options);
+    } else if (options.one_hot) {
+      raw.text.declare(j);
+    }
+  }
+  if (!options.one_hot && raw.text.has_words()) raw.text.refuse_words(raw.columns);
   for (std::size_t i = 0; i < table.values.size(); ++i) {
     const double value = table.values[i];
-    if (std::isfinite(value) || (std::isnan(value) && missing != Missing::kError)) continue;
+    if (std::isfinite(value) || (std::isnan(value) && options.missing != Missing::kError)) continue;
     const std::string place = formatted("{}, row {}, {}", raw.source, i / table.columns + 1,
                                         raw.columns.describe(raw.columns.features[i % table.columns]));
     if (std::isnan(value)) refuse_missing(place, "NaN");
     refuse("{}: the value is infinite; correct it, or add the column to model.drop", place);
   }
-  raw.features = std::move(table);
 }
 
 DataSet finish(RawDataSet raw, const DataOptions& options) {
   if (raw.features.rows == 0) refuse("{}: has no rows of data; check that it is complete", raw.source);
+  if (!options.one_hot && raw.text.has_words()) raw.text.refuse_words(raw.columns);
+  raw.warnings.insert(raw.warnings.end(), raw.columns.warnings.begin(), raw.columns.warnings.end());
   warn_of_identifiers(raw);
+  warn_of_guessed_label(raw, options);
 
   const Columns& columns = raw.columns;
   std::string advice = "check that the data is complete";
@@ -122,14 +135,17 @@ DataSet finish(RawDataSet raw, const DataOptions& options) {
     advice = formatted("set model.label if the labels are not in {}", columns.describe(*columns.label));
   }
   std::string repairs;
-  if (options.missing == Missing::kMean) {
-    repairs = formatted("; {} missing values filled with column means", fill_with_means(raw));
-  } else if (options.missing == Missing::kDropRows) {
+  if (options.missing == Missing::kDropRows) {
     const std::size_t dropped = drop_incomplete_rows(raw);
     repairs = formatted("; {} incomplete rows dropped", dropped);
     if (dropped > 0) advice = formatted("try model.missing = \"mean\", as {} rows were dropped", dropped);
   }
-  Labels::Signs signs = raw.labels.signs(options.positive, raw.source, advice);
+  repairs += raw.text.code_one_hot(raw.source, raw.columns, raw.features, raw.warnings);
+  if (options.missing == Missing::kMean)
+    repairs += formatted("; {} missing values filled with column means", fill_with_means(raw));
+  Labels::Signs signs =
+      options.real_targets ? real_targets(raw) : raw.labels.signs(options.positive, raw.source, advice);
+  if (!signs.warning.empty()) raw.warnings.push_back(signs.warning);
 
   std::vector<std::string> dropped;
   dropped.reserve(columns.dropped.size());
@@ -138,7 +154,8 @@ DataSet finish(RawDataSet raw, const DataOptions& options) {
       "{}; {} rows, d = {}; {}{}; dropped {}{}", raw.format, raw.features.rows, raw.features.columns,
       columns.label ? "label in " + columns.describe(*columns.label) + ": " : "", signs.summary,
       dropped.empty() ? "no columns" : list_some(dropped), repairs);
-  return {std::move(raw.features), std::move(signs.values), std::move(summary), std::move(raw.warnings)};
+  return {std::move(raw.features), std::move(signs.values), std::move(summary), std::move(raw.warnings),
+          raw.open_ended};
 }
 
 }  // namespace twinsgd::data

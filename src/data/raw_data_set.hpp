@@ -1,4 +1,4 @@
-// The last steps that every format shares: missing values, signs, warnings and the summary.
+// The last steps that every format shares: missing values, coding, signs, warnings and the summary.
 #pragma once
 
 #include <string>
@@ -8,6 +8,7 @@
 #include "data/columns.hpp"
 #include "data/data.hpp"
 #include "data/labels.hpp"
+#include "data/text_columns.hpp"
 
 namespace twinsgd::data {
 
@@ -17,14 +18,20 @@ struct RawDataSet {
   std::string format;
   Columns columns;
   Array features;  ///< Only the feature columns. NaN where a value is missing.
+  TextColumns text;
   Labels labels;
+  bool open_ended = false;  ///< See DataSet.
   std::vector<std::string> warnings;
 };
 
 DataSet finish(RawDataSet raw, const DataOptions& options);
 
-/// Moves the feature columns of `table` into the raw, refusing infinities and unwanted NaN by row.
-void take_features(RawDataSet& raw, Array table, Missing missing);
+/// Moves the feature columns of `whole` into `raw`, refusing infinities and unwanted NaN by row.
+void take_features(RawDataSet& raw, Array whole, const DataOptions& options,
+                   const Categories& categories = {});
+
+/// The message for a feature that is spelt `text` at `place`.
+std::string not_a_number(std::string_view place, std::string_view text);
 
 /// Refuses the missing value spelled `text` at `place`, naming the key that would allow it.
 [[noreturn]] void refuse_missing(std::string_view place, std::string_view text);

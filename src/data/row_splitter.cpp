@@ -52,6 +52,20 @@ std::optional<char> declared_delimiter(std::string_view line) {
   return std::nullopt;
 }
 
+/// The delimiter that splits the most lines; commas if none does.
+char delimiter_of_words(const std::deque<std::string>& lines) {
+  char best = ',';
+  std::ptrdiff_t most = 0;
+  for (const char candidate : {'\t', ';', '|', ','}) {
+    const auto split = std::count_if(lines.begin(), lines.end(), [=](const std::string& line) {
+      return line.find(candidate) != line.npos;
+    });
+    if (split > most) best = candidate;
+    most = std::max(most, split);
+  }
+  return best;
+}
+
 /// The delimiter that yields the most numbers; the earlier candidate wins a tie.
 char guess_delimiter(Lines& lines) {
   const auto& ahead = lines.look_ahead();
@@ -80,7 +94,7 @@ char guess_delimiter(Lines& lines) {
     // Blanks would split at the tabs too, but lose the empty cells between them.
     if (best == '\t' && candidate == ',') break;
   }
-  return best;
+  return most > 0 ? best : delimiter_of_words(ahead);
 }
 
 }  // namespace
@@ -109,12 +123,17 @@ void RowSplitter::split_across_lines() {
 }
 
 bool RowSplitter::next() {
+  std::size_t comment_line = last_comment_line_;
   while (lines_.next_filled()) {
     const std::string& text = lines_.text();
     const std::size_t line = lines_.number();
     if (line == 1 && declared_delimiter(text)) continue;
     if (is_table_comment(text)) {
       if (line_ == 0) comment_ = text.substr(1);
+      // Octave opens each variable with this.
+      if (line_ > 0 && text.starts_with("# name: "))
+        refuse("{}: the file holds two variables or more; save one to a file", lines_.where(line));
+      comment_line = line;
       continue;
     }
     if (!split_cells(text, delimiter_, cells_, unquoted_)) split_across_lines();
@@ -125,6 +144,7 @@ bool RowSplitter::next() {
     if (std::all_of(cells_.begin(), cells_.end(), [](std::string_view cell) { return cell.empty(); }))
       continue;
     line_ = line;
+    last_comment_line_ = comment_line;
     return true;
   }
   return false;

@@ -30,6 +30,9 @@ class RowSplitter {
   const Cells& cells() const { return cells_; }
   std::size_t line() const { return line_; }
 
+  /// Of the last comment that has had a row after it; 0 if none.
+  std::size_t last_comment_line() const { return last_comment_line_; }
+
   /// The cells of the last comment above the first row, where numpy.savetxt puts its header.
   std::vector<std::string> leading_comment() const;
 
@@ -43,6 +46,7 @@ class RowSplitter {
   std::string unquoted_;
   std::string comment_;
   std::size_t line_ = 0;
+  std::size_t last_comment_line_ = 0;
 };
 
 }  // namespace twinsgd::data

@@ -8,6 +8,6 @@ namespace twinsgd::data {
 
 RawDataSet read_table_data(Lines& lines, const DataOptions& options);
 
-Array read_table_matrix(Lines& lines);
+MatrixFile read_table_matrix(Lines& lines);
 
 }  // namespace twinsgd::data

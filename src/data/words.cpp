@@ -1,5 +1,7 @@
 #include "data/words.hpp"
 
+#include <map>
+
 #include "support/format.hpp"
 
 namespace twinsgd::data {
@@ -38,6 +40,25 @@ std::string cite(std::string_view text) {
   std::string out = "\"";
   for (const char c : text.substr(0, size)) out += static_cast<unsigned char>(c) < 0x20 ? ' ' : c;
   return out + (size < text.size() ? "...\"" : "\"");
+}
+
+std::optional<std::string> spelt_alike(const std::vector<std::string>& words) {
+  std::map<std::string, const std::string*> seen;
+  for (const std::string& word : words) {
+    const std::string text = fold(word);
+    std::string bare;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      const bool inside = i > 0 && i + 1 < text.size();
+      // The marks of "1.5", "1-5" and "A-" mean something.
+      const bool in_number =
+          i + 1 < text.size() && is_digit(text[i + 1]) && (i == 0 || is_digit(text[i - 1]));
+      const std::string_view ignored = in_number ? "" : inside ? " ._'\"-" : " ._'\",;";
+      if (ignored.find(text[i]) == ignored.npos) bare += text[i];
+    }
+    const auto [first, is_new] = seen.try_emplace(bare, &word);
+    if (!is_new) return formatted("{} and {}", cite(*first->second), cite(word));
+  }
+  return std::nullopt;
 }
 
 std::string list_some(const std::vector<std::string>& items) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -42,6 +43,9 @@ std::string fold(std::string_view text);
 
 /// In quotes, cut short and without control characters, so that it is safe in a message.
 std::string cite(std::string_view text);
+
+/// Two of the words, cited, that differ only in letter case, blanks, quotes, dots or hyphens within them.
+std::optional<std::string> spelt_alike(const std::vector<std::string>& words);
 
 /// The first few items, with commas between them.
 std::string list_some(const std::vector<std::string>& items);

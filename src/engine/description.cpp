@@ -132,7 +132,8 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
       description.exact[cell] = 0;
   }
   description.rounding = point.arithmetic.rounding;
-  description.may_be_chaotic = settings.method.linear_rule(0).adaptive;
+  description.may_be_chaotic =
+      settings.method.linear_rule(0).adaptive || !has_bounded_noise(settings.model.kind);
   description.doubt = point.arithmetic.doubt;
   description.least_replicates = replicates_for_rare_rows(*point.geometry, *point.problem, settings.weighted);
   if (description.least_replicates > 0) description.rarest_row = point.geometry->rare_rows().largest;

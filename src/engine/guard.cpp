@@ -14,7 +14,8 @@ namespace {
 
 constexpr u64 kTrialSteps = 24;
 constexpr u64 kTrialReplicates = 8;
-constexpr std::size_t kTrialRows = 12;
+/// A split needs more rows than any trial's n.
+constexpr std::size_t kTrialRows = 12, kTrialRowsToSplit = 53;
 
 class MadeUpNumbers {
  public:
@@ -35,18 +36,18 @@ class MadeUpNumbers {
   u64 drawn_ = 0;
 };
 
-void add_trial_pool(Space& space, const Space& model, MadeUpNumbers& numbers) {
+void add_trial_pool(Space& space, const Space& model, std::size_t rows, MadeUpNumbers& numbers) {
   const std::size_t d = space.d;
   const double size = 2 / std::sqrt(d);
-  space.rows = std::make_shared<Array>(Array{kTrialRows, d, numbers.between(-size, size, kTrialRows * d)});
+  space.rows = std::make_shared<Array>(Array{rows, d, numbers.between(-size, size, rows * d)});
   space.transform = numbers.near_identity(model.transform, d);
   space.optimum = numbers.between(-0.5, 0.5, d);
-  space.margins.resize(kTrialRows);
-  for (std::size_t i = 0; i < kTrialRows; ++i) space.targets.push_back(i % 3 == 0 ? -1 : 1);
+  space.margins.resize(rows);
+  for (std::size_t i = 0; i < rows; ++i) space.targets.push_back(i % 3 == 0 ? -1 : 1);
   for (std::size_t j = 0; j < d; ++j) {
     const double weight =
         std::inner_product(space.optimum.begin(), space.optimum.end(), &space.transform[j * d], 0.0);
-    for (std::size_t i = 0; i < kTrialRows; ++i) space.margins[i] += space.rows->values[i * d + j] * weight;
+    for (std::size_t i = 0; i < rows; ++i) space.margins[i] += space.rows->values[i * d + j] * weight;
   }
   space.inverse_hessian = [d, identity = std::vector<double>()]() mutable -> const std::vector<double>& {
     identity.resize(d * d);
@@ -55,7 +56,7 @@ void add_trial_pool(Space& space, const Space& model, MadeUpNumbers& numbers) {
   };
 }
 
-std::shared_ptr<const Space> trial_space(const Space& model, MadeUpNumbers& numbers) {
+std::shared_ptr<const Space> trial_space(const Space& model, std::size_t rows, MadeUpNumbers& numbers) {
   const auto space = std::make_shared<Space>();
   space->model = model.model;
   space->d = model.d;
@@ -72,7 +73,7 @@ std::shared_ptr<const Space> trial_space(const Space& model, MadeUpNumbers& numb
   space->spread = numbers.between(0.5, 1, model.spread.size());
   space->colour = numbers.near_identity(model.colour, model.d);
   space->point_scale = numbers.between(0.5, 1, model.point_scale.size());
-  if (model.rows) add_trial_pool(*space, model, numbers);
+  if (model.rows) add_trial_pool(*space, model, rows, numbers);
   return space;
 }
 
@@ -99,6 +100,10 @@ void require_agreement(const Job& on_gpu, const Job& on_cpu, const std::string& 
     const double found = on_gpu.moments[i].mean;
     const double expected = on_cpu.moments[i].mean;
     if (std::abs(found - expected) <= (wide ? 1e-7 : 1e-3) * sizes[i % cells]) continue;
+    // Rounding can move one row across the edge of a tie.
+    const bool counted = trial.metrics[i % trial.metrics.size()] == kTestError;
+    if (counted && std::abs(found - expected) < 0.6 / (trial.pool_rows() - (trial.split ? trial.n : 0)))
+      continue;
     throw RuntimeError(formatted(
         "{} disagrees with the CPU on a short trial of its kernels ({}, d = {}, {}): {} is {:.9g}, not "
         "{:.9g}. No result of those kernels was stored. Use --backend cpu, and please report this with the "
@@ -128,7 +133,8 @@ class GuardedDevice : public Device {
  private:
   /// The kernels, and the branches of them that the problem takes.
   std::string code_for(const Problem& problem) const {
-    return formatted("{} {} {} {} {} {} {} {} {}", kernels_for(problem), shuffles_many(problem),
+    return formatted("{} {} {} {} {} {} {} {} {} {} {}", kernels_for(problem), problem.split,
+                     problem.counts_rows(), shuffles_many(problem),
                      trial_schedule(problem).sizes().flat_until, problem.method.order.name(),
                      problem.method.average.name(), problem.method.batch > 1, problem.importance.empty(),
                      problem.influence.empty(),
@@ -163,7 +169,10 @@ class GuardedDevice : public Device {
 std::shared_ptr<const Problem> trial_for(const Problem& problem, const Device& gpu) {
   MadeUpNumbers numbers;
   const auto trial = std::make_shared<Problem>();
-  trial->space = trial_space(*problem.space, numbers);
+  const std::size_t rows = problem.split ? kTrialRowsToSplit : kTrialRows;
+  trial->space = trial_space(*problem.space, rows, numbers);
+  trial->split = problem.split;
+  if (!problem.counts_rows()) trial->most_counted_rows = Reshuffle::kMostInAWord;
   trial->precision = problem.precision;
   trial->schedule = trial_schedule(problem);
   trial->method = problem.method;
@@ -183,11 +192,10 @@ std::shared_ptr<const Problem> trial_for(const Problem& problem, const Device& g
   // An adaptive rule's first step is the gradient's sign, which rounding could flip.
   if (problem.method.linear_rule(0).adaptive) trial->method.rule_parameters.at[Adaptive::kEpsilon] = 1;
   if (problem.method.rule.is<Momentum>()) trial->method.rule_parameters.at[Momentum::kMomentum] = 0.5;
-  for (u64 row = 0; row <= kTrialRows && !problem.influence.empty(); ++row)
+  for (u64 row = 0; row <= rows && !problem.influence.empty(); ++row)
     trial->influence.push_back(row * (row + 10));
   if (!problem.control.empty())
-    trial->control =
-        numbers.between(-0.1, 0.1, 2 * (problem.pool_rows() > 0 ? kTrialRows : problem.space->d));
+    trial->control = numbers.between(-0.1, 0.1, 2 * (problem.pool_rows() > 0 ? rows : problem.space->d));
   return trial;
 }
 

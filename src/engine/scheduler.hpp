@@ -63,7 +63,7 @@ class Scheduler {
     PreparedPoint prepared;
     Share share;
     PointProgress progress;
-    std::vector<Node> stored;  ///< The progress leaves out some, such as a partial chunk.
+    std::vector<Node> stored;  ///< All that the store held. `progress` skips some, such as a partial chunk.
     u64 capacity = 1;          ///< Of the first device.
     u64 reused = 0;
     bool unsaved = false;

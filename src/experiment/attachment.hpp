@@ -6,13 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "twinsgd/array.hpp"
+#include "data/data.hpp"
 
 namespace twinsgd {
 
 struct Attachment {
   Array array;
   std::vector<std::string> labels, column_names;
+  Categories categories;
+  ListDoubts doubts;
   std::string hash;
 
   std::size_t bytes() const { return array.values.size() * sizeof(double); }

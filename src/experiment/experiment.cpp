@@ -60,6 +60,11 @@ Experiment& Experiment::attach(const std::string& name, Array matrix) {
 
 Experiment& Experiment::attach(const std::string& name, Array features, std::vector<std::string> labels,
                                std::vector<std::string> column_names) {
+  return attach(name, std::move(features), std::move(labels), std::move(column_names), {});
+}
+
+Experiment& Experiment::attach(const std::string& name, Array features, std::vector<std::string> labels,
+                               std::vector<std::string> column_names, Categories categories) {
   if (features.values.empty() || features.values.size() != features.rows * features.columns) {
     throw InputError(formatted("{} has {} numbers for {} x {} entries; it must be full and not empty", name,
                                features.values.size(), features.rows, features.columns));
@@ -67,8 +72,11 @@ Experiment& Experiment::attach(const std::string& name, Array features, std::vec
   std::string hash = formatted("{}x{}", features.rows, hash_of(bytes_of(features.values)));
   if (!labels.empty())
     hash += hash_of(formatted("{}\n\n{}", fmt::join(labels, "\n"), fmt::join(column_names, "\n")));
-  attachments_[name] = std::make_shared<Attachment>(
-      Attachment{std::move(features), std::move(labels), std::move(column_names), hash});
+  for (const auto& [column, words] : categories) {
+    for (const std::string& word : words) hash = hash_of(formatted("{} {} {}", hash, column, word));
+  }
+  attachments_[name] = std::make_shared<Attachment>(Attachment{
+      std::move(features), std::move(labels), std::move(column_names), std::move(categories), {}, hash});
   return *this;
 }
 

@@ -81,13 +81,18 @@ double Field::between(double low, double high, std::optional<double> otherwise) 
   return number;
 }
 
+double nearest_count(double value) {
+  return std::abs(value - std::round(value)) <= std::min(1e-13 * std::abs(value), 1e-3) ? std::round(value)
+                                                                                        : value;
+}
+
 std::uint64_t Field::count(std::uint64_t least, std::uint64_t most,
                            std::optional<std::uint64_t> otherwise) const {
   if (value_ == nullptr && otherwise) return *otherwise;
   std::int64_t number = -1;
   if (value_ != nullptr && value_->integer() != nullptr) number = *value_->integer();
   double written = NAN;
-  if (value_ != nullptr && value_->real() != nullptr) written = *value_->real();
+  if (value_ != nullptr && value_->real() != nullptr) written = nearest_count(*value_->real());
   if (value_ != nullptr && value_->text() != nullptr) written = std::round(real());
   if (std::abs(written) <= 0x1p53 && written == std::floor(written)) number = std::int64_t(written);
   if (number < 0 || std::uint64_t(number) < least || std::uint64_t(number) > most)

@@ -75,6 +75,9 @@ class Field {
   Context* context_;
 };
 
+/// The whole number that `value` is but for rounding, such as NumPy's 127.99999999999999; or else `value`.
+double nearest_count(double value);
+
 inline constexpr std::uint64_t kLargestSeed = (std::uint64_t(1) << 63) - 1;
 
 }  // namespace twinsgd

@@ -168,6 +168,12 @@ Settings read_settings(const Value& document, const Attachments& attachments, Va
   settings.preconditioner = read_preconditioner(root);
   settings.schedule = read_schedule(root["schedule"], settings.steps(), varying.schedule, settings.warnings);
   settings.model = read_model(root["model"], varying.model);
+  if (std::count(settings.metrics.begin(), settings.metrics.end(), kTestError) > 0 &&
+      !has_classes(settings.model.kind)) {
+    root["metrics"].fail(formatted(
+        "has test_error, but the {} model has no classes to get wrong; remove it, or use generalization_gap",
+        settings.model.kind.name()));
+  }
   return settings;
 }
 

@@ -43,13 +43,15 @@ ColumnRef read_column(const Field& field) {
   return std::size_t(field.count(1, 1 << 30));
 }
 
-DataOptions read_data_options(const Field& model) {
+DataOptions read_data_options(const Field& model, bool classes) {
   DataOptions options;
+  options.real_targets = !classes;
+  options.one_hot = model["categorical"].choice({"error", "one-hot"}) == 1;
   if (model["label"]) options.label = read_column(model["label"]);
   if (const Field drop = model["drop"]) {
     for (const Field& column : drop.items()) options.drop.push_back(read_column(column));
   }
-  if (const Field positive = model["positive"]) {
+  if (const Field positive = model["positive"]; positive && classes) {
     if (positive->list() != nullptr || positive->table() != nullptr) positive.expected("one label");
     options.positive = positive->text() != nullptr ? *positive->text() : positive->toml();
   }
@@ -112,11 +114,11 @@ MatrixSpec read_matrix_spec(const Field& field, const Names& words) {
   return spec;
 }
 
-DataSpec read_data_spec(const Field& model) {
+DataSpec read_data_spec(const Field& model, bool classes) {
   const Field data = model["data"];
   DataSpec spec;
   spec.where = data.where();
-  spec.options = read_data_options(model);
+  spec.options = read_data_options(model, classes);
   spec.standardize = model["standardize"].flag();
   spec.intercept = model["intercept"].flag();
   if (!data) data.expected("a file, or a table such as { rows = 4096, d = 16 } for synthetic rows");
@@ -136,7 +138,7 @@ DataSpec read_data_spec(const Field& model) {
     made.d = data["d"].count(1, kMaxDimension, model["d"].count(1, kMaxDimension, made.d));
     made.rows = data["rows"].count(1, kMostSyntheticCells / std::max<u64>(made.d, 8), made.rows);
     made.decay = data["decay"].between(-16, 16, made.decay);
-    made.label_noise = data["label_noise"].between(0, 1, made.label_noise);
+    made.label_noise = data["label_noise"].between(0, classes ? 1 : 1e6, made.label_noise);
     made.seed = data["seed"].count(0, kLargestSeed, made.seed);
   }
   return spec;
@@ -206,6 +208,10 @@ std::string store_text(const DataSpec& data) {
                                      made.decay, made.label_noise, made.seed);
   if (data.standardize) text += " standardize";
   if (data.intercept) text += " intercept";
+  if (options.real_targets) text += " real";
+  if (options.one_hot) text += " one-hot";
+  for (const auto& [column, words] : options.one_hot&& data.given ? data.given->categories : Categories())
+    text += formatted(" category={}", column);
   if (options.label) text += " label=" + column_text(*options.label);
   for (const ColumnRef& column : options.drop) text += " drop=" + column_text(column);
   if (options.positive) text += " positive=" + hash_of(*options.positive);

@@ -75,13 +75,15 @@ struct ModelSpec {
   Numbers mean;
   DataSpec data;
   double lambda = 0;
+  bool split = false;  ///< model.resampling
+  std::string split_where;
   double warp = 0, box = 0;
 };
 
 Numbers read_numbers(const Field& field);
 /// `words` are "identity" and, if the matrix may equal H, "H".
 MatrixSpec read_matrix_spec(const Field& field, const Names& words);
-DataSpec read_data_spec(const Field& model);
+DataSpec read_data_spec(const Field& model, bool classes);
 /// Where the kind is swept, the keys of other kinds are excused.
 ModelSpec read_model(const Field& model, bool kind_varies);
 PreconditionerSpec read_preconditioner(const Field& root);

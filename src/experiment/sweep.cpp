@@ -24,9 +24,8 @@ void flatten(const Value& value, const std::string& key, Value::Table& out) {
     flatten(item, key.empty() ? name : formatted("{}.{}", key, name), out);
 }
 
-bool holds_counts(const std::string& key, double from, double to) {
+bool holds_counts(const std::string& key) {
   const std::string last = split(key, '.').back();
-  if (last == "epochs") return from == std::floor(from) && to == std::floor(to);
   return last == "n" || last == "batch" || last == "steps" || last == "seed" || last == "twins" ||
          last == "checkpoints" || last == "d" || last == "rows" || last == "rotate";
 }
@@ -37,7 +36,8 @@ Value::List expand_range(const Field& range, const std::string& key) {
   const double from = logarithmic ? range["from"].positive() : range["from"].real();
   const double to = logarithmic ? range["to"].positive() : range["to"].real();
   const u64 count = range["count"].count(1, kLargestSweep);
-  const bool counts = holds_counts(key, from, to) && std::max(std::abs(from), std::abs(to)) < 0x1p53;
+  const bool whole_epochs = key == "epochs" && from == std::floor(from) && to == std::floor(to);
+  const bool counts = (holds_counts(key) || whole_epochs) && std::max(std::abs(from), std::abs(to)) < 0x1p53;
   Value::List values;
   for (u64 i = 0; i < count; ++i) {
     const double part = count == 1 ? 0 : double(i) / double(count - 1);
@@ -52,6 +52,15 @@ Value::List expand_range(const Field& range, const std::string& key) {
     const std::string digits = formatted("{:.14g}", value);
     if (i > 0 && i + 1 < count) std::from_chars(digits.data(), digits.data() + digits.size(), value);
     values.emplace_back(value, range->origin());
+  }
+  return values;
+}
+
+/// So that the results show a count as it is used.
+Value::List with_whole_counts(Value::List values, const std::string& key) {
+  for (Value& value : values) {
+    if (value.real() != nullptr && holds_counts(key))
+      value = Value(nearest_count(*value.real()), value.origin());
   }
   return values;
 }
@@ -112,7 +121,8 @@ void Sweep::read_axes(const Value& table) {
         field.fail(formatted("would overwrite the swept {}; drop one of them", axis.key));
       }
     }
-    axes_.push_back({key, field->list() != nullptr ? *field->list() : expand_range(field, key)});
+    axes_.push_back(
+        {key, field->list() != nullptr ? with_whole_counts(*field->list(), key) : expand_range(field, key)});
     if (axes_.back().values.empty()) field.expected("a list of at least one value");
     size_ *= axes_.back().values.size();
     if (size_ > kLargestSweep)

@@ -10,6 +10,9 @@
 namespace twinsgd {
 namespace {
 
+/// Entry (i, j) may be off by this times the root of entries (i, i) and (j, j), as after work in f32.
+constexpr double kEntryRounding = 1e-5;
+
 Linear symmetric_entries(const Array& array, const std::string& where) {
   if (!view_of(array).allFinite())
     throw InputError(where + " holds NaN or infinity; every entry must be finite");
@@ -21,7 +24,8 @@ Linear symmetric_entries(const Array& array, const std::string& where) {
   const auto matrix = view_of(array);
   for (Eigen::Index i = 0; i < matrix.rows(); ++i) {
     for (Eigen::Index j = 0; j < i; ++j) {
-      if (std::abs(matrix(i, j) - matrix(j, i)) <= 1e-8 * std::sqrt(std::abs(matrix(i, i) * matrix(j, j))))
+      if (std::abs(matrix(i, j) - matrix(j, i)) <=
+          kEntryRounding * std::sqrt(std::abs(matrix(i, i) * matrix(j, j))))
         continue;
       throw InputError(
           formatted("{} is not symmetric: entry ({}, {}) is {}, but ({}, {}) is {}; make them equal", where,
@@ -29,6 +33,17 @@ Linear symmetric_entries(const Array& array, const std::string& where) {
     }
   }
   return Linear::dense((matrix + matrix.transpose()) / 2);
+}
+
+bool is_semidefinite(const Spectrum& spectrum) {
+  return spectrum.values.minCoeff() >=
+         (spectrum.vectors.is_diagonal() ? 0 : -1e-10 * spectrum.values.maxCoeff());
+}
+
+bool is_semidefinite_but_for_rounding(const Linear& entries) {
+  Matrix raised = entries.matrix();
+  raised.diagonal() *= 1 + kEntryRounding;
+  return is_semidefinite(decompose(Linear::dense(std::move(raised))));
 }
 
 /// Turns axis j towards axis d - 1 - j, so that 90 degrees reverses their order.
@@ -111,8 +126,12 @@ Spectrum make_matrix(const MatrixSpec& spec, Eigen::Index d, bool may_be_singula
     return spectrum;
   }
   const double least = spectrum.values.minCoeff();
-  const double rounding = spectrum.vectors.is_diagonal() ? 0 : 1e-10 * spectrum.values.maxCoeff();
-  if (may_be_singular ? least < -rounding : spectrum.is_singular()) {
+  const auto semidefinite = [&] {
+    return is_semidefinite(spectrum) ||
+           (!spectrum.vectors.is_diagonal() &&
+            is_semidefinite_but_for_rounding(symmetric_entries(spec.given->array, spec.where)));
+  };
+  if (may_be_singular ? !semidefinite() : spectrum.is_singular()) {
     throw InputError(formatted(
         "{} is not positive {}definite: its eigenvalues run from {:.6g} to {:.6g}; correct it, or add "
         "to its diagonal",

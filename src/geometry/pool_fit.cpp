@@ -37,19 +37,23 @@ bool minimise(PoolFit& fit) {
   const auto rows = view_of(fit.pool->rows);
   // H bounds the Hessian, and for the logistic loss equals it at zero.
   fit.inverse_root = fit.H.factor(-0.5).transposed().matrix();
+  // The loss has the units of a squared target.
+  const double squares = view_of(fit.pool->targets).squaredNorm() / double(rows.rows());
+  const double unit = squares > 0 ? squares : 1;
   double previous = 1;
   double drift = 0;
   for (int iteration = 0, age = 0; iteration < 500 + rows.cols(); ++iteration) {
     stop_if_asked();
     const Vector descent = fit.descent(fit.optimum, fit.margins);
     Vector step = fit.inverse_root.transpose() * (fit.inverse_root * descent);
-    const double decrement = step.dot(descent);
+    const double decrement = step.dot(descent) / unit;
     if (!(decrement >= 0)) return false;
     // Once the decrement is tiny and has stopped falling, what is left is rounding.
     if (decrement < 1e-30 || (decrement < 1e-18 && decrement > previous / 4)) return true;
     Vector shifts = rows * step;
     for (double length = 1;
-         decrement > 1e-18 && !(decrease_by(fit, step, shifts) >= 0.1 * length * decrement); length /= 2) {
+         decrement > 1e-18 && !(decrease_by(fit, step, shifts) / unit >= 0.1 * length * decrement);
+         length /= 2) {
       if (length < 1e-30) return false;
       step /= 2;
       shifts /= 2;

@@ -11,7 +11,9 @@ namespace twinsgd {
 namespace {
 
 void read_linear_predictor(const Field& table, ModelSpec& spec) {
-  spec.data = read_data_spec(table);
+  spec.data = read_data_spec(table, has_classes(spec.kind));
+  spec.split = table["resampling"].choice({"bootstrap", "split"}) == 1;
+  spec.split_where = table["resampling"].where();
   spec.lambda = table["lambda"].positive();
 }
 
@@ -70,12 +72,31 @@ std::shared_ptr<Space> pool_space(const LoadedModel& loaded, const Frame& frame,
   return space;
 }
 
+/// A row's gradient is its residual times the row, so this bounds the covariance at every x.
+Spectrum noise_bound(const PoolFit& fit) {
+  return {fit.A.values * std::pow(fit.losses.largest_residual, 2), fit.A.vectors};
+}
+
+Spectrum noise_at_optimum(const PoolFit& fit) {
+  Spectrum Sigma = decompose(Linear::dense(fit.gradient_covariance));
+  Sigma.values = Sigma.values.cwiseMax(0);
+  return Sigma;
+}
+
+/// The squared length of each row's largest update. Where no residual is the largest, a row's own at the
+/// optimum is added to the usual one.
+Vector largest_updates(const PoolFit& fit, const Vector& squares) {
+  if (std::isfinite(fit.losses.largest_residual)) return squares;
+  const Eigen::ArrayXd residuals = fit.losses.residuals(fit.margins).array().square();
+  return squares.array() * (residuals + residuals.mean());
+}
+
 Geometry build_linear_predictor(const LoadedModel& loaded) {
   const std::shared_ptr<const PoolFit> fit = loaded.fit;
   const Pool& pool = *fit->pool;
-  // A row's gradient is its residual times the row, which bounds the covariance at every x.
-  const Spectrum Sigma{fit->A.values * std::pow(fit->losses.largest_residual, 2), fit->A.vectors};
-  const auto frame = std::make_shared<const Frame>(make_frame(fit->H, Sigma, true, loaded.preconditioner));
+  const bool bounded = has_bounded_noise(loaded.spec.kind);
+  const auto frame = std::make_shared<const Frame>(make_frame(
+      fit->H, bounded ? noise_bound(*fit) : noise_at_optimum(*fit), bounded, loaded.preconditioner));
   const Linear identity = Linear::identity(Eigen::Index(loaded.d));
   const Basis basis = loaded.user_coordinates ? Basis{identity, identity} : basis_of_P(*frame);
 
@@ -86,7 +107,8 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
   Facts& facts = geometry.facts;
   facts.input = pool.summary;
   facts.rows = double(pool.rows.rows);
-  facts.positives = double(std::count(pool.targets.begin(), pool.targets.end(), 1));
+  if (has_classes(loaded.spec.kind))
+    facts.positives = double(std::count(pool.targets.begin(), pool.targets.end(), 1));
   facts.f_star = fit->f_star;
   facts.optimum_norm = fit->optimum.norm();
   facts.effective_dimension_at_optimum = fit->effective_dimension;
@@ -98,7 +120,8 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
     return to_std(from * view_of(w));
   };
   const auto squares = on_first_use([fit, frame] { return update_squares(*fit, *frame); });
-  geometry.rare_rows = on_first_use([squares] { return find_rare_rows(to_std(squares())); });
+  geometry.rare_rows =
+      on_first_use([fit, squares] { return find_rare_rows(to_std(largest_updates(*fit, squares()))); });
   geometry.start_at = [fit, frame, to = basis.to, squares](const std::vector<double>& given) {
     const Vector x = given.empty() ? fit->optimum : Vector(view_of(given));
     const double ridge = fit->lambda / 2 * (x - fit->optimum).dot(x + fit->optimum);
@@ -108,19 +131,26 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
   return geometry;
 }
 
+ModelEntry make_linear_predictor_entry(bool classes) {
+  Names keys = {"data",        "lambda",  "resampling", "standardize", "intercept", "label",  "drop",
+                "categorical", "missing", "index_base", "header",      "delimiter", "decimal"};
+  if (classes) keys.emplace_back("positive");
+  return {keys,
+          {{"model.lambda", "0.01"},
+           {"model.standardize", "false"},
+           {"model.intercept", "false"},
+           {"model.missing", "error"}},
+          read_linear_predictor,
+          linear_predictor_text,
+          build_linear_predictor};
+}
+
 }  // namespace
 
-const ModelEntry& linear_predictor_entry() {
-  static const ModelEntry entry = {{"data", "lambda", "standardize", "intercept", "label", "drop", "positive",
-                                    "missing", "index_base", "header", "delimiter", "decimal"},
-                                   {{"model.lambda", "0.01"},
-                                    {"model.standardize", "false"},
-                                    {"model.intercept", "false"},
-                                    {"model.missing", "error"}},
-                                   read_linear_predictor,
-                                   linear_predictor_text,
-                                   build_linear_predictor};
-  return entry;
+const ModelEntry& linear_predictor_entry(bool classes) {
+  static const ModelEntry with_classes = make_linear_predictor_entry(true);
+  static const ModelEntry with_targets = make_linear_predictor_entry(false);
+  return classes ? with_classes : with_targets;
 }
 
 }  // namespace twinsgd

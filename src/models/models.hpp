@@ -30,10 +30,10 @@ struct ModelEntry {
 
 const ModelEntry& entry_for(Quadratic);
 const ModelEntry& entry_for(Warped);
-const ModelEntry& linear_predictor_entry();
+const ModelEntry& linear_predictor_entry(bool classes);
 template <class Loss>
 const ModelEntry& entry_for(LinearPredictor<Loss>) {
-  return linear_predictor_entry();
+  return linear_predictor_entry(Loss::kClasses);
 }
 
 inline const ModelEntry& entry_of(ModelKind kind) {

@@ -35,6 +35,7 @@ std::vector<u64> breaks_before(u64 checkpoint, const Problem& problem) {
 struct Memory {
   bool squared;
   std::vector<const std::vector<double>*> weights;
+  bool rooted = false;  ///< Whether the metric is the square root of such a sum.
 };
 
 /// responses_by_piece() for plain SGD.
@@ -80,11 +81,13 @@ std::vector<double> plain_responses(const Memory& memory, const Modes& modes, co
 /// Adds to `shares`, for each of the memory's weights, a distribution over the pieces.
 void add_shares(const Memory& memory, const Dynamics& dynamics, const std::vector<u64>& breaks,
                 std::vector<double>& shares) {
-  const std::vector<double> left =
+  std::vector<double> left =
       has_plain_response(dynamics.problem())
           ? plain_responses(memory, dynamics.modes(), dynamics.problem().schedule, breaks)
           : responses_by_piece(dynamics, breaks, memory.weights, memory.squared);
   for (auto row = left.begin(); row != left.end(); row += std::ssize(shares)) {
+    for (std::ptrdiff_t piece = 0; memory.rooted && piece < std::ssize(shares); ++piece)
+      row[piece] = std::sqrt(row[piece] * double(breaks[piece + 1] - breaks[piece]));
     const double total = std::accumulate(row, row + std::ssize(shares), 0.0);
     if (!(total > 0) || !std::isfinite(total)) continue;
     for (std::ptrdiff_t piece = 0; piece < std::ssize(shares); ++piece) shares[piece] += row[piece] / total;
@@ -126,6 +129,8 @@ std::vector<WeightPiece> importance_weights(const Dynamics& dynamics, const std:
     std::vector<double> shares(breaks.size() - 1);
     if (!distance.weights.empty()) add_shares(distance, dynamics, breaks, shares);
     if (problem.asks(kLossStability)) add_shares({false, {&modes.loss}}, dynamics, breaks, shares);
+    if (problem.asks(kDistance))
+      add_shares({true, {&modes.distance[kStabilityI]}, true}, dynamics, breaks, shares);
     const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
     u64 previous = 0;
     for (std::size_t piece = 0; piece < shares.size(); ++piece) {

@@ -23,7 +23,7 @@ class Inputs {
   std::map<std::string, std::string> file_hashes();
 
  private:
-  std::shared_ptr<const Pool> load(DataSpec& data);
+  std::shared_ptr<const Pool> load(DataSpec& data, std::size_t d);
   std::string file_hash(const std::filesystem::path& path);
 
   std::mutex mutex_;

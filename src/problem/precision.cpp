@@ -149,6 +149,20 @@ bool resolves(const std::vector<RoundingErrors>& errors, const Problem& problem,
   });
 }
 
+/// With real targets the iterate can be far larger than its noise, even at the optimum. Its rounding must not
+/// pass for noise: that of each update's sum, or with compensated sums that of the margin.
+bool noise_outweighs_rounding(const Geometry& geometry, const Problem& problem, Precision precision) {
+  if (problem.pool_rows() == 0 || has_classes(problem.space->model)) return true;
+  const std::vector<double>& margins = problem.space->margins;
+  const double size = std::sqrt(std::inner_product(margins.begin(), margins.end(), margins.begin(), 0.0) /
+                                double(margins.size()));
+  const double last =
+      problem.schedule.recent(problem.steps()) * Dynamics(geometry, problem).step_factor(problem.steps() - 1);
+  const double reach = precision == Precision::kCompensated ? 1 : std::min(1.0, last * geometry.lmax);
+  const double noise = reach * std::sqrt(geometry.noise_moment(0) / problem.method.batch) / geometry.lmax;
+  return (precision == Precision::kDouble ? 0x1p-53 : 0x1p-24) * size <= 1e-3 * noise;
+}
+
 /// Whether the squares of the state's typical sizes are well inside f32's range.
 bool fits_single(const Geometry& geometry, const Problem& problem) {
   const auto moderate = [](double size) { return size > 1e-12 && size < 1e12; };
@@ -193,7 +207,8 @@ Arithmetic choose_arithmetic(const Settings& settings, const Geometry& geometry,
   if (settings.precision == Choice::kF32 || (settings.precision == Choice::kAuto && fits)) {
     chosen.precision = kind_of_single(geometry, problem);
     errors = forecast_errors(geometry, problem, start_excess_risk, chosen.precision);
-    const bool serves = fits && resolves(errors, problem, true);
+    const bool serves = fits && resolves(errors, problem, true) &&
+                        noise_outweighs_rounding(geometry, problem, chosen.precision);
     chosen.widened = !serves && settings.precision == Choice::kAuto;
     if (chosen.widened) {
       chosen.precision = Precision::kDouble;
@@ -204,7 +219,7 @@ Arithmetic choose_arithmetic(const Settings& settings, const Geometry& geometry,
   }
   if (chosen.precision == Precision::kDouble) {
     errors = forecast_errors(geometry, problem, start_excess_risk, chosen.precision);
-    if (!resolves(errors, problem, false)) {
+    if (!resolves(errors, problem, false) || !noise_outweighs_rounding(geometry, problem, chosen.precision)) {
       chosen.doubt =
           "even f64 cannot resolve this problem, so its intervals cannot be trusted; start nearer to the "
           "optimum, or rescale the noise";
@@ -212,9 +227,9 @@ Arithmetic choose_arithmetic(const Settings& settings, const Geometry& geometry,
   }
   for (const RoundingErrors& at : errors) {
     for (const Metric metric : problem.metrics)
-      chosen.rounding.push_back(at.of_all + (is_risk(metric)       ? at.of_risk
-                                             : needs_twins(metric) ? 0
-                                                                   : at.of_gap));
+      chosen.rounding.push_back(at.of_all + (is_risk(metric)                ? at.of_risk
+                                             : metric == kGeneralizationGap ? at.of_gap
+                                                                            : 0));
   }
   return chosen;
 }

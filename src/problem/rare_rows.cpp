@@ -44,7 +44,7 @@ double replicates_for_rare_rows(const Geometry& geometry, const Problem& problem
     // A twin's value rests on two rows, its original and its replacement, and only once it is hit.
     const double of_twins = 2 * problem.twins * (weighted ? 1 : remembered / problem.n);
     fewest = std::min(
-        {fewest, problem.asks_risk() ? remembered : HUGE_VAL, problem.twins > 0 ? of_twins : HUGE_VAL});
+        {fewest, problem.asks_of_base() ? remembered : HUGE_VAL, problem.twins > 0 ? of_twins : HUGE_VAL});
   }
   return std::ceil(kDrawsNeeded * geometry.rare_rows().one_in / fewest);
 }

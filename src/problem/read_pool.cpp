@@ -1,5 +1,6 @@
 #include "problem/read_pool.hpp"
 
+#include "data/limits.hpp"
 #include "geometry/normals.hpp"
 #include "kernels/cpu/interruption.hpp"
 #include "support/format.hpp"
@@ -8,7 +9,7 @@
 namespace twinsgd {
 namespace {
 
-DataSet synthetic_rows(const SyntheticSpec& spec) {
+DataSet synthetic_rows(const SyntheticSpec& spec, bool real_targets) {
   const auto d = Eigen::Index(spec.d);
   const Vector variances = Vector::LinSpaced(d, 1, double(d)).array().pow(-spec.decay);
   const Vector deviations = (variances / variances.sum()).cwiseSqrt();
@@ -24,6 +25,12 @@ DataSet synthetic_rows(const SyntheticSpec& spec) {
     Eigen::Map<Vector> row(&data.features.values[i * spec.d], d);
     fill_normals(rows, i, row.data(), d);
     row.array() *= deviations.array();
+    if (real_targets) {
+      double noise = 0;
+      fill_normals(flips, i, &noise, 1);
+      data.labels.push_back(row.dot(direction) + spec.label_noise * noise);
+      continue;
+    }
     data.labels.push_back((row.dot(direction) >= 0) != (flips(i, 0).word[0] < threshold) ? 1 : -1);
   }
   data.summary = formatted("synthetic, {} rows, d = {}", spec.rows, spec.d);
@@ -45,30 +52,32 @@ void standardize(Array& features) {
   for (auto row : rows.rowwise()) row.array() *= scale.array();
 }
 
-void add_intercept(Array& features) {
-  std::vector<double> wider(features.rows * (features.columns + 1), 1);
-  for (std::size_t i = 0; i < features.rows; ++i) {
-    std::copy_n(&features.values[i * features.columns], features.columns, &wider[i * (features.columns + 1)]);
-  }
-  features = {features.rows, features.columns + 1, std::move(wider)};
+void widen(Array& features, std::size_t columns, double filler) {
+  std::vector<double> wider(features.rows * columns, filler);
+  for (std::size_t i = 0; i < features.rows; ++i)
+    std::copy_n(&features.values[i * features.columns], features.columns, &wider[i * columns]);
+  features = {features.rows, columns, std::move(wider)};
 }
 
 }  // namespace
 
-Pool read_pool(const DataSpec& spec) {
+Pool read_pool(const DataSpec& spec, std::size_t d) {
   DataSet data = spec.given ? make_data_set(spec.given->array, spec.given->labels, spec.given->column_names,
-                                            spec.options)
+                                            spec.options, spec.given->categories)
                  : !spec.file.empty() ? read_data_set(spec.file, spec.options)
-                                      : synthetic_rows(spec.synthetic);
+                                      : synthetic_rows(spec.synthetic, spec.options.real_targets);
   if (!(view_of(data.features.values).lpNorm<Eigen::Infinity>() < 1e100)) {
     throw InputError(spec.where +
                      " has a value beyond 1e100, whose square would overflow; rescale that column");
   }
+  if (data.open_ended && d > data.features.columns + (spec.intercept ? 1 : 0)) {
+    data::check_data_size(spec.where, data.features.rows, d);
+    widen(data.features, d, 0);
+    data.summary += formatted("; widened with zeros to model.d = {}", d);
+  }
   if (spec.standardize) standardize(data.features);
-  if (spec.intercept) add_intercept(data.features);
-  return {std::move(data.features),
-          {data.labels.begin(), data.labels.end()},
-          std::move(data.summary),
+  if (spec.intercept) widen(data.features, data.features.columns + 1, 1);
+  return {std::move(data.features), std::move(data.labels), std::move(data.summary),
           std::move(data.warnings)};
 }
 

@@ -6,6 +6,7 @@
 
 namespace twinsgd {
 
-Pool read_pool(const DataSpec& spec);
+/// `d` is model.d, or 0. It can give a LIBSVM file more features than it shows.
+Pool read_pool(const DataSpec& spec, std::size_t d);
 
 }  // namespace twinsgd

@@ -14,12 +14,12 @@ double size_from_noise(const Geometry& geometry, Metric metric, double H_entry, 
   for (std::size_t j = 0; j < geometry.s.size(); ++j) {
     const double moved = std::sqrt(geometry.noise[j]) * time(j);
     const double point = std::sqrt(geometry.noise[j]) / geometry.s[j];
-    size += metric == kStabilityH            ? moved * moved
-            : metric == kStabilityPinv       ? moved * moved / geometry.s[j]
-            : metric == kStabilityI          ? moved * moved / H_entry
-            : metric == kExcessRisk          ? moved * moved * geometry.space->alpha
-            : metric == kEmpiricalExcessRisk ? point * point / geometry.space->alpha
-                                             : moved * point;
+    size += metric == kStabilityH                          ? moved * moved
+            : metric == kStabilityPinv                     ? moved * moved / geometry.s[j]
+            : metric == kStabilityI || metric == kDistance ? moved * moved / H_entry
+            : metric == kExcessRisk                        ? moved * moved * geometry.space->alpha
+            : metric == kEmpiricalExcessRisk               ? point * point / geometry.space->alpha
+                                                           : moved * point;
   }
   return size;
 }
@@ -33,6 +33,7 @@ double divergence_limit(const Geometry& geometry, const Problem& problem, double
   const bool noisy = *std::max_element(geometry.noise.begin(), geometry.noise.end()) > 0;
   double largest = 0;
   for (const Metric metric : problem.metrics) {
+    if (metric == kTestError) continue;
     const double from_start = needs_twins(metric) ? 0 : start_excess_risk;
     const double most =
         from_start + size_from_noise(geometry, metric, geometry.facts.H_min, [&](std::size_t j) {

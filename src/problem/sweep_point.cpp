@@ -31,13 +31,13 @@ void aim_at(Problem& problem, const std::vector<u64>& checkpoints, const Geometr
   problem.influence = path.influence(times);
 }
 
-/// The problem itself serves the latest tier if it must pass every checkpoint anyway, for the risks.
+/// The problem itself serves the latest tier if it must pass every checkpoint anyway, for the base's metrics.
 void aim_twins(Problem& problem, const std::vector<std::vector<u64>>& tiers, const Geometry& geometry,
                const Path& path) {
   aim_at(problem, tiers[0], geometry, path);
   Problem twins_only = problem;
   std::erase_if(twins_only.metrics, std::not_fn(needs_twins));
-  for (std::size_t i = tiers.size() == 1 || problem.asks_risk() ? 1 : 0; i < tiers.size(); ++i) {
+  for (std::size_t i = tiers.size() == 1 || problem.asks_of_base() ? 1 : 0; i < tiers.size(); ++i) {
     const auto tier = std::make_shared<Problem>(twins_only);
     tier->checkpoints = tiers[i];
     // With more twins than draws they crowd into a few slots, so they are spread over several samples.
@@ -66,7 +66,8 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
       formatted("streams={} chunk={} {} n={} seed={} twins={} t={} metrics={}", kStreamVersion, chunk,
                 store_text(model), settings.n, settings.seed, settings.twins_in_use(),
                 fmt::join(settings.checkpoints, ","), fmt::join(metrics, ",")) +
-      (!settings.weighted && settings.twins_in_use() > 0 ? " plain" : "") + store_text(settings.method) +
+      (!settings.weighted && settings.twins_in_use() > 0 ? " plain" : "") +
+      (settings.model.split ? " split" : "") + store_text(settings.method) +
       (settings.start_at_optimum ? " start=optimum" : "") +
       setting_text("start", settings.start.of_length(model.d)) +
       setting_text("precision", int(settings.precision), 0) +
@@ -76,6 +77,12 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
 
 SweepPoint make_point(Settings settings, Inputs& inputs) {
   const LoadedModel model = inputs.load(settings);
+  if (model.spec.split && settings.n >= model.rows) {
+    throw InputError(
+        formatted("{} is \"split\", but n = {} leaves none of the pool's {} rows to hold out; lower n, or "
+                  "use \"bootstrap\"",
+                  model.spec.split_where, settings.n, model.rows));
+  }
   const auto geometry = inputs.geometry(model);
   const auto start = inputs.start(settings, model, *geometry);
   auto problem = std::make_shared<Problem>();
@@ -84,6 +91,7 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
   problem->schedule = settings.schedule.kind->make(settings.schedule, *geometry);
   problem->seed = settings.seed;
   problem->n = u32(settings.n);
+  problem->split = model.spec.split;
   problem->twins = settings.twins_in_use();
   problem->chunk = chunk_size(settings, geometry->space->d);
   problem->checkpoints = settings.checkpoints;

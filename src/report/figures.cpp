@@ -8,6 +8,7 @@ std::string metric_title(const std::string& metric) {
   if (metric == "stability_H") return "stability in the H norm";
   if (metric == "stability_Pinv") return "stability in the P⁻¹ norm";
   if (metric == "stability_I") return "stability in the Euclidean norm";
+  if (metric == "distance") return "Euclidean distance";
   std::string words = metric;
   std::replace(words.begin(), words.end(), '_', ' ');
   return words;

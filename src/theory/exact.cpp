@@ -119,7 +119,8 @@ std::vector<double> exact_values(const SweepPoint& point) {
   if (!scope.unmet_by(problem).empty() || (!forwards && !backward_passes_fit(problem, false))) return values;
 
   // Only the Euclidean norm can see the off-diagonal entries, and only if the noise has some too.
-  const bool coupled = problem.asks_dense_norm(kStabilityI) && !space.colour.empty();
+  const bool coupled =
+      problem.asks(kStabilityI) && problem.asks_dense_norm(kStabilityI) && !space.colour.empty();
   const double decaying = double(problem.steps() - problem.schedule.constant_until(0, problem.steps()));
   const double forward_work = (decaying + 64.0 * double(problem.checkpoints.size())) * space.d * space.d;
   const bool dense =
@@ -134,7 +135,8 @@ std::vector<double> exact_values(const SweepPoint& point) {
     if (forwards) recursion.advance_to(t);
     const ModeMoments moments = forwards ? recursion.moments(coupling) : backward_pass(problem, t, coupling);
     const Eigen::ArrayXd& spread = moments.spread;
-    double value[kMetrics];
+    std::array<double, kMetrics> value{};
+    value.fill(kNoValue);
     for (int norm = 0; norm < kNorms; ++norm)
       value[norm] = 2 / n * (view_of(geometry.modes().distance[norm]).array() * spread).sum();
     if (coupled) value[kStabilityI] = dense ? 2 / n * moments.coupled : kNoValue;

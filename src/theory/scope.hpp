@@ -17,11 +17,16 @@ struct Scope {
   std::optional<std::vector<RuleKind>> rules;
   std::optional<std::vector<AverageKind>> averages;
   bool any_batch = true;
+  bool paper_assumptions = false;  ///< Whether it needs independent points, and a bound on the noise.
 
   /// The paper's update: plain SGD on one point, measured at the last iterate.
   static Scope plain_sgd(std::vector<ModelKind> models, std::vector<OrderKind> orders) {
-    return {std::move(models), std::move(orders), std::vector<RuleKind>{Sgd{}},
-            std::vector<AverageKind>{LastIterate{}}, false};
+    return {std::move(models),
+            std::move(orders),
+            std::vector<RuleKind>{Sgd{}},
+            std::vector<AverageKind>{LastIterate{}},
+            false,
+            true};
   }
 
   /// Empty if the problem is inside. Otherwise, what it would need.

@@ -125,7 +125,7 @@ class SharedFiles : public testing::Test {
     EXPECT_EQ(set.warnings, std::vector<std::string>()) << name;
   }
   double trace(const std::string& name) const {
-    const Array matrix = read_matrix(root_ / name);
+    const Array matrix = read_matrix(root_ / name).array;
     double sum = 0;
     for (std::size_t i = 0; i < matrix.rows; ++i) sum += matrix.values[i * (matrix.columns + 1)];
     return sum;
@@ -142,6 +142,7 @@ TEST_F(SharedFiles, PublicDataSetsHaveTheirKnownCounts) {
   expect_counts("sonar.csv", 208, 60, 97);
   expect_counts("ionosphere.csv", 351, 34, 225);
   expect_counts("banknote_authentication.csv", 1372, 4, 610);
+  expect_counts("diabetes.arff", 768, 8, 268);
   expect_counts("biodeg.csv", 1055, 41, 356);
   expect_refusal([&] { read("data/ionosphere_scale.txt"); }, {"line 1:"});
 }

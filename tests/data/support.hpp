@@ -14,7 +14,7 @@
 namespace twinsgd::data_test {
 
 using Values = std::vector<double>;
-using Signs = std::vector<signed char>;
+using Signs = std::vector<double>;
 using Phrases = std::initializer_list<std::string_view>;
 
 inline DataSet data_of(std::string_view bytes, const DataOptions& options = {}) {
@@ -22,7 +22,7 @@ inline DataSet data_of(std::string_view bytes, const DataOptions& options = {}) 
 }
 
 inline Array matrix_of(std::string_view bytes) {
-  return data::matrix_from(data::open_bytes("sample", bytes));
+  return data::matrix_from(data::open_bytes("sample", bytes)).array;
 }
 
 /// The default options with one changed.

@@ -51,6 +51,8 @@ inline DataOptions take_options(std::string_view& bytes) {
   if ((roles & 8) != 0) options.label = (layout & 128) != 0 ? ColumnRef("y") : ColumnRef(std::size_t{1});
   if ((roles & 16) != 0) options.drop = {std::size_t{2}};
   if ((roles & 32) != 0) options.index_base = static_cast<int>(roles >> 6 & 1);
+  options.one_hot = (roles & 64) != 0;
+  options.real_targets = (roles & 128) != 0;
   return options;
 }
 
@@ -58,6 +60,7 @@ inline void check_data_set(std::string_view bytes, const DataOptions& options) {
   allow_refusal(bytes, [&](data::Input input) {
     const DataSet set = data::data_set_from(std::move(input), options);
     check_array(set.features);
+    if (options.real_targets) return check_array({set.features.rows, 1, set.labels});
     const auto positives = static_cast<std::size_t>(std::count(set.labels.begin(), set.labels.end(), 1));
     const auto negatives = static_cast<std::size_t>(std::count(set.labels.begin(), set.labels.end(), -1));
     require(positives > 0 && negatives > 0 && positives + negatives == set.features.rows);
@@ -66,7 +69,7 @@ inline void check_data_set(std::string_view bytes, const DataOptions& options) {
 
 inline void check_matrix(std::string_view bytes) {
   allow_refusal(bytes, [](data::Input input) {
-    const Array matrix = data::matrix_from(std::move(input));
+    const Array matrix = data::matrix_from(std::move(input)).array;
     check_array(matrix);
     require(matrix.rows == matrix.columns || matrix.rows == 1 || matrix.columns == 1);
   });

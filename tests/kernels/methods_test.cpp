@@ -126,8 +126,8 @@ TEST(ExactValues, MatchTheOptimizerReference) {
         EXPECT_TRUE(std::isnan(exact[i]));
         continue;
       }
-      const double expected =
-          c.at.at(problem.checkpoints[i / kMetrics]).at(name_of(problem.metrics[i % kMetrics]));
+      const double expected = c.at.at(problem.checkpoints[i / problem.metrics.size()])
+                                  .at(name_of(problem.metrics[i % problem.metrics.size()]));
       EXPECT_NEAR(exact[i] / expected, 1, 1e-9) << c.name << ", cell " << i;
       ++compared;
     }

@@ -29,20 +29,19 @@ class Oracle {
   Oracle(const DenseModel& model, const SweepPoint& point, u64 replicate)
       : m_(model), point_(point), problem_(*point.problem), replicate_(replicate) {
     for (u32 slot = 0; slot < problem_.n; ++slot) {
-      if (m_.kind == kLogistic) {
-        sample_rows_.push_back(
-            uniform_below(problem_.seed, Purpose::kSample, replicate, slot, m_.rows.rows()));
+      if (has_pool(m_.kind)) {
+        sample_rows_.push_back(row_at(slot));
         sample_.emplace_back(m_.rows.row(sample_rows_.back()));
       } else {
         sample_.push_back(draw_point(Purpose::kSample, slot));
       }
     }
-    if (m_.kind != kLogistic) return;
+    if (!has_pool(m_.kind)) return;
     const Vector even = Vector::Constant(m_.rows.rows(), 1.0 / double(m_.rows.rows()));
-    optimum_ = dense_logistic_minimiser(m_.rows, even, m_.lambda);
+    optimum_ = minimiser(even);
     Vector shares = Vector::Zero(m_.rows.rows());
     for (const u32 row : sample_rows_) shares[row] += 1.0 / problem_.n;
-    sample_optimum_ = dense_logistic_minimiser(m_.rows, shares, m_.lambda);
+    sample_optimum_ = minimiser(shares);
   }
 
   std::vector<double> values() const {
@@ -55,7 +54,9 @@ class Oracle {
       std::vector<Vector> changed = sample_;
       const Vector& z = sample_[twin.slot];
       const Vector& other = changed[twin.slot] =
-          m_.kind == kLogistic ? Vector(m_.rows.row(twin.replacement)) : draw_point(Purpose::kReplacement, j);
+          has_pool(m_.kind) ? Vector(m_.rows.row(twin.replacement)) : draw_point(Purpose::kReplacement, j);
+      if (problem_.split && is_in_sample(twin.replacement))
+        throw std::logic_error("a replacement is not held out");
       const std::vector<Vector> run = trajectory(changed);
       for (std::size_t c = 0; c < base.size(); ++c) {
         const Vector delta = run[c] - base[c];
@@ -63,6 +64,7 @@ class Oracle {
         values[c][kStabilityH] += weight * delta.dot(m_.H * delta);
         values[c][kStabilityPinv] += weight * delta.dot(solve_definite(m_.P, delta));
         values[c][kStabilityI] += weight * delta.squaredNorm();
+        values[c][kDistance] += weight * delta.norm();
         values[c][kLossStability] +=
             weight * (loss(run[c], z) - loss(base[c], z) + loss(base[c], other) - loss(run[c], other)) / 2;
       }
@@ -71,14 +73,65 @@ class Oracle {
     for (std::size_t c = 0; c < base.size(); ++c) {
       values[c][kExcessRisk] = excess_risk(base[c]);
       values[c][kEmpiricalExcessRisk] = sample_risk(base[c]) - least_sample_risk();
-      if (problem_.asks(kGeneralizationGap))
-        values[c][kGeneralizationGap] = excess_risk(base[c]) - sample_risk(base[c]) - control_gap(c);
+      if (problem_.asks(kGeneralizationGap)) {
+        values[c][kGeneralizationGap] = has_pool(m_.kind)
+                                            ? pool_gap(base[c], c)
+                                            : excess_risk(base[c]) - sample_risk(base[c]) - control_gap(c);
+      }
+      if (problem_.asks(kTestError))
+        values[c][kTestError] =
+            mean_over_test_rows([&](Eigen::Index i) { return m_.rows.row(i).dot(base[c]) < 0 ? 1 : 0; });
       for (const Metric metric : problem_.metrics) cells.push_back(values[c][metric]);
     }
     return cells;
   }
 
  private:
+  /// A split's permutation is the product's own, and is tested apart.
+  u32 row_at(u32 slot) const {
+    if (!problem_.split)
+      return uniform_below(problem_.seed, Purpose::kSample, replicate_, slot, m_.rows.rows());
+    return Reshuffle::permuted(
+        {{key_of(problem_.seed, Purpose::kSample), replicate_}, SampleShape::of(m_.rows.rows(), 1)}, 1, slot);
+  }
+
+  bool is_in_sample(Eigen::Index row) const {
+    return std::count(sample_rows_.begin(), sample_rows_.end(), row) > 0;
+  }
+
+  template <class OfRow>
+  double mean_over_test_rows(OfRow of_row) const {
+    double sum = 0;
+    double count = 0;
+    for (Eigen::Index i = 0; i < m_.rows.rows(); ++i) {
+      if (problem_.split && is_in_sample(i)) continue;
+      sum += of_row(i);
+      ++count;
+    }
+    return sum / count;
+  }
+
+  /// The test loss less the training loss, each less the control variate.
+  double pool_gap(const Vector& x, std::size_t checkpoint) const {
+    const double* control = &problem_.control[checkpoint * m_.rows.rows()];
+    const auto value = [&](Eigen::Index i) {
+      return loss(x, m_.rows.row(i)) - loss(optimum_, m_.rows.row(i)) - control[i];
+    };
+    double gap = mean_over_test_rows(value);
+    for (const u32 row : sample_rows_) gap -= value(row) / problem_.n;
+    return gap;
+  }
+
+  Vector minimiser(const Vector& weights) const {
+    if (m_.kind == kLogistic) return dense_logistic_minimiser(m_.rows, weights, m_.lambda);
+    const Eigen::Index d = m_.start.size();
+    const Matrix moments = gram(Matrix(weights.cwiseSqrt().asDiagonal() * m_.rows));
+    return solve_definite(moments.topLeftCorner(d, d) + m_.lambda * Matrix::Identity(d, d),
+                          moments.col(d).head(d));
+  }
+
+  static double error_of(const Vector& x, const Vector& z) { return z.head(x.size()).dot(x) - z[x.size()]; }
+
   Vector draw_point(Purpose purpose, u64 index) const {
     Vector variates(m_.start.size());
     for (Eigen::Index j = 0; j < variates.size(); ++j) {
@@ -118,12 +171,14 @@ class Oracle {
 
   double loss(const Vector& x, const Vector& z) const {
     if (m_.kind == kLogistic) return log_loss(z.dot(x)) + m_.lambda / 2 * x.squaredNorm();
+    if (m_.kind == kLeastSquares) return (std::pow(error_of(x, z), 2) + m_.lambda * x.squaredNorm()) / 2;
     const Vector residual = feature(x) - z;
     return m_.alpha / 2 * residual.dot(m_.H * residual);
   }
 
   Vector gradient(const Vector& x, const Vector& z) const {
     if (m_.kind == kLogistic) return m_.lambda * x - z / (1 + std::exp(z.dot(x)));
+    if (m_.kind == kLeastSquares) return m_.lambda * x + error_of(x, z) * z.head(x.size());
     return (1 + m_.warp / x.array().cosh().square()) * (m_.alpha * (m_.H * (feature(x) - z))).array();
   }
 
@@ -199,7 +254,7 @@ class Oracle {
   }
 
   double excess_risk(const Vector& x) const {
-    if (m_.kind != kLogistic) return loss(x, m_.mean);
+    if (!has_pool(m_.kind)) return loss(x, m_.mean);
     double sum = 0;
     for (const auto row : m_.rows.rowwise()) sum += loss(x, row) - loss(optimum_, row);
     return sum / double(m_.rows.rows());
@@ -213,7 +268,7 @@ class Oracle {
   }
 
   double least_sample_risk() const {
-    if (m_.kind == kLogistic) return sample_risk(sample_optimum_);
+    if (has_pool(m_.kind)) return sample_risk(sample_optimum_);
     Vector mean = Vector::Zero(m_.start.size());
     for (const Vector& z : sample_) mean += z / problem_.n;
     return risk_of_features(mean);
@@ -224,11 +279,6 @@ class Oracle {
     const auto size = std::ptrdiff_t(problem_.control.size() / problem_.checkpoints.size());
     const auto first = problem_.control.begin() + std::ptrdiff_t(checkpoint) * size;
     const std::vector<double> control(first, first + size);
-    if (m_.kind == kLogistic) {
-      double gap = view_of(control).mean() - sample_risk(optimum_);
-      for (const u32 row : sample_rows_) gap -= control[row] / problem_.n;
-      return gap;
-    }
     const Vector offset = view_of(point_.geometry->to_original(control));
     return m_.alpha / 2 * offset.dot(m_.H * offset) - risk_of_features(m_.mean + offset);
   }

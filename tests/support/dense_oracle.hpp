@@ -10,14 +10,14 @@
 namespace twinsgd::test {
 
 inline constexpr ModelKind kQuadratic = Quadratic{}, kLogistic = LinearPredictor<Logistic>{},
-                           kWarped = Warped{};
+                           kWarped = Warped{}, kLeastSquares = LinearPredictor<Squared>{};
 
 struct DenseModel {
   ModelKind kind = kQuadratic;
   Matrix H, P;
   Vector start, mean;
   double alpha = 1, lambda = 0, warp = 0, box = 1;
-  Matrix rows;  ///< Each times its label.
+  Matrix rows;  ///< Each times its label; or for least squares, followed by its target.
 };
 
 /// One replicate's values, in the order of the problem's cells.

@@ -55,6 +55,15 @@ inline PathCase random_case(ModelKind kind, int d, bool dense, int rows = 21) {
     }
     c.experiment.attach("pool", array_of(features), labels)
         .set("model", "{ kind = 'logistic', data.array = 'pool', lambda = 0.05 }");
+  } else if (kind == kLeastSquares) {
+    m.lambda = 0.05;
+    m.rows = random.normals(rows, d + 1) / std::sqrt(d);
+    const Matrix features = m.rows.leftCols(d);
+    m.H = gram(features) / rows + m.lambda * m.H;
+    std::vector<std::string> targets(rows);
+    for (int i = 0; i < rows; ++i) targets[i] = fmt::format("{}", m.rows(i, d) *= std::sqrt(d));
+    c.experiment.attach("pool", array_of(features), targets)
+        .set("model", "{ kind = 'least-squares', data.array = 'pool', lambda = 0.05 }");
   } else {
     m.warp = 2;
     m.box = 1.5;

@@ -48,15 +48,18 @@ std::vector<ReferenceCase> cases_in(const char* text) {
     for (const std::string key : {"H", "Sigma", "alpha"})
       experiment.set("model." + key, entry.at(key).dump());
   }
-  for (const auto& entry : json.at("logistic")) {
-    Array rows{entry.at("rows").size(), entry.at("rows").at(0).size(), {}};
-    for (const auto& row : entry.at("rows")) rows.values.insert(rows.values.end(), row.begin(), row.end());
-    std::vector<std::string> labels;
-    for (const auto& label : entry.at("labels")) labels.push_back(label.dump());
-    Experiment& experiment =
-        cases.emplace_back(common_part(entry.value("name", "logistic"), entry)).experiment;
-    experiment.attach("pool", rows, labels).set("model", "{ kind = 'logistic', data = { array = 'pool' } }");
-    experiment.set("model.lambda", entry.at("lambda").dump());
+  for (const std::string kind : {"logistic", "least-squares"}) {
+    for (const auto& entry : json.value(kind, nlohmann::json::array())) {
+      Array rows{entry.at("rows").size(), entry.at("rows").at(0).size(), {}};
+      for (const auto& row : entry.at("rows")) rows.values.insert(rows.values.end(), row.begin(), row.end());
+      std::vector<std::string> labels;
+      for (const auto& label : entry.at("labels")) labels.push_back(label.dump());
+      Experiment& experiment = cases.emplace_back(common_part(entry.value("name", kind), entry)).experiment;
+      experiment.attach("pool", rows, labels)
+          .set("model", "{ data = { array = 'pool' } }")
+          .set("model.kind", kind);
+      experiment.set("model.lambda", entry.at("lambda").dump());
+    }
   }
   return cases;
 }

@@ -42,7 +42,7 @@ TEST(ExactValues, AndBoundsMatchTheReference) {
     std::size_t cell = 0;
     for (const auto& [t, expected] : c.at) {
       std::map<std::string, double> actual;
-      for (const std::string_view metric : metric_names()) actual[std::string(metric)] = exact[cell++];
+      for (const Metric metric : point.problem->metrics) actual[name_of(metric)] = exact[cell++];
       const auto add = [&, at = t](const char* name, const char* claim, const char* form, Metric metric) {
         const Bound bound = bound_at(point, claim, form, metric, at);
         EXPECT_EQ(bound.unmet, "");
@@ -131,7 +131,7 @@ TEST(Claims, NoCorrectedFormIsBrokenByTheExactValuesOfRandomQuadratics) {
     const std::vector<double> exact = exact_values(point);
     for (const ClaimRow& row : claim_rows(point)) {
       if (!row.bound.unmet.empty() || (row.form == "printed" && row.claim != "lemma-4.4")) continue;
-      const double* at = &exact[row.checkpoint * kMetrics];
+      const double* at = &exact[row.checkpoint * point.problem->metrics.size()];
       double bound = row.bound.value;
       for (const Term& term : row.bound.terms)
         bound += term.coefficient * std::pow(at[term.metric], term.power);

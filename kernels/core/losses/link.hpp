@@ -9,8 +9,8 @@ template <class V, int Saved>
 struct Link {
   static constexpr int kSaved = Saved;
 
-  V residual;      ///< Minus the loss's derivative in the margin, so the row's gradient is -residual * a.
-  V saved[Saved];  ///< What the loss needs to find the residual's change.
+  V residual;  ///< Minus the loss's derivative in the margin, so the row's gradient is -residual * a.
+  V saved[Saved > 0 ? Saved : 1];  ///< What the loss needs to find the residual's change.
 };
 
 /// A row's loss near one margin. It is four numbers, which a GPU loads at once.

@@ -29,6 +29,14 @@ inline bool has_classes(ModelKind kind) {
   });
 }
 
+/// Whether one matrix bounds the gradient's covariance at every x, as the paper's Assumption 4.2 asks.
+inline bool has_bounded_noise(ModelKind kind) {
+  return kind.visit([]<class Model>(Model) {
+    if constexpr (Model::kPool) return Model::Loss::kLargestResidual < HUGE_VAL;
+    return true;
+  });
+}
+
 /// Calls function(Loss{}) if the model is a linear predictor.
 template <class Function>
 void with_loss(ModelKind kind, Function&& function) {

@@ -1,6 +1,5 @@
 // Each epoch takes the slots in a fresh random order. The slot of any draw is worked out from its number, so
-// a replicate stores no permutation. A sample's points are exchangeable, so the first epoch can be 0, 1, 2,
-// ...
+// a replicate stores no permutation. A sample's points are exchangeable, so the first epoch can be in order.
 #pragma once
 
 #include "kernels/core/orders/index_stream.hpp"
@@ -23,15 +22,24 @@ struct FeistelPlace {
     column = shifted(column, row + keys.word[3], shape.columns);
   }
 
+  TWINSGD_HD void unmix(const Words& keys, const SampleShape& shape) {
+    column = shifted<true>(column, row + keys.word[3], shape.columns);
+    row = shifted<true>(row, column + keys.word[2], shape.rows);
+    column = shifted<true>(column, row + keys.word[1], shape.columns);
+    row = shifted<true>(row, column + keys.word[0], shape.rows);
+  }
+
  private:
-  /// (value + a hash of `other` below size) mod size. The hash is MurmurHash3's finaliser.
+  /// (value +- a hash of `other` below size) mod size. The hash is MurmurHash3's finaliser.
+  template <bool Back = false>
   static TWINSGD_HD u32 shifted(u32 value, u32 other, u32 size) {
     other = (other ^ (other >> 16)) * 0x85EBCA6BU;
     other = (other ^ (other >> 13)) * 0xC2B2AE35U;
     other ^= other >> 16;
     // The high word of other * size. A side of the grid is below 2^16, so this needs no 64 bits and
     // vectorises well.
-    value += ((other >> 16) * size + ((other & 0xFFFF) * size >> 16)) >> 16;
+    const u32 shift = ((other >> 16) * size + ((other & 0xFFFF) * size >> 16)) >> 16;
+    value += Back ? size - shift : shift;
     return min_of(value, value - size);
   }
 };
@@ -68,6 +76,17 @@ struct Reshuffle {
     do {
       TWINSGD_NO_UNROLL
       for (u32 stage = 0; stage < FeistelPlace::kStages; ++stage) at.mix(stream.random(epoch, stage), shape);
+    } while (at.place(shape) >= shape.slots.size);
+    return at.place(shape);
+  }
+
+  /// The inverse of permuted(), for a later epoch with more than kMostInAWord slots.
+  static TWINSGD_HD u32 place_of(const IndexStream& stream, u64 epoch, u32 slot) {
+    const SampleShape& shape = stream.shape;
+    FeistelPlace at{slot / shape.columns, slot % shape.columns};
+    do {
+      TWINSGD_NO_UNROLL
+      for (u32 stage = FeistelPlace::kStages; stage-- > 0;) at.unmix(stream.random(epoch, stage), shape);
     } while (at.place(shape) >= shape.slots.size);
     return at.place(shape);
   }

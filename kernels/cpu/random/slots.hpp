@@ -22,45 +22,89 @@ inline void fill_slots(WithReplacement, const Philox& philox, const IndexStream&
   fill_draws(philox, stream.random, first, count, stream.shape.slots, out);
 }
 
-/// Reshuffle::permuted() on a run of places of one epoch, with its keys drawn once.
-HWY_NOINLINE HWY_FLATTEN inline void permute_run(const IndexStream& stream, u64 epoch, u32 first, u32 count,
-                                                 u32* out) {
-  const SampleShape shape = stream.shape;
-  if (epoch == 0) return std::iota(out, out + count, first);
-  if (shape.slots.size <= Reshuffle::kMostInAWord) {
-    const u64 order = Reshuffle::small_permutation(stream, epoch);
-    for (u32 i = 0; i < count; ++i) out[i] = u32(order >> 4 * (first + i)) & 15;
-    return;
+/// Reshuffle::permuted(), or with `Back` its inverse, on many places of one epoch. Its keys are drawn once.
+template <bool Back = false>
+class RunPermutation {
+ public:
+  static constexpr u32 kRun = 64;
+
+  RunPermutation(const IndexStream& stream, u64 epoch) : shape_(stream.shape) {
+    for (u32 i = 0; i < kStages; ++i) keys_[i] = stream.random(epoch, Back ? kStages - 1 - i : i);
   }
-  Words keys[FeistelPlace::kStages];
-  for (u32 stage = 0; stage < FeistelPlace::kStages; ++stage) keys[stage] = stream.random(epoch, stage);
-  constexpr u32 kRun = 64;
-  FeistelPlace next{first / shape.columns, first % shape.columns};
-  for (u32 done = 0; done < count; done += kRun) {
-    u32 rows[kRun];
-    u32 columns[kRun];
-    const u32 size = round_up(std::min(kRun, count - done), 16U);
-    for (u32 i = 0; i < size; ++i) {
-      rows[i] = next.row;
-      columns[i] = next.column;
-      if (++next.column == shape.columns) next = {next.row + 1, 0};
+
+  /// `next_place()` gives each of at most kRun places in turn.
+  template <class NextPlace>
+  HWY_INLINE void apply(u32 count, u32* out, NextPlace next_place) const {
+    u32 rows[kRun] = {};
+    u32 columns[kRun] = {};
+    for (u32 i = 0; i < count; ++i) {
+      const FeistelPlace at = next_place();
+      rows[i] = at.row;
+      columns[i] = at.column;
     }
-    for (const Words& stage : keys) {
+    const u32 size = round_up(count, 16U);
+    for (const Words& stage : keys_) {
       TWINSGD_KEEP_LOOP
       for (u32 i = 0; i < size; ++i) {
         FeistelPlace at{rows[i], columns[i]};
-        at.mix(stage, shape);
+        mix(at, stage);
         rows[i] = at.row;
         columns[i] = at.column;
       }
     }
-    for (u32 i = 0; i < std::min(kRun, count - done); ++i) {
+    for (u32 i = 0; i < count; ++i) {
       FeistelPlace at{rows[i], columns[i]};
-      while (HWY_UNLIKELY(at.place(shape) >= shape.slots.size)) {
-        for (const Words& stage : keys) at.mix(stage, shape);
+      while (HWY_UNLIKELY(at.place(shape_) >= shape_.slots.size)) {
+        for (const Words& stage : keys_) mix(at, stage);
       }
-      out[done + i] = at.place(shape);
+      out[i] = at.place(shape_);
     }
+  }
+
+ private:
+  static constexpr u32 kStages = FeistelPlace::kStages;
+
+  HWY_INLINE void mix(FeistelPlace& at, const Words& keys) const {
+    Back ? at.unmix(keys, shape_) : at.mix(keys, shape_);
+  }
+
+  const SampleShape shape_;
+  Words keys_[kStages];
+};
+
+/// On the places from `first`.
+template <bool Back = false>
+HWY_NOINLINE HWY_FLATTEN void permute_run(const IndexStream& stream, u64 epoch, u32 first, u32 count,
+                                          u32* out) {
+  if (epoch == 0) return std::iota(out, out + count, first);
+  if (stream.shape.slots.size <= Reshuffle::kMostInAWord) {
+    TWINSGD_EXPECT(!Back);
+    const u64 order = Reshuffle::small_permutation(stream, epoch);
+    for (u32 i = 0; i < count; ++i) out[i] = u32(order >> 4 * (first + i)) & 15;
+    return;
+  }
+  const RunPermutation<Back> permutation(stream, epoch);
+  const u32 columns = stream.shape.columns;
+  FeistelPlace next{first / columns, first % columns};
+  for (u32 done = 0; done < count; done += permutation.kRun) {
+    permutation.apply(std::min(permutation.kRun, count - done), out + done, [&] {
+      const FeistelPlace at = next;
+      if (++next.column == columns) next = {next.row + 1, 0};
+      return at;
+    });
+  }
+}
+
+/// On any places, in a later epoch with more than kMostInAWord slots.
+HWY_NOINLINE HWY_FLATTEN inline void permute_each(const IndexStream& stream, u64 epoch, const u32* places,
+                                                  u32 count, u32* out) {
+  const RunPermutation permutation(stream, epoch);
+  const u32 columns = stream.shape.columns;
+  for (u32 done = 0; done < count; done += permutation.kRun) {
+    permutation.apply(std::min(permutation.kRun, count - done), out + done, [&] {
+      const u32 place = *places++;
+      return FeistelPlace{place / columns, place % columns};
+    });
   }
 }
 

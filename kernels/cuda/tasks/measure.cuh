@@ -49,14 +49,15 @@ struct FitSamples : Task {
 
   template <class Real>
   static TWINSGD_HD u32 rows_at_once(const DeviceJob<Real>& job) {
-    return (1 << 21) / max_of(job.stride, 256U);
+    return (1 << 21) / max_of(job.stride, job.lookup_cost() > 0 ? 2048U : 256U);
   }
   template <class Real>
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
     return job.fits == nullptr ? 0 : size_t(job.replicates) * WarpTeam::for_items(job.stride).width;
   }
   double cost(const auto& job, const Segment&) const {
-    return rows_at_once(job) * (30 + 4.0 * job.stride / WarpTeam::for_items(job.stride).width);
+    return rows_at_once(job) *
+           (30 + job.lookup_cost() + 4.0 * job.stride / WarpTeam::for_items(job.stride).width);
   }
 
   template <class Real>
@@ -70,7 +71,7 @@ struct FitSamples : Task {
                                     job.targets,
                                     job.stride,
                                     job.inverse_hessian,
-                                    job.counts + r * job.view.sampler.rows.size,
+                                    job.row_counts(r),
                                     job.scratch + r * job.scratch_size}
         .advance(progress, rows_at_once(job));
     team.sync();
@@ -106,6 +107,7 @@ struct MeasureReplicates : Task {
                               job.twin_points(r),
                               job.targets,
                               {},
+                              0,
                               job.fits == nullptr ? 0 : job.fits[r].gain,
                               job.scratch + r * job.scratch_size};
     TWINSGD_UNROLL
@@ -115,10 +117,14 @@ struct MeasureReplicates : Task {
       const int tiles = int(job.pool_tiles());
       const PoolSums<double>* sums = job.sums + r * tiles;
       replicate.sums.remainder = team.sum(tiles, [=](int i) { return sums[i].remainder; });
-      if (job.counts != nullptr) {
+      if (job.weighs_sample) {
         replicate.sums.sample = team.sum(tiles, [=](int i) { return sums[i].sample; });
         replicate.sums.difference = team.sum(tiles, [=](int i) { return sums[i].difference; });
       }
+    }
+    if (Model::kPool && job.half_mistakes != nullptr) {
+      const u32* halves = job.half_mistakes + r * job.pool_tiles();
+      replicate.half_mistakes = team.sum(int(job.pool_tiles()), [=](int i) { return double(halves[i]); });
     }
     measure<Model>(team, job.view, replicate, segment.checkpoint, job.values + r * job.cells);
   }

@@ -6,10 +6,12 @@
 
 namespace twinsgd::gpu {
 
-struct CentreOnOptimum : Task {
+/// Lays the iterates out by coordinate, for the products with the pool.
+struct GatherIterates : Task {
   template <class Real>
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
-    return job.offsets == nullptr || segment.checkpoint < 0 ? 0 : size_t(job.replicates) * job.view.d;
+    const bool wanted = job.offsets != nullptr || job.iterates != nullptr;
+    return wanted && segment.checkpoint >= 0 ? size_t(job.replicates) * job.view.d : 0;
   }
   double cost(const auto&, const Segment&) const { return 200; }
 
@@ -18,8 +20,10 @@ struct CentreOnOptimum : Task {
     const size_t r = thread % job.replicates;
     const size_t j = thread / job.replicates;
     const double carry = job.w_carry == nullptr ? 0 : job.w_carry[job.base_at(r) + j];
-    job.offsets[j * job.padded_replicates() + r] =
-        Real(job.w[job.base_at(r) + j] - job.view.optimum[j] + carry);
+    const Real w = job.w[job.base_at(r) + j];
+    const size_t at = j * job.padded_replicates() + r;
+    if (job.offsets != nullptr) job.offsets[at] = Real(w - job.view.optimum[j] + carry);
+    if (job.iterates != nullptr) job.iterates[at] = w;
   }
 };
 
@@ -29,11 +33,12 @@ template <class Loss, bool OfSample>
 struct PoolRiskProduct : Task {
   template <class Real>
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
-    if (job.sums == nullptr || segment.checkpoint < 0 || (job.counts != nullptr) != OfSample) return 0;
+    if (job.sums == nullptr || segment.checkpoint < 0 || job.weighs_sample != OfSample) return 0;
     return size_t(job.padded_replicates() / 4) * job.pool_tiles();
   }
   double cost(const auto& job, const Segment&) const {
-    return 4.0 * std::min(job.pool_tile, job.view.sampler.rows.size) * (70 + 5 * job.quads());
+    return 4.0 * std::min(job.pool_tile, job.view.sampler.rows.size) *
+           (70 + 5 * job.quads() + (OfSample ? job.lookup_cost() : 0));
   }
 
   template <class Real>
@@ -62,6 +67,8 @@ struct PoolRiskProduct : Task {
                                                   u32 first_replicate, u32 first_row, u32 count,
                                                   PoolSums<Real> (&sums)[4]) {
     const size_t pool_rows = job.view.sampler.rows.size;
+    const bool looked_up = OfSample && job.counts == nullptr;
+    const u32 held = looked_up ? job.rows_in_samples(first_replicate, first_row, count) : 0;
     const auto shifts =
         Tile<Real>::product(job.pool + size_t(first_row) * job.stride, job.stride, count,
                             job.offsets + first_replicate, job.padded_replicates(), job.quads());
@@ -77,7 +84,9 @@ struct PoolRiskProduct : Task {
       TWINSGD_UNROLL
       for (u32 j = 0; j < 4; ++j) {
         if constexpr (OfSample) {
-          const u32 times = job.counts[min_of(first_replicate + j, job.replicates - 1) * pool_rows + row];
+          const u32 times =
+              looked_up ? held >> (4 * i + j) & 1
+                        : job.counts[min_of(first_replicate + j, job.replicates - 1) * pool_rows + row];
           sums[j].template add_all<Loss>(anchor, shifts.rows[i].at[j], job.pool_share,
                                          job.point_share * Real(times), control);
         } else {

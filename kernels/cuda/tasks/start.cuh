@@ -61,7 +61,7 @@ struct CountRows : SampleTask {
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
     return job.counts == nullptr ? 0 : size_t(job.replicates) * slots(job);
   }
-  double cost(const auto&, const Segment&) const { return 2 * kDrawCost; }
+  double cost(const auto&, const Segment&) const { return 4 * kDrawCost; }
 
   template <class Real>
   __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {

@@ -90,13 +90,22 @@ void* shared_memory();
 unsigned long long meet_warp(Meeting kind, unsigned mask, unsigned long long value, unsigned source);
 void meet_block();
 
+/// Padding can hold an old address by chance.
+template <class T>
+void forbid_host_pointers_in(T object) {
+#if __has_builtin(__builtin_clear_padding)
+  __builtin_clear_padding(&object);
+#endif
+  forbid_host_pointers(&object, sizeof object);
+}
+
 template <class T>
 void check_argument(const T& argument) {
   if constexpr (std::is_pointer_v<T>) {
     require_device_memory(argument, sizeof *argument);
-    if constexpr (std::is_class_v<std::remove_pointer_t<T>>) forbid_host_pointers(argument, sizeof *argument);
+    if constexpr (std::is_class_v<std::remove_pointer_t<T>>) forbid_host_pointers_in(*argument);
   } else {
-    forbid_host_pointers(&argument, sizeof argument);
+    forbid_host_pointers_in(argument);
   }
 }
 
