@@ -18,6 +18,7 @@ dependencies:
   - fast_float
   - libboost-devel
   - muparser
+  - nlopt
   - xxhash
   - libsqlite
   - zlib

@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -150,6 +151,15 @@ void define(nb::module_& module) {
                        int threads, const std::vector<int>& devices, const nb::object& listener) {
     RunOptions options = options_of(out, backend, threads, devices);
     Callbacks(listener, options).without_gil([&] { return run(experiment, options); });
+  });
+  module.def("search", [](const Experiment& experiment, const std::string& claim, const std::string& form,
+                          const fs::path& out, const std::string& backend, int threads,
+                          const std::vector<int>& devices, const nb::object& listener) {
+    RunOptions options = options_of(out, backend, threads, devices);
+    const SearchResult found =
+        Callbacks(listener, options).without_gil([&] { return search(experiment, claim, form, options); });
+    return nb::make_tuple(found.ratio, found.t, found.metric,
+                          name_of(found.verdict.value_or(Judgement()).verdict), found.settings);
   });
   module.def("validate", [](const std::vector<std::string>& claims, bool thorough, const fs::path& out,
                             const std::string& backend, int threads, const std::vector<int>& devices,

@@ -41,6 +41,7 @@ class Experiment {
   /// The parsed keys and the attached arrays, for the library's own use.
   const Value& document() const { return *document_; }
   const auto& attachments() const { return attachments_; }
+  Experiment with_document(Value document) const;
 
  private:
   Experiment(std::string name, Value document);

@@ -84,6 +84,34 @@ using InspectPoint = std::function<void(const std::vector<std::string>& swept_ke
 std::optional<Inspection> inspect_each(const Experiment& experiment, const InspectPoint& on_point,
                                        const std::function<bool()>& should_stop = {});
 
+/// The instance at which a claim came nearest to being false.
+struct SearchResult {
+  std::filesystem::path folder;
+  std::string claim, form;
+  bool stopped = false;
+  std::uint64_t instances = 0;  ///< That were tried.
+  std::filesystem::path file =
+      {};  ///< The instance as an experiment. Empty if it was stopped before it found one.
+  std::vector<std::pair<std::string, std::string>> settings = {};  ///< The searched keys, with TOML values.
+
+  /// As the search saw it: value over bound, or the inverse for a lower bound. Unless it is exact, choosing
+  /// the largest has biased it upwards.
+  double ratio = kNoValue;
+  bool exact = false;
+  std::uint64_t t = 0;
+  std::string metric = {};
+
+  /// From a run of the file, on a fresh seed. There is none if that run diverged.
+  std::optional<Judgement> verdict = {};
+  std::uint64_t replicates = 0, most_replicates = 0;
+  RunSummary run = {};
+};
+
+/// Searches the ranges of [search] for a conjecture or a claim of the paper, whose `form` is "printed",
+/// "corrected" or empty. The default folder is results/<experiment name>-search.
+SearchResult search(const Experiment& experiment, const std::string& claim, const std::string& form = {},
+                    const RunOptions& options = {});
+
 /// Writes report.html and figures/*.svg from the CSV files of an output folder.
 void make_report(const std::filesystem::path& folder);
 

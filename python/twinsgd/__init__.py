@@ -7,10 +7,34 @@
 
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["Inspection", "Result", "Validation", "__version__", "exact", "inspect", "load", "run", "validate"]
+__all__ = [
+    "Inspection",
+    "Result",
+    "Search",
+    "Validation",
+    "__version__",
+    "exact",
+    "inspect",
+    "load",
+    "run",
+    "search",
+    "validate",
+]
 
 if TYPE_CHECKING:
-    from ._api import Inspection, Result, Validation, __version__, exact, inspect, load, run, validate
+    from ._api import (
+        Inspection,
+        Result,
+        Search,
+        Validation,
+        __version__,
+        exact,
+        inspect,
+        load,
+        run,
+        search,
+        validate,
+    )
 else:
     # The command imports this package too, and should not wait for pandas.
     def __getattr__(name: str) -> Any:

@@ -15,13 +15,25 @@ import pandas as pd
 from . import _core
 from ._config import Config, build_experiment
 from ._progress import Listener
-from ._results import Inspection, Result, Validation, read_table
+from ._results import Inspection, Result, Search, Validation, read_table
 
-__all__ = ["Inspection", "Result", "Validation", "__version__", "exact", "inspect", "load", "run", "validate"]
+__all__ = [
+    "Inspection",
+    "Result",
+    "Search",
+    "Validation",
+    "__version__",
+    "exact",
+    "inspect",
+    "load",
+    "run",
+    "search",
+    "validate",
+]
 __version__ = _core.version
 
 Folder = str | os.PathLike[str]
-Loaded = TypeVar("Loaded", Result, Validation)
+Loaded = TypeVar("Loaded", Result, Search, Validation)
 
 
 def _in_folder(out: Folder | None, work: Callable[[Path], Loaded]) -> Loaded:
@@ -89,6 +101,36 @@ def exact(config: Config = None, **overrides: Any) -> pd.DataFrame:
     """The exact value of each metric at each checkpoint; NaN but for a linear rule on the quadratic."""
     results = read_table(StringIO(_core.inspect(build_experiment(config, overrides))[0]))
     return results.drop(columns=["mean", "stderr", "ci_low", "ci_high", "replicates", "effective_replicates"])
+
+
+def search(
+    config: Config,
+    claim: str,
+    *,
+    form: str | None = None,
+    out: Folder | None = None,
+    backend: str = "auto",
+    threads: int = 0,
+    devices: Sequence[int] = (),
+    progress: bool = True,
+    **overrides: Any,
+) -> Search:
+    """Find where, within the ranges of `search`, a conjecture or a claim of the paper is tightest.
+
+    The result is a run of that instance on a fresh seed. Finding no violation is no proof.
+    """
+    experiment = build_experiment(config, overrides)
+
+    def work(folder: Path) -> Search:
+        with Listener(progress) as listener:
+            found = _core.search(
+                experiment, claim, form or "", folder, backend, threads, list(devices), listener
+            )
+        return Search(folder, *found)
+
+    result = _in_folder(out, work)
+    _warn(result.run["warnings"])
+    return result
 
 
 def validate(

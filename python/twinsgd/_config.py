@@ -15,7 +15,7 @@ from ._arrays import Table, data_set, dense, is_sparse
 Config = str | os.PathLike[str] | Mapping[str, Any] | None
 
 # Tables whose keys are set one by one, so that an override keeps the file's other keys.
-SECTIONS = ("model", "schedule", "sweep")
+SECTIONS = ("model", "schedule", "sweep", "search")
 
 
 class _Builder:
@@ -29,6 +29,10 @@ class _Builder:
         if key.lower() in SECTIONS and isinstance(value, Mapping):
             for name, item in value.items():
                 self.set(f"{key}.{name}", item)
+            return
+        if key.lower().startswith("search."):
+            name = _core.full_key(key[len("search.") :].removesuffix("_"))
+            self.experiment.set(f"search.{name}", self.toml(name, value))
             return
         swept = key.lower().startswith("sweep.")
         name = key[len("sweep.") :] if swept else key

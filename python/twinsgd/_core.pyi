@@ -29,6 +29,17 @@ def inspect(experiment: Experiment, /) -> tuple[str, str, str, float, list[str]]
 def run(
     experiment: Experiment, out: Path, backend: str, threads: int, devices: list[int], listener: Listener, /
 ) -> None: ...
+def search(
+    experiment: Experiment,
+    claim: str,
+    form: str,
+    out: Path,
+    backend: str,
+    threads: int,
+    devices: list[int],
+    listener: Listener,
+    /,
+) -> tuple[float, int, str, str, list[tuple[str, str]]]: ...
 def validate(
     claims: list[str],
     thorough: bool,

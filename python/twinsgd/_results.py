@@ -66,6 +66,30 @@ class Result(_Folder):
         return f"<twinsgd.Result: points {statuses}; {len(self.results)} rows, in {self.folder}>"
 
 
+class Search(Result):
+    """A run of the tightest instance, which `config` holds. `settings` has its searched keys as TOML.
+
+    The search saw `ratio` for `metric` at `t`. Only `verdict`, from the fresh run, is free of its selection.
+    """
+
+    def __init__(
+        self, folder: Path, ratio: float, t: int, metric: str, verdict: str, settings: list[tuple[str, str]]
+    ) -> None:
+        super().__init__(folder)
+        self.config = folder / "worst.toml"
+        self.ratio, self.t, self.metric, self.verdict, self.settings = (
+            ratio,
+            t,
+            metric,
+            verdict,
+            dict(settings),
+        )
+
+    def __repr__(self) -> str:
+        found = "violated" if self.verdict == "violated" else "none found in these ranges"
+        return f"<twinsgd.Search: {found}; ratio {self.ratio:.4g} at t = {self.t}, in {self.folder}>"
+
+
 class Validation(_Folder):
     """`scoreboard` has one row for each form of each claim, and `claims` the rows behind it."""
 

@@ -7,7 +7,7 @@ namespace twinsgd::cli {
 
 /// Every command's arguments; each reads those that it declares.
 struct Arguments {
-  std::string config, copy_of, out, backend = "auto", shard;
+  std::string config, copy_of, out, backend = "auto", shard, claim, form;
   std::vector<std::string> settings, names, merge_options;
   std::vector<int> devices;
   int threads = 0;
@@ -24,6 +24,7 @@ int run_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);
 int exact_command(const Arguments& arguments);
 int inspect_command(const Arguments& arguments);
+int search_command(const Arguments& arguments);
 int validate_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
 int slurm_command(const Arguments& arguments);

@@ -39,6 +39,7 @@ constexpr const char* kExamples = R"(Examples:
   twinsgd run examples/logistic.toml --set model.data=heart_scale --set target_error=0.02
   twinsgd run examples/quadratic.toml --set 'sweep.n=[1024, 4096]' --out results/by-n
   twinsgd inspect examples/lower-bound.toml
+  twinsgd search examples/conjecture.toml variance-term
   twinsgd validate lemma-5.2
   twinsgd slurm examples/sweep.toml --shards 16 --submit -- --gpus=1 --time=2:00:00
 
@@ -70,6 +71,15 @@ class Parser {
 
     add_experiment(command("exact", "Print the exact values on the quadratic as CSV, without simulating",
                            exact_command));
+
+    CLI::App* search =
+        command("search", "Find where a claim or a conjecture is tightest, within [search]", search_command);
+    add_experiment(search);
+    search->add_option("CLAIM", a_.claim, "A conjecture's name, or a claim such as lemma-5.2")->required();
+    search->add_option("--form", a_.form, "printed (default) or corrected");
+    search->add_option("--out", a_.out, "Output folder (default: results/<config name>-search)");
+    add_devices(search, true);
+    search->add_flag("--no-report", a_.no_report, "Leave out report.html and the figures");
 
     CLI::App* merge = command("merge", "Join shards", merge_command);
     merge->add_option("DIR", a_.names, "Folders of shards, or a folder that holds them")->required();

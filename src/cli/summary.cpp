@@ -23,6 +23,12 @@ std::size_t metric_count(const PointResult& point) {
   return count;
 }
 
+/// Larger is nearer to a violation. NaN where the row has no ratio.
+double tightness(const Judgement& row) {
+  if (row.verdict == Verdict::kNotApplicable || !(row.bound > 0)) return kNoValue;
+  return (row.side == Side::kLower ? -1 : 1) * row.mean / row.bound;
+}
+
 void print_curves(const PointResult& point) {
   constexpr std::size_t kTimes = 6;
   const std::size_t metrics = metric_count(point);
@@ -81,6 +87,12 @@ void Summary::add(const PointResult& point) {
     previous = &claim;
     if (count->verdicts[int(claim.verdict)]++ == 0 && claim.verdict == Verdict::kNotApplicable)
       count->first_reason = claim.reason;
+    if (claim.form == "conjecture" &&
+        tightness(claim) > (count->tightest ? tightness(*count->tightest) : -HUGE_VAL)) {
+      count->tightest = claim;
+      count->point.point = point.point;
+      count->point.swept = point.swept;
+    }
   }
 }
 
@@ -114,13 +126,26 @@ void Summary::print_claims() const {
       if (count.verdicts[i] > 0) parts.push_back(formatted("{} {}", count.verdicts[i], name_of(Verdict(i))));
     }
     // Most claims miss most experiments; claims.csv says why for each.
-    if (parts.empty() && name[0] != "lemma-4.4" && name[0] != "lemma-5.2") continue;
+    if (parts.empty() && name[1] != "conjecture" && name[0] != "lemma-4.4" && name[0] != "lemma-5.2")
+      continue;
     rows.push_back(
         {name[0], name[1], name[2],
          parts.empty() ? "not-applicable: " + count.first_reason : formatted("{}", fmt::join(parts, ", "))});
   }
   if (!rows.empty()) fmt::print("\nverdicts, over all checkpoints\n");
   print_table(rows);
+}
+
+void Summary::print_conjectures(const std::vector<std::string>& keys) const {
+  for (const auto& [name, count] : claims_) {
+    if (!count.tightest) continue;
+    const Judgement& row = *count.tightest;
+    fmt::print(
+        "\n{0}: the tightest ratio of {1} to the bound is {2:.4g}, at t = {3}{4}\n"
+        "  it would just hold there with the constant {2:.4g} before its bound\n",
+        row.claim, row.metric, row.mean / row.bound, row.t,
+        keys.empty() ? "" : " of " + point_title(count.point, keys));
+  }
 }
 
 int Summary::print(const RunSummary& run) const {
@@ -135,6 +160,7 @@ int Summary::print(const RunSummary& run) const {
       fmt::print("\n{}: {}\n", name_of(shown_[0].status), shown_[0].reason);
   }
   print_claims();
+  print_conjectures(run.swept_keys);
   if (points_ > 0) {
     fmt::print("\n{:.3g} pair-steps in {:.3g} s on {} ({}); results are in {}\n", double(run.pair_steps),
                run.simulation_seconds, run.backend, run.device, run.folder.string());

@@ -20,10 +20,14 @@ class Summary {
   struct ClaimCount {
     std::array<std::size_t, 4> verdicts{};
     std::string first_reason;
+    /// Of a conjecture: the row that comes nearest to breaking it, and that row's point.
+    std::optional<Judgement> tightest;
+    PointResult point;
   };
 
   void print_sweep(const std::vector<std::string>& keys) const;
   void print_claims() const;
+  void print_conjectures(const std::vector<std::string>& keys) const;
 
   std::vector<PointResult> shown_;
   std::size_t points_ = 0;

@@ -3,6 +3,7 @@
 #include "kernels/cpu/interruption.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"
+#include "theory/claims.hpp"
 
 namespace twinsgd {
 namespace {
@@ -34,7 +35,8 @@ void Plan::require_a_valid_point() {
   for (std::size_t point = 0; point < sweep_.size(); ++point) {
     stop_if_asked();
     try {
-      make_point(sweep_.settings_at(point, inputs_), inputs_);
+      const SweepPoint made = make_point(sweep_.settings_at(point, inputs_), inputs_);
+      for (const Conjecture& conjecture : made.settings.conjectures) conjectured_bounds(made, conjecture);
       return;
     } catch (const InputError& error) {
       if (point == 0) first_fault = error.what();
@@ -58,6 +60,11 @@ void Plan::split(Shard shard) {
           settings.target_error > 0 ? settings.replicates : std::min<u64>(key.chunk, settings.replicates);
       all[point] = {ceil_div(settings.replicates, each), each, each * __uint128_t(key.cost_each)};
       identity_ += formatted(" {} {} {}", key.text, settings.replicates, settings.target_error);
+      for (const Conjecture& conjecture : settings.conjectures) {
+        identity_ += formatted(" {} {} {} {} {}", conjecture.name, name_of(conjecture.metric),
+                               name_of(conjecture.side), conjecture.bound.text,
+                               conjecture.provided ? conjecture.provided->text : "");
+      }
     } catch (const InputError&) {
       identity_ += " invalid";
     }

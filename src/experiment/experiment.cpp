@@ -32,6 +32,12 @@ Experiment Experiment::from_text(const std::string& toml, const std::string& nam
   return {name, with_flat_sweep(parse_toml(toml, std::make_shared<TextSource>(TextSource{name, {}})))};
 }
 
+Experiment Experiment::with_document(Value document) const {
+  Experiment changed = *this;
+  changed.document_ = std::make_shared<Value>(std::move(document));
+  return changed;
+}
+
 Experiment& Experiment::set(const std::string& key, const std::string& value) {
   const std::string name = canonical_key(key);
   if (name.empty() || split(name, '.').size() > 8) {

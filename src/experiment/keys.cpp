@@ -52,11 +52,13 @@ Names model_keys() {
 
 const std::map<std::string_view, Names>& key_tables() {
   static const std::map<std::string_view, Names> tables = {
-      {"", {"n",         "steps",     "epochs",       "seed",           "replicates",
-            "estimator", "twins",     "target_error", "checkpoints",    "metrics",
-            "sampling",  "precision", "start",        "preconditioner", "normalize_preconditioner",
-            "schedule",  "model",     "sweep",        "optimizer",      "average",
-            "batch"}},
+      {"", {"n",         "steps",      "epochs",       "seed",           "replicates",
+            "estimator", "twins",      "target_error", "checkpoints",    "metrics",
+            "sampling",  "precision",  "start",        "preconditioner", "normalize_preconditioner",
+            "schedule",  "model",      "sweep",        "optimizer",      "average",
+            "batch",     "conjecture", "search"}},
+      {"conjecture", {"name", "metric", "upper", "lower", "provided"}},
+      {"interval", {"from", "to", "scale"}},
       {"schedule", schedule_keys()},
       {"optimizer", parameter_keys<RuleKind>()},
       {"average", parameter_keys<AverageKind>()},

@@ -15,7 +15,8 @@ const Names& names_for(const Field& field) {
                {"alpha", "beta", "lmin", "lmax", "kappa", "tau", "tr_PSigma", "tr_PHPSigma", "initial_risk"});
     return all;
   }();
-  return field.key().starts_with("schedule.") ? with_geometry : of_keys;
+  return field.key().starts_with("schedule.") || field.key().starts_with("conjecture.") ? with_geometry
+                                                                                        : of_keys;
 }
 
 }  // namespace

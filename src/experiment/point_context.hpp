@@ -18,6 +18,9 @@ class PointContext : public Context {
 
   const Field& root() const { return root_; }
 
+  /// The model's d, whatever its formulas.
+  double dimension();
+
   const Attachments& attachments() const override { return attachments_; }
   double evaluate(const Field& field) override;
   std::map<std::string, double> bind(const Field& field, const Names& left_free) override;
@@ -26,7 +29,6 @@ class PointContext : public Context {
  private:
   std::unique_ptr<Formula> bound_formula(const Field& field, const Names& left_free);
   double value_of(const std::string& name, const Field& asker);
-  double dimension();
   double of_geometry(const std::string& name);
 
   const Field root_;

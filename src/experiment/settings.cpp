@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "experiment/defaults.hpp"
 #include "experiment/method_settings.hpp"
 #include "experiment/point_context.hpp"
+#include "models/models.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
@@ -58,6 +60,8 @@ std::vector<u64> read_checkpoints(const Field& field, u64 steps, bool steps_vary
   return times;
 }
 
+}  // namespace
+
 std::vector<Metric> read_metrics(const Field& field) {
   std::vector<Metric> metrics;
   for (const Field& item : field.items()) {
@@ -68,7 +72,18 @@ std::vector<Metric> read_metrics(const Field& field) {
   return metrics;
 }
 
-}  // namespace
+Metric read_measured_metric(const Field& field, const std::vector<Metric>& measured) {
+  if (!field) field.expected("one of the metrics");
+  const auto metric = Metric(field.choice(metric_names()));
+  if (std::count(measured.begin(), measured.end(), metric) == 0)
+    field.fail(formatted("is {}, which is not measured; add it to metrics", name_of(metric)));
+  return metric;
+}
+
+u64 fresh_seed(u64 seed) {
+  const u64 fresh = scramble(seed + 1) >> 33;
+  return fresh == seed ? fresh + 1 : fresh;
+}
 
 const Names& metric_names() {
   static const Names names = [] {
@@ -174,7 +189,40 @@ Settings read_settings(const Value& document, const Attachments& attachments, Va
         "has test_error, but the {} model has no classes to get wrong; remove it, or use generalization_gap",
         settings.model.kind.name()));
   }
+  settings.conjectures = read_conjectures(root["conjecture"], settings.metrics);
   return settings;
+}
+
+Value without_unused_keys(const Value& document, const Attachments& attachments, Varying varying,
+                          Inputs& inputs) {
+  const Settings settings = read_settings(with_defaults(document), attachments, varying, inputs);
+  Value kept = document;
+  const auto keep_only = [&](const std::string& table, const Names& keys) {
+    for (const std::string_view key : keys_of(table)) {
+      if (key != "kind" && key != "d" && std::count(keys.begin(), keys.end(), key) == 0)
+        kept = kept.with({table, std::string(key)}, nullptr);
+    }
+  };
+  if (varying.model) keep_only("model", entry_of(settings.model.kind).keys);
+  if (varying.schedule) keep_only("schedule", settings.schedule.kind->keys);
+  if (const Value* optimizer = document.find("optimizer");
+      varying.optimizer && optimizer != nullptr && optimizer->table() != nullptr) {
+    Names keys;
+    for (const RuleKind rule : RuleKind::all()) {
+      rule.visit([&]<class Rule>(Rule) {
+        if (std::string_view(Rule::kName) != settings.method.rule.name()) return;
+        for (const ParameterKey& key : Rule::kKeys) keys.emplace_back(key.name);
+      });
+    }
+    keep_only("optimizer", keys);
+  }
+  if (const Value* given = document.find("checkpoints"); given != nullptr && given->list() != nullptr) {
+    Value::List times;
+    for (const u64 t : settings.checkpoints) times.emplace_back(std::int64_t(t), given->origin());
+    const Value listed(std::move(times), given->origin());
+    kept = kept.with({"checkpoints"}, &listed);
+  }
+  return kept;
 }
 
 }  // namespace twinsgd

@@ -1,6 +1,7 @@
 // One point of an experiment, typed and checked as far as is possible without its geometry.
 #pragma once
 
+#include "experiment/conjecture.hpp"
 #include "experiment/specs.hpp"
 #include "schedules/schedules.hpp"
 
@@ -9,6 +10,9 @@ namespace twinsgd {
 class Inputs;
 
 const Names& metric_names();
+std::vector<Metric> read_metrics(const Field& field);
+/// Refuses one that is not among the `measured`.
+Metric read_measured_metric(const Field& field, const std::vector<Metric>& measured);
 
 struct Settings {
   u64 n = 0, seed = 0, replicates = 0;
@@ -25,6 +29,7 @@ struct Settings {
   PreconditionerSpec preconditioner;
   ScheduleSpec schedule;
   ModelSpec model;
+  std::vector<Conjecture> conjectures;
   std::vector<std::string> warnings;
 
   u64 steps() const { return checkpoints.back(); }
@@ -45,6 +50,13 @@ struct Varying {
 /// The document has its defaults. `inputs` is used only for formulas and lists of steps.
 Settings read_settings(const Value& document, const Attachments& attachments, Varying varying,
                        Inputs& inputs);
+
+/// The document less what only `varying` excuses, so that it is valid by itself.
+Value without_unused_keys(const Value& document, const Attachments& attachments, Varying varying,
+                          Inputs& inputs);
+
+/// Another seed, which shares no stream with this one.
+u64 fresh_seed(u64 seed);
 
 /// Some of the settings, for formulas that need them before the rest.
 u64 read_sample_size(const Field& root);

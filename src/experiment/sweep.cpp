@@ -24,12 +24,6 @@ void flatten(const Value& value, const std::string& key, Value::Table& out) {
     flatten(item, key.empty() ? name : formatted("{}.{}", key, name), out);
 }
 
-bool holds_counts(const std::string& key) {
-  const std::string last = split(key, '.').back();
-  return last == "n" || last == "batch" || last == "steps" || last == "seed" || last == "twins" ||
-         last == "checkpoints" || last == "d" || last == "rows" || last == "rotate";
-}
-
 Value::List expand_range(const Field& range, const std::string& key) {
   range.expect_keys("range");
   const bool logarithmic = range["scale"].choice({"linear", "log"}) == 1;
@@ -67,6 +61,18 @@ Value::List with_whole_counts(Value::List values, const std::string& key) {
 
 }  // namespace
 
+bool holds_counts(const std::string& key) {
+  const std::string last = split(key, '.').back();
+  return last == "n" || last == "batch" || last == "steps" || last == "seed" || last == "twins" ||
+         last == "checkpoints" || last == "d" || last == "rows" || last == "rotate";
+}
+
+Value::Table dotted_entries(const Value& table) {
+  Value::Table entries;
+  flatten(table, "", entries);
+  return entries;
+}
+
 Value with_setting(const Value& document, const std::string& key, const Value& value) {
   const std::vector<std::string> path = split(key, '.');
   Value changed = document;
@@ -84,8 +90,7 @@ Value with_flat_sweep(const Value& document) {
   const Field sweep = Field(document, "")["sweep"];
   if (!sweep) return document;
   if (sweep->table() == nullptr) sweep.expected("a table of lists and ranges");
-  Value::Table axes;
-  flatten(*sweep, "", axes);
+  Value::Table axes = dotted_entries(*sweep);
   std::stable_sort(axes.begin(), axes.end(), [](const auto& a, const auto& b) {
     return a.second.origin().line < b.second.origin().line;
   });
@@ -151,6 +156,12 @@ std::vector<std::string> Sweep::values_at(std::size_t point) const {
     values.push_back(value.text() != nullptr ? *value.text() : value.toml());
   }
   return values;
+}
+
+Value::Table Sweep::choices_at(std::size_t point) const {
+  Value::Table choices;
+  for (const Axis& axis : axes_) choices.emplace_back(axis.key, axis.at(point));
+  return choices;
 }
 
 Settings Sweep::settings_at(std::size_t point, Inputs& inputs) const {

@@ -14,6 +14,8 @@ class Sweep {
   std::vector<std::string> keys() const;
   /// As the CSV files show them.
   std::vector<std::string> values_at(std::size_t point) const;
+  Value::Table choices_at(std::size_t point) const;
+  Varying varying() const { return varying_; }
   Settings settings_at(std::size_t point, Inputs& inputs) const;
 
   /// The experiment with its defaults filled in, and its ranges written out.
@@ -36,6 +38,11 @@ class Sweep {
   std::size_t size_ = 1;
   Varying varying_;
 };
+
+/// Whether a dotted key takes only whole numbers.
+bool holds_counts(const std::string& key);
+/// The lists and ranges of a nested table, by dotted key.
+Value::Table dotted_entries(const Value& table);
 
 /// `document` with `value` at a dotted key. Setting one of steps and epochs unsets the other.
 Value with_setting(const Value& document, const std::string& key, const Value& value);

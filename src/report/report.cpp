@@ -32,7 +32,8 @@ std::vector<std::string> possible_figures(const std::vector<std::string>& swept_
   std::vector<std::string> views = {""};
   if (!swept_keys.empty()) views.insert(views.end(), {"-compared", "-heat-map"});
   for (const std::string& key : swept_keys) views.push_back("-vs-" + key);
-  std::vector<std::string> names = {"figures/" + prefix + "lemma-5.2.svg"};
+  std::vector<std::string> names = {"figures/" + prefix + "lemma-5.2.svg",
+                                    "figures/" + prefix + "theorem-5.1.svg"};
   for (const std::string_view metric : metric_names()) {
     for (const std::string& view : views)
       names.push_back(

@@ -37,6 +37,11 @@ std::vector<std::string> status_notes(const ReportData& run) {
   return notes;
 }
 
+/// A conjecture's name can be long.
+Markup claim_name(const ClaimSummary& summary) {
+  return summary.claim.size() < 25 ? unbroken(summary.claim) : plain(summary.claim);
+}
+
 void add_verdicts(Page& page, const ReportData& run) {
   Table judged{{"claim", "form", "metric", "verdicts, by row", "tightest ratio", "where"}};
   Table skipped{{"claim", "form", "reason"}};
@@ -49,8 +54,8 @@ void add_verdicts(Page& page, const ReportData& run) {
     if (summary->count(Verdict::kViolated) + summary->count(Verdict::kHolds) +
             summary->count(Verdict::kInconclusive) ==
         0) {
-      skipped.rows.push_back({unbroken(summary->claim) + small_print(summary->metric),
-                              unbroken(summary->form), plain(summary->reason)});
+      skipped.rows.push_back({claim_name(*summary) + small_print(summary->metric), unbroken(summary->form),
+                              plain(summary->reason)});
       continue;
     }
     Markup verdicts;
@@ -64,13 +69,13 @@ void add_verdicts(Page& page, const ReportData& run) {
       if (!std::isnan(summary->ratio_t)) append_item(where, "t = " + number(summary->ratio_t));
       append_item(ratio, summary->side.empty() ? "" : "(" + summary->side + ")", " ");
     }
-    judged.rows.push_back({unbroken(summary->claim), unbroken(summary->form),
+    judged.rows.push_back({claim_name(*summary), unbroken(summary->form),
                            summary->metric.size() < 25 ? unbroken(summary->metric) : plain(summary->metric),
                            verdicts + small_print(summary->reason), unbroken(ratio), plain(where)});
   }
   page.heading("Verdicts");
   if (judged.rows.empty()) {
-    page.paragraph("No claim of the paper was judged in this run.");
+    page.paragraph("No claim was judged in this run.");
   } else {
     page.paragraph(
         "Each row of claims.csv is judged alone. The ratio is measurement over bound: an upper bound asks "

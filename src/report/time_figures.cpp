@@ -14,8 +14,8 @@ constexpr std::string_view time_title = "updates t";
 /// "Lemma E.1 as printed, upper bound".
 std::string bound_label(const ClaimSummary& summary) {
   std::string label = summary.claim;
-  std::replace(label.begin(), label.end(), '-', ' ');
-  for (std::size_t i = 0; i < label.size(); ++i) {
+  for (std::size_t i = 0; i < label.size() && summary.form != "conjecture"; ++i) {
+    if (label[i] == '-') label[i] = ' ';
     if ((i == 0 || label[i - 1] == ' ') && label[i] >= 'a' && label[i] <= 'z') label[i] += 'A' - 'a';
   }
   append_item(label, summary.form == "printed" ? "as printed" : summary.form, " ");
@@ -125,7 +125,9 @@ void add_panel_figure(std::vector<Figure>& figures, const ReportData& run, std::
   }
   if (chart.panels.empty()) return;
   figure.name = times_t ? std::string(only_claim) : name;
-  figure.title = chart.y_title + (times_t ? " against Lemma 5.2" : " against t");
+  figure.title = chart.y_title + (!times_t                    ? " against t"
+                                  : only_claim == "lemma-5.2" ? " against Lemma 5.2"
+                                                              : " against Theorem 5.1");
   figure.caption = figure.has_bounds ? "Each bound is drawn where its hypotheses hold."
                                      : "No claim gives a bound for these curves.";
   figure.caption += selection_note(run, chart.panels.size());
@@ -157,7 +159,8 @@ std::vector<Figure> time_figures(const ReportData& run) {
   std::vector<Figure> figures;
   for (std::size_t metric = 0; metric < run.metrics.size(); ++metric) {
     add_panel_figure(figures, run, metric);
-    if (run.metrics[metric] == "excess_risk") add_panel_figure(figures, run, metric, "lemma-5.2");
+    if (run.metrics[metric] != "excess_risk") continue;
+    for (const char* claim : {"lemma-5.2", "theorem-5.1"}) add_panel_figure(figures, run, metric, claim);
   }
   for (std::size_t metric = 0; metric < run.metrics.size(); ++metric)
     add_overlay_figure(figures, run, metric);

@@ -75,6 +75,25 @@ void add_preconditioners(Page& page, CsvReader csv) {
   page.end_details();
 }
 
+void add_sample_covariance(Page& page, CsvReader csv) {
+  const std::size_t eta = csv.column("eta");
+  const std::array columns = {csv.column("left"), csv.column("printed"), csv.column("corrected")};
+  Panel panel{{},
+              {{"exact, from every sample", measured_style(0), {}, true},
+               {"Lemma D.3 as printed, upper bound", {palette[1], 1.5, "6 3"}, {}},
+               {"Lemma D.3 corrected, upper bound", {palette[1], 1.5, "10 2.5 2 2.5"}, {}}}};
+  while (csv.next()) {
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      panel.series[i].samples.push_back({csv.value(eta), csv.value(columns[i])});
+  }
+  const std::string title = "the sample's gradient covariance against Lemma D.3";
+  page.heading("Lemma D.3 at small steps");
+  page.figures(
+      {{"lemma-d.3", title,
+        "Logistic regression on the rows +1 and −1, with λ = 1 and n = 16, after one step.",
+        draw_chart({"step size η", "‖E[sample's covariance − population's]‖", {std::move(panel)}}, title)}});
+}
+
 /// Figures with bounds, those that show a violation first; without any, the plainest view of the run.
 std::vector<Figure> telling_figures(const ReportData& run) {
   std::vector<Figure> figures = time_figures(run);
@@ -113,6 +132,8 @@ Page validation_page(const Manifest& manifest, const std::filesystem::path& fold
   if (std::filesystem::exists(folder / "preconditioners.csv")) {
     add_preconditioners(page, CsvReader(folder / "preconditioners.csv"));
   }
+  if (std::filesystem::exists(folder / "lemma-d.3.csv"))
+    add_sample_covariance(page, CsvReader(folder / "lemma-d.3.csv"));
   for (const Study& study : manifest.studies) add_study(page, study, folder);
   page.heading("How it was run");
   page.facts(manifest.provenance);

@@ -1,6 +1,7 @@
 // A claim's right side at one checkpoint, with the hypotheses that it rests on.
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,10 @@ namespace twinsgd {
 struct Term {
   Metric metric;
   double coefficient, power;
+
+  double at(double value) const {
+    return coefficient * (power == 1 ? value : std::pow(std::max(value, 0.0), power));
+  }
 };
 
 struct Limit {

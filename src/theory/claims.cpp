@@ -14,6 +14,7 @@ struct Claim {
   bool has_correction;
   const Scope& scope;
   Bounds (*bounds)(const SweepPoint&, Form);
+  std::vector<Metric> also_needs = {};
 };
 
 const std::vector<Claim>& all_claims() {
@@ -27,40 +28,83 @@ const std::vector<Claim>& all_claims() {
       {"lemma-4.4", kStabilityH, Side::kUpper, false, multipass, stability_in_H},
       {"lemma-4.4", kStabilityPinv, Side::kUpper, false, multipass, stability_in_Pinv},
       {"lemma-5.2", kExcessRisk, Side::kLower, true, section_5, single_pass_lower_bound},
-      {"eq-3", kGeneralizationGap, Side::kEqual, false, everything, gap_equals_stability},
-      {"lemma-4.3", kExcessRisk, Side::kUpper, true, any_pass, risk_from_stability},
+      {"eq-3", kGeneralizationGap, Side::kEqual, false, everything, gap_equals_stability, {kLossStability}},
+      {"lemma-4.3",
+       kExcessRisk,
+       Side::kUpper,
+       true,
+       any_pass,
+       risk_from_stability,
+       {kEmpiricalExcessRisk, kStabilityH}},
       {"prop-4.6", kExcessRisk, Side::kUpper, true, multipass, risk_in_Pinv},
       {"prop-4.8", kExcessRisk, Side::kUpper, true, multipass, risk_in_H},
       {"lemma-e.1", kExcessRisk, Side::kUpper, true, multipass, risk_in_any_norm},
-      {"prop-4.10", kExcessRisk, Side::kUpper, true, any_pass, risk_under_PL},
+      {"prop-4.10", kExcessRisk, Side::kUpper, true, any_pass, risk_under_PL, {kEmpiricalExcessRisk}},
       {"cor-5.3", kExcessRisk, Side::kLower, true, section_5, lower_bound_for_bad_P},
       {"cor-5.4", kExcessRisk, Side::kLower, true, section_5, lower_bound_for_bad_H},
       {"lemma-d.5", kEmpiricalExcessRisk, Side::kUpper, true, multipass, optimisation_error},
+      {"theorem-5.1", kExcessRisk, Side::kLower, false, everything, minimax_lower_bound},
   };
   return claims;
 }
 
+void add_rows(const SweepPoint& point, const ClaimRow& like, Bounds bounds, std::vector<ClaimRow>& rows) {
+  const auto unmet_alike = [&](const Bound& bound) {
+    return !bound.unmet.empty() && bound.unmet == bounds.back().unmet;
+  };
+  if (bounds.size() > 1 && std::all_of(bounds.begin(), bounds.end(), unmet_alike))
+    bounds = {inapplicable(bounds.back().unmet, bounds.back().side)};
+  const std::size_t first = point.problem->checkpoints.size() - bounds.size();
+  for (std::size_t i = 0; i < bounds.size(); ++i)
+    rows.push_back({like.claim, like.form, like.metric, first + i, std::move(bounds[i])});
+}
+
 }  // namespace
 
-std::vector<ClaimRow> claim_rows(const SweepPoint& point) {
-  const std::size_t last = point.problem->checkpoints.size() - 1;
+std::vector<ClaimRow> claim_rows(const SweepPoint& point, std::string_view only) {
   std::vector<ClaimRow> rows;
   for (const Claim& claim : all_claims()) {
-    if (!point.problem->asks(claim.metric)) continue;
+    if (!point.problem->asks(claim.metric) || !(only.empty() || only == claim.name)) continue;
     const std::string outside = claim.scope.unmet_by(*point.problem);
     for (const Form form : {Form::kPrinted, Form::kCorrected}) {
       if (form == Form::kCorrected && !claim.has_correction) continue;
-      Bounds bounds = outside.empty() ? claim.bounds(point, form) : Bounds{inapplicable(outside, claim.side)};
-      if (bounds.size() > 1 && !bounds.back().unmet.empty() && bounds.back().unmet == bounds.front().unmet) {
-        bounds = {inapplicable(bounds.back().unmet, bounds.back().side)};
-      }
-      for (std::size_t i = 0; i < bounds.size(); ++i) {
-        rows.push_back({claim.name, form == Form::kPrinted ? "printed" : "corrected", claim.metric,
-                        bounds.size() == 1 ? last : i, std::move(bounds[i])});
-      }
+      add_rows(point, {claim.name, form == Form::kPrinted ? "printed" : "corrected", claim.metric, 0, {}},
+               outside.empty() ? claim.bounds(point, form) : Bounds{inapplicable(outside, claim.side)}, rows);
     }
   }
+  for (const Conjecture& conjecture : point.settings.conjectures) {
+    if (only.empty() || only == conjecture.name)
+      add_rows(point, {conjecture.name, "conjecture", conjecture.metric, 0, {}},
+               conjectured_bounds(point, conjecture), rows);
+  }
   return rows;
+}
+
+Names claim_names() {
+  Names names;
+  for (const Claim& claim : all_claims()) {
+    if (names.empty() || names.back() != claim.name) names.emplace_back(claim.name);
+  }
+  return names;
+}
+
+bool has_correction(std::string_view name) {
+  return std::any_of(all_claims().begin(), all_claims().end(),
+                     [&](const Claim& claim) { return name == claim.name && claim.has_correction; });
+}
+
+std::vector<Metric> metrics_for(std::string_view name, const std::vector<Metric>& measured) {
+  std::vector<Metric> all;
+  std::vector<Metric> chosen;
+  for (const Claim& claim : all_claims()) {
+    if (name != claim.name) continue;
+    for (auto* metrics : {&all, &chosen}) {
+      if (metrics == &chosen && std::count(measured.begin(), measured.end(), claim.metric) == 0) continue;
+      metrics->push_back(claim.metric);
+      metrics->insert(metrics->end(), claim.also_needs.begin(), claim.also_needs.end());
+    }
+  }
+  return chosen.empty() ? all : chosen;
 }
 
 std::vector<StepSums> step_sums(const Schedule& schedule, const std::vector<u64>& checkpoints, double rate) {

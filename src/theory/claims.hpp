@@ -7,12 +7,19 @@
 
 namespace twinsgd {
 
-/// The rows of every claim about the point's metrics. A claim that applies at no checkpoint gets one
-/// row, at the last.
-std::vector<ClaimRow> claim_rows(const SweepPoint& point);
+/// The rows of every claim and conjecture about the point's metrics, or `only` of one. One that applies at no
+/// checkpoint gets one row, at the last.
+std::vector<ClaimRow> claim_rows(const SweepPoint& point, std::string_view only = {});
 
-/// A claim gives one bound for each checkpoint, or a single one that says why it never applies. It is asked
-/// only about points within its Scope, which the table in claims.cpp gives.
+/// Of the paper's claims about a run.
+Names claim_names();
+bool has_correction(std::string_view claim);
+/// What must be measured to judge the claim. Where it has a choice, it keeps to the `measured`.
+std::vector<Metric> metrics_for(std::string_view claim, const std::vector<Metric>& measured);
+
+/// A claim gives one bound for each checkpoint, or a single one that says why it never applies. A claim about
+/// one special run gives none for any other. Each is asked only about points within its Scope, which the
+/// table in claims.cpp gives.
 using Bounds = std::vector<Bound>;
 enum class Form { kPrinted, kCorrected };
 
@@ -27,9 +34,12 @@ Bounds risk_in_any_norm(const SweepPoint& point, Form form);
 Bounds risk_under_PL(const SweepPoint& point, Form form);
 Bounds optimisation_error(const SweepPoint& point, Form form);
 
+Bounds minimax_lower_bound(const SweepPoint& point, Form form);
 Bounds single_pass_lower_bound(const SweepPoint& point, Form form);
 Bounds lower_bound_for_bad_P(const SweepPoint& point, Form form);
 Bounds lower_bound_for_bad_H(const SweepPoint& point, Form form);
+
+Bounds conjectured_bounds(const SweepPoint& point, const Conjecture& conjecture);
 
 struct StepSums {
   double t = 0;

@@ -1,5 +1,6 @@
 // Lower bounds on the excess risk of a single pass over the quadratic.
 #include "theory/claims.hpp"
+#include "theory/scope.hpp"
 
 namespace twinsgd {
 namespace {
@@ -15,6 +16,27 @@ Bounds in_section_5(const SweepPoint& point, const std::string& also_unmet, Boun
 }
 
 }  // namespace
+
+/// Theorem 5.1, for a run that is the Bayes estimator of a Gaussian prior worth m points, from a start that
+/// is as far off as the prior expects. No minimax risk is below a Bayes risk, so one above the bound confirms
+/// it.
+Bounds minimax_lower_bound(const SweepPoint& point, Form) {
+  static const Scope scope = Scope::plain_sgd({Quadratic{}}, {SinglePass{}});
+  const Geometry& g = *point.geometry;
+  const Problem& problem = *point.problem;
+  const auto near = [](double a, double b) { return std::abs(a - b) <= 1e-9 * b; };
+  if (!scope.unmet_by(problem).empty() || !near(g.kappa(), 1) || !(point.start_excess_risk > 0)) return {};
+  const double m = g.tau() / (2 * g.alpha * point.start_excess_risk);
+  for (u64 k = 0; k < problem.steps(); ++k) {
+    if (!near(problem.schedule.at(k) * g.alpha * g.lmax, 1 / (double(k + 1) + m))) return {};
+  }
+  Bounds bounds;
+  for (const u64 t : problem.checkpoints) {
+    bounds.push_back(lower(0.14 * g.tau() / (g.alpha * double(t)))
+                         .provided("t, for the prior to matter little enough,", double(t), above(m / 2.57)));
+  }
+  return bounds;
+}
 
 /// Lemma 5.2.
 Bounds single_pass_lower_bound(const SweepPoint& point, Form form) {

@@ -13,10 +13,6 @@ Interval wide_interval(Metric metric, const Measured& measured) {
   return {interval.low - rounding, interval.high + rounding};
 }
 
-double term_value(const Term& term, double x) {
-  return term.coefficient * (term.power == 1 ? x : std::pow(std::max(x, 0.0), term.power));
-}
-
 void decide(Judgement& judgement, Interval left, Interval right) {
   const bool below = left.high < right.low;
   const bool beyond = left.low > right.high;
@@ -52,8 +48,8 @@ Judgement judge(const Bound& bound, Metric metric, const Measured& measured) {
   for (const Term& term : bound.terms) {
     const Moments& other = *measured.moments[term.metric];
     const Interval interval = wide_interval(term.metric, measured);
-    judgement.bound += term_value(term, other.mean);
-    right = {right.low + term_value(term, interval.low), right.high + term_value(term, interval.high)};
+    judgement.bound += term.at(other.mean);
+    right = {right.low + term.at(interval.low), right.high + term.at(interval.high)};
     effective = std::min(effective, effective_replicates(other));
   }
   if (!bound.unmet.empty()) {

@@ -21,8 +21,12 @@ Checks check_jacobi(int instances);
 Checks check_best_preconditioner(int instances);
 Checks check_logistic_smoothness(int instances);
 Checks check_gradient_at_minimiser(int instances);
+Checks check_sample_covariance(int instances);
 Checks check_capped_harmonic(int instances);
 Checks check_decaying_steps(int instances);
+
+/// Both sides of Lemma D.3 on its witness, against the step size.
+std::string sample_covariance_csv();
 
 /// Keeps the instance whose left side is least in the claim's favour, and judges it to rounding.
 class WorstCase {

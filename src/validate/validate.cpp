@@ -6,6 +6,7 @@
 #include "experiment/keys.hpp"
 #include "experiment/sweep.hpp"
 #include "report/report.hpp"
+#include "support/format.hpp"
 #include "validate/algebra.hpp"
 #include "validate/scoreboard.hpp"
 
@@ -13,12 +14,12 @@ namespace twinsgd {
 namespace {
 
 constexpr const char* kComparison = "preconditioners";
+constexpr const char* kCovarianceLemma = "lemma-d.3";
 constexpr u64 kThoroughFactor = 64;
 
 struct Subject {
   const char* name;
   Checks (*check)(int instances) = nullptr;  ///< Null if studies judge it.
-  const char* untestable = nullptr;
 };
 
 constexpr Subject kSubjects[] = {
@@ -31,7 +32,7 @@ constexpr Subject kSubjects[] = {
     {"prop-4.6"},
     {"prop-4.8"},
     {"prop-4.10"},
-    {"theorem-5.1", nullptr, "a minimax bound, which no single run can violate"},
+    {"theorem-5.1"},
     {"lemma-5.2"},
     {"cor-5.3"},
     {"cor-5.4"},
@@ -39,7 +40,7 @@ constexpr Subject kSubjects[] = {
     {"lemma-b.2", check_contraction},
     {"cor-c.3", check_best_preconditioner},
     {"lemma-d.1", check_growth},
-    {"lemma-d.3", nullptr, "needs a Lipschitz loss, which no model here has"},
+    {kCovarianceLemma, check_sample_covariance},
     {"lemma-d.5"},
     {"lemma-d.7", check_capped_harmonic},
     {"lemma-e.1"},
@@ -60,7 +61,6 @@ struct Study {
 
 constexpr Study kStudies[] = {
 #include "studies.inc"
-#include "support/format.hpp"
 };
 
 bool holds_name(const std::vector<std::string>& names, const std::string& name) {
@@ -130,6 +130,8 @@ class Validator {
     }
     folder.remove("preconditioners.csv");
     if (!comparison_.empty()) folder.replace("preconditioners.csv", comparison_csv(comparison_));
+    folder.remove("lemma-d.3.csv");
+    if (holds_name(claims_, kCovarianceLemma)) folder.replace("lemma-d.3.csv", sample_covariance_csv());
     folder.replace("claims.csv", csv_headers({"study"}).claims + rows_);
     folder.replace("scoreboard.csv", scoreboard_csv(validation.scores));
     folder.replace("run.json", encode(record_));
@@ -149,9 +151,10 @@ class Validator {
   void require_free(const OutputFolder& folder) const {
     folder.require_free({"claims.csv", "scoreboard.csv", "run.json"});
     if (options_.report) folder.require_free({"report.html"});
-    if (holds_name(claims_, kComparison)) {
-      folder.require_free({"preconditioners.csv"});
-      if (options_.report) folder.require_free({"figures/preconditioners.svg"});
+    for (const std::string name : {kComparison, kCovarianceLemma}) {
+      if (!holds_name(claims_, name)) continue;
+      folder.require_free({name + ".csv"});
+      if (options_.report) folder.require_free({"figures/" + name + ".svg"});
     }
     for (const Study& study : kStudies) {
       if (chosen_in(study).empty()) continue;
@@ -209,10 +212,6 @@ class Validator {
   void check_algebra(const Subject& subject) {
     PointResult point;
     if (subject.check != nullptr) point.claims = subject.check(thorough_ ? 10000 : 2000);
-    if (subject.untestable != nullptr) {
-      point.claims = {
-          {0, {}, "printed", {}, kNoValue, kNoValue, Verdict::kNotApplicable, subject.untestable}};
-    }
     for (Judgement& row : point.claims) row.claim = subject.name;
     take(std::move(point), "algebra");
   }

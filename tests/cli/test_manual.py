@@ -6,7 +6,7 @@ import shlex
 
 def commands_in(page):
     in_blocks = re.findall(r"^scripts/twinsgd (.*)$", page, re.MULTILINE)
-    in_tables = re.findall(r"`((?:run|inspect|exact) examples/[^`]*|validate|doctor|bench)`", page)
+    in_tables = re.findall(r"`((?:run|inspect|exact|search) examples/[^`]*|validate|doctor|bench)`", page)
     return [shlex.split(command, comments=True) for command in dict.fromkeys(in_blocks + in_tables)]
 
 

@@ -90,3 +90,22 @@ def test_real_targets_need_their_kind(tmp_path):
     ):
         assert table["model"][0] == "least-squares"
         assert table["optimum_norm"][0] == pytest.approx(np.sqrt(5), rel=0.05)
+
+
+def test_a_search_over_arrays_leaves_an_instance_that_stands_alone(tmp_path):
+    keys = {"n": 20, "steps": 5, "checkpoints": 1, "metrics": ["stability_I"], "categorical": "one-hot"}
+    keys |= {"data": (SITES.assign(grade=pd.Categorical([3, 1, 1, 2, 3, 2])), Y), "drop": ["u"]}
+    keys |= {"preconditioner": np.eye(6) + 0.1}
+    found = twinsgd.search(
+        {"conjecture": [{"name": "mine", "metric": "stability_I", "upper": "eta^2/n"}]},
+        "mine",
+        search={"eta": {"from": 0.01, "to": 1, "scale": "log"}},
+        out=tmp_path,
+        backend="cpu",
+        progress=False,
+        **keys,
+    )
+    assert (found.verdict, found.t, list(found.settings)) == ("violated", 5, ["schedule.eta"])
+    alone, given = twinsgd.inspect(found.config).points, points(**keys)
+    for column in ("d", "f_star", "kappa_PH"):
+        assert alone[column][0] == pytest.approx(given[column][0], rel=1e-12)

@@ -1,0 +1,48 @@
+// twinsgd search
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "experiment/keys.hpp"
+#include "support/format.hpp"
+
+namespace twinsgd::cli {
+namespace {
+
+void print_verdict(const SearchResult& found) {
+  fmt::print("\non a fresh seed, with {} replicates (the ceiling here is {}):\n", found.replicates,
+             found.most_replicates);
+  const Judgement row = found.verdict.value_or(Judgement());
+  if (found.verdict) {
+    fmt::print("  {} at t = {} is {:.5g}, against the bound {:.5g}: {}{}\n", row.metric, row.t, row.mean,
+               row.bound, name_of(row.verdict), row.reason.empty() ? "" : ", as " + row.reason);
+  } else {
+    fmt::print("  the run diverged before that checkpoint\n");
+  }
+  if (row.verdict == Verdict::kViolated) return fmt::print("\na violation was found\n");
+  fmt::print(
+      "\nviolations: none found in these ranges, which is no proof{}\n",
+      found.ratio > 1 + 1e-9 ? "; the search's ratio is above 1, so run the file with more replicates" : "");
+}
+
+}  // namespace
+
+int search_command(const Arguments& arguments) {
+  const SearchResult found =
+      search(arguments.experiment(), arguments.claim, arguments.form, arguments.run_options());
+  clear_progress_bar();
+  if (!found.file.empty()) {
+    fmt::print("{} ({}): the tightest of {} instances has the ratio {:.5g}, {}\n  for {} at t = {}, with\n",
+               found.claim, found.form, found.instances, found.ratio,
+               found.exact ? "by exact values" : "by simulation", found.metric, found.t);
+    for (const auto& [key, value] : found.settings) fmt::print("  {} = {}\n", key, abridged(value));
+    if (!found.stopped) print_verdict(found);
+    fmt::print("the instance is in {}\n", found.file.string());
+  }
+  for (const std::string& warning : found.run.warnings) say("warning: " + warning);
+  if (!found.stopped) return 0;
+  say(found.file.empty() ? "stopped before anything was found"
+                         : "stopped, with no verdict; run that file for one");
+  return stopped_exit_code();
+}
+
+}  // namespace twinsgd::cli

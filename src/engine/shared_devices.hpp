@@ -1,0 +1,38 @@
+// Lets many threads each run a small job at a time, and gathers those jobs into waves for a GPU.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "engine/backends.hpp"
+
+namespace twinsgd {
+
+class SharedDevices {
+ public:
+  /// A GPU waits until each of the `users` that has not left has a job.
+  SharedDevices(const OpenBackend& backend, int users, Control& control);
+
+  /// Fills in the job's moments, or throws Interrupted.
+  void run(Job& job);
+  /// For a user that will bring no more jobs.
+  void leave();
+
+ private:
+  struct Request {
+    Job* job;
+    bool taken = false, done = false, finished = false;
+  };
+
+  void serve(std::vector<Request*> requests, std::unique_lock<std::mutex>& lock);
+
+  const bool gathers_;
+  Control& control_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Device*> idle_;
+  std::vector<Request*> waiting_;
+  std::size_t users_;  ///< That have not left, and whose jobs are not being run.
+};
+
+}  // namespace twinsgd

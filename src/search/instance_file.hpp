@@ -1,0 +1,17 @@
+// Writes an experiment as a file that runs on its own from any folder.
+#pragma once
+
+#include "experiment/attachment.hpp"
+#include "experiment/value.hpp"
+#include "store/output_folder.hpp"
+
+namespace twinsgd {
+
+/// The files that write_instance() puts beside the experiment, one for each attached array.
+std::vector<std::string> array_files(const Attachments& attachments);
+
+/// `comment` opens the file. Paths become absolute.
+void write_instance(OutputFolder& folder, const std::string& name, const std::string& comment,
+                    const Value& document, const Attachments& attachments);
+
+}  // namespace twinsgd

@@ -1,0 +1,49 @@
+// The instances that [search] allows, each as a place in the unit cube.
+#pragma once
+
+#include "experiment/sweep.hpp"
+
+namespace twinsgd {
+
+/// Safe to use from many threads.
+class SearchSpace {
+ public:
+  using Place = std::vector<double>;
+  using Choices = std::vector<std::pair<std::string, Value>>;
+
+  /// `experiment` has no [sweep], and must outlive this.
+  SearchSpace(const Experiment& experiment, Inputs& inputs);
+
+  std::size_t dimensions() const { return dimensions_; }
+  /// "file:line: search"
+  const std::string& where() const { return where_; }
+  /// The value of each key of [search].
+  Choices choices_at(const Place& place) const;
+  /// The experiment with those values, and without [search].
+  Value document_at(const Place& place) const;
+
+ private:
+  struct Range {
+    std::string key;
+    double from, to;
+    bool logarithmic, whole;
+    bool is_list;  ///< A diagonal or a vector, with a range for each entry.
+    Origin origin;
+
+    double at(double part) const;
+  };
+
+  static Range read_range(const Field& field, const std::string& key);
+  std::size_t list_length(Inputs& inputs);
+
+  const Experiment& experiment_;
+  Value base_;
+  std::string where_;
+  std::vector<Range> ranges_;
+  std::size_t length_ = 1, dimensions_ = 0;
+};
+
+/// The keys of [search], dotted, each with its range. Refuses an experiment that has none.
+Value::Table searched_keys(const Value& document);
+
+}  // namespace twinsgd
