@@ -12,7 +12,7 @@ set(apart experiment/toml.cpp engine/run_json.cpp report/manifest.cpp cli/main.c
 set_source_files_properties(geometry/linear.cpp ${apart} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(objects ${TWINSGD_KERNEL_OBJECTS})
-foreach(group "store;support" data "experiment;schedules" "geometry;models" problem theory engine report "validate;search")
+foreach(group "store;support" data "experiment;schedules" "geometry;models" problem "theory;compare" engine report "validate;search")
   twinsgd_add_group(${group})
   list(GET group 0 name)
   list(APPEND objects twinsgd_${name}_objects)

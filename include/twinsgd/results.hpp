@@ -62,4 +62,31 @@ struct PointResult {
   std::vector<Judgement> claims;
 };
 
+struct MeanWithError {
+  double mean = kNoValue, standard_error = kNoValue;
+  double low = kNoValue, high = kNoValue;  ///< A 95% interval.
+};
+
+/// A row of best.csv and of ranking.csv: the best point at one setting of the keys that are not tuned.
+struct ComparedRow {
+  std::size_t point = 0;
+  std::vector<std::string> swept;  ///< A tuned key's value is empty if no point has a result.
+  MeanWithError value;
+  MeanWithError difference;  ///< From the baseline, paired.
+  bool at_edge = false;
+  std::size_t rank = 0;  ///< From 1; 0 if it has no mean.
+  MeanWithError lead;    ///< The next row's mean less this one's, paired.
+  std::string note;
+};
+
+struct Comparison {
+  std::string metric;
+  std::vector<std::string> tuned_keys;
+  std::uint64_t replicates = 0;
+  std::vector<ComparedRow> rows;  ///< In the sweep's order.
+
+  /// Best first, and rows with no mean last.
+  std::vector<const ComparedRow*> by_rank() const;
+};
+
 }  // namespace twinsgd

@@ -55,6 +55,7 @@ struct RunSummary {
   double simulation_seconds = 0;
   std::uint64_t pair_steps = 0;
   std::vector<std::string> warnings;
+  std::optional<Comparison> comparison = {};  ///< Of a whole run with [compare].
 };
 
 /// Runs or resumes an experiment, and writes its output folder.

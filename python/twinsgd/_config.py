@@ -15,7 +15,7 @@ from ._arrays import Table, data_set, dense, is_sparse
 Config = str | os.PathLike[str] | Mapping[str, Any] | None
 
 # Tables whose keys are set one by one, so that an override keeps the file's other keys.
-SECTIONS = ("model", "schedule", "sweep", "search")
+SECTIONS = ("model", "schedule", "sweep", "search", "compare")
 
 
 class _Builder:

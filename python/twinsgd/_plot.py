@@ -22,11 +22,15 @@ class Tables(Protocol):
     points: pd.DataFrame
 
 
+def literal(text: str) -> str:
+    """So that matplotlib does not read it as mathematics."""
+    return text.replace("$", r"\$")
+
+
 def _name(result: Tables, point: int) -> str:
     keys = result.run["swept_keys"]
     values = result.points[result.points["point"] == point].iloc[0]
-    name = ", ".join(f"{key} = {values[key]}" for key in keys) or "measured"
-    return name.replace("$", r"\$")
+    return literal(", ".join(f"{key} = {values[key]}" for key in keys) or "measured")
 
 
 def _draw_point(
@@ -38,7 +42,7 @@ def _draw_point(
         axes.plot(rows["t"], rows["exact"], "k", linewidth=0.6, label="exact" if first else None)
     known = axes.get_legend_handles_labels()[1]
     for (claim, form), bound in bounds.groupby(["claim", "form"], sort=False):
-        label = f"{claim}, {form}"
+        label = literal(f"{claim}, {form}")
         style = "--" if form == "printed" else ":"
         axes.plot(bound["t"], bound["bound"], style, color=colour, label=None if label in known else label)
 

@@ -2,7 +2,7 @@
 
 import html
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -44,20 +45,48 @@ class _Folder:
 
 
 class Result(_Folder):
-    """`results`, `claims` and `points` are the CSV files of `folder`, and `run` is its run.json."""
+    """`results`, `claims` and `points` are the CSV files of `folder`, and `run` is its run.json.
+
+    `best` and `ranking` are None unless the experiment has [compare].
+    """
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, "results.csv")
         self.results = read_table(folder / "results.csv")
         self.points = read_table(folder / "points.csv")
+        compared = "compare" in self.run
+        self.best = read_table(folder / "best.csv") if compared else None
+        self.ranking = read_table(folder / "ranking.csv") if compared else None
 
     def plot(
-        self, metrics: str | Sequence[str] | None = None, points: Sequence[int] | None = None
-    ) -> "Figure":
-        """Each metric against t, with its 95% band, exact curve and bounds. By default, up to 8 points."""
+        self,
+        metrics: str | Sequence[str] | None = None,
+        points: Sequence[int] | None = None,
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        hue: str | None = None,
+        col: str | None = None,
+        ax: "Axes | None" = None,
+        at: Mapping[str, Any] | None = None,
+        bounds: bool = True,
+    ) -> "Figure | Axes":
+        """Means with their 95% intervals, exact curves and bounds. Returns `ax`, or else a new figure.
+
+        It draws the metric `y` against `x`, which is "t" or a swept key, with a series for each value of
+        `hue` and a panel for each value of `col`. Other keys are held `at` given values, or at their best, or
+        at their first. With none of those, it draws each of `metrics` against t, for `points` or the first 8.
+        """
+        from ._figure import plot_figure
         from ._plot import plot_curves
 
-        return plot_curves(self, [metrics] if isinstance(metrics, str) else metrics, points)
+        if all(given is None for given in (x, y, hue, col, ax, at)):
+            return plot_curves(self, [metrics] if isinstance(metrics, str) else metrics, points)
+        if points is not None or not isinstance(metrics, str | None):
+            raise ValueError(
+                "points and a list of metrics do not go with x, y, hue, col, ax or at; use y and at"
+            )
+        return plot_figure(self, x or "t", y or metrics, hue, col, ax, at or {}, bounds)
 
     def __repr__(self) -> str:
         statuses = ", ".join(

@@ -76,7 +76,9 @@ std::vector<std::string> for_merge(const Arguments& arguments) {
   return kept;
 }
 
-std::string shard_script(const Arguments& arguments, const fs::path& copy, const fs::path& out) {
+/// A job that runs the experiment, with `ending` as its last arguments.
+std::string run_script(const Arguments& arguments, const fs::path& copy, const char* job,
+                       const std::string& ending) {
   std::vector<std::string> run = {fs::read_symlink("/proc/self/exe"),
                                   "run",
                                   copy,
@@ -87,11 +89,17 @@ std::string shard_script(const Arguments& arguments, const fs::path& copy, const
   for (const std::string& setting : arguments.settings) run.insert(run.end(), {"--set", setting});
   if (arguments.threads > 0) run.insert(run.end(), {"--threads", std::to_string(arguments.threads)});
   return formatted(
-      "#SBATCH --job-name=twinsgd\n#SBATCH --requeue\n#SBATCH --open-mode=append\n{0}"
-      "# A requeued task finds its store and resumes.\ncd {1} || exit 1\n"
-      "exec{2} --shard \"$SLURM_ARRAY_TASK_ID/{3}\" --out {4}/\"shard-$SLURM_ARRAY_TASK_ID-of-{3}\"\n",
-      arguments.threads > 0 ? formatted("#SBATCH --cpus-per-task={}\n", arguments.threads) : "",
-      shell_word(fs::current_path()), shell_words(run), arguments.shards, shell_word(out));
+      "#SBATCH --job-name={}\n#SBATCH --requeue\n#SBATCH --open-mode=append\n{}"
+      "# A requeued task finds its store and resumes.\ncd {} || exit 1\nexec{} {}\n",
+      job, arguments.threads > 0 ? formatted("#SBATCH --cpus-per-task={}\n", arguments.threads) : "",
+      shell_word(fs::current_path()), shell_words(run), ending);
+}
+
+std::string shard_script(const Arguments& arguments, const fs::path& copy, const fs::path& out) {
+  return run_script(
+      arguments, copy, "twinsgd",
+      formatted(R"(--shard "$SLURM_ARRAY_TASK_ID/{0}" --out {1}/"shard-$SLURM_ARRAY_TASK_ID-of-{0}")",
+                arguments.shards, shell_word(out)));
 }
 
 std::string merge_script(std::size_t shards, const fs::path& out) {
@@ -101,20 +109,24 @@ std::string merge_script(std::size_t shards, const fs::path& out) {
       shell_word(fs::read_symlink("/proc/self/exe")), shell_word(out), shards);
 }
 
-std::string submit_script(const Arguments& arguments, const fs::path& folder) {
+std::string submit_script(const Arguments& arguments, const fs::path& folder, bool compares) {
   // Slurm expands each % in a log's path.
   const std::string logs = shell_word(replaced(folder.string(), '%', "%%"));
+  const std::string comparison = formatted(
+      "compare=$(sbatch --parsable --output={}/compare.log{} --dependency=\"afterok:${{merge%%;*}}\" "
+      "--kill-on-invalid-dep=yes compare.sh)\necho \"submitted compare job ${{compare%%;*}}\"\n",
+      logs, shell_words(arguments.names));
   return formatted(
       "set -e\ncd {0}\n"
       "shards=$(sbatch --parsable --output={3}/shard-%a.log{1} --array=0-{2} shard.sh)\n"
       "shards=${{shards%%;*}}\n"
-      "unset SBATCH_GPUS SBATCH_GPUS_PER_NODE SBATCH_GPUS_PER_TASK SBATCH_GRES SBATCH_CPUS_PER_GPU "
+      "merge=$(unset SBATCH_GPUS SBATCH_GPUS_PER_NODE SBATCH_GPUS_PER_TASK SBATCH_GRES SBATCH_CPUS_PER_GPU "
       "SBATCH_MEM_PER_GPU\n"
-      "merge=$(sbatch --parsable --output={3}/merge.log{4} --dependency=\"afterok:$shards\" "
+      "  sbatch --parsable --output={3}/merge.log{4} --dependency=\"afterok:$shards\" "
       "--kill-on-invalid-dep=yes merge.sh)\n"
-      "echo \"submitted array $shards and merge job ${{merge%%;*}}\"\n",
+      "echo \"submitted array $shards and merge job ${{merge%%;*}}\"\n{5}",
       shell_word(folder), shell_words(arguments.names), arguments.shards - 1, logs,
-      shell_words(for_merge(arguments)));
+      shell_words(for_merge(arguments)), compares ? comparison : "");
 }
 
 /// Returns the path of submit.sh.
@@ -129,6 +141,7 @@ fs::path write_jobs(const Arguments& arguments) {
   const fs::path out =
       fs::absolute(arguments.out.empty() ? fs::path("results") / experiment.name() : fs::path(arguments.out));
   require_free_for_run(OutputFolder(out), plan.sweep().keys(), true);
+  if (plan.compare()) require_free_for_comparison(OutputFolder(out), true);
   for (std::size_t i = 0; i < arguments.shards; ++i) {
     const fs::path shard = out / Shard{i, arguments.shards}.folder_name();
     if (is_taken(shard)) require_free_for_run(OutputFolder(shard), plan.sweep().keys(), false);
@@ -139,12 +152,16 @@ fs::path write_jobs(const Arguments& arguments) {
   OutputFolder folder(out / "slurm");
   const bool has_copy =
       head_of(folder.path() / copy, text.size() + 1) == text && is_taken(folder.path() / copy);
-  folder.require_free({"shard.sh", "merge.sh", "submit.sh"});
+  std::map<std::string, std::string> scripts = {
+      {"shard.sh", shard_script(arguments, folder.path() / copy, out)},
+      {"merge.sh", merge_script(arguments.shards, out)},
+      {"submit.sh", submit_script(arguments, folder.path(), plan.compare().has_value())}};
+  if (plan.compare())
+    scripts["compare.sh"] =
+        run_script(arguments, folder.path() / copy, "twinsgd-compare", "--out " + shell_word(out));
+  for (const auto& script : scripts) folder.require_free({script.first});
   if (!has_copy) folder.replace(copy, text);
-  for (const auto& [name, script] :
-       {std::pair("shard.sh", shard_script(arguments, folder.path() / copy, out)),
-        {"merge.sh", merge_script(arguments.shards, out)},
-        {"submit.sh", submit_script(arguments, folder.path())}}) {
+  for (const auto& [name, script] : scripts) {
     folder.replace(name, "#!/bin/sh\n" + script);
     fs::permissions(folder.path() / name, fs::perms::owner_exec, fs::perm_options::add);
   }

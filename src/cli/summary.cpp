@@ -150,6 +150,7 @@ void Summary::print_conjectures(const std::vector<std::string>& keys) const {
 
 int Summary::print(const RunSummary& run) const {
   clear_progress_bar();
+  if (run.comparison) print_ranking(*run.comparison, run.swept_keys);
   if (!run.swept_keys.empty() && points_ > 0) {
     print_sweep(run.swept_keys);
   } else if (points_ > 0 && !shown_[0].facts.model.empty()) {

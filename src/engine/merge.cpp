@@ -150,6 +150,10 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   store.commit();
   for (std::string& warning : output.warnings()) summary.warnings.push_back(std::move(warning));
   output.finish(record);
+  if (options.on_message && asks_to_compare(record))
+    options.on_message(
+        formatted("merging simulates nothing; for best.csv, repeat the run with --out {} and no --shard",
+                  options.out.string()));
   return summary;
 }
 

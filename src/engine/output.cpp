@@ -47,6 +47,11 @@ void require_free_for_run(const OutputFolder& folder, const std::vector<std::str
   Store::require_free(folder.path());
 }
 
+void require_free_for_comparison(const OutputFolder& folder, bool report) {
+  folder.require_free({"best.csv", "ranking.csv"});
+  if (report) folder.require_free({"figures/ranking.svg"});
+}
+
 Output::Output(OutputFolder& folder, const std::vector<std::string>& swept_keys, const RunOptions& options)
     : folder_(folder),
       options_(options),
@@ -73,7 +78,16 @@ void Output::add(const Conclusion& conclusion, const CsvRows& rows) {
 void Output::finish(const RunRecord& record) {
   AtomicFile json(folder_.path() / "run.json");
   json.write(encode(record));
-  folder_.replace({&results_, &claims_, &points_, &json});
+  if (const std::optional<Comparison>& comparison = record.summary.comparison) {
+    AtomicFile best(folder_.path() / "best.csv");
+    AtomicFile ranking(folder_.path() / "ranking.csv");
+    best.write(best_csv(record.summary.swept_keys, *comparison));
+    ranking.write(ranking_csv(record.summary.swept_keys, *comparison));
+    folder_.replace({&results_, &claims_, &points_, &best, &ranking, &json});
+  } else {
+    folder_.replace({&results_, &claims_, &points_, &json});
+    for (const char* name : {"best.csv", "ranking.csv"}) folder_.remove(name);
+  }
   if (options_.report && !record.shard && (!record.summary.stopped || record.points <= kLargestHastyReport)) {
     write_report(folder_);
   } else {

@@ -26,6 +26,7 @@ class Warnings {
 /// Throws an InputError if a file of the user's is in the way of what a run or a merge writes.
 void require_free_for_run(const OutputFolder& folder, const std::vector<std::string>& swept_keys,
                           bool report);
+void require_free_for_comparison(const OutputFolder& folder, bool report);
 
 /// Its owner must hold the folder's store.
 class Output {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "engine/point_progress.hpp"
-#include "experiment/sweep.hpp"
+#include "experiment/compare_spec.hpp"
 #include "twinsgd/twinsgd.hpp"
 
 namespace twinsgd {
@@ -17,9 +17,10 @@ struct PreparedPoint {
 /// Safe to use from many threads, once split() has returned.
 class Plan {
  public:
-  explicit Plan(const Experiment& experiment) : sweep_(experiment) {}
+  explicit Plan(const Experiment& experiment) : sweep_(experiment), compare_(read_compare(sweep_)) {}
 
   const Sweep& sweep() const { return sweep_; }
+  const std::optional<CompareSpec>& compare() const { return compare_; }
   Inputs& inputs() { return inputs_; }
 
   /// A fault in the point's own settings goes into its description.
@@ -43,6 +44,7 @@ class Plan {
 
  private:
   Sweep sweep_;
+  std::optional<CompareSpec> compare_;
   Inputs inputs_;
   std::string identity_;
   Stretch stretch_{0, sweep_.size()};

@@ -1,5 +1,6 @@
 // run(): from an experiment to an output folder.
 
+#include "compare/comparison.hpp"
 #include "engine/output.hpp"
 #include "engine/scheduler.hpp"
 #include "kernels/cpu/interruption.hpp"
@@ -51,13 +52,15 @@ class ProgressMeter {
 };
 
 /// Returns false if it was stopped first.
-bool drive(Scheduler& scheduler, Plan& plan, Output& output, const RunOptions& options) {
+bool drive(Scheduler& scheduler, Plan& plan, Output& output, std::optional<Winners>& winners,
+           const RunOptions& options) {
   ProgressMeter meter(plan);
   std::size_t points_done = 0;
   for (Clock::time_point saved = Clock::now(); !scheduler.done();) {
     if (asked_to_stop(options)) return false;
     for (const FinishedPoint& point : scheduler.collect()) {
       output.add(point.conclusion, point.rows);
+      if (winners) winners->add(point.conclusion.result);
       if (options.shard) scheduler.set_record(point_record(point.conclusion.result.point), point.record);
       ++points_done;
     }
@@ -78,7 +81,7 @@ std::filesystem::path folder_for(const Experiment& experiment, const RunOptions&
 
 void refuse_to_replace_inputs(const std::filesystem::path& folder, Inputs& inputs) {
   for (const auto& input : inputs.file_hashes()) {
-    for (const char* name : {"results.csv", "claims.csv", "points.csv"}) {
+    for (const char* name : {"results.csv", "claims.csv", "points.csv", "best.csv", "ranking.csv"}) {
       if (std::error_code absent; std::filesystem::equivalent(input.first, folder / name, absent))
         throw InputError(input.first +
                          " is an input of this run, which would replace it; choose another --out");
@@ -96,6 +99,7 @@ class Run {
     record_.config = json_of(plan_.sweep().resolved());
     record_.points = plan_.sweep().size();
     record_.shard = options.shard;
+    if (plan_.compare() && !options.shard) winners_.emplace(*plan_.compare(), plan_.sweep());
   }
 
   RunSummary execute() {
@@ -115,6 +119,11 @@ class Run {
     Output output(*folder_, summary_.swept_keys, options_);
     Scheduler scheduler(plan_, std::move(backend), *store_, options_.shard.has_value());
     simulate(scheduler, output);
+    if (winners_ && !summary_.stopped) {
+      summary_.comparison = compare_winners(*plan_.compare(), plan_.sweep(), *winners_, plan_.inputs(),
+                                            scheduler.backend(), *store_, options_, summary_);
+      summary_.stopped = !summary_.comparison;
+    }
     finish(scheduler, output);
     return summary_;
   }
@@ -125,6 +134,7 @@ class Run {
     const Interruptible interruptible(options_.should_stop);
     require_free_for_run(folder_.emplace(summary_.folder), summary_.swept_keys,
                          options_.report && !options_.shard);
+    if (winners_) require_free_for_comparison(*folder_, options_.report);
     plan_.require_a_valid_point();
     if (options_.shard) plan_.split(*options_.shard);
     record_.identity = plan_.identity();
@@ -150,7 +160,7 @@ class Run {
   void simulate(Scheduler& scheduler, Output& output) {
     try {
       scheduler.start(summary_.backend == "cuda" ? thread_count(options_.threads) : 0);
-      summary_.stopped = !drive(scheduler, plan_, output, options_);
+      summary_.stopped = !drive(scheduler, plan_, output, winners_, options_);
     } catch (...) {
       scheduler.stop();
       try {
@@ -201,6 +211,7 @@ class Run {
   RunSummary& summary_ = record_.summary;
   std::optional<OutputFolder> folder_;
   std::optional<Store> store_;
+  std::optional<Winners> winners_;
   bool repeats_shard_ = false;
 };
 

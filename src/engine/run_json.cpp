@@ -85,6 +85,11 @@ std::string encode(const RunRecord& record) {
                      {"first_replicate", record.stretch.first_replicate},
                      {"end_replicate", record.stretch.end_replicate}};
   }
+  if (summary.comparison) {
+    json["compare"] = {{"metric", summary.comparison->metric},
+                       {"best_over", summary.comparison->tuned_keys},
+                       {"replicates", summary.comparison->replicates}};
+  }
   if (record.studies) json["studies"] = Json::array();
   for (const auto& [name, title] : record.studies.value_or(RunRecord::Studies()))
     json["studies"].push_back({{"name", name}, {"title", title}, {"folder", "studies/" + name}});
@@ -113,6 +118,8 @@ RunRecord decode_run(const std::string& text) {
   shard.at("end_replicate").get_to(record.stretch.end_replicate);
   return record;
 }
+
+bool asks_to_compare(const RunRecord& record) { return Json::parse(record.config).contains("compare"); }
 
 bool tells_of_finished(const std::string& json, const RunRecord& record) {
   Json old = Json::parse(json, nullptr, false);

@@ -31,6 +31,7 @@ inline std::string point_record(std::size_t point) { return "point " + std::to_s
 std::string json_of(const Value& value);
 std::string encode(const RunRecord& record);
 RunRecord decode_run(const std::string& json);
+bool asks_to_compare(const RunRecord& record);
 /// Whether `json` tells of a finished run of the same experiment, or shard of it, with the inputs read so
 /// far.
 bool tells_of_finished(const std::string& json, const RunRecord& record);

@@ -50,6 +50,7 @@ class Scheduler {
   /// Whether collect_as_is() left stored work out, because its set-up would have taken too long.
   bool left_work_out() const { return left_work_out_; }
 
+  const OpenBackend& backend() const { return backend_; }
   u64 pair_steps() const { return control_.pair_steps; }
   /// Planned pair-steps that will not be run: found in the store, or spared by a target_error.
   double pair_steps_spared() const;

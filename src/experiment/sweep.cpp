@@ -115,7 +115,8 @@ void Sweep::read_axes(const Value& table) {
   for (const auto& entry : *table.table()) {
     const std::string& key = entry.first;
     const Field field(entry.second, "sweep." + key);
-    if (key == "replicates" || split(key, '.').front() == "sweep")
+    const std::string top = split(key, '.').front();
+    if (key == "replicates" || top == "sweep" || top == "compare" || top == "search")
       field.fail("cannot be swept; set it once, above the tables");
     if (field->list() == nullptr && !is_range(*field))
       field.expected("a list, or { from = ..., to = ..., count = ... }");
@@ -156,6 +157,13 @@ std::vector<std::string> Sweep::values_at(std::size_t point) const {
     values.push_back(value.text() != nullptr ? *value.text() : value.toml());
   }
   return values;
+}
+
+std::vector<std::size_t> Sweep::places_at(std::size_t point) const {
+  std::vector<std::size_t> places;
+  places.reserve(axes_.size());
+  for (const Axis& axis : axes_) places.push_back(axis.place(point));
+  return places;
 }
 
 Value::Table Sweep::choices_at(std::size_t point) const {

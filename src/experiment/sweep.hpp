@@ -15,6 +15,11 @@ class Sweep {
   /// As the CSV files show them.
   std::vector<std::string> values_at(std::size_t point) const;
   Value::Table choices_at(std::size_t point) const;
+  /// For each key, the place of the point's value among values_of(key).
+  std::vector<std::size_t> places_at(std::size_t point) const;
+  const Value::List& values_of(std::size_t key) const { return axes_[key].values; }
+  /// The keys that are not swept, with their defaults.
+  const Value& base() const { return base_; }
   Varying varying() const { return varying_; }
   Settings settings_at(std::size_t point, Inputs& inputs) const;
 
@@ -27,7 +32,8 @@ class Sweep {
     Value::List values;
     std::size_t stride = 1;
 
-    const Value& at(std::size_t point) const { return values[point / stride % values.size()]; }
+    std::size_t place(std::size_t point) const { return point / stride % values.size(); }
+    const Value& at(std::size_t point) const { return values[place(point)]; }
   };
 
   void read_axes(const Value& table);

@@ -49,6 +49,9 @@ void add_marker(std::string& path, Marker marker, double x, double y, double rad
     path += 'z';
   };
   switch (marker) {
+    case Marker::ring:
+      radius *= 2.4;
+      [[fallthrough]];
     case Marker::circle:
       extend_path(path, 'M', x - radius, y);
       for (const double chord : {2 * radius, -2 * radius}) {
@@ -92,7 +95,10 @@ void Canvas::stroke(std::string_view path, const Style& style) {
 
 void Canvas::markers(std::string_view path, const Style& style) {
   if (path.empty()) return;
-  body_ += formatted(R"(<path fill="{}" stroke="{}" d="{}"/>)", style.open ? "#fff" : style.colour,
+  body_ += formatted(R"(<path fill="{}" stroke="{}" d="{}"/>)",
+                     style.marker == Marker::ring ? "none"
+                     : style.open                 ? "#fff"
+                                                  : style.colour,
                      style.colour, path);
 }
 

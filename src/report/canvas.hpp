@@ -16,13 +16,15 @@ namespace twinsgd::report {
 inline constexpr std::string_view svg_signature =
     R"(<svg xmlns="http://www.w3.org/2000/svg" class="twinsgd")";
 
-/// Six of Okabe and Ito's colours and three of Paul Tol's. Series also differ in marker or dash.
-inline constexpr std::array<std::string_view, 9> palette{
-    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#999933", "#332288"};
+/// Okabe and Ito's colours for measurements, and Paul Tol's for claims. Series also differ in marker or dash.
+inline constexpr std::array<std::string_view, 6> palette{"#0072b2", "#d55e00", "#009e73",
+                                                         "#cc79a7", "#e69f00", "#56b4e9"};
+inline constexpr std::array<std::string_view, 8> claim_colours{"#882255", "#999933", "#332288", "#44aa99",
+                                                               "#cc6677", "#117733", "#aa4499", "#665533"};
 inline constexpr std::string_view ink = "#111", grey = "#707070";
 inline constexpr double label_font = 12, line_height = 16;
 
-enum class Marker : std::uint8_t { circle, square, triangle, diamond, wedge, cross, dash, block, none };
+enum class Marker : std::uint8_t { circle, square, triangle, diamond, wedge, cross, ring, dash, block, none };
 
 struct Style {
   std::string_view colour = ink;

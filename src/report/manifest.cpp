@@ -132,6 +132,8 @@ Manifest read_manifest(const std::filesystem::path& folder) {
   manifest.config = config_facts(json_member(root, "config"));
   manifest.swept_keys = string_list(root, "swept_keys", file);
   manifest.warnings = string_list(root, "warnings", file);
+  manifest.compared_metric = json_text(json_member(json_member(root, "compare"), "metric"));
+  manifest.tuned_keys = string_list(json_member(root, "compare"), "best_over", file);
   const Json& studies = json_member(root, "studies");
   manifest.is_validation = !studies.is_null();
   if (manifest.is_validation && !studies.is_array()) reject_file(file, 0, "'studies' should be a list");

@@ -21,6 +21,8 @@ struct Manifest {
   LabelledTexts provenance;  ///< version, back end, cost and input files
   LabelledTexts config;      ///< by dotted key
   std::vector<std::string> swept_keys, warnings;
+  std::string compared_metric;  ///< empty unless the folder has a ranking
+  std::vector<std::string> tuned_keys;
   bool is_validation = false;
   std::vector<Study> studies;
 };

@@ -55,6 +55,9 @@ class Page {
   std::map<std::string, std::string> files_;
 };
 
+/// Does nothing unless the run has a ranking.
+void add_ranking(Page& page, const ReportData& run);
+
 /// The page of one experiment or sweep.
 Page run_page(const Manifest& manifest, const ReportData& run);
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <unordered_map>
 
+#include "report/sweep_view.hpp"
 #include "report/text.hpp"
 #include "support/format.hpp"
 
@@ -104,47 +106,41 @@ IndexById read_points(CsvReader csv, ReportData& run) {
   return indices;
 }
 
-/// `count` of the candidates, along the sweep's diagonal so that they span every key. An even spread of
-/// indices can fall in step with the last key, and show only its ends.
-std::vector<std::size_t> along_diagonal(const ReportData& run, std::vector<std::size_t> candidates,
-                                        std::size_t count) {
-  std::vector<std::size_t> chosen;
-  while (chosen.size() < count && !candidates.empty()) {
-    const double fraction = static_cast<double>(chosen.size()) / static_cast<double>(count - 1);
-    const auto distance = [&](std::size_t index) {
-      double sum = 0;
-      for (std::size_t k = 0; k < run.keys.size(); ++k) {
-        const auto last = static_cast<double>(run.keys[k].labels.size() - 1);
-        sum += std::abs(static_cast<double>(run.points[index].values[k]) - fraction * last) / (last + 1);
-      }
-      return sum;
-    };
-    const auto nearest =
-        std::min_element(candidates.begin(), candidates.end(),
-                         [&](std::size_t a, std::size_t b) { return distance(a) < distance(b); });
-    chosen.push_back(*nearest);
-    candidates.erase(nearest);
+void read_ranking(CsvReader csv, const IndexById& indices, ReportData& run) {
+  PointFinder finder(csv, indices);
+  const std::size_t rank = csv.column("rank"), mean = csv.column(column::kMean),
+                    low = csv.column(column::kLow), high = csv.column(column::kHigh),
+                    note = csv.column("note");
+  while (csv.next()) {
+    run.ranking.push_back({finder.index(),
+                           csv.text(rank).empty() ? 0 : run.ranking.size() + 1,
+                           {no_value, csv.value(mean), csv.value(low), csv.value(high)},
+                           std::string(csv.text(note))});
   }
-  return chosen;
 }
 
-/// All the points of a small sweep; six of a large one, with a diverged point among them if there is any.
-std::vector<std::size_t> choose_featured(const ReportData& run) {
-  const auto having = [&](std::initializer_list<Status> wanted) {
-    std::vector<std::size_t> found;
-    for (std::size_t i = 0; i < run.points.size(); ++i) {
-      if (std::find(wanted.begin(), wanted.end(), run.points[i].status) != wanted.end()) found.push_back(i);
-    }
-    return found;
-  };
-  std::vector<std::size_t> candidates = having({Status::kOk, Status::kDiverged, Status::kPartial});
-  if (candidates.size() <= 9) return candidates;
+/// The indices of the points along one key, through the view's reference.
+std::vector<std::size_t> indices_along(const ReportData& run, const SweepView& view, std::size_t key) {
+  std::vector<std::size_t> indices;
+  for (const Point* point : view.line(key, view.shown(key), view.reference()))
+    indices.push_back(point - run.points.data());
+  return indices;
+}
 
-  // A partial point may have no rows and a diverged one few, so finished points come first.
-  const std::vector<std::size_t> finished = having({Status::kOk}), diverged = having({Status::kDiverged});
-  if (finished.empty()) return along_diagonal(run, candidates, 6);
-  std::vector<std::size_t> chosen = along_diagonal(run, finished, diverged.empty() ? 6 : 5);
-  if (!diverged.empty()) chosen.push_back(diverged.front());
+/// All the points of a small sweep. Of a large one, those along one key, and the first to diverge.
+std::vector<std::size_t> choose_featured(const ReportData& run, const SweepView& view) {
+  std::vector<std::size_t> chosen;
+  for (std::size_t i = 0; i < run.points.size(); ++i) {
+    if (run.points[i].status != Status::kInvalid) chosen.push_back(i);
+  }
+  if (chosen.size() <= 9) return chosen;
+  chosen = view.varied().empty() ? std::vector<std::size_t>{chosen[0]}
+                                 : indices_along(run, view, view.varied()[0]);
+  const auto diverged = [](const Point& point) { return point.status == Status::kDiverged; };
+  const auto first = std::find_if(run.points.begin(), run.points.end(), diverged);
+  if (first != run.points.end() &&
+      std::none_of(chosen.begin(), chosen.end(), [&](std::size_t i) { return diverged(run.points[i]); }))
+    chosen.push_back(first - run.points.begin());
   return chosen;
 }
 
@@ -210,14 +206,13 @@ void read_claims(CsvReader csv, const IndexById& indices, ReportData& run) {
     run.points[index].bounds.push_back(row);
     if (row.violated && !seen_violation) {
       seen_violation = true;
-      if (is_featured(run, index)) continue;
-      if (run.featured.size() >= 6) run.featured.erase(run.featured.begin() + 2);
-      run.featured.push_back(index);
+      if (!is_featured(run, index)) run.featured.push_back(index);
     }
   }
 }
 
-void read_results(CsvReader csv, const IndexById& indices, ReportData& run) {
+void read_results(CsvReader csv, const IndexById& indices, const std::set<std::size_t>& drawn,
+                  ReportData& run) {
   PointFinder finder(csv, indices);
   const std::size_t t = csv.column(column::kT), metric = csv.column(column::kMetric),
                     mean = csv.column(column::kMean), low = csv.column(column::kLow),
@@ -234,7 +229,7 @@ void read_results(CsvReader csv, const IndexById& indices, ReportData& run) {
     Point& point = run.points[index];
     if (point.last.size() <= m) point.last.resize(run.metrics.size());
     if (!(row.t < point.last[m].t)) point.last[m] = row;
-    if (!is_featured(run, index)) continue;
+    if (!drawn.contains(index)) continue;
     if (point.curves.size() <= m) point.curves.resize(m + 1);
     point.curves[m].push_back(row);
   }
@@ -246,18 +241,27 @@ Verdict verdict_in(const CsvReader& csv, std::size_t column) {
   return static_cast<Verdict>(word_in(csv, column, kVerdictNames));
 }
 
-ReportData read_run(const std::filesystem::path& folder, const std::vector<std::string>& swept_keys) {
+ReportData read_run(const std::filesystem::path& folder, const Manifest& manifest) {
+  const std::vector<std::string>& swept_keys = manifest.swept_keys;
   ReportData run;
   for (const std::string& name : swept_keys) run.keys.push_back({name, {}, {}});
   const IndexById indices = read_points(CsvReader(folder / "points.csv", swept_keys), run);
-  run.featured = choose_featured(run);
+  run.compared_metric = manifest.compared_metric;
+  run.tuned_keys = manifest.tuned_keys;
+  if (!run.compared_metric.empty()) read_ranking(CsvReader(folder / "ranking.csv", swept_keys), indices, run);
+  const SweepView view(run);
+  run.featured = choose_featured(run, view);
   read_claims(CsvReader(folder / "claims.csv", swept_keys), indices, run);
-  read_results(CsvReader(folder / "results.csv", swept_keys), indices, run);
+  std::set<std::size_t> drawn(run.featured.begin(), run.featured.end());
+  for (const std::size_t key : view.varied()) {
+    for (const std::size_t index : indices_along(run, view, key)) drawn.insert(index);
+  }
+  read_results(CsvReader(folder / "results.csv", swept_keys), indices, drawn, run);
 
   std::erase_if(run.featured, [&](std::size_t index) { return run.points[index].curves.empty(); });
   std::sort(run.featured.begin(), run.featured.end());
   const auto earlier = [](const auto& a, const auto& b) { return a.t < b.t; };
-  for (const std::size_t index : run.featured) {
+  for (const std::size_t index : drawn) {
     Point& point = run.points[index];
     point.curves.resize(run.metrics.size());
     for (std::vector<Estimate>& curve : point.curves) std::sort(curve.begin(), curve.end(), earlier);

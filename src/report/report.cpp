@@ -31,7 +31,7 @@ std::vector<std::string> possible_figures(const std::vector<std::string>& swept_
                                           const std::string& prefix) {
   std::vector<std::string> views = {""};
   if (!swept_keys.empty()) views.insert(views.end(), {"-compared", "-heat-map"});
-  for (const std::string& key : swept_keys) views.push_back("-vs-" + key);
+  for (const std::string& key : swept_keys) views.insert(views.end(), {"-vs-" + key, "-by-" + key});
   std::vector<std::string> names = {"figures/" + prefix + "lemma-5.2.svg",
                                     "figures/" + prefix + "theorem-5.1.svg"};
   for (const std::string_view metric : metric_names()) {
@@ -46,9 +46,8 @@ void write_report(OutputFolder& output) {
   const std::filesystem::path& folder = output.path();
   try {
     const report::Manifest manifest = report::read_manifest(folder);
-    report::publish(manifest.is_validation
-                        ? report::validation_page(manifest, folder)
-                        : report::run_page(manifest, report::read_run(folder, manifest.swept_keys)),
+    report::publish(manifest.is_validation ? report::validation_page(manifest, folder)
+                                           : report::run_page(manifest, report::read_run(folder, manifest)),
                     output);
   } catch (const std::filesystem::filesystem_error& error) {
     throw RuntimeError(

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "report/csv_reader.hpp"
+#include "report/manifest.hpp"
 #include "store/schema.hpp"
 
 namespace twinsgd::report {
@@ -69,7 +70,7 @@ struct Point {
   std::array<double, quantities.size()> geometry{};
   std::vector<Estimate> last;  ///< by metric
 
-  // Kept for featured points only, in order of t.
+  // Kept only for the points that are drawn against t, in order of t.
   std::vector<std::vector<Estimate>> curves;  ///< by metric
   std::vector<BoundRow> bounds;
 
@@ -90,12 +91,22 @@ struct ClaimSummary {
   std::size_t count(Verdict verdict) const { return counts[static_cast<std::size_t>(verdict)]; }
 };
 
+/// A row of ranking.csv.
+struct RankedRow {
+  std::size_t point, rank;  ///< an index into ReportData::points; and from 1, or 0 for none
+  Estimate value;
+  std::string note;
+};
+
 struct ReportData {
   std::vector<SweptKey> keys;
   std::vector<Point> points;
-  std::vector<std::size_t> featured;  ///< indices of the points whose curves are kept
+  std::vector<std::size_t> featured;  ///< indices of the points that get a panel, and whose bounds are kept
   std::vector<std::string> metrics;
   std::vector<ClaimSummary> claims;
+  std::string compared_metric;
+  std::vector<std::string> tuned_keys;
+  std::vector<RankedRow> ranking;
 
   /// "n = 256, schedule.eta = 0.1", less the keys whose indices are in `omitted`.
   std::string settings(const Point& point, const std::vector<std::size_t>& omitted = {}) const;
@@ -105,6 +116,6 @@ struct ReportData {
 std::vector<std::size_t> spread(std::size_t count, std::size_t most);
 
 /// Reads each file once. Memory grows with the points, not with the rows.
-ReportData read_run(const std::filesystem::path& folder, const std::vector<std::string>& swept_keys);
+ReportData read_run(const std::filesystem::path& folder, const Manifest& manifest);
 
 }  // namespace twinsgd::report

@@ -183,6 +183,7 @@ Page run_page(const Manifest& manifest, const ReportData& run) {
                           text.find(point.reason) != std::string::npos;
                  });
                });
+  add_ranking(page, run);
   page.warnings(warnings);
   add_verdicts(page, run);
   add_geometry(page, run);

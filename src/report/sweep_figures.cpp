@@ -1,175 +1,165 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numeric>
 
 #include "report/figures.hpp"
 #include "report/heat_map.hpp"
+#include "report/power_law.hpp"
+#include "report/sweep_view.hpp"
 #include "report/text.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
 
-constexpr std::size_t most_slices = 6, most_cells_a_side = 120;
+constexpr std::size_t most_cells_a_side = 120, no_key = CsvReader::absent;
 
-/// Points that differ only in the keys being drawn.
-using Slice = std::vector<const Point*>;
-
-std::vector<Slice> slices_along(const ReportData& run, const std::vector<std::size_t>& free_keys) {
-  std::map<std::vector<std::size_t>, Slice> by_other_keys;
-  std::vector<std::size_t> values;
-  for (const Point& point : run.points) {
-    values = point.values;
-    for (const std::size_t key : free_keys) values[key] = 0;
-    by_other_keys[values].push_back(&point);
+/// One metric at the last checkpoint against one key. A second key tells the series apart, and where each
+/// setting's curve against a tuned key is wanted, a third tells the panels apart.
+class KeyFigure {
+ public:
+  KeyFigure(const ReportData& run, const SweepView& view, std::size_t key, std::size_t metric)
+      : run_(run),
+        view_(view),
+        key_(key),
+        metric_(metric),
+        swept_(run.keys[key]),
+        chart_{swept_.name, metric_title(run.metrics[metric]), {}} {
+    std::vector<std::size_t> others = view.varied();
+    std::erase_if(others, [&](std::size_t other) { return other == key || view.is_tuned(other); });
+    if (!others.empty()) hue_ = others[0];
+    if (others.size() > 1 && view.is_tuned(key)) panel_key_ = others[1];
+    chart_.log_x =
+        !swept_.numbers.empty() && *std::min_element(swept_.numbers.begin(), swept_.numbers.end()) > 0;
+    chart_.error_bars = true;
+    if (swept_.numbers.empty()) chart_.categories = swept_.labels;
   }
-  std::vector<Slice> slices;
-  slices.reserve(by_other_keys.size());
-  for (auto& entry : by_other_keys) slices.push_back(std::move(entry.second));
-  return slices;
-}
 
-std::size_t count_with_mean(const Slice& slice, std::size_t metric) {
-  return std::count_if(slice.begin(), slice.end(),
-                       [&](const Point* point) { return is_plottable(point->final_estimate(metric).mean); });
-}
+  void add_to(std::vector<Figure>& figures) {
+    std::vector<std::size_t> base = view_.reference();
+    for (const std::size_t value : values_of(panel_key_)) {
+      chart_.panels.push_back({label_of(panel_key_, value), {}});
+      if (panel_key_ != no_key) base[panel_key_] = value;
+      const std::vector<std::size_t> hues = values_of(hue_);
+      for (std::size_t rank = 0; rank < hues.size(); ++rank) {
+        if (hue_ != no_key) base[hue_] = hues[rank];
+        add_line(base, (static_cast<double>(rank) + 0.5) / static_cast<double>(hues.size()));
+      }
+    }
+    if (drawn_ == 0) return;
+    const std::string title = chart_.y_title + " against " + swept_.name;
+    figures.push_back(
+        {run_.metrics[metric_] + "-vs-" + swept_.name, title, caption(), draw_chart(chart_, title)});
+  }
 
-struct PowerLaw {
-  double slope = no_value;
-  std::vector<Sample> ends;
+ private:
+  std::vector<std::size_t> values_of(std::size_t key) const {
+    return key == no_key ? std::vector<std::size_t>{0} : view_.shown(key);
+  }
+  std::string label_of(std::size_t key, std::size_t value) const {
+    return key == no_key ? "" : run_.keys[key].name + " = " + run_.keys[key].labels[value];
+  }
+
+  /// `place` is the series' own, from 0 to 1, within each category.
+  void add_line(const std::vector<std::size_t>& base, double place) {
+    const bool categorical = swept_.numbers.empty();
+    const Point* best = view_.is_tuned(key_) && !run_.ranking.empty() ? view_.tuned_at(base) : nullptr;
+    const Style alone =
+        view_.varied().size() == 1 && !categorical ? measured_style(0) : Style{ink, 1.9, "", Marker::circle};
+    Series measured{hue_ == no_key ? "measured" : label_of(hue_, base[hue_]),
+                    hue_ == no_key ? alone : view_.style(hue_, base[hue_]),
+                    {},
+                    true};
+    Series exact{"exact", categorical ? Style{ink, 0, "", Marker::dash} : exact_style, {}};
+    Series least{"least " + metric_title(run_.compared_metric), {ink, 0, "", Marker::ring}, {}};
+    if (categorical) measured.style.width = 0;
+    std::vector<std::pair<double, const Point*>> placed;
+    std::size_t drawn = 0;
+    for (const Point* point : view_.line(key_, view_.in_order(key_), base)) {
+      const std::size_t value = point->values[key_];
+      placed.emplace_back(categorical ? static_cast<double>(value) : swept_.numbers[value], point);
+      const double x = placed.back().first + (categorical ? 0.7 * (place - 0.5) : 0);
+      const Estimate e = point->final_estimate(metric_);
+      measured.samples.push_back({x, e.mean, e.low, e.high});
+      exact.samples.push_back({x, e.exact});
+      if (point == best) least.samples.push_back({x, e.mean});
+      drawn += is_plottable(e.mean) ? 1 : 0;
+    }
+    drawn_ += drawn;
+    missing_ += swept_.labels.size() - drawn;
+
+    Panel& panel = chart_.panels.back();
+    const std::string_view colour = measured.style.colour;
+    // In a grid of panels, one legend could not hold each panel's slopes.
+    if (const auto fit =
+            chart_.log_x && panel_key_ == no_key ? fit_power_law(measured.samples) : std::nullopt) {
+      measured.label += formatted(": slope {}{:.2f} ± {:.2f}", fit->slope <= -0.005 ? "−" : "",
+                                  std::abs(fit->slope), std::max(fit->half_width, 0.01));
+      panel.series.push_back({"fitted power law", {colour, 1, "6 3"}, fit->ends, false, false});
+      has_slope_ = true;
+    }
+    panel.series.insert(panel.series.end(), {std::move(measured), std::move(exact), std::move(least)});
+    if (run_.metrics[metric_] == "excess_risk")
+      add_risk_levels(panel, placed, hue_ == no_key ? grey : colour, categorical);
+  }
+
+  std::string caption() const {
+    std::string text = "At the last checkpoint, with 95% intervals." + view_.held({key_, hue_, panel_key_});
+    if (has_slope_) text += " A slope is given where a line fits, with its 95% interval.";
+    for (const std::size_t other : {hue_, panel_key_}) {
+      if (other == no_key || view_.shown(other).size() == run_.keys[other].labels.size()) continue;
+      text += formatted(" Shows {} of {} of {}.", view_.shown(other).size(),
+                        counted(run_.keys[other].labels.size(), "value"), run_.keys[other].name);
+    }
+    if (missing_ > 0) text += formatted(" Leaves out {} with no final value.", counted(missing_, "point"));
+    if (swept_.labels.size() > 200) text += " Points less than two pixels apart are thinned, after the fit.";
+    return text;
+  }
+
+  const ReportData& run_;
+  const SweepView& view_;
+  const std::size_t key_, metric_;
+  const SweptKey& swept_;
+  Chart chart_;
+  std::size_t hue_ = no_key, panel_key_ = no_key, drawn_ = 0, missing_ = 0;
+  bool has_slope_ = false;
 };
 
-/// Least squares of log y on log x. Leaving out means that are not positive would bias the slope, so
-/// then there is no fit.
-PowerLaw fit_power_law(std::vector<Sample> samples) {
-  std::erase_if(samples, [](const Sample& s) { return !is_plottable(s.y) || s.x <= 0; });
-  if (samples.size() < 2 || samples.front().x == samples.back().x) return {};
-  double mean_x = 0, mean_y = 0, xx = 0, xy = 0;
-  for (const Sample& s : samples) {
-    if (s.y <= 0) return {};
-    mean_x += std::log(s.x) / static_cast<double>(samples.size());
-    mean_y += std::log(s.y) / static_cast<double>(samples.size());
-  }
-  for (const Sample& s : samples) {
-    xx += (std::log(s.x) - mean_x) * (std::log(s.x) - mean_x);
-    xy += (std::log(s.x) - mean_x) * (std::log(s.y) - mean_y);
-  }
-  const auto on_line = [&](double x) {
-    return Sample{x, std::exp(mean_y + xy / xx * (std::log(x) - mean_x))};
-  };
-  return {xy / xx, {on_line(samples.front().x), on_line(samples.back().x)}};
-}
-
-/// Draws a slice as the `rank`th of `count` series.
-void add_slice(Chart& chart, const ReportData& run, const Slice& slice, std::size_t key, std::size_t metric,
-               std::size_t rank, std::size_t count) {
-  const std::vector<double>& numbers = run.keys[key].numbers;
-  const bool categorical = numbers.empty();
-  std::vector<std::pair<double, const Point*>> placed;
-  for (const Point* point : slice) {
-    const std::size_t value = point->values[key];
-    placed.emplace_back(categorical ? static_cast<double>(value) : numbers[value], point);
-  }
-  std::sort(placed.begin(), placed.end());
-
-  const std::string others = run.settings(*slice.front(), {key});
-  Series measured{others.empty() ? "measured" : others, measured_style(rank), {}, true};
-  Series exact{"exact", exact_style, {}};
-  double offset = 0;
-  if (categorical) {
-    measured.style.width = 0;
-    exact.style = {ink, 0, "", Marker::dash};
-    offset = 0.7 * ((static_cast<double>(rank) + 0.5) / static_cast<double>(count) - 0.5);
-  }
-  for (const auto& [x, point] : placed) {
-    const Estimate e = point->final_estimate(metric);
-    measured.samples.push_back({x + offset, e.mean, e.low, e.high});
-    exact.samples.push_back({x + offset, e.exact});
-  }
-
-  Panel& panel = chart.panels.front();
-  const std::string_view colour = measured.style.colour;
-  const PowerLaw fit = chart.log_x ? fit_power_law(measured.samples) : PowerLaw{};
-  if (std::isfinite(fit.slope)) {
-    measured.label += formatted(": slope {}{:.2f}", fit.slope <= -0.005 ? "−" : "", std::abs(fit.slope));
-    panel.series.push_back({"fitted power law", {colour, 1, "6 3"}, fit.ends, false, false});
-  }
-  panel.series.push_back(std::move(measured));
-  panel.series.push_back(std::move(exact));
-  if (run.metrics[metric] == "excess_risk")
-    add_risk_levels(panel, placed, count == 1 ? grey : colour, categorical);
-}
-
-void add_key_figure(std::vector<Figure>& figures, const ReportData& run, const std::vector<Slice>& slices,
-                    std::size_t key, std::size_t metric) {
-  std::vector<const Slice*> usable;
-  for (const Slice& slice : slices) {
-    if (count_with_mean(slice, metric) > 0) usable.push_back(&slice);
-  }
-  if (usable.empty()) return;
-  const SweptKey& swept = run.keys[key];
-  Chart chart{swept.name, metric_title(run.metrics[metric]), {Panel{}}};
-  chart.log_x = !swept.numbers.empty() && *std::min_element(swept.numbers.begin(), swept.numbers.end()) > 0;
-  chart.error_bars = true;
-  if (swept.numbers.empty()) chart.categories = swept.labels;
-
-  const std::vector<std::size_t> shown = spread(usable.size(), most_slices);
-  std::size_t missing = 0;
-  for (std::size_t rank = 0; rank < shown.size(); ++rank) {
-    const Slice& slice = *usable[shown[rank]];
-    add_slice(chart, run, slice, key, metric, rank, shown.size());
-    missing += slice.size() - count_with_mean(slice, metric);
-  }
-  std::string caption = "At the last checkpoint, with 95% intervals.";
-  if (chart.log_x)
-    caption += " Slopes are least-squares fits on these axes, where all the means are positive.";
-  if (shown.size() < slices.size()) {
-    caption +=
-        formatted(" Shows {} of {} of the other keys.", shown.size(), counted(slices.size(), "setting"));
-  }
-  if (missing > 0) caption += formatted(" Leaves out {} with no final value.", counted(missing, "point"));
-  if (swept.labels.size() > 200) caption += " Points less than two pixels apart are thinned, after the fit.";
-  const std::string title = chart.y_title + " against " + swept.name;
-  figures.push_back({run.metrics[metric] + "-vs-" + swept.name, title, caption, draw_chart(chart, title)});
-}
-
-/// Gives each value of a key its cell along one side of a heat map, or `absent` if it is left out.
-std::vector<std::size_t> place_cells(const SweptKey& key, std::vector<std::string>& labels) {
-  std::vector<std::size_t> order(key.labels.size()), cells(key.labels.size(), CsvReader::absent);
-  std::iota(order.begin(), order.end(), 0);
-  if (!key.numbers.empty()) {
-    std::sort(order.begin(), order.end(), [&](auto a, auto b) { return key.numbers[a] < key.numbers[b]; });
-  }
+/// The values of a key along one side of a heat map.
+std::vector<std::size_t> place_cells(const ReportData& run, const SweepView& view, std::size_t key,
+                                     std::vector<std::string>& labels) {
+  const std::vector<std::size_t> order = view.in_order(key);
+  std::vector<std::size_t> values;
   for (const std::size_t i : spread(order.size(), most_cells_a_side)) {
-    cells[order[i]] = labels.size();
-    labels.push_back(key.labels[order[i]]);
+    values.push_back(order[i]);
+    labels.push_back(run.keys[key].labels[order[i]]);
   }
-  return cells;
+  return values;
 }
 
-void add_heat_map(std::vector<Figure>& figures, const ReportData& run, const std::vector<Slice>& slices,
+void add_heat_map(std::vector<Figure>& figures, const ReportData& run, const SweepView& view,
                   std::size_t x_key, std::size_t y_key, std::size_t metric) {
-  const Slice& slice = *std::max_element(slices.begin(), slices.end(), [&](const Slice& a, const Slice& b) {
-    return count_with_mean(a, metric) < count_with_mean(b, metric);
-  });
-  if (count_with_mean(slice, metric) == 0) return;
   HeatMap map{run.keys[x_key].name, run.keys[y_key].name, metric_title(run.metrics[metric]), {}, {}, {}};
-  const std::vector<std::size_t> columns = place_cells(run.keys[x_key], map.columns);
-  const std::vector<std::size_t> rows = place_cells(run.keys[y_key], map.rows);
-  map.values.assign(map.columns.size() * map.rows.size(), no_value);
-  for (const Point* point : slice) {
-    const std::size_t column = columns[point->values[x_key]], row = rows[point->values[y_key]];
-    if (column == CsvReader::absent || row == CsvReader::absent) continue;
-    map.values[row * map.columns.size() + column] =
-        point->status == Status::kDiverged ? HUGE_VAL : point->final_estimate(metric).mean;
+  const std::vector<std::size_t> columns = place_cells(run, view, x_key, map.columns);
+  std::vector<std::size_t> values = view.reference();
+  for (const std::size_t row : place_cells(run, view, y_key, map.rows)) {
+    for (const std::size_t column : columns) {
+      values[x_key] = column;
+      values[y_key] = row;
+      const Point* point = view.at(values);
+      map.values.push_back(point == nullptr                     ? no_value
+                           : point->status == Status::kDiverged ? HUGE_VAL
+                                                                : point->final_estimate(metric).mean);
+    }
   }
+  if (std::none_of(map.values.begin(), map.values.end(), is_plottable)) return;
   std::string caption = "The mean at the last checkpoint.";
-  if (slices.size() > 1) caption += " Shows only " + run.settings(*slice.front(), {x_key, y_key}) + ".";
-  if (map.values.size() < columns.size() * rows.size()) {
+  if (view.varied().size() > 2)
+    caption += " With " + run.settings(*view.at(view.reference()), {x_key, y_key}) + ".";
+  const std::size_t width = run.keys[x_key].labels.size(), height = run.keys[y_key].labels.size();
+  if (map.values.size() < width * height) {
     caption += formatted(" Shows an even spread of {} × {} from {} × {} values.", map.columns.size(),
-                         map.rows.size(), grouped(columns.size()), grouped(rows.size()));
+                         map.rows.size(), grouped(width), grouped(height));
   }
   const std::string title = formatted("{} over {} and {}", map.value_title, map.x_title, map.y_title);
   figures.push_back({run.metrics[metric] + "-heat-map", title, caption, draw_heat_map(map, title)});
@@ -178,28 +168,24 @@ void add_heat_map(std::vector<Figure>& figures, const ReportData& run, const std
 }  // namespace
 
 std::vector<Figure> sweep_figures(const ReportData& run) {
+  const SweepView view(run);
   std::vector<Figure> figures;
-  std::vector<std::size_t> varied;
-  for (std::size_t key = 0; key < run.keys.size(); ++key) {
-    if (run.keys[key].labels.size() < 2) continue;
-    varied.push_back(key);
-    const std::vector<Slice> slices = slices_along(run, {key});
-    for (std::size_t m = 0; m < run.metrics.size(); ++m) add_key_figure(figures, run, slices, key, m);
+  std::vector<std::size_t> varied = view.varied();
+  std::sort(varied.begin(), varied.end());
+  std::stable_partition(varied.begin(), varied.end(), [&](std::size_t key) { return view.is_tuned(key); });
+  for (const std::size_t key : varied) {
+    for (std::size_t m = 0; m < run.metrics.size(); ++m) KeyFigure(run, view, key, m).add_to(figures);
   }
   if (varied.size() < 2) return figures;
 
   // Of more than two keys, the two with the most values.
-  while (varied.size() > 2) {
-    const auto fewest = std::min_element(varied.rbegin(), varied.rend(), [&](std::size_t a, std::size_t b) {
-      return run.keys[a].labels.size() < run.keys[b].labels.size();
-    });
-    varied.erase(std::next(fewest).base());
-  }
+  std::stable_sort(varied.begin(), varied.end(), [&](std::size_t a, std::size_t b) {
+    return run.keys[a].labels.size() > run.keys[b].labels.size();
+  });
+  std::size_t x_key = std::min(varied[0], varied[1]), y_key = std::max(varied[0], varied[1]);
   // Words read better beside rows than under columns.
-  if (run.keys[varied[0]].numbers.empty()) std::swap(varied[0], varied[1]);
-  const std::vector<Slice> slices = slices_along(run, varied);
-  for (std::size_t m = 0; m < run.metrics.size(); ++m)
-    add_heat_map(figures, run, slices, varied[0], varied[1], m);
+  if (run.keys[x_key].numbers.empty()) std::swap(x_key, y_key);
+  for (std::size_t m = 0; m < run.metrics.size(); ++m) add_heat_map(figures, run, view, x_key, y_key, m);
   return figures;
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "report/figures.hpp"
+#include "report/sweep_view.hpp"
 #include "report/text.hpp"
 #include "support/format.hpp"
 
@@ -71,24 +72,58 @@ std::vector<std::size_t> drawable_tallies(const ReportData& run, const std::stri
   return found;
 }
 
-/// A claim has one colour in all the panels; its printed form is dashed, and its correction dash-dotted.
+/// By its place among the claims that the run judged, so it is the same in every figure.
+std::string_view colour_of_claim(const ReportData& run, const std::string& claim) {
+  std::vector<std::string_view> names;
+  for (const ClaimSummary& summary : run.claims) {
+    if (!summary.side.empty() && std::count(names.begin(), names.end(), summary.claim) == 0)
+      names.emplace_back(summary.claim);
+  }
+  return claim_colours[(std::find(names.begin(), names.end(), claim) - names.begin()) % claim_colours.size()];
+}
+
+/// Where bounds are drawn: over the means, and over those bounds that leave the means a third of the axis, or
+/// are within ten times them.
+Extent reach_of_bounds(const Series& measured, const Point& point, const std::vector<std::size_t>& claims,
+                       bool times_t) {
+  Extent means;
+  for (const Sample& s : measured.samples) {
+    if (s.y != 0) means.add(std::abs(s.y));
+  }
+  if (means.empty()) return {-HUGE_VAL, HUGE_VAL};
+  const double most = std::max(10.0, std::pow(means.high / means.low, 2));
+  Extent reach{means.low / 2, means.high * 2};
+  for (const BoundRow& row : point.bounds) {
+    const double y = times_t ? row.t * row.bound : row.bound;
+    if (std::count(claims.begin(), claims.end(), row.summary) > 0 && y >= means.low / most &&
+        y <= means.high * most)
+      reach.add(y);
+  }
+  return reach;
+}
+
+/// A printed bound is dashed, and its correction dash-dotted. The panel's first series is the measurement.
 void add_bounds(Panel& panel, const ReportData& run, const Point& point,
                 const std::vector<std::size_t>& claims, bool times_t, Figure& figure) {
-  std::vector<std::string_view> names;
+  const Extent reach = reach_of_bounds(panel.series.front(), point, claims, times_t);
   Series violations{"violated here", {ink, 0, "", Marker::cross}, {}};
   for (const std::size_t index : claims) {
     const ClaimSummary& summary = run.claims[index];
-    const std::size_t rank = std::find(names.begin(), names.end(), summary.claim) - names.begin();
-    if (rank == names.size()) names.emplace_back(summary.claim);
-    const std::string_view colour = palette[1 + rank % (palette.size() - 1)];
-    Series bound{bound_label(summary), {colour, 1.5, summary.form == "printed" ? "6 3" : "10 2.5 2 2.5"}, {}};
+    const std::string_view colour = colour_of_claim(run, summary.claim);
+    Series bound{
+        bound_label(summary), {colour, 1.5, summary.form == "corrected" ? "10 2.5 2 2.5" : "6 3"}, {}};
+    Series above{bound.label + ", above the scale", {colour, 0, "", Marker::triangle, true}, {}};
+    Series below{bound.label + ", below the scale", {colour, 0, "", Marker::wedge, true}, {}};
     for (const BoundRow& row : point.bounds) {
       if (row.summary != index) continue;
-      bound.samples.push_back({row.t, times_t ? row.t * row.bound : row.bound});
-      if (row.violated) violations.samples.push_back(bound.samples.back());
+      const double y = times_t ? row.t * row.bound : row.bound;
+      const Sample drawn{row.t, std::clamp(y, reach.low, reach.high)};
+      bound.samples.push_back({row.t, drawn.y == y ? y : no_value});
+      if (drawn.y != y) (y > drawn.y ? above : below).samples.push_back(drawn);
+      if (row.violated) violations.samples.push_back(drawn);
     }
     figure.has_bounds |= !bound.samples.empty();
-    panel.series.push_back(std::move(bound));
+    panel.series.insert(panel.series.end(), {std::move(bound), std::move(above), std::move(below)});
   }
   std::sort(violations.samples.begin(), violations.samples.end(),
             [](const Sample& a, const Sample& b) { return a.x < b.x; });
@@ -103,8 +138,8 @@ std::string selection_note(const ReportData& run, std::size_t shown) {
 }
 
 /// One panel for each point. With `only_claim` it draws t times the metric, against that claim alone.
-void add_panel_figure(std::vector<Figure>& figures, const ReportData& run, std::size_t metric,
-                      std::string_view only_claim = {}) {
+void add_panel_figure(std::vector<Figure>& figures, const ReportData& run, const SweepView& view,
+                      std::size_t metric, std::string_view only_claim = {}) {
   const std::string& name = run.metrics[metric];
   const bool times_t = !only_claim.empty();
   const std::vector<std::size_t> claims = drawable_tallies(run, name, only_claim);
@@ -119,7 +154,7 @@ void add_panel_figure(std::vector<Figure>& figures, const ReportData& run, std::
     if (!has_means(curve) || (times_t && std::none_of(point.bounds.begin(), point.bounds.end(), is_drawn)))
       continue;
     Panel& panel = chart.panels.emplace_back(Panel{point_title(run, point), {}});
-    add_estimates(panel, curve, "measured, with 95% interval", measured_style(0), times_t);
+    add_estimates(panel, curve, "measured, with 95% interval", view.style(point), times_t);
     add_bounds(panel, run, point, claims, times_t, figure);
     if (name == "excess_risk" && !times_t) add_levels_over_curve(panel, point, curve, grey);
   }
@@ -135,35 +170,44 @@ void add_panel_figure(std::vector<Figure>& figures, const ReportData& run, std::
   figures.push_back(std::move(figure));
 }
 
-void add_overlay_figure(std::vector<Figure>& figures, const ReportData& run, std::size_t metric) {
+void add_overlay_figure(std::vector<Figure>& figures, const ReportData& run, const SweepView& view,
+                        std::size_t key, std::size_t metric) {
   const std::string& name = run.metrics[metric];
+  const SweptKey& swept = run.keys[key];
   Panel panel;
   std::size_t shown = 0;
-  for (const std::size_t index : run.featured) {
-    const Point& point = run.points[index];
-    // A diverged curve would flatten the others; it has its own panel.
-    if (point.status == Status::kDiverged || !has_means(point.curves[metric])) continue;
-    const Style style = measured_style(shown++);
-    add_estimates(panel, point.curves[metric], point_title(run, point), style, false);
-    if (name == "excess_risk") add_levels_over_curve(panel, point, point.curves[metric], style.colour);
+  for (const Point* point : view.line(key, view.shown(key), view.reference())) {
+    // A diverged curve would flatten the others.
+    if (point->status == Status::kDiverged || !has_means(point->curves[metric])) continue;
+    const Style style = view.style(key, point->values[key]);
+    add_estimates(panel, point->curves[metric], swept.name + " = " + swept.labels[point->values[key]], style,
+                  false);
+    if (name == "excess_risk") add_levels_over_curve(panel, *point, point->curves[metric], style.colour);
+    shown += point->curves[metric].size() > 1 ? 1 : 0;
   }
   if (shown < 2) return;
-  const std::string title = metric_title(name) + " against t, points compared";
-  figures.push_back({name + "-compared", title, "Bands are 95% intervals." + selection_note(run, shown),
+  const std::string title = metric_title(name) + " against t, by " + swept.name;
+  std::string caption = "Bands are 95% intervals." + view.held({key});
+  if (shown < swept.labels.size())
+    caption += formatted(" Shows {} of {}.", shown, counted(swept.labels.size(), "value"));
+  figures.push_back({name + (key == view.varied()[0] ? "-compared" : "-by-" + swept.name), title, caption,
                      draw_chart({std::string(time_title), metric_title(name), {std::move(panel)}}, title)});
 }
 
 }  // namespace
 
 std::vector<Figure> time_figures(const ReportData& run) {
+  const SweepView view(run);
   std::vector<Figure> figures;
   for (std::size_t metric = 0; metric < run.metrics.size(); ++metric) {
-    add_panel_figure(figures, run, metric);
+    add_panel_figure(figures, run, view, metric);
     if (run.metrics[metric] != "excess_risk") continue;
-    for (const char* claim : {"lemma-5.2", "theorem-5.1"}) add_panel_figure(figures, run, metric, claim);
+    for (const char* claim : {"lemma-5.2", "theorem-5.1"})
+      add_panel_figure(figures, run, view, metric, claim);
   }
-  for (std::size_t metric = 0; metric < run.metrics.size(); ++metric)
-    add_overlay_figure(figures, run, metric);
+  for (std::size_t metric = 0; metric < run.metrics.size(); ++metric) {
+    for (const std::size_t key : view.varied()) add_overlay_figure(figures, run, view, key, metric);
+  }
   return figures;
 }
 

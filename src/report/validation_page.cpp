@@ -80,8 +80,8 @@ void add_sample_covariance(Page& page, CsvReader csv) {
   const std::array columns = {csv.column("left"), csv.column("printed"), csv.column("corrected")};
   Panel panel{{},
               {{"exact, from every sample", measured_style(0), {}, true},
-               {"Lemma D.3 as printed, upper bound", {palette[1], 1.5, "6 3"}, {}},
-               {"Lemma D.3 corrected, upper bound", {palette[1], 1.5, "10 2.5 2 2.5"}, {}}}};
+               {"Lemma D.3 as printed, upper bound", {claim_colours[0], 1.5, "6 3"}, {}},
+               {"Lemma D.3 corrected, upper bound", {claim_colours[0], 1.5, "10 2.5 2 2.5"}, {}}}};
   while (csv.next()) {
     for (std::size_t i = 0; i < columns.size(); ++i)
       panel.series[i].samples.push_back({csv.value(eta), csv.value(columns[i])});
@@ -110,7 +110,7 @@ std::vector<Figure> telling_figures(const ReportData& run) {
 
 void add_study(Page& page, const Study& study, const std::filesystem::path& folder) {
   const Manifest manifest = read_manifest(folder / study.folder);
-  const ReportData run = read_run(folder / study.folder, manifest.swept_keys);
+  const ReportData run = read_run(folder / study.folder, manifest);
   std::vector<Figure> figures = telling_figures(run);
   for (Figure& figure : figures) figure.name = study.name + "-" + figure.name;
   page.heading(study.title.empty() ? study.name : study.title);

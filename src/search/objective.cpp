@@ -17,13 +17,13 @@ constexpr double kPenaltyForCost = 2e-4;
 double replicate_seconds(const SweepPoint& point) {
   const Problem& problem = *point.problem;
   const double d = problem.space->d;
-  const double stepping =
-      double(point.settings.updates_each() * problem.method.batch) * (d + 8) * (problem.twins + 1);
+  const double stepping = double(point.settings.updates_each() * problem.method.batch) *
+                          ((d + 8) * (problem.twins + 1) + (problem.pool_rows() > 0 ? 20 : 50 + 5 * d));
   const double sample = problem.asks_of_sample() ? 20 * (d + 4) * problem.n : 0;
   const double measuring =
       double(problem.checkpoints.size()) * (d + 16) * (problem.pool_rows() + 10 * (problem.twins + 1));
   return 1e-10 * (stepping * (problem.method.is_plain_sgd() ? 1 : 4) + sample + measuring) +
-         2e-7 * (problem.twins + 1);
+         (problem.pool_rows() > 0 ? 6e-7 : 2e-7) * (problem.twins + 1);
 }
 
 double set_up_seconds(const SweepPoint& point) {

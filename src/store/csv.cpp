@@ -1,5 +1,6 @@
 #include "store/csv.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -95,6 +96,47 @@ CsvRows csv_rows(const PointResult& point) {
   });
   end_row(row);
   return rows;
+}
+
+std::vector<const ComparedRow*> Comparison::by_rank() const {
+  std::vector<const ComparedRow*> ranked;
+  ranked.reserve(rows.size());
+  for (const ComparedRow& row : rows) ranked.push_back(&row);
+  std::stable_sort(ranked.begin(), ranked.end(), [](const ComparedRow* a, const ComparedRow* b) {
+    return std::pair(a->rank == 0, a->rank) < std::pair(b->rank == 0, b->rank);
+  });
+  return ranked;
+}
+
+std::string best_csv(const std::vector<std::string>& swept_keys, const Comparison& comparison) {
+  std::string csv;
+  for (const std::string& key : swept_keys) add_text(csv, key);
+  csv += "mean,stderr,difference,difference_stderr,difference_low,difference_high,at_edge\n";
+  for (const ComparedRow& row : comparison.rows) {
+    for (const std::string& value : row.swept) add_text(csv, value);
+    const MeanWithError& difference = row.difference;
+    for (const double number : {row.value.mean, row.value.standard_error, difference.mean,
+                                difference.standard_error, difference.low, difference.high})
+      add_number(csv, number);
+    csv += row.at_edge ? "true\n" : "false\n";
+  }
+  return csv;
+}
+
+std::string ranking_csv(const std::vector<std::string>& swept_keys, const Comparison& comparison) {
+  std::string csv = "point,";
+  for (const std::string& key : swept_keys) add_text(csv, key);
+  csv += "rank,mean,ci_low,ci_high,lead,lead_low,lead_high,note\n";
+  for (const ComparedRow* row : comparison.by_rank()) {
+    add_count(csv, row->point);
+    for (const std::string& value : row->swept) add_text(csv, value);
+    for (const double number : {row->rank > 0 ? double(row->rank) : kNoValue, row->value.mean, row->value.low,
+                                row->value.high, row->lead.mean, row->lead.low, row->lead.high})
+      add_number(csv, number);
+    add_text(csv, row->note);
+    end_row(csv);
+  }
+  return csv;
 }
 
 }  // namespace twinsgd

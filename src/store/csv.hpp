@@ -1,4 +1,4 @@
-// The rows of results.csv, claims.csv and points.csv.
+// The rows of a run's CSV files.
 #pragma once
 
 #include "store/schema.hpp"
@@ -18,5 +18,8 @@ struct CsvRows {
 
 CsvRows csv_headers(const std::vector<std::string>& swept_keys);
 CsvRows csv_rows(const PointResult& point);
+
+std::string best_csv(const std::vector<std::string>& swept_keys, const Comparison& comparison);
+std::string ranking_csv(const std::vector<std::string>& swept_keys, const Comparison& comparison);
 
 }  // namespace twinsgd

@@ -18,6 +18,8 @@ constexpr Mark kTableMarks[] = {
     {"results.csv", "point,", ",t,metric,mean,stderr,ci_low,ci_high,replicates,effective_replicates,exact\n"},
     {"claims.csv", "point,", ",t,claim,form,metric,bound,mean,verdict,reason,side\n"},
     {"points.csv", "point,", ",optimum_norm,rows,positives,sample_size,updates,model,input\n"},
+    {"best.csv", "", "mean,stderr,difference,difference_stderr,difference_low,difference_high,at_edge\n"},
+    {"ranking.csv", "point,", "rank,mean,ci_low,ci_high,lead,lead_low,lead_high,note\n"},
     {"lemma-d.3.csv", "eta,left,printed,corrected\n", ""},
     {"scoreboard.csv", "claim,form,verdict,ratio,where,note\n", ""},
     {"preconditioners.csv", "turn,preconditioner,eta,excess_risk,stderr,effective_dimension,sample_size\n",
@@ -30,6 +32,7 @@ constexpr Mark kOtherMarks[] = {
     {"worst.toml", "# The tightest instance that a", ""},
     {"shard.sh", "#!/bin/sh\n#SBATCH --job-name=twinsgd\n", ""},
     {"merge.sh", "#!/bin/sh\n#SBATCH --job-name=twinsgd-merge\n", ""},
+    {"compare.sh", "#!/bin/sh\n#SBATCH --job-name=twinsgd-compare\n", ""},
     {"submit.sh", "#!/bin/sh\nset -e\ncd ", "\necho \"submitted array $shards and merge job "},
 };
 

@@ -3,9 +3,9 @@
 import re
 import signal
 import time
-import tomllib
 
 import pytest
+import tomllib
 
 SINGLE_PASS = """
 steps = 100
@@ -112,7 +112,8 @@ def test_lemma_4_4_reaches_its_supremum_at_any_thread_count(cli):
 
 def pool_search(data):
     return (
-        f"n = 50\nsteps = 40\ncheckpoints = 2\nmetrics = ['stability_I']\nmodel = {{ kind = 'logistic', data = '{data}' }}\n"
+        "n = 50\nsteps = 40\ncheckpoints = 2\nmetrics = ['stability_I']\n"
+        + f"model = {{ kind = 'logistic', data = '{data}' }}\n"
         + conjecture(metric="stability_I", upper="eta^2/n")
         + STEP_RANGE
     )

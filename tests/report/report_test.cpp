@@ -122,7 +122,7 @@ TEST_F(Report, TightestRatioOfALowerBoundIsItsLeast) {
 
 TEST_F(Report, RiskLevelsFollowTheGeometryOfQuadraticsOnly) {
   put_run({"k"}, "0,1,ok,,f32,quadratic,2,4,100\n1,2,ok,,f32,logistic,2,4,100\n", "");
-  const report::ReportData run = read_run(folder, {"k"});
+  const report::ReportData run = read_run(folder, read_manifest(folder));
   Panel panel;
   add_risk_levels(panel, {{1, &run.points[0]}, {2, &run.points[1]}}, grey);
   ASSERT_EQ(panel.series.size(), 2U);
@@ -139,12 +139,27 @@ TEST_F(Report, FittedSlopesAreTheExponentsOfAPowerLaw) {
 }
 
 TEST_F(Report, DivergedPointIsNamedAndLeftOutOfTheFit) {
-  put_run({"n"}, "0,1,ok,,,,,,\n1,2,ok,,,,,,\n2,4,diverged,blew up,,,,,\n3,8,invalid,singular,,,,,\n",
-          "0,1,9,gap,1,,,\n1,2,9,gap,2,,,\n2,4,3,gap,1e20,,,\n");
+  put_run({"n"},
+          "0,1,ok,,,,,,\n1,2,ok,,,,,,\n2,4,diverged,blew up,,,,,\n3,8,invalid,singular,,,,,\n4,3,ok,,,,,,\n",
+          "0,1,9,gap,1,,,\n1,2,9,gap,2,,,\n2,4,3,gap,1e20,,,\n4,3,9,gap,3,,,\n");
   const std::string html = page();
   EXPECT_HAS(html, "diverged; point 2 (n = 4): blew up");
   EXPECT_HAS(html, "Leaves out 2 points");
   EXPECT_HAS(get("figures/gap-vs-n.svg"), "slope 1.00");
+}
+
+TEST_F(Report, NoSlopeIsGivenForACurveThatTurns) {
+  put_run({"eta"}, "0,1,ok,,,,,,\n1,2,ok,,,,,,\n2,4,ok,,,,,,\n3,8,ok,,,,,,\n",
+          "0,1,9,gap,4,3.9,4.1,\n1,2,9,gap,1,0.9,1.1,\n2,4,9,gap,2,1.9,2.1,\n3,8,9,gap,9,8.9,9.1,\n");
+  EXPECT_EQ(page().find("slope"), std::string::npos);
+}
+
+TEST_F(Report, ABoundFarAboveTheDataIsMarkedAtTheEdge) {
+  put_run({}, "0,ok,,,,,,\n", "0,1,gap,1,,,\n0,2,gap,2,,,\n",
+          "0,1,far,conjecture,gap,1e12,1,holds,,upper\n0,2,far,conjecture,gap,1e12,2,holds,,upper\n");
+  make_report(folder);
+  EXPECT_HAS(get("figures/gap.svg"), "above the scale");
+  EXPECT_EQ(get("figures/gap.svg").find("<tspan"), std::string::npos) << "the axis needs powers of ten";
 }
 
 TEST_F(Report, LargeSweepStaysSmallAndSaysWhatItLeavesOut) {
@@ -152,15 +167,15 @@ TEST_F(Report, LargeSweepStaysSmallAndSaysWhatItLeavesOut) {
   const std::string html = page();
   EXPECT_LT(html.size(), 400000U);
   EXPECT_HAS(html, "Shows 6 of 10,000 points");
-  EXPECT_HAS(html, "Shows 6 of 100 settings");
+  EXPECT_HAS(html, "Shows 6 of 100 values of m");
 }
 
 TEST_F(Report, FirstPointToViolateAClaimIsDrawnWithItsWholeBound) {
   put_grid(10, 13);
-  const report::ReportData run = read_run(folder, {"n", "m"});
-  EXPECT_EQ(run.featured, (std::vector<std::size_t>{0, 13, 22, 55, 77, 99}));
+  const report::ReportData run = read_run(folder, read_manifest(folder));
+  EXPECT_EQ(run.featured, (std::vector<std::size_t>{4, 13, 24, 44, 54, 74, 94}));
   EXPECT_EQ(run.points[13].bounds.size(), 2U);
-  EXPECT_TRUE(run.points[14].bounds.empty());
+  EXPECT_TRUE(run.points[15].bounds.empty());
 }
 
 TEST_F(Report, SweptKeyMayShareTheNameOfAFixedColumnAndIdsMayHaveGaps) {

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 PROBE = Path(__file__).with_name("probe.js").read_text(encoding="utf-8")
+EXAMPLES = Path(__file__).parents[2] / "examples"
 ODD_NAME = '<b>&"x.svm'
 
 QUADRATIC = """
@@ -52,6 +53,21 @@ data = '{ODD_NAME}'
 lambda = 0.1
 """
 
+THREE_KEYS = (
+    ONE_POINT
+    + """
+[[conjecture]]
+name = "a conjecture whose name goes on for much longer than any legend has room for, and then some more"
+metric = "stability_H"
+upper = "1e9"
+[sweep]
+preconditioner = ["inverse-covariance", [1.0001, 0.9999, 0.12345678, 0.87654321],
+  { decay = 0.5, rotate = 123456789 }]
+n = [32, 128, 512]
+"schedule.eta" = [0.001, 0.01, 0.1, 3.0]
+"""
+)
+
 # Each experiment, with a figure that its page must have.
 EXPERIMENTS = {
     "one-point": (ONE_POINT, "stability_H.svg"),
@@ -64,6 +80,8 @@ EXPERIMENTS = {
         ONE_POINT + '[sweep]\npreconditioner = ["identity", "inverse-covariance", { power = 0.5 }]',
         "stability_H-vs-preconditioner.svg",
     ),
+    "three-keys": (THREE_KEYS, "stability_H-by-n.svg"),
+    "ranked": (THREE_KEYS + '[compare]\nmetric = "excess_risk"\nbest_over = ["schedule.eta"]', "ranking.svg"),
     "diverged": (QUADRATIC.format(eta=3.0), "excess_risk.svg"),
     "single-pass": (SINGLE_PASS, "lemma-5.2.svg"),
 }
@@ -124,8 +142,14 @@ def test_nothing_overlaps_is_clipped_is_empty_or_is_fetched(name, tmp_path):
     assert findings["figures"] == len(files)
 
 
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.toml")))
+def test_each_example_has_a_sound_page(name, tmp_path):
+    twinsgd("run", EXAMPLES / name, "--out", tmp_path / "out", "--set=replicates=32")
+    assert examine(read_page(tmp_path / "out"), tmp_path)["faults"] == []
+
+
 def test_validation_page_has_no_faults_and_opens_with_the_scoreboard(tmp_path):
-    twinsgd("validate", "lemma-5.2", "--out", tmp_path / "out")
+    twinsgd("validate", "lemma-5.2", "lemma-d.3", "theorem-5.1", "--out", tmp_path / "out")
     page = read_page(tmp_path / "out")
     findings = examine(page, tmp_path)
     assert findings["faults"] == []

@@ -1,0 +1,206 @@
+#include "compare/comparison.hpp"
+
+#include "compare/paired_run.hpp"
+#include "kernels/cpu/interruption.hpp"
+#include "problem/sweep_point.hpp"
+#include "support/format.hpp"
+#include "support/hash.hpp"
+#include "theory/interval.hpp"
+
+namespace twinsgd {
+namespace {
+
+/// Each row is paired with this many that follow it in the sweep's own ranking, since the second run may
+/// reorder them.
+constexpr std::size_t kPairedNeighbours = 8;
+
+/// The second run, by the numbers of the sweep's points.
+class SecondRun {
+ public:
+  /// The least of many means is biased low, but only where there was a choice.
+  SecondRun(const CompareSpec& spec, const Sweep& sweep, Inputs& inputs)
+      : metric_(spec.metric),
+        selects_(std::count(spec.tuned.begin(), spec.tuned.end(), true) > 0),
+        sweep_(sweep),
+        inputs_(inputs) {}
+
+  void add(const Winner& winner) {
+    if (!winner.found() || !places_.try_emplace(winner.point, places_.size()).second) return;
+    stop_if_asked();
+    Settings settings = sweep_.settings_at(winner.point, inputs_);
+    settings.checkpoints = {settings.steps()};
+    settings.metrics = {metric_};
+    if (selects_) settings.seed = fresh_seed(settings.seed);
+    const SweepPoint point = make_point(std::move(settings), inputs_);
+    paired_.problems.push_back(point.problem);
+    paired_.replicates = std::max(paired_.replicates, winner.replicates);
+    paired_.key = hash_of(paired_.key + stored_key(point, inputs_));
+  }
+
+  void pair(const Winner& a, const Winner& b) {
+    if (!a.found() || !b.found() ||
+        !pair_places_.try_emplace({a.point, b.point}, paired_.pairs.size()).second)
+      return;
+    const auto& added = paired_.pairs.emplace_back(places_.at(a.point), places_.at(b.point));
+    paired_.key = hash_of(formatted("{} {} {}", paired_.key, added.first, added.second));
+  }
+
+  bool run(const OpenBackend& backend, Store& store, const RunOptions& options, RunSummary& summary) {
+    paired_.key = formatted("paired replicates={} {}", paired_.replicates, paired_.key);
+    auto cells = paired_.run(backend, store, options, summary);
+    if (cells) cells_ = std::move(*cells);
+    return cells.has_value();
+  }
+
+  u64 replicates() const { return paired_.replicates; }
+  bool is_sound(const Winner& winner) const {
+    return effective_replicates(cells_[places_.at(winner.point)]) >= kFewReplicates;
+  }
+
+  MeanWithError mean_of(const Winner& winner) const {
+    return winner.found() ? with_error(cells_[places_.at(winner.point)]) : MeanWithError();
+  }
+
+  MeanWithError difference(const Winner& a, const Winner& b) const {
+    if (const auto found = pair_places_.find({a.point, b.point}); found != pair_places_.end())
+      return with_error(cells_[places_.size() + found->second]);
+    if (pair_places_.contains({b.point, a.point})) {
+      const MeanWithError reverse = difference(b, a);
+      return {-reverse.mean, reverse.standard_error, -reverse.high, -reverse.low};
+    }
+    // Errors add at most, however the two are correlated.
+    const MeanWithError left = mean_of(a);
+    const MeanWithError right = mean_of(b);
+    return {left.mean - right.mean, left.standard_error + right.standard_error, left.low - right.high,
+            left.high - right.low};
+  }
+
+ private:
+  static MeanWithError with_error(const Moments& cell) {
+    if (std::isnan(cell.mean)) return {};
+    const Interval interval = hall_interval(cell, upper_quantile(0.025, cell.count));
+    return {cell.mean, standard_error(cell), interval.low, interval.high};
+  }
+
+  const Metric metric_;
+  const bool selects_;
+  const Sweep& sweep_;
+  Inputs& inputs_;
+  PairedRun paired_;
+  std::map<std::size_t, std::size_t> places_;
+  std::map<std::pair<std::size_t, std::size_t>, std::size_t> pair_places_;
+  std::vector<Moments> cells_;
+};
+
+void add_note(ComparedRow& row, const std::string& note) { row.note += (row.note.empty() ? "" : " ") + note; }
+
+void note_edges(const CompareSpec& spec, const Sweep& sweep, ComparedRow& row) {
+  const auto number = [](const Value& value) {
+    return value.integer() != nullptr ? double(*value.integer())
+           : value.real() != nullptr  ? *value.real()
+                                      : kNoValue;
+  };
+  for (std::size_t key = 0; key < spec.tuned.size(); ++key) {
+    if (!spec.tuned[key]) continue;
+    const Value::List& values = sweep.values_of(key);
+    const double best = number(values[sweep.places_at(row.point)[key]]);
+    const bool least =
+        std::all_of(values.begin(), values.end(), [&](const Value& value) { return best <= number(value); });
+    const bool largest =
+        std::all_of(values.begin(), values.end(), [&](const Value& value) { return best >= number(value); });
+    if (!least && !largest) continue;
+    row.at_edge = true;
+    add_note(row, formatted("Its best {} is the {} tried; extend that range {}.", sweep.keys()[key],
+                            least && largest ? "only one"
+                            : least          ? "smallest"
+                                             : "largest",
+                            least && largest ? "both ways"
+                            : least          ? "downwards"
+                                             : "upwards"));
+  }
+}
+
+/// The places of the rows that have a mean, least first.
+template <class MeanOf>
+std::vector<std::size_t> ranked(std::size_t count, MeanOf mean_of) {
+  std::vector<std::size_t> order;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!std::isnan(mean_of(i))) order.push_back(i);
+  }
+  std::stable_sort(order.begin(), order.end(),
+                   [&](std::size_t a, std::size_t b) { return mean_of(a) < mean_of(b); });
+  return order;
+}
+
+void rank_rows(const SecondRun& second, const std::vector<Winner>& winners, std::vector<ComparedRow>& rows) {
+  const std::vector<std::size_t> order =
+      ranked(rows.size(), [&](std::size_t i) { return rows[i].value.mean; });
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    ComparedRow& row = rows[order[place]];
+    row.rank = place + 1;
+    if (place + 1 == order.size()) break;
+    row.lead = second.difference(winners[order[place + 1]], winners[order[place]]);
+    const double next = std::abs(rows[order[place + 1]].value.mean);
+    add_note(row,
+             row.lead.low > 0
+                 ? formatted("It is below the next by {:.3g}, or {:.2g}% (95% interval {:.3g} to {:.3g}).",
+                             row.lead.mean, std::min(100 * row.lead.mean / next, 99.0), row.lead.low,
+                             row.lead.high)
+                 : "It cannot be told apart from the next.");
+  }
+}
+
+}  // namespace
+
+std::optional<Comparison> compare_winners(const CompareSpec& spec, const Sweep& sweep, const Winners& winners,
+                                          Inputs& inputs, const OpenBackend& backend, Store& store,
+                                          const RunOptions& options, RunSummary& summary) try {
+  const Interruptible interruptible(options.should_stop);
+  const std::vector<Winner> best = winners.rows();
+  SecondRun second(spec, sweep, inputs);
+  for (const Winner& winner : best) second.add(winner);
+  for (const Winner& winner : spec.baseline.empty() ? std::vector<Winner>() : best) {
+    second.add(winners.baseline_of(winner));
+    second.pair(winner, winners.baseline_of(winner));
+  }
+  const std::vector<std::size_t> order = ranked(best.size(), [&](std::size_t i) { return best[i].mean; });
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    for (std::size_t j = i + 1; j < std::min(order.size(), i + 1 + kPairedNeighbours); ++j)
+      second.pair(best[order[j]], best[order[i]]);
+  }
+  if (!second.run(backend, store, options, summary)) return std::nullopt;
+
+  Comparison comparison{name_of(spec.metric), {}, second.replicates(), {}};
+  for (std::size_t key = 0; key < spec.tuned.size(); ++key) {
+    if (spec.tuned[key]) comparison.tuned_keys.push_back(sweep.keys()[key]);
+  }
+  for (const Winner& winner : best) {
+    ComparedRow& row = comparison.rows.emplace_back();
+    row.point = winner.point;
+    row.swept = sweep.values_at(winner.point);
+    for (std::size_t key = 0; key < spec.tuned.size(); ++key) {
+      if (spec.tuned[key] && !winner.found()) row.swept[key].clear();
+    }
+    row.value = second.mean_of(winner);
+    if (!spec.baseline.empty()) row.difference = second.difference(winner, winners.baseline_of(winner));
+  }
+  rank_rows(second, best, comparison.rows);
+  for (std::size_t i = 0; i < best.size(); ++i) {
+    ComparedRow& row = comparison.rows[i];
+    if (!best[i].found()) {
+      add_note(row, "Each of its points diverged or is invalid.");
+      continue;
+    }
+    note_edges(spec, sweep, row);
+    if (row.rank == 0) {
+      add_note(row, "Its best point diverged on fresh streams.");
+    } else if (best[i].doubted || !second.is_sound(best[i])) {
+      add_note(row, "Its interval may be too narrow; see points.csv, or raise replicates.");
+    }
+  }
+  return comparison;
+} catch (const Interrupted&) {
+  return std::nullopt;
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,46 @@
+// Keeps the best point of a sweep for each setting of the keys that are not tuned.
+#pragma once
+
+#include <map>
+
+#include "experiment/compare_spec.hpp"
+#include "twinsgd/results.hpp"
+
+namespace twinsgd {
+
+struct Winner {
+  std::size_t point = 0;  ///< If none of its rivals has a result either, the first of them.
+  double mean = kNoValue;
+  u64 replicates = 0;
+  bool doubted = false;  ///< Whether points.csv gives it a reason.
+
+  bool found() const { return replicates > 0; }
+};
+
+class Winners {
+ public:
+  /// Both must outlive this.
+  Winners(const CompareSpec& spec, const Sweep& sweep) : spec_(spec), sweep_(sweep) {}
+
+  /// Takes each point once, in order.
+  void add(const PointResult& point);
+
+  /// In the sweep's order.
+  std::vector<Winner> rows() const;
+  /// The best point that has the baseline's values, and the row's for the other keys that are not tuned.
+  const Winner& baseline_of(const Winner& row) const;
+
+ private:
+  using Places = std::vector<std::size_t>;
+
+  /// With 0 for each tuned key.
+  Places setting_of(std::size_t point) const;
+  /// The same, and also 0 for each key of the baseline.
+  Places family_of(std::size_t point) const;
+
+  const CompareSpec& spec_;
+  const Sweep& sweep_;
+  std::map<Places, Winner> rows_, baselines_;
+};
+
+}  // namespace twinsgd
