@@ -1,4 +1,4 @@
-add_library(twinsgd_cpu OBJECT cpu/cpu_device.cpp)
+add_library(twinsgd_cpu OBJECT cpu/cpu_device.cpp cpu/parallel.cpp)
 target_link_libraries(twinsgd_cpu PRIVATE twinsgd_options)
 set(objects twinsgd_cpu)
 

@@ -31,6 +31,7 @@ struct Job {
 struct Control {
   std::atomic<bool> stop = false;
   std::atomic<u64> pair_steps = 0;  ///< Raised as work is done.
+  bool asks_to_stop = false;        ///< Whether the CPU also calls stop_if_asked(), as in a set-up.
 };
 
 /// Measured peak rates, per second.
@@ -72,6 +73,6 @@ using Notify = std::function<void(const std::string&)>;
 /// false with a reason if it cannot. `notify`, unless empty, is told of a long wait before it begins.
 using OpenCudaDevices = bool (*)(const std::vector<int>& wanted, const Notify& notify, Devices& devices,
                                  std::string& reason);
-inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_2";
+inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_3";
 
 }  // namespace twinsgd

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 ETA = 0.05
 MOMENTUM = 0.9
 RIDGE = 0.01
-TARGET_ERROR = 0.01
+TARGETS = ((1, 0.01), (1, 0.0025), (20, 0.01))  # how many checkpoints, and to what relative error
 POOL_ROWS = 2048
 METRICS = ("stability_H", "stability_Pinv", "excess_risk")
 MODELS = ("quadratic", "logistic")

@@ -57,6 +57,7 @@ class Race:
 class TimeToError:
     case: str
     checkpoints: int
+    target: float
     peer: str
     peer_pairs: float
     peer_seconds: list[float]
@@ -101,7 +102,7 @@ def load(paths: Sequence[Path]) -> Results:
             entries = {name: Entry(**entry) for name, entry in race["entries"].items()}
             races[race["case"], race["device"]] = Race(**{**race, "entries": entries})
         for row in saved["times_to_error"]:
-            times[row["case"], row["checkpoints"]] = TimeToError(**row)
+            times[row["case"], row["checkpoints"], row["target"]] = TimeToError(**row)
         for name, group in saved["agreements"].items():
             results.agreements[name] = [Agreement(**each) for each in group]
     results.races, results.times_to_error = list(races.values()), list(times.values())

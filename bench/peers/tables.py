@@ -55,7 +55,7 @@ def markdown(results: Results) -> str:
         parts.append(NOTES)
     if results.times_to_error:
         parts += [
-            "## Time to a 1% error in stability_H",
+            "## Time to a given error in stability_H",
             _time_to_error(results),
             EXTRAPOLATION_NOTE,
         ]
@@ -112,6 +112,7 @@ def _time_to_error(results: Results) -> str:
         "Case",
         "Checkpoints",
         "twinsgd, s",
+        "Target",
         "Its error",
         "Peer",
         "Pairs needed",
@@ -122,6 +123,7 @@ def _time_to_error(results: Results) -> str:
             row.case,
             str(row.checkpoints),
             _number(median(row.twinsgd_seconds)),
+            f"{row.target:.2%}",
             f"{row.error_reached:.2%}",
             LABELS[row.peer],
             f"{row.peer_pairs:,.0f}",

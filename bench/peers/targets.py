@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from statistics import geometric_mean
 
-from .cases import MODELS, OPTIMIZERS, TARGET_ERROR, THROUGHPUT
+from .cases import MODELS, OPTIMIZERS, TARGETS, THROUGHPUT
 from .options import GPU_PEERS, SAME_JOB_PEERS
 from .results import MEASURES, Results
 
@@ -54,16 +54,16 @@ def judge(results: Results) -> list[dict[str, str]]:
         add(f"One core, {label}: JAX, geometric mean", 3, over_jax, len(THROUGHPUT), mean=True)
         over_optax = [race.lead(measure) for race in results.on("cpu", plain_sgd=False)]
         add(f"One core, {label}: JAX with Optax, worst case", 3, over_optax, len(OPTIMIZERS))
-    for checkpoints, label, least in (1, "one checkpoint", 100), (20, "20 checkpoints", 10):
-        times = [row for row in results.times_to_error if row.checkpoints == checkpoints]
+    for (count, target), least in zip(TARGETS, (60, 100, 30), strict=True):
+        times = [row for row in results.times_to_error if (row.checkpoints, row.target) == (count, target)]
         add(
-            f"Time to 1% error, {label}: worse model (extrapolated)",
+            f"Time to {target:.2%} error at {count} of 20 checkpoints: worse model (extrapolated)",
             least,
             [t.ratio for t in times],
             len(MODELS),
         )
-        if any(row.error_reached > TARGET_ERROR * 1.001 for row in times):
-            rows[-1]["verdict"] = "missed (twinsgd stopped short of 1%)"
+        if any(row.error_reached > target * 1.001 for row in times):
+            rows[-1]["verdict"] = "missed (twinsgd stopped short of that error)"
     for measure, label in MEASURES.items():
         leads = [race.lead(measure) for race in gpu]
         add(f"GPU, {label}: fastest peer, worst case at d ≤ {GPU_LARGEST_D}", 20, leads, gpu_cases, gpu_peers)

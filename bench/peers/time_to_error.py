@@ -1,4 +1,4 @@
-"""Time to a 1% error: twinsgd really runs, and the peer's time is extrapolated from its rate."""
+"""Time to a given error: twinsgd really runs, and the peer's time is extrapolated from its rate."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .cases import TARGET_ERROR
+from .cases import TARGETS
 from .estimates import Agreement, Estimate, compare, pooled
 from .inputs import Inputs
 from .options import SAME_JOB_PEERS, Effort
@@ -33,20 +33,20 @@ def time_to_error(
     late = program.run(inputs, "cpu", case.checkpoints, LATE_PAIRS * effort.job_scale, fresh_seed()).estimate
     mean = np.r_[early.mean[:, 0], late.mean[len(early_times) :, 0]]
     variance = np.r_[early.variance[:, 0], late.variance[len(early_times) :, 0]]
-    needed = variance / (TARGET_ERROR * mean) ** 2
 
-    jobs = case.checkpoints[-1:], case.checkpoints
+    jobs = [(case.checkpoints[-count:], target) for count, target in TARGETS]
     peer_runs, set_up_seconds, our_runs = [], [], []
     for _ in range(effort.rounds):
         set_up_seconds.append(timed_set_up(inputs))
-        peer_runs.append(run_job(tuned[fastest].simulator, case, jobs[0], effort.seconds))
+        peer_runs.append(run_job(tuned[fastest].simulator, case, case.checkpoints[-1:], effort.seconds))
         our_runs.append(
-            [program.run(inputs, "cpu", job, CEILING, fresh_seed(), TARGET_ERROR) for job in jobs]
+            [program.run(inputs, "cpu", job, CEILING, fresh_seed(), target) for job, target in jobs]
         )
     rates = np.array([run.pairs * case.steps / run.seconds for run in peer_runs])
 
     rows, agreements = [], []
-    for job, outcomes in zip(jobs, zip(*our_runs, strict=True), strict=True):
+    for (job, target), outcomes in zip(jobs, zip(*our_runs, strict=True), strict=True):
+        needed = variance / (target * mean) ** 2
         # A pair retires once no later checkpoint needs it.
         alive = np.maximum.accumulate(needed[::-1])[::-1][-len(job) :]
         pair_steps = alive @ np.diff([0, *job])
@@ -54,6 +54,7 @@ def time_to_error(
             TimeToError(
                 case=case.name,
                 checkpoints=len(job),
+                target=target,
                 peer=fastest,
                 peer_pairs=float(alive[0]),
                 peer_seconds=(set_up_seconds + pair_steps / rates).tolist(),
@@ -62,11 +63,11 @@ def time_to_error(
             )
         )
     theirs = pooled([run.estimate for run in peer_runs])
-    weighted = pooled([outcomes[0].estimate for outcomes in our_runs])
+    ours = pooled([outcomes[0].estimate for outcomes in our_runs])
     agreements.append(
         compare(fastest, theirs, TWINSGD, Estimate(late.count, late.mean[-1:], late.variance[-1:]))
     )
-    agreements.append(compare(fastest, theirs, f"{TWINSGD}, weighted", weighted, same_estimator=False))
+    agreements.append(compare(fastest, theirs, f"{TWINSGD}, default", ours, same_estimator=False))
     return rows, agreements
 
 

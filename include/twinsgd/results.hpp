@@ -50,6 +50,7 @@ struct Facts {
   double kappa_PH = kNoValue, effective_dimension = kNoValue, effective_dimension_at_optimum = kNoValue;
   double f_star = kNoValue, optimum_norm = kNoValue, rows = kNoValue, positives = kNoValue;
   double sample_size = kNoValue, updates = kNoValue;
+  std::string estimator = {};
 };
 
 struct PointResult {

@@ -46,6 +46,25 @@ TWINSGD_HD Moments summarize(const double* values, int count, std::size_t stride
   return moments;
 }
 
+/// summarize() of the values less their `corrections`, if there are any, which it overwrites. With
+/// `sums_squares`, absolute_sum is that of the squares of the values themselves.
+TWINSGD_HD Moments summarize_corrected(const double* values, double* corrections, bool sums_squares,
+                                       int count, std::size_t stride, int group, double divergence_limit) {
+  double squares = 0;
+  for (std::size_t i = 0; sums_squares && i < std::size_t(count); ++i) {
+    double sum = 0;
+    for (std::size_t at = i * group * stride; at < (i + 1) * group * stride; at += stride) {
+      sum += values[at];
+      if (corrections != nullptr) corrections[at] = values[at] - corrections[at];
+    }
+    squares += sum * sum / (group * group);
+  }
+  Moments moments = summarize(sums_squares && corrections != nullptr ? corrections : values, count, stride,
+                              group, divergence_limit);
+  if (sums_squares) moments.absolute_sum = squares;
+  return moments;
+}
+
 /// The pairwise formulas of Chan, Golub and LeVeque, and of Pebay for the third moment.
 TWINSGD_HD Moments merge(const Moments& a, const Moments& b) {
   if (a.count == 0) return b;

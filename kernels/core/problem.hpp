@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "kernels/core/linear_control.hpp"
 #include "kernels/core/method.hpp"
 #include "kernels/core/metrics.hpp"
 #include "kernels/core/models/models.hpp"
@@ -56,6 +57,7 @@ struct Space {
   std::shared_ptr<const Array> rows;
   std::vector<double> targets;
   std::vector<double> transform;
+  bool sparse = false;  ///< Whether risks may be found from the non-zero entries of `rows` instead.
   std::vector<double> optimum;
   std::vector<double> margins;  ///< Of each row, at the optimum.
   /// Of the risk, at the optimum. It costs O(d^3), so it is worked out on first use.
@@ -89,6 +91,10 @@ struct Problem {
   /// The gap's control variate at each checkpoint: features of a fixed iterate, or with a pool each
   /// row's loss there less its loss at the optimum.
   std::vector<double> control;
+  std::shared_ptr<const LinearControl> linear_control;
+  /// Whether Moments::absolute_sum holds the sum of the squares of the uncorrected values instead, in each
+  /// cell that has_linear_control(). Those values are never negative, so their sum follows from the mean.
+  bool sums_squares = false;
   /// The same replicates again, each with twins aimed at a few of the checkpoints, and stopping at the last
   /// of those. Their values replace this problem's. Back ends ignore them: see engine/tiers.hpp.
   std::vector<std::shared_ptr<const Problem>> tiers;
@@ -131,6 +137,15 @@ struct ProblemView {
   const u64* checkpoints;
   const double* diagonal[kNorms];  ///< Null for a dense norm.
   const double *curvature, *spread, *start, *point_scale, *optimum, *control;
+  ControlView linear;
+  bool sums_squares;
+
+  TWINSGD_HD bool sums_squares_in(int cell) const {
+    bool controlled = false;
+    TWINSGD_UNROLL
+    for (int metric = 0; metric <= kExcessRisk; ++metric) controlled |= column[metric] == cell % metric_count;
+    return sums_squares && controlled;
+  }
 };
 
 /// `place` takes a vector and returns its address in the back end's memory, or null if it is empty.
@@ -172,6 +187,8 @@ ProblemView make_view(const Problem& problem, Place&& place) {
   view.point_scale = place(space.point_scale);
   view.optimum = place(space.optimum);
   view.control = place(problem.control);
+  if (problem.linear_control) view.linear = make_control_view(*problem.linear_control, place);
+  view.sums_squares = problem.sums_squares;
   return view;
 }
 

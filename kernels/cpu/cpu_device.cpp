@@ -145,6 +145,11 @@ std::vector<std::string> simd_targets() {
   return names;
 }
 
+std::string chosen_simd_target() {
+  const char* target = std::getenv("TWINSGD_SIMD");
+  return target == nullptr ? "" : target;
+}
+
 void multiply(const Product& product) {
   static const SimdTarget best = supported_sets().front().usual;
   best.multiply(product);

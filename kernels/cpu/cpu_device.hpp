@@ -8,6 +8,9 @@ namespace twinsgd {
 /// The instruction sets that this processor can run, best first.
 std::vector<std::string> simd_targets();
 
+/// What TWINSGD_SIMD names, or empty.
+std::string chosen_simd_target();
+
 /// `target` is one of simd_targets(), or empty for the best.
 Devices open_cpu_devices(int threads, const std::string& target = {});
 

@@ -14,7 +14,7 @@ namespace twinsgd::HWY_NAMESPACE {
 template <class Real>
 class PoolRisks {
   using V = PackPair<Pack<Real>>;
-  static constexpr size_t kQueue = 48;
+  static constexpr size_t kQueue = kIteratesAtOnce;
 
  public:
   PoolRisks(const Ensemble<Real>& ensemble, SampleCounts& counts)
@@ -39,10 +39,19 @@ class PoolRisks {
   HWY_NOINLINE void flush() {
     const size_t rows = ensemble_.problem.pool_rows();
     const bool of_sample = ensemble_.problem.asks_of_sample();
-    for (size_t first = 0; first < rows && !queue_.empty(); first += kPoolTile) {
+    if (queue_.empty()) return;
+    const SparseRows<Real>& sparse = ensemble_.tables.sparse_rows;
+    const Buffer<Real> columns =
+        sparse.empty() ? Buffer<Real>() : sparse.columns_of(offsets_.data(), pitch_, queue_.size());
+    for (size_t first = 0; first < rows; first += kPoolTile) {
       const size_t count = std::min(kPoolTile, rows - first);
-      ensemble_.tables.pool_columns.multiply(offsets_.data(), pitch_, queue_.size(), shifts_.data(),
-                                             kPoolTile, round_up<size_t>(count, V::kLanes), first);
+      const size_t padded = round_up<size_t>(count, V::kLanes);
+      if (sparse.empty()) {
+        ensemble_.tables.pool_columns.multiply(offsets_.data(), pitch_, queue_.size(), shifts_.data(),
+                                               kPoolTile, padded, first);
+      } else {
+        sparse.multiply(columns.data(), first, padded, shifts_.data(), kPoolTile);
+      }
       for (size_t i = 0; i < queue_.size(); ++i) {
         Entry& entry = queue_[i];
         const Tile tile{first, count, &shifts_[i * kPoolTile]};

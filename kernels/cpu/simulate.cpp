@@ -3,6 +3,8 @@
 
 #include "kernels/cpu/block_sampler.hpp"
 #include "kernels/cpu/evaluator.hpp"
+#include "kernels/cpu/interruption.hpp"
+#include "kernels/cpu/linear_controls.hpp"
 #include "kernels/cpu/steppers/steppers.hpp"
 #ifndef TWINSGD_NARROW
 #include "kernels/cpu/ceilings.hpp"
@@ -18,7 +20,8 @@ using Double = std::conditional_t<kNarrow, float, double>;
 
 /// Fills in a row of cells for each replicate; false if it was stopped first.
 template <class Real>
-bool find_values(const Job& job, const void* laid_out, Control& control, double* values) {
+bool find_values(const Job& job, const void* laid_out, Control& control, double* values,
+                 double* corrections) {
   const Problem& problem = *job.problem;
   const auto& tables = *static_cast<const Tables<Real>*>(laid_out);
   const StepperEntry<Real> entry = stepper_for<Real>(problem);
@@ -27,6 +30,8 @@ bool find_values(const Job& job, const void* laid_out, Control& control, double*
   BlockSampler<Real> sampler(ensemble);
   const std::unique_ptr<Stepper> stepper = entry.make(ensemble);
   Evaluator<Real> evaluator(ensemble);
+  std::optional<LinearControls<Real>> controls;
+  if (problem.linear_control) controls.emplace(ensemble);
   const u64 batch = problem.method.batch;
   const u64 block = block_length(problem);
 
@@ -35,6 +40,7 @@ bool find_values(const Job& job, const void* laid_out, Control& control, double*
     ensemble.restart(job.first + done);
     sampler.restart(job.first + done, control);
     stepper->restart();
+    if (controls) controls->restart();
     evaluator.restart(job.first + done, live, values + done * problem.cells(), control);
     u64 draws = 0;
     u64 reported = 0;
@@ -43,14 +49,17 @@ bool find_values(const Job& job, const void* laid_out, Control& control, double*
         if (control.stop.load(std::memory_order_relaxed)) return false;
         sampler.prepare(draws, int(std::min(block - draws % block, end - draws)));
         stepper->advance();
+        if (controls) controls->advance();
         draws += ensemble.steps;
         if (draws - reported >= 64 * block || draws == problem.draws()) {
           control.pair_steps += problem.pair_steps(live, draws / batch - reported / batch);
           reported = draws;
+          if (control.asks_to_stop) stop_if_asked();
         }
       }
       stepper->publish();
       evaluator.evaluate(int(checkpoint));
+      if (controls) controls->measure(live, int(checkpoint), corrections + done * problem.cells());
     }
     evaluator.finish();
   }
@@ -61,15 +70,20 @@ bool simulate(Job& job, const void* tables, Control& control) {
   const Problem& problem = *job.problem;
   const size_t cells = problem.cells();
   std::vector<double> values(job.count * cells);
+  std::vector<double> corrections(problem.linear_control ? values.size() : 0);
   const auto find = problem.precision == Precision::kDouble ? find_values<Double> : find_values<float>;
-  if (!find(job, tables, control, values.data())) return false;
+  if (!find(job, tables, control, values.data(), corrections.data())) return false;
 
   job.moments.clear();
   for (u64 done = 0; done < job.count; done += problem.chunk) {
     const int count = int(std::min<u64>(problem.chunk, job.count - done));
-    for (size_t cell = 0; cell < cells; ++cell)
-      job.moments.push_back(summarize(&values[done * cells + cell], count / problem.group, cells,
-                                      problem.group, problem.divergence_limit));
+    for (size_t cell = 0; cell < cells; ++cell) {
+      const size_t at = done * cells + cell;
+      job.moments.push_back(summarize_corrected(
+          &values[at], corrections.empty() ? nullptr : &corrections[at],
+          problem.sums_squares && has_linear_control(problem.metrics[cell % problem.metrics.size()]),
+          count / problem.group, cells, problem.group, problem.divergence_limit));
+    }
   }
   return true;
 }

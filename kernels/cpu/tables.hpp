@@ -5,6 +5,7 @@
 
 #include "kernels/core/problem.hpp"
 #include "kernels/cpu/linalg/product.hpp"
+#include "kernels/cpu/linalg/sparse_rows.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
@@ -27,6 +28,7 @@ struct Tables {
   Buffer<Real> curvature, spread, pool, targets;
   std::vector<Real> anchors, row_lengths;
   PackedMatrix<Real> colour, pool_columns, factor[kNorms];
+  SparseRows<Real> sparse_rows;  ///< Empty unless the space is sparse.
 
   explicit Tables(const Space& space)
       : stride(stride_of<Real>(space.d)),
@@ -67,6 +69,8 @@ struct Tables {
     }
     targets.assign(held_targets.begin(), held_targets.end());
     anchors = anchor_table<Real>(space.model, margins, held_targets, 1, pool_stride);
+    if (space.sparse)
+      sparse_rows = SparseRows<Real>(space, unit_targets ? space.targets : std::vector<double>());
     pool_columns = PackedMatrix<Real>(pool.data(), d, rows, 1, stride);
   }
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <map>
 #include <vector>
 
 #include "kernels/cuda/queue.cuh"
@@ -47,6 +48,14 @@ class Arena {
     return address;
   }
 
+  /// put(), but only once for a vector that many jobs refer to. It must outlive the layout.
+  template <class T>
+  const T* share(const std::vector<T>& values) {
+    const auto [entry, is_new] = shared_.try_emplace(values.data());
+    if (is_new) entry->second = put(values);
+    return static_cast<const T*>(entry->second);
+  }
+
   /// Fills every array, in one operation.
   void commit(Queue& queue) {
     char* start = memory_.as<char>();
@@ -62,6 +71,7 @@ class Arena {
     sizing_ = sizing;
     used_ = 0;
     gaps_.clear();
+    shared_.clear();
   }
 
   DeviceMemory memory_;
@@ -69,6 +79,7 @@ class Arena {
   bool sizing_ = true, has_values_ = false;
   size_t used_ = 0;
   std::vector<std::pair<size_t, size_t>> gaps_;
+  std::map<const void*, const void*> shared_;
 };
 
 }  // namespace twinsgd::gpu

@@ -212,7 +212,7 @@ class CudaDevice : public Device {
 }  // namespace
 }  // namespace twinsgd::gpu
 
-extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_2(
+extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_3(
     const std::vector<int>& wanted, const twinsgd::Notify& notify, twinsgd::Devices& devices,
     std::string& reason) {
   int count = 0;  // Left unwritten when there is no driver.

@@ -55,6 +55,9 @@ struct DeviceJob {
   PoolSums<double>* sums;  ///< [r][tile of the pool]
   FitProgress* fits;       ///< [r]
 
+  float* control_state;  ///< [r][ControlRow][mode]
+  double* corrections;   ///< Like values.
+
   double* scratch;
   size_t scratch_size;
   double* values;          ///< [r][cell]

@@ -17,7 +17,7 @@ template <class Real>
 void place_constants(DeviceJob<Real>& job, const Job& source, const LaunchShape& shape, Arena& constants) {
   const Problem& problem = *source.problem;
   const Space& space = *problem.space;
-  job.view = make_view(problem, [&](const auto& values) { return constants.put(values); });
+  job.view = make_view(problem, [&](const auto& values) { return constants.share(values); });
   job.segments = {job.view.checkpoints, constants.put(first_rounds_of(problem, shape.segment_length)),
                   u32(problem.checkpoints.size()), problem.method.batch, shape.segment_length};
   job.curvature = constants.put(padded<Real>(space.curvature, space.d, 1, job.stride));
@@ -80,6 +80,11 @@ void place_state(DeviceJob<Real>& job, const Problem& problem, const LaunchShape
   }
   job.scratch = state.take<double>(replicates * job.scratch_size);
   job.values = state.take<double>(replicates * job.cells);
+  if (problem.linear_control) {
+    job.control_state =
+        state.take<float>(replicates * (kControlTwins + problem.twins) * control_width(space.d));
+    job.corrections = state.take<double>(replicates * job.cells);
+  }
   job.chunk_moments = state.take<Moments>(ceil_div<size_t>(replicates, job.chunk) * job.cells);
 }
 

@@ -1,6 +1,7 @@
 // Compiled once for each type of number, named by TWINSGD_REAL.
 #include <set>
 
+#include "kernels/cuda/tasks/linear_control.cuh"
 #include "kernels/cuda/tasks/measure.cuh"
 #include "kernels/cuda/tasks/pool_risks.cuh"
 #include "kernels/cuda/tasks/reduce.cuh"
@@ -161,6 +162,7 @@ class Wave {
     if constexpr (Model::kPool) {
       round.run(GatherIterates{});
       round.run(CountMistakes{});
+      round.run(FollowControl{});
       round.run(PoolRiskProduct<typename Model::Loss, false>{});
       round.run(PoolRiskProduct<typename Model::Loss, true>{});
     }

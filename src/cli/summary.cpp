@@ -1,6 +1,7 @@
 #include "cli/summary.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "cli/console.hpp"
 #include "experiment/keys.hpp"
@@ -155,7 +156,10 @@ int Summary::print(const RunSummary& run) const {
     print_sweep(run.swept_keys);
   } else if (points_ > 0 && !shown_[0].facts.model.empty()) {
     print_facts(shown_[0].facts);
-    if (!shown_[0].estimates.empty()) fmt::print("  {} replicates\n", shown_[0].estimates[0].replicates);
+    std::set<std::uint64_t> counts;
+    for (const Estimate& estimate : shown_[0].estimates) counts.insert(estimate.replicates);
+    if (!counts.empty())
+      fmt::print("  {} replicates; {}\n", fmt::join(counts, " or "), shown_[0].facts.estimator);
     print_curves(shown_[0]);
     if (shown_[0].status != Status::kOk)
       fmt::print("\n{}: {}\n", name_of(shown_[0].status), shown_[0].reason);

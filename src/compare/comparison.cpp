@@ -29,6 +29,7 @@ class SecondRun {
     stop_if_asked();
     Settings settings = sweep_.settings_at(winner.point, inputs_);
     settings.checkpoints = {settings.steps()};
+    settings.automatic = false;  // It takes no pilot.
     settings.metrics = {metric_};
     if (selects_) settings.seed = fresh_seed(settings.seed);
     const SweepPoint point = make_point(std::move(settings), inputs_);

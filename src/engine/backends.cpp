@@ -123,8 +123,7 @@ OpenBackend open_backend(const RunOptions& options, const BackendHints& hints) {
   }
   for (auto& gpu : backend.devices) gpu = guarded(std::move(gpu));
   backend.kind = backend.devices.empty() ? "cpu" : "cuda";
-  const char* target = std::getenv("TWINSGD_SIMD");
-  if (backend.devices.empty()) backend.devices = open_cpu_devices(threads, target == nullptr ? "" : target);
+  if (backend.devices.empty()) backend.devices = open_cpu_devices(threads, chosen_simd_target());
   std::set<std::string> names;
   for (const auto& device : backend.devices) names.insert(device->name());
   backend.device = formatted("{}", fmt::join(names, " + "));

@@ -1,5 +1,7 @@
 #include "engine/description.hpp"
 
+#include <set>
+
 #include "problem/rare_rows.hpp"
 #include "support/format.hpp"
 #include "theory/claims.hpp"
@@ -9,6 +11,45 @@
 
 namespace twinsgd {
 namespace {
+
+/// How far a control variate's tables, in f32, can put its mean from its expectation.
+constexpr double kRoundingOfControl = 2e-6;
+
+/// Where a control variate is in use, a value is constant unless its twin is hit, and looks well spread
+/// however few were. So absolute_sum becomes that which gives the effective replicates of the uncorrected
+/// values.
+std::vector<Moments> with_absolute_sums(const Description& description, std::vector<Moments> cells) {
+  for (std::size_t i = 0; description.sums_squares && i < cells.size(); ++i) {
+    Moments& cell = cells[i];
+    if (!has_linear_control(description.metrics[i % description.metrics.size()]) || cell.absolute_sum == 0)
+      continue;
+    const double effective = std::min(cell.count, std::pow(cell.count * cell.mean, 2) / cell.absolute_sum);
+    cell.absolute_sum = std::sqrt(effective * (cell.m2 + cell.count * cell.mean * cell.mean));
+  }
+  return cells;
+}
+
+double fewest_replicates(const std::vector<Moments>& cells) {
+  return std::min_element(cells.begin(), cells.end(),
+                          [](const Moments& a, const Moments& b) { return a.count < b.count; })
+      ->count;
+}
+
+std::string estimator_text(const SweepPoint& point, bool stops_apart) {
+  const Problem& whole = *point.problem;
+  std::set<int> twins;
+  bool controlled = whole.linear_control != nullptr;
+  if (whole.runs_itself()) twins.insert(whole.twins);
+  for (const auto& tier : whole.tiers) {
+    twins.insert(tier->twins * tier->group);
+    controlled = controlled || tier->linear_control;
+  }
+  const std::string text = whole.twins == 0
+                               ? "no twins"
+                               : formatted("{}, {} twin{}", point.settings.weighted ? "weighted" : "plain",
+                                           fmt::join(twins, " or "), *twins.rbegin() > 1 ? "s" : "");
+  return text + (controlled ? ", control variate" : "") + (stops_apart ? ", risks stopped apart" : "");
+}
 
 std::size_t checkpoints_before_divergence(const Description& description, const std::vector<Moments>& cells) {
   const auto diverged =
@@ -41,7 +82,7 @@ std::string heavy_tail(const Description& description, const std::vector<Moments
 
 /// Why none of the point's intervals can be trusted; or empty.
 std::string doubt_about(const Description& description, const std::vector<Moments>& cells) {
-  const double replicates = cells[0].count;
+  const double replicates = fewest_replicates(cells);
   if (!description.doubt.empty()) return description.doubt;
   if (replicates >= description.least_replicates) return heavy_tail(description, cells);
   return formatted(
@@ -53,11 +94,14 @@ std::string doubt_about(const Description& description, const std::vector<Moment
 void add_estimates(const Description& description, const std::vector<Moments>& cells, std::size_t sound,
                    PointResult& result) {
   const std::size_t metrics = description.metrics.size();
-  const double quantile = upper_quantile(0.025, cells[0].count);
+  std::vector<double> quantiles(metrics);
+  for (std::size_t i = 0; i < metrics; ++i)
+    quantiles[i] = i > 0 && cells[i].count == cells[i - 1].count ? quantiles[i - 1]
+                                                                 : upper_quantile(0.025, cells[i].count);
   result.estimates.reserve(sound * metrics);
   for (std::size_t i = 0; i < sound * metrics; ++i) {
     const Moments& cell = cells[i];
-    const Interval interval = hall_interval(cell, quantile);
+    const Interval interval = hall_interval(cell, quantiles[i % metrics]);
     const double rounding = rounding_of(description, cells, i);
     result.estimates.push_back({description.checkpoints[i / metrics],
                                 std::string(name_of(description.metrics[i % metrics])), cell.mean,
@@ -69,8 +113,9 @@ void add_estimates(const Description& description, const std::vector<Moments>& c
 void add_verdicts(const Description& description, const std::vector<Moments>& cells, std::size_t sound,
                   PointResult& result) {
   const std::size_t metrics = description.metrics.size();
-  Measured measured{
-      {}, upper_quantile(kVerdictLevel, cells[0].count), description.facts.precision == "f32" ? 1e-5 : 1e-12};
+  Measured measured{{},
+                    upper_quantile(kVerdictLevel, fewest_replicates(cells)),
+                    description.facts.precision == "f32" ? 1e-5 : 1e-12};
   measured.trusted = doubt_about(description, cells).empty();
   result.claims.reserve(description.claims.size());
   for (const ClaimRow& row : description.claims) {
@@ -132,11 +177,20 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
       description.exact[cell] = 0;
   }
   description.rounding = point.arithmetic.rounding;
+  if (point.problem->sums_squares) {
+    description.rounding.resize(description.exact.size());
+    for (double& rounding : description.rounding) rounding = std::max(rounding, kRoundingOfControl);
+  }
   description.may_be_chaotic =
       settings.method.linear_rule(0).adaptive || !has_bounded_noise(settings.model.kind);
   description.doubt = point.arithmetic.doubt;
   description.least_replicates = replicates_for_rare_rows(*point.geometry, *point.problem, settings.weighted);
   if (description.least_replicates > 0) description.rarest_row = point.geometry->rare_rows().largest;
+  description.sums_squares = point.problem->sums_squares;
+  description.stops_apart = settings.automatic && settings.weighted && settings.target_error > 0 &&
+                            !description.sums_squares && point.problem->twins > 1 &&
+                            point.problem->asks_of_base();
+  description.facts.estimator = estimator_text(point, description.stops_apart);
   description.claims = claim_rows(point);
   description.warnings = settings.warnings;
   description.warnings.insert(description.warnings.end(), point.geometry->warnings.begin(),
@@ -144,18 +198,55 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
   return description;
 }
 
-double worst_error(const Description& description, const std::vector<Moments>& cells) {
+std::vector<Description> parts_of(const Description& description) {
+  std::vector<Description> parts(description.stops_apart ? 2 : 1);
+  for (Description& part : parts) {
+    part.key = description.key;
+    part.chunk = description.chunk;
+    part.replicates = description.replicates;
+    part.target_error = description.target_error;
+    part.weighted = description.weighted;
+    part.checkpoints = description.checkpoints;
+    part.metrics = description.metrics;
+    part.least_replicates = description.least_replicates;
+    part.may_be_chaotic = description.may_be_chaotic;
+    part.sums_squares = description.sums_squares;
+  }
+  if (!description.stops_apart) return parts;
+  parts[0].key += "; base";
+  std::erase_if(parts[0].metrics, needs_twins);
+  parts[1].key += "; twins";
+  std::erase_if(parts[1].metrics, std::not_fn(needs_twins));
+  return parts;
+}
+
+std::vector<Moments> joined_cells(const Description& description,
+                                  const std::vector<std::vector<Moments>>& parts) {
+  if (parts.size() == 1) return parts[0];
+  std::vector<Moments> cells;
+  std::array<std::size_t, 2> next = {};
+  for (std::size_t i = 0; !parts[0].empty() && !parts[1].empty() && i < parts[0].size() + parts[1].size();
+       ++i) {
+    const int part = needs_twins(description.metrics[i % description.metrics.size()]) ? 1 : 0;
+    cells.push_back(parts[part][next[part]++]);
+  }
+  return cells;
+}
+
+double worst_error(const Description& description, const std::vector<Moments>& stored) {
+  const std::vector<Moments> cells = with_absolute_sums(description, stored);
   double worst = 0;
   for (const Moments& cell : cells) {
     if (std::isnan(cell.mean)) return kNoValue;
     worst = std::max(worst, relative_error(cell, description.weighted));
   }
-  const bool too_soon = !cells.empty() && cells[0].count < description.least_replicates;
+  const bool too_soon = !cells.empty() && fewest_replicates(cells) < description.least_replicates;
   return too_soon || !heavy_tail(description, cells).empty() ? HUGE_VAL : worst;
 }
 
-Conclusion conclude(const Description& description, const std::vector<Moments>& cells,
+Conclusion conclude(const Description& description, const std::vector<Moments>& stored,
                     const std::string& unfinished) {
+  const std::vector<Moments> cells = with_absolute_sums(description, stored);
   Conclusion conclusion{{description.point, description.swept, Status::kOk, {}, description.facts, {}, {}},
                         {}};
   PointResult& result = conclusion.result;
@@ -184,7 +275,7 @@ Conclusion conclude(const Description& description, const std::vector<Moments>& 
   }
   const std::string doubt = doubt_about(description, cells);
   if (!doubt.empty()) mark(Status::kOk, description.doubt.empty() ? "rare values" : "precision", doubt);
-  if (const double error = worst_error(description, cells);
+  if (const double error = worst_error(description, stored);
       description.target_error > 0 && error > description.target_error) {
     mark(Status::kOk, "ceiling",
          formatted("the ceiling of {} replicates came before target_error = {}{}; raise replicates",

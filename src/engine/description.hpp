@@ -25,12 +25,20 @@ struct Description {
   double least_replicates = 0;   ///< To draw a pool's rare rows often enough,
   std::size_t rarest_row = 0;    ///< of which this is the largest.
   bool may_be_chaotic = false;   ///< Whether its values can have heavy tails.
+  bool sums_squares = false;     ///< See Problem.
+  bool stops_apart = false;      ///< Whether the base's metrics and the twins' each stop alone.
   std::vector<ClaimRow> claims;
   std::vector<std::string> warnings;
 };
 
 /// Leaves `point` and `swept` to the caller.
 Description describe(const SweepPoint& point, Inputs& inputs);
+
+/// What is simulated and stored: the point itself, or its base's part and its twins'.
+std::vector<Description> parts_of(const Description& description);
+/// The point's cells, from those of its parts. Empty if any part's are.
+std::vector<Moments> joined_cells(const Description& description,
+                                  const std::vector<std::vector<Moments>>& parts);
 
 /// A warning about one point. A run reports the first of each topic, with a count.
 struct Warning {
@@ -42,12 +50,12 @@ struct Conclusion {
   std::vector<Warning> warnings;
 };
 
-/// `cells` may be empty. `unfinished` says why the point is partial, or is empty.
-Conclusion conclude(const Description& description, const std::vector<Moments>& cells,
+/// `stored` may be empty. `unfinished` says why the point is partial, or is empty.
+Conclusion conclude(const Description& description, const std::vector<Moments>& stored,
                     const std::string& unfinished);
 
 /// The largest relative error over the cells; NaN if the point has diverged, and infinite while it is too
 /// early to tell.
-double worst_error(const Description& description, const std::vector<Moments>& cells);
+double worst_error(const Description& description, const std::vector<Moments>& stored);
 
 }  // namespace twinsgd

@@ -84,6 +84,28 @@ Schedule trial_schedule(const Problem& problem) {
                                          : Schedule::listed(MadeUpNumbers().between(0.1, 0.4, kTrialSteps));
 }
 
+std::shared_ptr<const LinearControl> trial_control(const Problem& trial, MadeUpNumbers& numbers) {
+  const std::size_t d = trial.space->d;
+  const auto table = [&](double low, double high, std::size_t rows) {
+    return padded<float>(numbers.between(low, high, rows * d), d, rows, control_width(int(d)));
+  };
+  const auto model = std::make_shared<LinearModel>();
+  model->noise = table(-0.1, 0.1, trial.pool_rows());
+  model->factors[kStabilityH] = table(-1, 1, d);
+  model->rates = numbers.between(0.5, 1, d);
+  model->scale = 1 / std::sqrt(d);
+  const u64 batch = trial.method.batch;
+  return std::make_shared<LinearControl>(
+      LinearControl{model,
+                    {2 * batch, trial.checkpoints[0] * batch, 15 * batch, trial.draws()},
+                    table(0.5, 1, 4),
+                    table(0.5, 1, 4),
+                    1,
+                    numbers.between(-0.1, 0.1, 2 * d),
+                    numbers.between(0, 0.1, trial.cells()),
+                    numbers.between(0.5, 1, trial.cells())});
+}
+
 bool shuffles_many(const Problem& problem) {
   return problem.method.order.is<Reshuffle>() && problem.n > Reshuffle::kMostInAWord;
 }
@@ -92,6 +114,8 @@ void require_agreement(const Job& on_gpu, const Job& on_cpu, const std::string& 
   const Problem& trial = *on_gpu.problem;
   const std::size_t cells = trial.cells();
   const bool wide = trial.precision == Precision::kDouble;
+  // A control variate is f32 in every precision.
+  const double tolerance = !wide ? 1e-3 : trial.linear_control ? 1e-5 : 1e-7;
   // A signed value can be near zero by chance, so errors are measured against the cell's largest.
   std::vector<double> sizes(cells);
   for (std::size_t i = 0; i < on_cpu.moments.size(); ++i)
@@ -99,7 +123,7 @@ void require_agreement(const Job& on_gpu, const Job& on_cpu, const std::string& 
   for (std::size_t i = 0; i < on_cpu.moments.size(); ++i) {
     const double found = on_gpu.moments[i].mean;
     const double expected = on_cpu.moments[i].mean;
-    if (std::abs(found - expected) <= (wide ? 1e-7 : 1e-3) * sizes[i % cells]) continue;
+    if (std::abs(found - expected) <= tolerance * sizes[i % cells]) continue;
     // Rounding can move one row across the edge of a tie.
     const bool counted = trial.metrics[i % trial.metrics.size()] == kTestError;
     if (counted && std::abs(found - expected) < 0.6 / (trial.pool_rows() - (trial.split ? trial.n : 0)))
@@ -133,11 +157,11 @@ class GuardedDevice : public Device {
  private:
   /// The kernels, and the branches of them that the problem takes.
   std::string code_for(const Problem& problem) const {
-    return formatted("{} {} {} {} {} {} {} {} {} {} {}", kernels_for(problem), problem.split,
-                     problem.counts_rows(), shuffles_many(problem),
-                     trial_schedule(problem).sizes().flat_until, problem.method.order.name(),
-                     problem.method.average.name(), problem.method.batch > 1, problem.importance.empty(),
-                     problem.influence.empty(),
+    return formatted("{} {} {} {} {} {} {} {} {} {} {} {}", kernels_for(problem),
+                     problem.linear_control != nullptr, problem.split, problem.counts_rows(),
+                     shuffles_many(problem), trial_schedule(problem).sizes().flat_until,
+                     problem.method.order.name(), problem.method.average.name(), problem.method.batch > 1,
+                     problem.importance.empty(), problem.influence.empty(),
                      fmt::join(std::vector<int>(problem.metrics.begin(), problem.metrics.end()), ","));
   }
 
@@ -196,6 +220,8 @@ std::shared_ptr<const Problem> trial_for(const Problem& problem, const Device& g
     trial->influence.push_back(row * (row + 10));
   if (!problem.control.empty())
     trial->control = numbers.between(-0.1, 0.1, 2 * (problem.pool_rows() > 0 ? rows : problem.space->d));
+  trial->sums_squares = problem.sums_squares;
+  if (problem.linear_control) trial->linear_control = trial_control(*trial, numbers);
   return trial;
 }
 

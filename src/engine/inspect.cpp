@@ -1,7 +1,9 @@
 // inspect(): what is known of an experiment without simulating it.
+#include "engine/backends.hpp"
 #include "engine/output.hpp"
 #include "engine/plan.hpp"
 #include "kernels/cpu/interruption.hpp"
+#include "kernels/cpu/parallel.hpp"
 
 namespace twinsgd {
 namespace {
@@ -28,6 +30,7 @@ void add_predictions(const Description& description, PointResult& result) {
 std::optional<Inspection> inspect_each(const Experiment& experiment, const InspectPoint& on_point,
                                        const std::function<bool()>& should_stop) try {
   const Interruptible interruptible(should_stop);
+  const SetUpCores cores(thread_count(0));
   Plan plan(experiment);
   plan.require_a_valid_point();
   Inspection inspection;
@@ -35,7 +38,7 @@ std::optional<Inspection> inspect_each(const Experiment& experiment, const Inspe
   Warnings warnings(!inspection.swept_keys.empty());
   for (std::size_t point = 0; point < plan.sweep().size(); ++point) {
     stop_if_asked();
-    const Description description = plan.prepare(point).description;
+    const Description description = plan.prepare(point, false).description;
     Conclusion conclusion = conclude(description, {}, "");
     warnings.add(conclusion);
     if (conclusion.result.status != Status::kInvalid) {

@@ -1,5 +1,6 @@
 // merge(): from the stores of shards to the folder that a single run would have written.
 
+#include <deque>
 #include <set>
 
 #include "engine/output.hpp"
@@ -15,6 +16,7 @@ namespace fs = std::filesystem;
 struct ShardFolder {
   fs::path folder;
   RunRecord record;
+  bool before_auto;
 
   std::string label() const { return record.summary.backend + " " + record.summary.device; }
 };
@@ -41,11 +43,12 @@ std::map<std::size_t, ShardFolder> find_shards(const std::vector<fs::path>& give
       std::error_code error;
       if (fs::equivalent(folder, out, error))
         throw InputError(formatted("--out {} is one of the shards; choose another", out.string()));
-      const auto text = Store(folder, Store::Mode::kRead).record(kRunRecord);
+      Store store(folder, Store::Mode::kRead);
+      const auto text = store.record(kRunRecord);
       if (!text)
         throw InputError(
             formatted("{} is not a shard; only runs made with --shard I/N can be merged", folder.string()));
-      const ShardFolder shard{folder, decode_run(*text)};
+      const ShardFolder shard{folder, decode_run(*text), store.is_before_auto()};
       if (!first) first = shard;
       if (shard.record.identity != first->record.identity ||
           shard.record.shard->count != first->record.shard->count) {
@@ -75,6 +78,7 @@ std::map<std::size_t, ShardFolder> find_shards(const std::vector<fs::path>& give
 RunRecord joint_record(const std::map<std::size_t, ShardFolder>& shards) {
   RunRecord record = shards.begin()->second.record;
   record.shard.reset();
+  record.before_auto = shards.begin()->second.before_auto;
   RunSummary& summary = record.summary;
   summary.simulation_seconds = 0;
   summary.pair_steps = 0;
@@ -108,42 +112,51 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   OutputFolder folder(options.out);
   require_free_for_run(folder, summary.swept_keys, options.report);
   make_folder(options.out);
-  Store store(options.out, Store::Mode::kWrite);
+  Store store(options.out, Store::Mode::kWrite, record.before_auto);
   store.clear_records();
   Output output(folder, summary.swept_keys, options);
 
   // Shards hold the points in order, so one store is open at a time, and one point spans stores.
   Description description;
-  std::optional<PointProgress> progress;
+  std::vector<Description> parts;
+  std::deque<PointProgress> progress;
   const auto write_point = [&] {
-    if (!progress) return;
-    if (!progress->complete()) {
-      throw InputError(
-          formatted("the shards lack replicates of point {}; repeat each shard's run, then merge again",
-                    description.point));
+    std::vector<std::vector<Moments>> totals;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (!progress[i].complete()) {
+        throw InputError(
+            formatted("the shards lack replicates of point {}; repeat each shard's run, then merge again",
+                      description.point));
+      }
+      totals.push_back(progress[i].total());
+      store.save(parts[i].key, summary.backend + " " + summary.device, progress[i].tree().list(), true);
     }
-    const Conclusion conclusion = conclude(description, progress->total(), "");
+    if (parts.empty()) return;
+    const Conclusion conclusion = conclude(description, joined_cells(description, totals), "");
     output.add(conclusion, csv_rows(conclusion.result));
-    store.save(description.key, summary.backend + " " + summary.device, progress->tree().list(), true);
   };
   for (const auto& [index, shard] : shards) {
     Store source(shard.folder, Store::Mode::kRead);
     for (std::size_t point = shard.record.stretch.first_point; point < shard.record.stretch.end_point;
          ++point) {
       if ((summary.stopped = options.should_stop && options.should_stop())) return summary;
-      if (!progress || description.point != point) {
+      if (parts.empty() || description.point != point) {
         write_point();
         const auto bytes = source.record(point_record(point));
         if (!bytes)
           throw InputError(
               formatted("{} lacks point {}; repeat that shard's run", shard.folder.string(), point));
         description = decode_description(*bytes);
-        progress.emplace(description, Share{0, description.replicates});
+        progress.clear();
+        parts = parts_of(description);
+        for (const Description& part : parts) progress.emplace_back(part, Share{0, part.replicates});
       }
       // A store may also hold other splits of this point, which could straddle a neighbour's nodes.
-      PointProgress own(description, shard.record.stretch.share_of(point, description.replicates));
-      own.add(source.load(description.key, shard.label()));
-      progress->add(own.tree().list());
+      for (std::size_t i = 0; i < parts.size(); ++i) {
+        PointProgress own(parts[i], shard.record.stretch.share_of(point, description.replicates));
+        own.add(source.load(parts[i].key, shard.label()));
+        progress[i].add(own.tree().list());
+      }
     }
   }
   write_point();

@@ -1,5 +1,6 @@
 #include "engine/plan.hpp"
 
+#include "engine/pilot.hpp"
 #include "kernels/cpu/interruption.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"
@@ -17,11 +18,14 @@ struct Parts {
 
 }  // namespace
 
-PreparedPoint Plan::prepare(std::size_t point) {
+PreparedPoint Plan::prepare(std::size_t point, bool to_run) {
   PreparedPoint prepared;
   try {
-    const SweepPoint made = make_point(sweep_.settings_at(point, inputs_), inputs_);
-    prepared = {describe(made, inputs_), made.problem};
+    SweepPoint made = make_point(sweep_.settings_at(point, inputs_), inputs_);
+    if (made.problem->sums_squares && to_run) apply_pilot(made);
+    prepared = {describe(made, inputs_), {made.problem}};
+    if (made.problem->sums_squares && !to_run) prepared.description.facts.estimator = "chosen by a pilot";
+    if (prepared.description.stops_apart && to_run) prepared.problems = base_and_twins_apart(made);
   } catch (const InputError& error) {
     prepared.description.fault = error.what();
   }

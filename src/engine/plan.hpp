@@ -11,7 +11,8 @@ namespace twinsgd {
 
 struct PreparedPoint {
   Description description;
-  std::shared_ptr<const Problem> problem;  ///< Null if the point is invalid.
+  /// One for each of its parts; none if it is invalid.
+  std::vector<std::shared_ptr<const Problem>> problems;
 };
 
 /// Safe to use from many threads, once split() has returned.
@@ -23,8 +24,8 @@ class Plan {
   const std::optional<CompareSpec>& compare() const { return compare_; }
   Inputs& inputs() { return inputs_; }
 
-  /// A fault in the point's own settings goes into its description.
-  PreparedPoint prepare(std::size_t point);
+  /// A fault in the point's own settings goes into its description. Without `to_run`, it takes no pilot.
+  PreparedPoint prepare(std::size_t point, bool to_run = true);
   /// Throws the first point's fault if every point has one.
   void require_a_valid_point();
 

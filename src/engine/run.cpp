@@ -4,6 +4,8 @@
 #include "engine/output.hpp"
 #include "engine/scheduler.hpp"
 #include "kernels/cpu/interruption.hpp"
+#include "kernels/cpu/parallel.hpp"
+#include "store/unlisted_files.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
@@ -89,20 +91,34 @@ void refuse_to_replace_inputs(const std::filesystem::path& folder, Inputs& input
   }
 }
 
+/// Whether another shard of the same run has finished there with estimator = "weighted" as its default.
+bool has_sibling_before_auto(const std::filesystem::path& shard) {
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(
+           std::filesystem::absolute(shard / "..").lexically_normal(), absent)) {
+    if (!entry.path().filename().string().starts_with("shard-") ||
+        !looks_like_run_record(entry.path() / "run.json"))
+      continue;
+    if (!OutputFolder::has_list(entry.path()) ||
+        head_of(entry.path() / "run.json", SIZE_MAX).find(formatted("\n  \"{}\"", kBeforeAuto)) !=
+            std::string::npos)
+      return true;
+  }
+  return false;
+}
+
 class Run {
  public:
-  Run(const Experiment& experiment, const RunOptions& options) : options_(options), plan_(experiment) {
+  Run(const Experiment& experiment, const RunOptions& options) : experiment_(experiment), options_(options) {
     summary_.folder = folder_for(experiment, options);
-    summary_.swept_keys = plan_.sweep().keys();
+    summary_.swept_keys = Sweep(experiment).keys();
     summary_.stopped = true;
     record_.name = experiment.name();
-    record_.config = json_of(plan_.sweep().resolved());
-    record_.points = plan_.sweep().size();
     record_.shard = options.shard;
-    if (plan_.compare() && !options.shard) winners_.emplace(*plan_.compare(), plan_.sweep());
   }
 
   RunSummary execute() {
+    const SetUpCores cores(thread_count(options_.threads));
     BackendHints hints;
     try {
       hints = check();
@@ -114,13 +130,14 @@ class Run {
     summary_.device = backend.device;
     // A new store is made only once the back end has opened.
     make_folder(summary_.folder);
-    if (!store_) store_.emplace(summary_.folder, Store::Mode::kWrite);
+    if (!store_) store_.emplace(summary_.folder, Store::Mode::kWrite, record_.before_auto);
     begin_records();
     Output output(*folder_, summary_.swept_keys, options_);
-    Scheduler scheduler(plan_, std::move(backend), *store_, options_.shard.has_value());
+    Scheduler scheduler(*plan_, std::move(backend), *store_, options_.shard.has_value(),
+                        thread_count(options_.threads));
     simulate(scheduler, output);
     if (winners_ && !summary_.stopped) {
-      summary_.comparison = compare_winners(*plan_.compare(), plan_.sweep(), *winners_, plan_.inputs(),
+      summary_.comparison = compare_winners(*plan_->compare(), plan_->sweep(), *winners_, plan_->inputs(),
                                             scheduler.backend(), *store_, options_, summary_);
       summary_.stopped = !summary_.comparison;
     }
@@ -134,17 +151,40 @@ class Run {
     const Interruptible interruptible(options_.should_stop);
     require_free_for_run(folder_.emplace(summary_.folder), summary_.swept_keys,
                          options_.report && !options_.shard);
+    if (!head_of(summary_.folder / kStoreName, 1).empty() ||
+        std::filesystem::is_symlink(summary_.folder / kStoreName))
+      store_.emplace(summary_.folder, Store::Mode::kWrite);
+    make_plan();
     if (winners_) require_free_for_comparison(*folder_, options_.report);
-    plan_.require_a_valid_point();
-    if (options_.shard) plan_.split(*options_.shard);
-    record_.identity = plan_.identity();
-    record_.stretch = plan_.stretch();
+    plan_->require_a_valid_point();
+    if (options_.shard) plan_->split(*options_.shard);
+    record_.identity = plan_->identity();
+    record_.stretch = plan_->stretch();
     BackendHints hints;
-    if (options_.backend == Backend::kAuto) hints.workload = workload_of(plan_.sweep(), plan_.inputs());
-    refuse_to_replace_inputs(summary_.folder, plan_.inputs());
-    if (is_taken(summary_.folder / kStoreName)) store_.emplace(summary_.folder, Store::Mode::kWrite);
-    if (store_ && options_.backend == Backend::kAuto) hints.stored_kind = stored_kind(*store_, plan_);
+    if (options_.backend == Backend::kAuto) hints.workload = workload_of(plan_->sweep(), plan_->inputs());
+    refuse_to_replace_inputs(summary_.folder, plan_->inputs());
+    if (store_ && options_.backend == Backend::kAuto) hints.stored_kind = stored_kind(*store_, *plan_);
     return hints;
+  }
+
+  /// A folder keeps the default estimator that it was begun with, so that the same command reuses its work.
+  void make_plan() {
+    record_.before_auto =
+        store_ ? store_->is_before_auto() : options_.shard && has_sibling_before_auto(summary_.folder);
+    Experiment experiment = experiment_;
+    const bool swept = std::count(summary_.swept_keys.begin(), summary_.swept_keys.end(), "estimator") > 0;
+    if (record_.before_auto && !swept && experiment.document().find("estimator") == nullptr) {
+      experiment.set("estimator", "weighted");
+      if (options_.on_message) {
+        options_.on_message(formatted(
+            R"({} was begun before estimator = "auto", so it keeps "weighted"; name the estimator, or use a new --out, to change that)",
+            summary_.folder.string()));
+      }
+    }
+    plan_ = std::make_unique<Plan>(experiment);
+    record_.config = json_of(plan_->sweep().resolved());
+    record_.points = plan_->sweep().size();
+    if (plan_->compare() && !options_.shard) winners_.emplace(*plan_->compare(), plan_->sweep());
   }
 
   /// A finished shard stays fit to merge while it is repeated.
@@ -160,7 +200,7 @@ class Run {
   void simulate(Scheduler& scheduler, Output& output) {
     try {
       scheduler.start(summary_.backend == "cuda" ? thread_count(options_.threads) : 0);
-      summary_.stopped = !drive(scheduler, plan_, output, winners_, options_);
+      summary_.stopped = !drive(scheduler, *plan_, output, winners_, options_);
     } catch (...) {
       scheduler.stop();
       try {
@@ -179,7 +219,7 @@ class Run {
   /// After a stop, adds the points that remain. False if the folder's files hold more than these would.
   bool add_unfinished(Scheduler& scheduler, Output& output) {
     const std::filesystem::path old_record = summary_.folder / "run.json";
-    record_.inputs = plan_.inputs().file_hashes();
+    record_.inputs = plan_->inputs().file_hashes();
     if (tells_of_finished(head_of(old_record, SIZE_MAX), record_) &&
         is_taken(summary_.folder / "results.csv"))
       return false;
@@ -197,7 +237,7 @@ class Run {
       return;
     }
     summary_.warnings = output.warnings();
-    record_.inputs = plan_.inputs().file_hashes();
+    record_.inputs = plan_->inputs().file_hashes();
     if (options_.shard && !(repeats_shard_ && summary_.stopped)) {
       store_->set_record(kRunRecord, encode(record_));
       store_->commit();
@@ -205,8 +245,9 @@ class Run {
     output.finish(record_);
   }
 
+  const Experiment& experiment_;
   const RunOptions& options_;
-  Plan plan_;
+  std::unique_ptr<Plan> plan_;
   RunRecord record_;
   RunSummary& summary_ = record_.summary;
   std::optional<OutputFolder> folder_;

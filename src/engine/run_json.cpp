@@ -85,6 +85,7 @@ std::string encode(const RunRecord& record) {
                      {"first_replicate", record.stretch.first_replicate},
                      {"end_replicate", record.stretch.end_replicate}};
   }
+  if (record.before_auto) json[kBeforeAuto] = true;
   if (summary.comparison) {
     json["compare"] = {{"metric", summary.comparison->metric},
                        {"best_over", summary.comparison->tuned_keys},
@@ -163,6 +164,8 @@ std::string encode(const Description& d) {
                  {"least_replicates", d.least_replicates},
                  {"rarest_row", d.rarest_row},
                  {"may_be_chaotic", d.may_be_chaotic},
+                 {"sums_squares", d.sums_squares},
+                 {"stops_apart", d.stops_apart},
                  {"claims", claims},
                  {"warnings", d.warnings}},
                 bytes);
@@ -190,6 +193,8 @@ Description decode_description(const std::string& bytes) {
   d.doubt = json.value("doubt", d.doubt);
   d.least_replicates = json.value("least_replicates", d.least_replicates);
   d.may_be_chaotic = json.value("may_be_chaotic", d.may_be_chaotic);
+  d.sums_squares = json.value("sums_squares", d.sums_squares);
+  d.stops_apart = json.value("stops_apart", d.stops_apart);
   d.rarest_row = json.value("rarest_row", d.rarest_row);
   for (const Json& row : json.at("claims")) {
     Bound bound{kStoredSides.at(row.at(4)), row.at(5).get<double>(), {}, row.at(7).get<std::string>()};

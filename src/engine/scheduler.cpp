@@ -5,6 +5,7 @@
 #include "engine/run_json.hpp"
 #include "engine/tiers.hpp"
 #include "kernels/cpu/interruption.hpp"
+#include "kernels/cpu/parallel.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
@@ -19,11 +20,12 @@ constexpr double kQuickSetUpSeconds = 0.02;
 
 }  // namespace
 
-Scheduler::Scheduler(Plan& plan, OpenBackend backend, Store& store, bool is_shard)
+Scheduler::Scheduler(Plan& plan, OpenBackend backend, Store& store, bool is_shard, int cores)
     : plan_(plan),
       backend_(std::move(backend)),
       label_(backend_.label()),
       is_shard_(is_shard),
+      cores_(cores),
       store_(store),
       store_was_empty_(store.empty()),
       next_to_prepare_(plan_.first_point()),
@@ -41,6 +43,7 @@ void Scheduler::start(int helpers) {
 
 void Scheduler::serve(Device* device) {
   const Interruptible interruptible([this] { return control_.stop.load(); });
+  const SetUpCores cores(cores_);
   Lock lock(mutex_);
   try {
     while (!control_.stop) work(device, lock);
@@ -77,21 +80,25 @@ bool Scheduler::may_prepare() const {
 
 double Scheduler::waiting_load() const {
   double load = 0;
-  for (const auto& [index, point] : open_)
-    load += double(point->progress.unclaimed()) / double(point->capacity);
+  for (const auto& [index, point] : open_) {
+    for (const Part& part : point->parts) load += double(part.progress.unclaimed()) / double(part.capacity);
+  }
   return load;
 }
 
 std::shared_ptr<Scheduler::OpenPoint> Scheduler::open(std::size_t index) {
   PreparedPoint prepared = plan_.prepare(index);
   const Share share = plan_.stretch().share_of(index, prepared.description.replicates);
-  auto point = std::make_shared<OpenPoint>(std::move(prepared), share);
-  if (!point->prepared.problem) return point;
-  point->capacity = backend_.devices[0]->capacity(*point->prepared.problem);
-  const std::lock_guard reading(store_mutex_);
-  point->stored = store_.load(point->prepared.description.key, label_);
-  point->progress.add(point->stored);
-  point->reused = point->progress.tree().replicates();
+  auto point = std::make_shared<OpenPoint>(OpenPoint{std::move(prepared.description), share});
+  std::vector<Description> parts = parts_of(point->description);
+  for (std::size_t i = 0; i < prepared.problems.size(); ++i) {
+    Part& part = point->parts.emplace_back(std::move(parts[i]), prepared.problems[i], share);
+    part.capacity = backend_.devices[0]->capacity(*part.problem);
+    const std::lock_guard reading(store_mutex_);
+    part.stored = store_.load(part.description.key, label_);
+    part.progress.add(part.stored);
+    part.reused = part.progress.tree().replicates();
+  }
   return point;
 }
 
@@ -100,28 +107,32 @@ void Scheduler::prepare_next(Lock& lock) {
   ++preparing_;
   lock.unlock();
   const std::shared_ptr<OpenPoint> point = open(index);
-  const double never_run = point->prepared.problem ? 0 : plan_.pair_steps_of(index);
+  // The point may be invalid, or a pilot may have chosen fewer twins than were planned.
+  double never_run = plan_.pair_steps_of(index);
+  for (const Part& part : point->parts)
+    never_run -= double(point->share.size()) * double(pair_steps_with_tiers(part.problem));
   lock.lock();
   --preparing_;
   spared_ += never_run;
   open_[index] = point;
-  if (point->progress.complete()) close(point);
+  if (point->complete()) close(point);
   work_changed_.notify_all();
 }
 
 bool Scheduler::simulate_next(Device& device, Lock& lock) {
   std::vector<Job> jobs;
-  std::vector<std::shared_ptr<OpenPoint>> owners;
+  std::vector<std::pair<std::shared_ptr<OpenPoint>, Part*>> owners;
   double room = 1;
   for (auto entry = open_.begin(); entry != open_.end() && room > 0.05; ++entry) {
-    OpenPoint& point = *entry->second;
-    if (point.progress.unclaimed() == 0) continue;
-    const auto capacity = double(device.capacity(*point.prepared.problem));
-    const Share share = point.progress.claim(u64(room * capacity));
-    if (share.size() == 0) continue;
-    jobs.push_back(point.progress.tree().job_for(point.prepared.problem, share.first, share.size()));
-    owners.push_back(entry->second);
-    room -= double(round_up<u64>(share.size(), point.prepared.description.chunk)) / capacity;
+    for (Part& part : entry->second->parts) {
+      if (part.progress.unclaimed() == 0 || room <= 0.05) continue;
+      const auto capacity = double(device.capacity(*part.problem));
+      const Share share = part.progress.claim(u64(room * capacity));
+      if (share.size() == 0) continue;
+      jobs.push_back(part.progress.tree().job_for(part.problem, share.first, share.size()));
+      owners.emplace_back(entry->second, &part);
+      room -= double(round_up<u64>(share.size(), part.description.chunk)) / capacity;
+    }
   }
   if (jobs.empty()) return false;
   if (helpers_ > 0) work_changed_.notify_all();
@@ -131,7 +142,7 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
   std::vector<std::vector<Node>> nodes;
   const bool finished = run_with_tiers(device, jobs, control_);
   for (std::size_t i = 0; finished && i < jobs.size(); ++i) {
-    MergeTree tree(jobs[i].problem->chunk, owners[i]->prepared.description.target_error > 0);
+    MergeTree tree(jobs[i].problem->chunk, owners[i].second->description.target_error > 0);
     tree.add(jobs[i]);
     nodes.push_back(tree.list());
   }
@@ -139,12 +150,12 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
   if (--simulating_ == 0) busy_seconds_ += seconds_since(busy_since_);
 
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    OpenPoint& point = *owners[i];
-    if (point.closed) continue;
-    point.progress.add(nodes[i]);
-    point.unsaved = true;
-    if (point.progress.complete()) close(owners[i]);
-    if (point.prepared.description.target_error > 0) work_changed_.notify_all();
+    const auto& [point, part] = owners[i];
+    if (point->closed) continue;
+    part->progress.add(nodes[i]);
+    part->unsaved = true;
+    if (point->complete()) close(point);
+    if (part->description.target_error > 0) work_changed_.notify_all();
   }
   if (helpers_ > 0) work_changed_.notify_all();
   return true;
@@ -152,15 +163,17 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
 
 void Scheduler::close(const std::shared_ptr<OpenPoint>& point) {
   point->closed = true;
-  point->unsaved = false;
-  unsaved_.push_back({point->prepared.description.key, point->progress.tree().list(), true});
+  for (Part& part : point->parts) {
+    part.unsaved = false;
+    unsaved_.push_back({part.description.key, part.progress.tree().list(), true});
+  }
   closed_.push_back(point);
 }
 
 void Scheduler::finish_next(Lock& lock) {
   const std::shared_ptr<OpenPoint> point = std::move(closed_.front());
   closed_.pop_front();
-  const Description& description = point->prepared.description;
+  const Description& description = point->description;
   lock.unlock();
   FinishedPoint result = finish(*point);
   lock.lock();
@@ -171,22 +184,35 @@ void Scheduler::finish_next(Lock& lock) {
     results_ready_.notify_all();
 }
 
+MergeTree Scheduler::all_held(const Part& part, Share share) {
+  std::vector<Node> nodes = part.progress.tree().list();
+  nodes.insert(nodes.end(), part.stored.begin(), part.stored.end());
+  std::stable_sort(nodes.begin(), nodes.end(),
+                   [](const Node& a, const Node& b) { return a.count > b.count; });
+  MergeTree all(part.description.chunk, false);
+  for (const Node& node : nodes) {
+    if (node.first >= share.first && node.end() <= share.end) all.add(node);
+  }
+  return all;
+}
+
 FinishedPoint Scheduler::finish(const OpenPoint& point) const {
-  const Description& description = point.prepared.description;
-  std::vector<Moments> total = point.progress.total();
-  u64 held = point.progress.tree().replicates();
-  std::string unfinished;
-  if (!point.progress.complete()) {
-    std::vector<Node> nodes = point.progress.tree().list();
-    nodes.insert(nodes.end(), point.stored.begin(), point.stored.end());
-    std::stable_sort(nodes.begin(), nodes.end(),
-                     [](const Node& a, const Node& b) { return a.count > b.count; });
-    MergeTree all(description.chunk, false);
-    for (const Node& node : nodes) {
-      if (node.first >= point.share.first && node.end() <= point.share.end) all.add(node);
+  const Description& description = point.description;
+  std::vector<std::vector<Moments>> totals;
+  u64 held = point.share.size();
+  for (const Part& part : point.parts) {
+    if (part.progress.complete()) {
+      totals.push_back(part.progress.total());
+      continue;
     }
-    total = all.total();
-    held = all.replicates();
+    const MergeTree all = all_held(part, point.share);
+    totals.push_back(all.total());
+    held = std::min(held, all.replicates());
+  }
+  const std::vector<Moments> total =
+      totals.empty() ? std::vector<Moments>() : joined_cells(description, totals);
+  std::string unfinished;
+  if (!point.complete()) {
     unfinished = formatted("stopped after {} of {} replicates; repeat the command to resume", held,
                            description.replicates);
   } else if (point.share.size() < description.replicates) {
@@ -221,8 +247,10 @@ void Scheduler::save() {
   Lock lock(mutex_);
   std::vector<Unsaved> batch = std::exchange(unsaved_, {});
   for (const auto& [index, point] : open_) {
-    if (std::exchange(point->unsaved, false))
-      batch.push_back({point->prepared.description.key, point->progress.tree().list(), false});
+    for (Part& part : point->parts) {
+      if (std::exchange(part.unsaved, false))
+        batch.push_back({part.description.key, part.progress.tree().list(), false});
+    }
   }
   lock.unlock();
   for (const Unsaved& entry : batch) {
@@ -275,10 +303,13 @@ FinishedPoint Scheduler::collect_as_is() {
 }
 
 double Scheduler::spared(const OpenPoint& point) {
-  if (!point.prepared.problem) return 0;
-  const double replicates =
-      double(point.share.size()) - double(point.progress.expected()) + double(point.reused);
-  return replicates * double(pair_steps_with_tiers(point.prepared.problem));
+  double total = 0;
+  for (const Part& part : point.parts) {
+    const double replicates =
+        double(point.share.size()) - double(part.progress.expected()) + double(part.reused);
+    total += replicates * double(pair_steps_with_tiers(part.problem));
+  }
+  return total;
 }
 
 double Scheduler::pair_steps_spared() const {

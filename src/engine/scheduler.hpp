@@ -28,7 +28,7 @@ struct FinishedPoint {
 
 class Scheduler {
  public:
-  Scheduler(Plan& plan, OpenBackend backend, Store& store, bool is_shard);
+  Scheduler(Plan& plan, OpenBackend backend, Store& store, bool is_shard, int cores);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler() { stop(); }
@@ -57,18 +57,29 @@ class Scheduler {
   double busy_seconds() const;
 
  private:
-  struct OpenPoint {
-    OpenPoint(PreparedPoint source, Share own)
-        : prepared(std::move(source)), share(own), progress(prepared.description, own) {}
+  /// What is simulated and stored as one.
+  struct Part {
+    Part(Description own, std::shared_ptr<const Problem> source, Share share)
+        : description(std::move(own)), problem(std::move(source)), progress(description, share) {}
 
-    PreparedPoint prepared;
-    Share share;
+    const Description description;
+    const std::shared_ptr<const Problem> problem;
     PointProgress progress;
     std::vector<Node> stored;  ///< All that the store held. `progress` skips some, such as a partial chunk.
     u64 capacity = 1;          ///< Of the first device.
     u64 reused = 0;
     bool unsaved = false;
+  };
+  struct OpenPoint {
+    Description description;
+    Share share;
+    std::deque<Part> parts = {};  ///< None if it is invalid.
     bool closed = false;
+
+    bool complete() const {
+      return std::all_of(parts.begin(), parts.end(),
+                         [](const Part& part) { return part.progress.complete(); });
+    }
   };
   struct Unsaved {
     std::string key;
@@ -88,12 +99,14 @@ class Scheduler {
   void close(const std::shared_ptr<OpenPoint>& point);
   void finish_next(Lock& lock);
   FinishedPoint finish(const OpenPoint& point) const;
+  static MergeTree all_held(const Part& part, Share share);
   static double spared(const OpenPoint& point);
 
   Plan& plan_;
   const OpenBackend backend_;
   const std::string label_;
   const bool is_shard_;
+  const int cores_;  ///< For set-up.
   Control control_;
   std::vector<std::thread> threads_;
 

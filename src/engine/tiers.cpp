@@ -4,7 +4,7 @@ namespace twinsgd {
 namespace {
 
 /// What is simulated for a problem. Later parts replace the cells of earlier ones.
-std::vector<std::shared_ptr<const Problem>> parts_of(const std::shared_ptr<const Problem>& problem) {
+std::vector<std::shared_ptr<const Problem>> tiers_of(const std::shared_ptr<const Problem>& problem) {
   std::vector<std::shared_ptr<const Problem>> parts = problem->tiers;
   if (problem->runs_itself()) parts.insert(parts.begin(), problem);
   return parts;
@@ -38,7 +38,7 @@ bool run_with_tiers(Device& device, std::span<Job> jobs, Control& control) {
   std::vector<Job> wave;
   std::vector<Job*> owners;
   for (Job& job : jobs) {
-    for (const auto& part : parts_of(job.problem)) {
+    for (const auto& part : tiers_of(job.problem)) {
       wave.push_back({part, job.first * part->group, job.count * part->group, job.chunks_per_row});
       owners.push_back(&job);
     }
@@ -50,7 +50,7 @@ bool run_with_tiers(Device& device, std::span<Job> jobs, Control& control) {
 
 u64 pair_steps_with_tiers(const std::shared_ptr<const Problem>& problem) {
   u64 total = 0;
-  for (const auto& part : parts_of(problem)) total += part->pair_steps(part->group, part->steps());
+  for (const auto& part : tiers_of(problem)) total += part->pair_steps(part->group, part->steps());
   return total;
 }
 

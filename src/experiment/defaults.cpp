@@ -12,7 +12,7 @@ Default::Default(std::string dotted_key, const std::string& text)
 Value with_defaults(Value document, const std::function<bool(const std::string&)>& is_swept) {
   static const std::vector<Default> always = {{"seed", "0"},
                                               {"replicates", "4096"},
-                                              {"estimator", "weighted"},
+                                              {"estimator", "auto"},
                                               {"checkpoints", "20"},
                                               {"metrics", "[stability_H, stability_Pinv, excess_risk]"},
                                               {"sampling", OrderKind().name()},
@@ -22,8 +22,9 @@ Value with_defaults(Value document, const std::function<bool(const std::string&)
                                               {"normalize_preconditioner", "false"},
                                               {"schedule.kind", "constant"},
                                               {"model.kind", ModelKind().name()}};
+  static const Default chosen_twins("twins", "auto");
   static const Default plain_twins("twins", "1");
-  static const Default weighted_twins("twins", "16");
+  static const Default weighted_twins("twins", std::to_string(kUsualTwins));
 
   const auto swept = [&](const std::string& key) { return is_swept && is_swept(key); };
   const auto fill = [&](const Default& usual) {
@@ -40,7 +41,8 @@ Value with_defaults(Value document, const std::function<bool(const std::string&)
   };
 
   for (const Default& usual : always) fill(usual);
-  if (!swept("estimator")) fill(is(document.find("estimator"), "plain") ? plain_twins : weighted_twins);
+  if (const Value* estimator = document.find("estimator"); !swept("estimator"))
+    fill(is(estimator, "auto") ? chosen_twins : is(estimator, "plain") ? plain_twins : weighted_twins);
   for (const ModelKind kind : ModelKind::all()) {
     if (swept("model.kind") || !is(document.find("model")->find("kind"), kind.name())) continue;
     for (const Default& usual : entry_of(kind).defaults) fill(usual);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "experiment/defaults.hpp"
+#include "experiment/keys.hpp"
 #include "experiment/method_settings.hpp"
 #include "experiment/point_context.hpp"
 #include "models/models.hpp"
@@ -15,6 +16,7 @@ constexpr u64 kMostSteps = 1'000'000'000'000;
 constexpr u64 kMostReplicates = u64(1) << 38;  // Streams number 2^40 draws, and a tier may take four each.
 constexpr u64 kMostCheckpoints = 1000;
 constexpr u64 kMostTwins = 1024;
+constexpr u64 kLeastAimedSample = 16;
 constexpr u64 kTierRatio = 3;
 constexpr u64 kDrawsPerTier = 512;
 
@@ -37,6 +39,20 @@ void check_draws(const Field& root, const Settings& settings) {
         "asks for {} updates{}, but a single pass has only n = {}; raise n or sample with replacement",
         settings.steps(), method.batch > 1 ? formatted(" of batch = {}", method.batch) : "", settings.n));
   }
+}
+
+void read_estimator(const Field& root, Settings& settings) {
+  const std::size_t estimator = root["estimator"].choice({"auto", "weighted", "plain"});
+  settings.automatic = estimator == 0;
+  const Field twins = root["twins"];
+  const bool unnamed = twins->text() != nullptr && same_name(*twins->text(), "auto");
+  settings.chooses_twins = settings.automatic && unnamed;
+  // So few slots are all hit often, so aiming adds little, and twins that share a base say less than pairs.
+  // An early checkpoint still gains from both.
+  const bool tiny = settings.chooses_twins && settings.n < kLeastAimedSample &&
+                    settings.checkpoints[0] * settings.method.batch > settings.n;
+  settings.weighted = estimator != 2 && !tiny;
+  settings.twins = !unnamed ? int(twins.count(1, kMostTwins)) : settings.weighted ? kUsualTwins : 1;
 }
 
 std::vector<u64> read_checkpoints(const Field& field, u64 steps, bool steps_vary) {
@@ -169,8 +185,7 @@ Settings read_settings(const Value& document, const Attachments& attachments, Va
   check_draws(root, settings);
   settings.seed = root["seed"].count(0, kLargestSeed);
   settings.replicates = root["replicates"].count(1, kMostReplicates);
-  settings.weighted = root["estimator"].choice({"weighted", "plain"}) == 0;
-  settings.twins = int(root["twins"].count(1, kMostTwins));
+  read_estimator(root, settings);
   if (const Field target = root["target_error"]) {
     settings.target_error = target.positive();
     if (settings.target_error >= 1) target.expected("a relative error below 1, such as 0.02");

@@ -14,10 +14,14 @@ std::vector<Metric> read_metrics(const Field& field);
 /// Refuses one that is not among the `measured`.
 Metric read_measured_metric(const Field& field, const std::vector<Metric>& measured);
 
+inline constexpr int kUsualTwins = 16;
+
 struct Settings {
   u64 n = 0, seed = 0, replicates = 0;
+  bool automatic = false;  ///< estimator = "auto", which starts from these two and may improve on them.
   bool weighted = true;
   int twins = 0;
+  bool chooses_twins = false;
   double target_error = 0;  ///< 0 for none.
   std::vector<u64> checkpoints;
   std::vector<Metric> metrics;

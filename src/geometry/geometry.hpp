@@ -17,6 +17,8 @@ struct Modes {
   std::vector<double> loss;
 };
 
+struct Linearisation;
+
 /// The noise-free path from one start, which tilts the twins and steadies the gap.
 class Path {
  public:
@@ -25,6 +27,14 @@ class Path {
   virtual std::vector<double> control(double time) const = 0;
   /// See Sampler::influence. Empty without a pool.
   virtual std::vector<u64> influence(const std::vector<double>& times) const = 0;
+
+  // Only a pool has these.
+
+  virtual std::shared_ptr<const Linearisation> linearised(double) const { return {}; }
+  /// Of the risk, in the user's coordinates.
+  virtual std::vector<double> gradient(double) const { return {}; }
+  /// The time in which a typical mode forgets a step.
+  virtual double typical_memory() const { return 0; }
 };
 
 struct Start {
@@ -42,6 +52,7 @@ struct RareRows {
   /// many draws it takes to meet one.
   double one_in = 1;
   std::size_t largest = 0;
+  double one_long_in = 1;  ///< The same as one_in, by the rows' features alone.
 };
 
 struct Geometry {

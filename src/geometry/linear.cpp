@@ -112,7 +112,18 @@ Linear Linear::dense(Matrix entries) {
 
 Matrix Linear::matrix() const { return is_diagonal() ? Matrix(diagonal_.asDiagonal()) : dense_; }
 Vector Linear::diagonal_entries() const { return is_diagonal() ? diagonal_ : Vector(dense_.diagonal()); }
-Linear Linear::transposed() const { return is_diagonal() ? *this : dense(dense_.transpose()); }
+
+Linear Linear::transposed() const {
+  if (is_diagonal()) return *this;
+  // A few rows at a time, so that whole cache lines are written.
+  constexpr Eigen::Index kRows = 8;
+  Matrix out(size(), size());
+  for (Eigen::Index first = 0; first < size(); first += kRows) {
+    const Eigen::Index count = std::min(kRows, size() - first);
+    out.middleCols(first, count) = dense_.middleRows(first, count).transpose();
+  }
+  return dense(std::move(out));
+}
 
 Vector Linear::row_squares() const {
   if (is_diagonal()) return diagonal_.cwiseAbs2();
@@ -135,6 +146,21 @@ Linear Linear::times_transpose() const {
   if (is_diagonal()) return diagonal(row_squares());
   Matrix square = outer(dense_);
   return is_nearly_diagonal(square) ? diagonal(square.diagonal()) : dense(std::move(square));
+}
+
+Linear Linear::in_basis(const Linear& basis) const {
+  if (basis.is_diagonal()) return basis * *this * basis;
+  const Linear image = *this * basis;
+  return dense(
+      multiplied(twinsgd::transposed(basis.dense_), plain(image.dense_), size(), size(), size(), true));
+}
+
+Vector Linear::diagonal_in_basis(const Linear& basis) const {
+  if (basis.is_diagonal()) return diagonal_entries().cwiseProduct(basis.row_squares());
+  const Linear image = *this * basis;
+  Vector sums = Vector::Zero(size());
+  for (Eigen::Index i = 0; i < size(); ++i) sums += image.dense_.row(i).cwiseProduct(basis.dense_.row(i));
+  return sums;
 }
 
 Linear Spectrum::factor(double exponent) const {

@@ -55,6 +55,9 @@ class Linear {
   Vector operator*(const Vector& vector) const;
   /// This times its transpose: diagonal if the rows are orthogonal to rounding.
   Linear times_transpose() const;
+  /// basis^T this basis, for a symmetric matrix; and the diagonal of that.
+  Linear in_basis(const Linear& basis) const;
+  Vector diagonal_in_basis(const Linear& basis) const;
 
  private:
   Vector diagonal_;

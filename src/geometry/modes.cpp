@@ -4,14 +4,9 @@ namespace twinsgd {
 
 Modes modes_in_basis(const AtOptimum& at, const Linear& root, const std::array<Linear, kNorms>& factors,
                      double least_rate) {
-  const auto in_basis = [&](const Linear& matrix) { return root.transposed() * matrix * root; };
-  const Spectrum curvature = decompose(in_basis(at.hessian));
+  const Spectrum curvature = decompose(at.hessian.in_basis(root));
   const Linear modal = curvature.vectors.transposed();
-  const Linear half = modal * in_basis(at.covariance);
-  const Vector noise =
-      (modal.is_diagonal() ? (half * modal).diagonal_entries()
-                           : Vector(half.matrix().cwiseProduct(modal.matrix()).rowwise().sum()))
-          .cwiseMax(0);
+  const Vector noise = at.covariance.diagonal_in_basis(root * curvature.vectors).cwiseMax(0);
   Modes modes{to_std(Vector(curvature.values.cwiseMax(least_rate))), {}, to_std(noise)};
   for (int i = 0; i < kNorms; ++i)
     modes.distance[i] = to_std(Vector(noise.cwiseProduct((modal * factors[i]).row_squares())));

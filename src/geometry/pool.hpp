@@ -24,6 +24,8 @@ struct PoolFit {
   double lambda;
   Spectrum A = {};  ///< The mean of a a^T.
   Spectrum H = {};  ///< A times the loss's largest curvature, plus lambda I, on the same vectors.
+  /// The rows on those vectors, which several steps need. Null for a pool too large to hold twice.
+  std::shared_ptr<const Array> turned = {};
   double beta = 0;
   Vector optimum = {}, margins = {};
   double f_star = 0;
@@ -31,9 +33,10 @@ struct PoolFit {
   Matrix inverse_root = {};                       ///< X^T X is the inverse of the Hessian.
   double effective_dimension = 0;                 ///< The trace of that inverse times the covariance.
 
-  std::size_t bytes() const { return 5 * hessian.size() * sizeof(double) + pool->bytes(); }
+  std::size_t bytes() const { return 5 * hessian.size() * sizeof(double) + (turned ? 2 : 1) * pool->bytes(); }
   /// Minus the risk's gradient, where the rows have these margins.
   Vector descent(const Vector& x, const Vector& at_margins) const;
+  Matrix hessian_at(const Vector& at_margins) const;
 };
 
 PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, ModelKind model, double lambda,
@@ -42,10 +45,18 @@ PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, ModelKind model, doubl
 /// Calls f(first row, rows) over tiles small enough that no copy of the whole pool is made.
 template <class F>
 void for_row_tiles(const Array& rows, F&& f) {
-  constexpr Eigen::Index kTile = 2048;
-  for (Eigen::Index first = 0; first < Eigen::Index(rows.rows); first += kTile) {
-    f(first, view_of(rows).middleRows(first, std::min(kTile, Eigen::Index(rows.rows) - first)));
+  const Eigen::Index tile = std::clamp<Eigen::Index>(8 * Eigen::Index(rows.columns), 256, 2048);
+  for (Eigen::Index first = 0; first < Eigen::Index(rows.rows); first += tile) {
+    f(first, view_of(rows).middleRows(first, std::min(tile, Eigen::Index(rows.rows) - first)));
   }
+}
+
+/// The same for the rows on H's eigenvectors.
+template <class F>
+void for_turned_tiles(const PoolFit& fit, F&& f) {
+  if (fit.turned) return for_row_tiles(*fit.turned, f);
+  const Matrix axes = fit.H.vectors.matrix();
+  for_row_tiles(fit.pool->rows, [&](Eigen::Index first, const auto& tile) { f(first, product(tile, axes)); });
 }
 
 }  // namespace twinsgd

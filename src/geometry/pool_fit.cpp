@@ -6,6 +6,8 @@
 namespace twinsgd {
 namespace {
 
+constexpr std::size_t kMostTurned = 1 << 22;
+
 /// The mean over the rows of weight * a a^T.
 Matrix weighted_gram(const Array& rows, const Vector& weights) {
   Matrix sum = Matrix::Zero(Eigen::Index(rows.columns), Eigen::Index(rows.columns));
@@ -15,19 +17,13 @@ Matrix weighted_gram(const Array& rows, const Vector& weights) {
   return sum / double(rows.rows);
 }
 
-Matrix hessian_at(const PoolFit& fit) {
-  Matrix hessian = weighted_gram(fit.pool->rows, fit.losses.curvatures(fit.margins));
-  hessian.diagonal().array() += fit.lambda;
-  return hessian;
-}
-
 /// f(x) - f(x + step), summed from each row's change so that it stays accurate near the optimum.
 double decrease_by(const PoolFit& fit, const Vector& step, const Vector& shifts) {
   return -(fit.losses.changes(fit.margins, shifts).mean() + fit.lambda * step.dot(fit.optimum + step / 2));
 }
 
 bool renew_hessian(PoolFit& fit) {
-  fit.hessian = hessian_at(fit);
+  fit.hessian = fit.hessian_at(fit.margins);
   std::optional<Matrix> root = inverse_root(fit.hessian);
   if (root) fit.inverse_root = std::move(*root);
   return root.has_value();
@@ -62,7 +58,8 @@ bool minimise(PoolFit& fit) {
     fit.margins = rows * fit.optimum;
     // A Hessian changes by at most the factor exp(drift), and costs as much as some d / 50 iterations.
     drift += shifts.lpNorm<Eigen::Infinity>();
-    if ((++age > rows.cols() / 64 || decrement < 1e-12) && drift > 0.02) {
+    const bool keeps_pace = rows.cols() > 64 && decrement < previous / 16;
+    if ((++age > rows.cols() / 64 || decrement < 1e-12) && drift > 0.02 && !keeps_pace) {
       if (!renew_hessian(fit)) return false;
       drift = age = 0;
     }
@@ -76,12 +73,13 @@ bool minimise(PoolFit& fit) {
 /// floor_j) = 1.
 double certified_beta(const PoolFit& fit) {
   const Eigen::ArrayXd floor = fit.lambda / fit.H.values.array();
-  const Matrix whiten = fit.H.factor(-0.5).matrix() * std::sqrt(fit.losses.largest_curvature);
+  const Eigen::ArrayXd scales = fit.losses.largest_curvature / fit.H.values.array();
   double beta = floor.maxCoeff() * (1 + 0x1p-51);
-  for_row_tiles(fit.pool->rows, [&](Eigen::Index, const auto& tile) {
-    const Matrix squares = product(tile, whiten).cwiseAbs2();
-    for (const auto row : squares.rowwise()) {
-      const auto lies_above = [&](double x) { return (row.transpose().array() / (x - floor)).sum() > 1; };
+  Eigen::ArrayXd row;
+  const auto lies_above = [&](double x) { return (row / (x - floor)).sum() > 1; };
+  for_turned_tiles(fit, [&](Eigen::Index, const MatrixView& tile) {
+    for (const auto turned : tile.rowwise()) {
+      row = turned.transpose().array().square() * scales;
       if (!lies_above(beta)) continue;
       double high = beta + row.sum();
       for (int i = 0; i < 64; ++i) (lies_above((beta + high) / 2) ? beta : high) = (beta + high) / 2;
@@ -98,6 +96,12 @@ Vector PoolFit::descent(const Vector& x, const Vector& at_margins) const {
   return rows.transpose() * losses.residuals(at_margins) / double(rows.rows()) - lambda * x;
 }
 
+Matrix PoolFit::hessian_at(const Vector& at_margins) const {
+  Matrix sum = weighted_gram(pool->rows, losses.curvatures(at_margins));
+  sum.diagonal().array() += lambda;
+  return sum;
+}
+
 PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, ModelKind model, double lambda,
                  const std::string& where) {
   PoolFit fit{pool, {model, pool->targets}, lambda};
@@ -111,6 +115,10 @@ PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, ModelKind model, doubl
     throw InputError(where +
                      " is too ill-conditioned to solve in double precision; set model.standardize = true "
                      "or raise model.lambda");
+  }
+  if (pool->rows.values.size() <= kMostTurned) {
+    fit.turned = std::make_shared<Array>(
+        Array{pool->rows.rows, pool->d(), to_std(product(rows, fit.H.vectors.matrix()))});
   }
   fit.beta = certified_beta(fit);
   fit.f_star = fit.losses.values(fit.margins).mean() + lambda / 2 * fit.optimum.squaredNorm();

@@ -3,10 +3,16 @@
 #include <map>
 #include <set>
 
+#include "geometry/gradient_flow.hpp"
+#include "geometry/linearisation.hpp"
 #include "kernels/cpu/interruption.hpp"
+#include "support/memo.hpp"
 
 namespace twinsgd {
 namespace {
+
+double doubling_grid(std::size_t node) { return node == 0 ? 0 : std::ldexp(1.0, int(node) - 3); }
+double fine_grid(std::size_t node) { return std::exp2(double(node) / 3) - 1; }
 
 class PoolPath : public Path {
  public:
@@ -15,24 +21,33 @@ class PoolPath : public Path {
       : fit_(std::move(fit)),
         frame_(std::move(frame)),
         update_squares_(std::move(squares)),
-        nodes_{std::move(start)} {}
+        coarse_(*fit_, *frame_, start, doubling_grid, 48),
+        fine_(*fit_, *frame_, std::move(start), fine_grid, 90) {}
 
   std::vector<double> control(double time) const override {
-    const std::lock_guard lock(mutex_);
     stop_if_asked();
-    const std::size_t before = node_before(time);
-    const double part = std::min(1.0, (time - time_of(before)) / (time_of(before + 1) - time_of(before)));
-    const Vector after = node(before + 1);
-    return to_std(loss_changes(*fit_, nodes_[before] + part * (after - nodes_[before])));
+    return to_std(loss_changes(*fit_, coarse_.position(time)));
   }
+
+  std::shared_ptr<const Linearisation> linearised(double time) const override {
+    const std::size_t index = fine_.nearest_node(time);
+    return linearisations_.get(std::to_string(index),
+                               [&] { return linearise(*fit_, *frame_, fine_.node(index)); });
+  }
+
+  std::vector<double> gradient(double time) const override { return to_std(fine_.gradient(time)); }
+
+  double typical_memory() const override { return frame_->s.sum() / frame_->s.squaredNorm(); }
 
   std::vector<u64> influence(const std::vector<double>& times) const override {
     const std::lock_guard lock(mutex_);
-    const std::array<std::size_t, 3> stops = {
-        node_before(times.front()), node_before(times[times.size() / 2]), node_before(times.back())};
+    const std::array<std::size_t, 3> stops = {coarse_.node_before(times.front()),
+                                              coarse_.node_before(times[times.size() / 2]),
+                                              coarse_.node_before(times.back())};
     if (const auto known = influences_.find(stops); known != influences_.end()) return known->second;
     Vector score = Vector::Zero(fit_->margins.size());
-    for (const std::size_t stop : std::set(stops.begin(), stops.end())) score += influence_at(node(stop));
+    for (const std::size_t stop : std::set(stops.begin(), stops.end()))
+      score += influence_at(coarse_.node(stop));
     score = (score.array() / score.mean() + 0.15) / 1.15;
     // Scores are whole numbers of mean 1024, so that draws in proportion to them are exact.
     std::vector<u64> totals = {0};
@@ -42,33 +57,7 @@ class PoolPath : public Path {
   }
 
  private:
-  static constexpr std::size_t kMostNodes = 48;
   static constexpr std::size_t kMostInfluences = 16;
-
-  double time_of(std::size_t node) const {
-    return node == 0 ? 0 : std::ldexp(1 / frame_->s.maxCoeff(), int(node) - 3);
-  }
-
-  std::size_t node_before(double time) const {
-    std::size_t node = 0;
-    while (node < kMostNodes && time_of(node + 1) <= time) ++node;
-    return node;
-  }
-
-  /// An exponential integrator on H, which bounds the Hessian, so a step of any length descends.
-  const Vector& node(std::size_t index) const {
-    const auto rows = view_of(fit_->pool->rows);
-    while (nodes_.size() <= index) {
-      stop_if_asked();
-      const Vector x = nodes_.back();
-      const Vector descent = fit_->descent(x, rows * x);
-      const double span = time_of(nodes_.size()) - time_of(nodes_.size() - 1);
-      const Vector modal =
-          (frame_->W_inverse.transposed() * descent).array() * -(-span * frame_->s.array()).expm1();
-      nodes_.emplace_back(x + frame_->W_inverse * modal);
-    }
-    return nodes_[index];
-  }
 
   /// |P (grad l - grad f)|^2_H for each row, scaled to mean 1.
   Vector influence_at(const Vector& x) const {
@@ -86,8 +75,10 @@ class PoolPath : public Path {
   std::shared_ptr<const PoolFit> fit_;
   std::shared_ptr<const Frame> frame_;
   std::function<const Vector&()> update_squares_;
+  /// The aim of twins follows the first, so a seed's numbers depend on it. A linear model needs the second.
+  GradientFlow coarse_, fine_;
+  mutable Memo<Linearisation> linearisations_;
   mutable std::mutex mutex_;
-  mutable std::vector<Vector> nodes_;
   mutable std::map<std::array<std::size_t, 3>, std::vector<u64>> influences_;
 };
 
@@ -98,8 +89,15 @@ Vector loss_changes(const PoolFit& fit, const Vector& x) {
 }
 
 Vector update_squares(const PoolFit& fit, const Frame& frame) {
-  const Matrix image = (frame.W_inverse * Linear::diagonal(frame.s)).matrix();
   Vector squares(fit.margins.size());
+  if (frame.P_on_axes_of_H) {
+    const Vector weights = frame.s.cwiseProduct(frame.P.values);
+    for_turned_tiles(fit, [&](Eigen::Index first, const MatrixView& tile) {
+      squares.segment(first, tile.rows()) = tile.cwiseAbs2().lazyProduct(weights);
+    });
+    return squares;
+  }
+  const Matrix image = (frame.W_inverse * Linear::diagonal(frame.s)).matrix();
   for_row_tiles(fit.pool->rows, [&](Eigen::Index first, const auto& tile) {
     squares.segment(first, tile.rows()) = product(tile, image).rowwise().squaredNorm();
   });

@@ -42,13 +42,22 @@ Modes modes_at_optimum(const PoolFit& fit, const Frame& frame) {
                         fit.lambda * frame.P.values.minCoeff());
 }
 
+/// Margins in the user's coordinates can cancel, which costs a risk up to |a| / sqrt(lambda) roundings.
+bool is_sparse(const PoolFit& fit) {
+  const auto rows = view_of(fit.pool->rows);
+  const auto cost = double((rows.array() != 0).count() + 24 * rows.rows() + rows.cols() * rows.cols());
+  return cost < 0.6 * double(rows.size()) && rows.rowwise().squaredNorm().maxCoeff() < 1e5 * fit.lambda;
+}
+
 std::shared_ptr<Space> pool_space(const LoadedModel& loaded, const Frame& frame, const Basis& basis) {
   const std::shared_ptr<const PoolFit> fit = loaded.fit;
   const std::vector<double> ones(loaded.d, 1);
   auto space = std::make_shared<Space>();
   space->model = loaded.spec.kind;
   space->d = int(loaded.d);
-  space->norms[kStabilityH] = make_norm(basis.from.transposed() * fit->H.factor());
+  const bool on_axes_of_H = frame.P_on_axes_of_H && !loaded.user_coordinates;
+  space->norms[kStabilityH] =
+      on_axes_of_H ? Norm{to_std(frame.s), {}} : make_norm(basis.from.transposed() * fit->H.factor());
   if (loaded.user_coordinates) {
     // A multiple of the identity is kept exactly diagonal, whatever its eigenvectors.
     const bool scalar = frame.P.values.minCoeff() == frame.P.values.maxCoeff();
@@ -62,9 +71,11 @@ std::shared_ptr<Space> pool_space(const LoadedModel& loaded, const Frame& frame,
     space->norms[kStabilityPinv] = {ones, {}};
     space->norms[kStabilityI] = {to_std(frame.P.values), {}};
   }
-  space->rows = {fit->pool, &fit->pool->rows};
+  space->sparse = is_sparse(*fit);
+  const bool turned = on_axes_of_H && fit->turned && !space->sparse;
+  space->rows = turned ? fit->turned : std::shared_ptr<const Array>(fit->pool, &fit->pool->rows);
   space->targets = fit->pool->targets;
-  space->transform = to_std(basis.from.matrix());
+  space->transform = to_std((turned ? Linear::diagonal(frame.P.values.cwiseSqrt()) : basis.from).matrix());
   space->optimum = to_std(basis.to * fit->optimum);
   space->margins = to_std(fit->margins);
   space->inverse_hessian = on_first_use(
@@ -103,7 +114,7 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
   Geometry geometry = frame_geometry(*frame, fit->lambda / fit->H.values.maxCoeff(), fit->beta);
   geometry.space = pool_space(loaded, *frame, basis);
   geometry.warnings = pool.warnings;
-  geometry.held_bytes += 2 * pool.bytes();
+  geometry.held_bytes += (fit->turned ? 3 : 2) * pool.bytes();
   Facts& facts = geometry.facts;
   facts.input = pool.summary;
   facts.rows = double(pool.rows.rows);
@@ -120,8 +131,11 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
     return to_std(from * view_of(w));
   };
   const auto squares = on_first_use([fit, frame] { return update_squares(*fit, *frame); });
-  geometry.rare_rows =
-      on_first_use([fit, squares] { return find_rare_rows(to_std(largest_updates(*fit, squares()))); });
+  geometry.rare_rows = on_first_use([fit, squares] {
+    RareRows rare = find_rare_rows(to_std(largest_updates(*fit, squares())));
+    rare.one_long_in = find_rare_rows(to_std(squares())).one_in;
+    return rare;
+  });
   geometry.start_at = [fit, frame, to = basis.to, squares](const std::vector<double>& given) {
     const Vector x = given.empty() ? fit->optimum : Vector(view_of(given));
     const double ridge = fit->lambda / 2 * (x - fit->optimum).dot(x + fit->optimum);

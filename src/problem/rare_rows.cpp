@@ -36,13 +36,15 @@ double replicates_for_rare_rows(const Geometry& geometry, const Problem& problem
   const auto median = rates.begin() + std::ssize(rates) / 2;
   std::nth_element(rates.begin(), median, rates.end());
   const Dynamics dynamics(geometry, problem);
+  int fewest_twins = problem.twins;
+  for (const auto& tier : problem.tiers) fewest_twins = std::min(fewest_twins, tier->twins * tier->group);
   double fewest = HUGE_VAL;
   for (const u64 t : problem.checkpoints) {
     const double memory = std::max({1.0, 1 / (problem.schedule.recent(t) * dynamics.speed(t - 1) * *median),
                                     1 / problem.method.average_weight<double>(t - 1)});
     const double remembered = std::min(std::min(double(t), memory) * problem.method.batch, double(problem.n));
     // A twin's value rests on two rows, its original and its replacement, and only once it is hit.
-    const double of_twins = 2 * problem.twins * (weighted ? 1 : remembered / problem.n);
+    const double of_twins = 2 * fewest_twins * (weighted ? 1 : remembered / problem.n);
     fewest = std::min(
         {fewest, problem.asks_of_base() ? remembered : HUGE_VAL, problem.twins > 0 ? of_twins : HUGE_VAL});
   }

@@ -14,6 +14,8 @@ namespace twinsgd {
 namespace {
 
 constexpr std::size_t kLargestControl = std::size_t(1) << 27;
+/// Beyond these, or on a shorter run, setting a control variate up would cost more than it saves.
+constexpr std::size_t kWidestControl = 256, kLargestNoiseTable = 1 << 22, kLeastControlledDraws = 2;
 constexpr int kMostSamplesOfATier = 4;
 
 double cost_of_replicate(const Settings& settings, std::size_t d) {
@@ -57,6 +59,17 @@ int chunk_size(const Settings& settings, std::size_t d) {
   return int(std::bit_floor(u64(std::clamp(0x1p27 / cost_of_replicate(settings, d), 16.0, 256.0))));
 }
 
+bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows) {
+  const Method& method = settings.method;
+  return settings.automatic && settings.weighted && pool_rows > 0 && !settings.model.split &&
+         method.rule.is<Sgd>() && !method.averages() &&
+         (method.order.is<WithReplacement>() || method.order.is<SinglePass>()) &&
+         std::any_of(settings.metrics.begin(), settings.metrics.end(), has_linear_control) &&
+         d <= kWidestControl && pool_rows * control_width(int(d)) <= kLargestNoiseTable &&
+         settings.checkpoints.size() * d * d <= kLargestNoiseTable &&
+         settings.steps() * method.batch >= kLeastControlledDraws * d;
+}
+
 PointKey key_of(const Settings& settings, Inputs& inputs) {
   const LoadedModel model = inputs.load(settings);
   const int chunk = chunk_size(settings, model.d);
@@ -67,6 +80,9 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
                 store_text(model), settings.n, settings.seed, settings.twins_in_use(),
                 fmt::join(settings.checkpoints, ","), fmt::join(metrics, ",")) +
       (!settings.weighted && settings.twins_in_use() > 0 ? " plain" : "") +
+      (!takes_pilot(settings, model.d, model.rows) ? ""
+       : settings.chooses_twins                    ? " pilot=1,twins"
+                                                   : " pilot=1") +
       (settings.model.split ? " split" : "") + store_text(settings.method) +
       (settings.start_at_optimum ? " start=optimum" : "") +
       setting_text("start", settings.start.of_length(model.d)) +
@@ -92,6 +108,7 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
   problem->seed = settings.seed;
   problem->n = u32(settings.n);
   problem->split = model.spec.split;
+  problem->sums_squares = takes_pilot(settings, model.d, model.rows);
   problem->twins = settings.twins_in_use();
   problem->chunk = chunk_size(settings, geometry->space->d);
   problem->checkpoints = settings.checkpoints;
@@ -115,7 +132,23 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
       problem->control.insert(problem->control.end(), control.begin(), control.end());
     }
   }
-  return {std::move(settings), geometry, std::move(problem), start->excess_risk, std::move(arithmetic)};
+  return {std::move(settings),   geometry,   std::move(problem), start->excess_risk,
+          std::move(arithmetic), start->path};
+}
+
+std::vector<std::shared_ptr<const Problem>> base_and_twins_apart(const SweepPoint& point) {
+  const auto base = std::make_shared<Problem>(*point.problem);
+  const auto twins = std::make_shared<Problem>(*point.problem);
+  std::erase_if(base->metrics, needs_twins);
+  base->twins = 0;
+  base->importance.clear();
+  base->influence.clear();
+  base->tiers.clear();
+  std::erase_if(twins->metrics, std::not_fn(needs_twins));
+  twins->control.clear();
+  twins->tiers.clear();
+  aim_twins(*twins, point.settings.tiers(), *point.geometry, *point.path);
+  return {base, twins};
 }
 
 std::string stored_key(const SweepPoint& point, Inputs& inputs) {

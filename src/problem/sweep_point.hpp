@@ -25,9 +25,17 @@ struct SweepPoint {
   std::shared_ptr<const Problem> problem;
   double start_excess_risk = 0;
   Arithmetic arithmetic;
+  std::shared_ptr<const Path> path;
 };
 
+/// Whether estimator = "auto" gives the point a control variate: see engine/pilot.hpp.
+bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows);
+
+/// As it is before any pilot.
 SweepPoint make_point(Settings settings, Inputs& inputs);
+
+/// The point's problem as two: one with the metrics of the base, and one with those of the twins.
+std::vector<std::shared_ptr<const Problem>> base_and_twins_apart(const SweepPoint& point);
 
 /// PointKey::text, then a semicolon before each choice that the geometry forced. Stored work that was done
 /// without that choice is wrong, and is not found under this key.

@@ -99,6 +99,7 @@ Trial Objective::try_instance(const Value& document, SharedDevices& devices, boo
   std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> core(
       &cores_, [](auto* cores) { cores->release(); });
   Settings settings = read_settings(with_defaults(document), attachments_, varying_, inputs_);
+  settings.automatic = false;  // It takes no pilot.
   // Aiming the twins is most of the set-up, and exact values do not need it.
   const bool weighted = std::exchange(settings.weighted, false);
   SweepPoint point = make_point(settings, inputs_);

@@ -34,6 +34,8 @@ OutputFolder::OutputFolder(std::filesystem::path path) : path_(std::move(path)) 
     unsaved_ += *entries_.insert(entry_for(name)).first + '\n';
 }
 
+bool OutputFolder::has_list(const std::filesystem::path& folder) { return is_taken(folder / kListName); }
+
 std::string OutputFolder::entry_for(const std::string& name) const {
   return hash_of_file(path_ / name) + "  " + name;
 }

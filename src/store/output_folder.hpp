@@ -18,6 +18,9 @@ class OutputFolder {
 
   const std::filesystem::path& path() const { return path_; }
 
+  /// Release 0.1.0 kept none.
+  static bool has_list(const std::filesystem::path& folder);
+
   /// Whether twinsgd wrote this file, and nothing has changed it since.
   bool owns(const std::string& name) const;
   /// Throws an InputError that names the first file in the way of these. A command calls it before it

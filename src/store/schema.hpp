@@ -48,6 +48,7 @@ void visit_facts(AnyFacts& facts, Visit&& visit) {
   visit("updates", facts.updates);
   visit("model", facts.model);
   visit("input", facts.input);
+  visit("estimator", facts.estimator);
 }
 
 /// The column of a member of Facts.

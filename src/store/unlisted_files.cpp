@@ -18,6 +18,7 @@ constexpr Mark kTableMarks[] = {
     {"results.csv", "point,", ",t,metric,mean,stderr,ci_low,ci_high,replicates,effective_replicates,exact\n"},
     {"claims.csv", "point,", ",t,claim,form,metric,bound,mean,verdict,reason,side\n"},
     {"points.csv", "point,", ",optimum_norm,rows,positives,sample_size,updates,model,input\n"},
+    {"points.csv", "point,", ",optimum_norm,rows,positives,sample_size,updates,model,input,estimator\n"},
     {"best.csv", "", "mean,stderr,difference,difference_stderr,difference_low,difference_high,at_edge\n"},
     {"ranking.csv", "point,", "rank,mean,ci_low,ci_high,lead,lead_low,lead_high,note\n"},
     {"lemma-d.3.csv", "eta,left,printed,corrected\n", ""},

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import time
 
+import numpy as np
 import pytest
 
 LOGISTIC = "model={ kind = 'logistic', data = { rows = 50, d = 5 } }"
@@ -69,7 +70,7 @@ def test_a_resumed_folder_keeps_its_back_end(cli, emulated):
 
 @pytest.mark.parametrize("model", ["model.Sigma={ decay = 1, rotate = 3 }", LOGISTIC])
 def test_cuda_agrees_with_the_cpu_to_rounding(cli, emulated, model):
-    settings = [model, "precision=f64", "replicates=50", "sweep.steps=[20, 70]"]
+    settings = [model, "estimator=weighted", "precision=f64", "replicates=50", "sweep.steps=[20, 70]"]
     cpu = means(cli.run(cli.config(), "cpu", settings=settings))
     assert means(emulated.run(emulated.config(), "cuda", settings=settings)) == pytest.approx(cpu, rel=1e-10)
 
@@ -117,13 +118,15 @@ def test_many_tiny_points_with_dense_norms_keep_to_the_memory_budget(simulated):
     assert held.tables() == free
 
 
-def test_a_kernel_that_disagrees_with_the_cpu_stops_the_run_and_stores_nothing(simulated):
+@pytest.mark.parametrize("estimator", ["auto", "weighted"])
+def test_a_kernel_that_disagrees_with_the_cpu_stops_the_run_and_stores_nothing(simulated, estimator):
+    settings = [LOGISTIC, "replicates=16", "twins=16", f"estimator={estimator}"]
     # Approximate instructions then err by 1%.
     env = {"TWINSGD_EMULATED_ERROR_SIGN": "50000"}
-    simulated.run(simulated.config(), "out", settings=[LOGISTIC, "replicates=16"], env=env, code=1)
+    simulated.run(simulated.config(), "out", settings=settings, env=env, code=1)
     assert "disagrees with the CPU" in simulated.stderr
     assert not (simulated.folder / "out" / "results.csv").exists()
-    again = simulated.run(simulated.config(), "out", settings=[LOGISTIC, "replicates=16"])
+    again = simulated.run(simulated.config(), "out", settings=settings)
     assert again.record["pair_steps"] == 16 * 16 * 200
 
 
@@ -163,7 +166,7 @@ def test_doctor_checks_each_back_end(emulated):
 )
 def test_instructions_for_each_twin_step(simulated, model, preconditioner, most):
     settings = [f"model={model}", f"preconditioner={preconditioner}", "metrics=stability_H"]
-    settings += ["n=1024", "steps=4096", "checkpoints=1", "replicates=32"]
+    settings += ["n=1024", "steps=4096", "checkpoints=1", "replicates=32", "estimator=weighted"]
     out = simulated.run(simulated.config(), "out", settings=settings)
     assert 1 < simulated.counts["instructions"] / out.record["pair_steps"] <= most
 
@@ -196,3 +199,16 @@ def test_no_library_is_looked_for_in_the_working_directory(cli):
             if "RUNPATH" in line or "RPATH" in line:
                 folders = line[line.index("[") + 1 : line.rindex("]")].split(":")
                 assert all(folder.startswith(("/", "$ORIGIN")) for folder in folders), line
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("f32", 1e-4), ("f64", 1e-10)])
+@pytest.mark.parametrize("setting", ["preconditioner=inverse-hessian", "model.kind=least-squares"])
+def test_the_cpus_sparse_risks_are_the_gpus_dense_ones(cli, emulated, precision, tolerance, setting):
+    random = np.random.default_rng(1)
+    rows = random.normal(size=(601, 70)) * (random.random((601, 70)) < 0.05)
+    np.save(cli.folder / "pool.npy", np.column_stack([rows, random.choice([-1, 1], 601)]))
+    settings = ["model={ kind = 'logistic', data = 'pool.npy' }", setting, f"precision={precision}"]
+    settings += ["metrics=[excess_risk, loss_stability, generalization_gap]", "twins=1", "estimator=weighted"]
+    settings += ["replicates=20", "steps=30", "schedule.eta=0.01"]
+    cpu = means(cli.run(cli.config(), "cpu", settings=settings))
+    assert means(emulated.run(cli.config(), "cuda", settings=settings)) == pytest.approx(cpu, rel=tolerance)

@@ -128,7 +128,7 @@ def test_extreme_inputs_have_their_known_answers(cli):
 
 
 def test_the_logistic_example_runs_on_heart_scale(cli, root, shared):
-    settings = [f"model.data={shared / 'data' / 'heart_scale'}", "replicates=512"]
+    settings = [f"model.data={shared / 'data' / 'heart_scale'}"]
     out = cli.run(root / "examples" / "logistic.toml", "out", settings=settings)
     assert {row["verdict"] for row in out.rows("claims") if row["claim"] == "lemma-4.4"} == {"holds"}
     assert "LIBSVM" in cli.stdout

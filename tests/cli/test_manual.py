@@ -32,7 +32,7 @@ def test_the_guide_leads_to_its_figure(cli, root):
     cli.call(*run)
     assert "warning" not in cli.stderr
     figure = (cli.folder / "results" / "sizes" / "figures" / "stability_I-vs-n.svg").read_text()
-    slope = r"slope \S+"
+    slope = r"slope [^<\s]+"
     assert re.search(slope, figure)[0] == re.search(slope, (root / "docs" / "guide.svg").read_text())[0]
     assert len(others) == 2
     for command in others:

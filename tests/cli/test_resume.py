@@ -157,6 +157,7 @@ def test_a_store_of_earlier_streams_opens_whole_and_is_not_mixed_with_new_work(c
     cli.call("merge", "old", "--out", "merged")
     assert_same_results(cli.out("merged"), cli.out("old"))
     again, fresh = (
-        cli.run("old/experiment.toml", out, env={"TWINSGD_SIMD": "SSE4"}) for out in ("merged", "fresh")
+        cli.run("old/experiment.toml", out, settings=settings, env={"TWINSGD_SIMD": "SSE4"})
+        for out, settings in (("merged", []), ("fresh", ["estimator=weighted"]))
     )
     assert again.tables() == fresh.tables()

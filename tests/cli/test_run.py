@@ -39,7 +39,7 @@ def test_the_files_have_the_documented_columns(cli):
         "effective_dimension_at_optimum,f_star,optimum_norm,rows,positives"
     )
     assert out.record["pair_steps"] == 2 * 700 * 16 * 200
-    assert out.record["config"]["estimator"] == "weighted"
+    assert out.record["config"]["estimator"] == "auto"
     assert list(cli.inspect(cli.config(), "sweep.seed=[1, 2]")[0]) == points.split(",")
 
 

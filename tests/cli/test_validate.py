@@ -10,9 +10,9 @@ FALSE_AS_PRINTED = {
     "cor-5.3",
     "cor-5.4",
     "lemma-g.3",
+    "lemma-d.3",
     "lemma-d.5",
 }
-UNTESTABLE = {"theorem-5.1", "lemma-d.3"}
 
 
 def test_every_claim_gets_its_verdict_and_every_witness_its_numbers(cli):
@@ -22,9 +22,7 @@ def test_every_claim_gets_its_verdict_and_every_witness_its_numbers(cli):
     assert len({claim for claim, _ in scores}) == 23
     for (claim, form), row in scores.items():
         false = form == "printed" and claim in FALSE_AS_PRINTED
-        assert row["verdict"] == (
-            "violated" if false else "not-applicable" if claim in UNTESTABLE else "holds"
-        ), row
+        assert row["verdict"] == ("violated" if false else "holds"), row
     assert "outside its hypotheses the ratio reaches" in scores["prop-4.6", "printed"]["note"]
 
     rows = [row for row in out.rows("claims") if "witness" in row["study"] + row["metric"]]

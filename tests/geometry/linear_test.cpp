@@ -4,6 +4,7 @@
 #include <Eigen/Eigenvalues>
 
 #include "geometry/normals.hpp"
+#include "kernels/cpu/parallel.hpp"
 #include "validate/algebra.hpp"
 
 namespace twinsgd::test {
@@ -22,6 +23,33 @@ TEST(Products, MatchPlainSumsOnShapesThatFillNoTile) {
       EXPECT_LT((gram(a, weights) - a.transpose().lazyProduct(weights.asDiagonal() * a)).norm(), 1e-11);
     }
   }
+}
+
+TEST(Products, MatchPlainSumsAcrossBlocksOfDepthAndSkipOnlyZeros) {
+  Instances random(5);
+  for (const int d : {256, 257, 530}) {
+    const Matrix full = random.normals(d, d);
+    const Matrix upper = full.triangularView<Eigen::Upper>();
+    const Matrix lower = full.triangularView<Eigen::Lower>();
+    for (const Matrix* left : {&full, &upper, &lower}) {
+      for (const Matrix* right : {&full, &upper, &lower}) {
+        const Vector probe = random.normals(d, 1);
+        EXPECT_LT((product(*left, *right) * probe - *left * (*right * probe)).norm(), 1e-9) << d;
+      }
+    }
+    EXPECT_EQ(product(Matrix::Zero(d, d), full).norm(), 0) << d;
+  }
+}
+
+TEST(SetUp, GivesTheSameBitsOnAnyNumberOfCores) {
+  const Matrix tall = Instances(6).normals(700, 300);
+  const auto results = [&](int count) {
+    const SetUpCores cores(count);
+    const Matrix square = gram(tall);
+    return std::array{square, product(tall, square), decompose(Linear::dense(square)).vectors.matrix()};
+  };
+  const auto alone = results(1);
+  for (const int count : {2, 5}) EXPECT_TRUE(results(count) == alone) << count;
 }
 
 TEST(InverseRoots, InvertADefiniteMatrixAndRefuseAnyOther) {

@@ -1,6 +1,8 @@
 // What a loss works out from a row's margin a.x and its target.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/core/math.hpp"
 
 namespace twinsgd {
@@ -10,7 +12,7 @@ struct Link {
   static constexpr int kSaved = Saved;
 
   V residual;  ///< Minus the loss's derivative in the margin, so the row's gradient is -residual * a.
-  V saved[Saved > 0 ? Saved : 1];  ///< What the loss needs to find the residual's change.
+  V saved[std::max(Saved, 1)];  ///< What the loss needs to find the residual's change.
 };
 
 /// A row's loss near one margin. It is four numbers, which a GPU loads at once.

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "kernels/cpu/interruption.hpp"
+#include "kernels/cpu/parallel.hpp"
 #include "kernels/cpu/simd/pack.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -33,15 +34,14 @@ class RowOperations {
   /// Applies I - u u^T for each row of `reflectors`, last first. Row i has i entries, and those from i on are
   /// 0.
   void reflect(const double* reflectors, size_t pitch) {
-    for (size_t first = 0; first < strips_.size(); first += size_ * kWidth) {
-      stop_if_asked();
+    for_each_strip(double(size_) * double(size_), [&](size_t first) {
       V sums[kVectors];
       for (V& sum : sums) sum = V(0.0);
       // A pass finishes one reflection and sums for the next. The first has nothing to finish.
       for (size_t i = size_; i > 0; --i)
         reflect_strip(&strips_[first], i, reflectors + std::min(i, size_ - 1) * pitch,
                       reflectors + (i - 1) * pitch, sums);
-    }
+    });
   }
 
   /// The rotations that follow act on rows (last - 1, last), then (last - 2, last - 1), and so on.
@@ -55,14 +55,13 @@ class RowOperations {
   }
 
   void flush() {
-    for (size_t first = 0; first < strips_.size(); first += size_ * kWidth) {
-      stop_if_asked();
+    for_each_strip(4.0 * double(rotations_.size()), [&](size_t first) {
       const Rotation* rotations = rotations_.data();
       for (const Chase& chase : chases_) {
         rotate_strip(&strips_[first + chase.last * kWidth], rotations, chase.length);
         rotations += chase.length;
       }
-    }
+    });
     rotations_.clear();
     chases_.clear();
   }
@@ -74,6 +73,13 @@ class RowOperations {
   struct Chase {
     size_t last, length;
   };
+
+  /// Calls work(where the strip starts).
+  template <class Work>
+  void for_each_strip(double operations_per_column, const Work& work) {
+    in_parallel(ceil_div(size_, kWidth), operations_per_column * double(size_),
+                [&](size_t strip) { work(strip * size_ * kWidth); });
+  }
 
   HWY_INLINE static void reflect_strip(double* row, size_t count, const double* u, const double* next,
                                        V (&sums)[kVectors]) {

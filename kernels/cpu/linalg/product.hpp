@@ -4,42 +4,70 @@
 #include "kernels/cpu/cpu_device.hpp"
 #include "kernels/cpu/interruption.hpp"
 #include "kernels/cpu/linalg/packed_matrix.hpp"
+#include "kernels/cpu/parallel.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
 
-/// Copies `count` rows of the left factor from `first`, weighted, to rows `pitch` apart.
-inline void gather_rows(const Product& p, size_t first, size_t count, double* out, size_t pitch) {
-  // A few columns at a time, so that a transposed factor is read by whole cache lines too.
-  constexpr size_t kColumns = 8;
-  for (size_t column = 0; column < p.depth; column += kColumns) {
-    const size_t end = std::min(column + kColumns, p.depth);
-    for (size_t i = 0; i < count; ++i) {
-      const double* row = p.left.at + (first + i) * p.left.row_step;
-      for (size_t k = column; k < end; ++k)
-        out[i * pitch + k] = row[k * p.left.column_step] * (p.weights == nullptr ? 1 : p.weights[k]);
+/// A product is summed in blocks of this depth, so that a panel of the right factor stays in the nearest
+/// cache.
+inline constexpr size_t kDepthBlock = 256;
+/// Rows a power of two apart would compete for the same few places in the cache.
+inline constexpr size_t kLeftPitch = kDepthBlock + 8;
+
+/// Copies a block of `count` rows of the left factor, weighted. False if it is all zeros.
+inline bool gather_rows(const Product& p, size_t first, size_t count, size_t block, double* out) {
+  const size_t depth = std::min(kDepthBlock, p.depth - block);
+  const double* from = p.left.at + first * p.left.row_step + block * p.left.column_step;
+  if (p.left.column_step == 1 && p.weights == nullptr) {
+    for (size_t i = 0; i < count; ++i) std::copy_n(from + i * p.left.row_step, depth, out + i * kLeftPitch);
+  } else {
+    for (size_t k = 0; k < depth; ++k) {
+      const double weight = p.weights == nullptr ? 1 : p.weights[block + k];
+      for (size_t i = 0; i < count; ++i)
+        out[i * kLeftPitch + k] = from[i * p.left.row_step + k * p.left.column_step] * weight;
     }
   }
+  for (size_t i = 0; i < count; ++i) {
+    if (std::any_of(out + i * kLeftPitch, out + i * kLeftPitch + depth, [](double x) { return x != 0; }))
+      return true;
+  }
+  return false;
 }
 
-/// Calls take(first row, count, values, pitch) for each tile of the product's rows.
-template <class Take>
-void for_product_tiles(const Product& p, Take&& take) {
-  constexpr size_t kTile = 48;
-  const PackedMatrix<double> right(p.right.at, p.depth, p.columns, p.right.row_step, p.right.column_step);
-  // Rows a power of two apart would compete for the same few places in the cache.
-  const size_t left_pitch = round_up<size_t>(p.depth, 16) + 8;
-  const size_t pitch = round_up(p.columns, PackedMatrix<double>::kPanel);
-  Buffer<double> left(kTile * left_pitch);
-  Buffer<double> tile(kTile * pitch);
-  for (size_t first = 0; first < p.rows; first += kTile) {
-    stop_if_asked();
-    const size_t count = std::min(kTile, p.rows - first);
-    gather_rows(p, first, count, left.data(), left_pitch);
-    right.multiply(left.data(), left_pitch, count, tile.data(), pitch,
-                   p.symmetric ? first + count : p.columns);
-    take(first, count, tile.data(), pitch);
-  }
+using TakeTile = std::function<void(size_t first_row, size_t count, const double* values, size_t pitch)>;
+
+/// Calls `take` for each tile of the product's rows, from any thread.
+inline void for_product_tiles(const Product& p, const TakeTile& take) {
+  constexpr size_t kTile = 96;
+  std::vector<PackedMatrix<double>> right(ceil_div(p.depth, kDepthBlock));
+  const double operations = double(p.rows) * double(p.depth) * double(p.columns);
+  in_parallel(right.size(), operations, [&](size_t i) {
+    right[i] = PackedMatrix<double>(p.right.at + i * kDepthBlock * p.right.row_step,
+                                    std::min(kDepthBlock, p.depth - i * kDepthBlock), p.columns,
+                                    p.right.row_step, p.right.column_step);
+  });
+  const size_t pitch = round_up<size_t>(p.columns, 16) + 8;
+  // A part of a few tiles keeps its buffers.
+  const size_t part = kTile * std::clamp<size_t>(p.rows / (32 * kTile), 1, 8);
+  const size_t parts = ceil_div(p.rows, part);
+  in_parallel(parts, operations, [&](size_t number) {
+    Buffer<double> left(std::min(kTile, p.rows) * kLeftPitch);
+    Buffer<double> tile;
+    // Of a symmetric product the last rows take longest, so they go first.
+    const size_t start = (parts - 1 - number) * part;
+    for (size_t first = start; first < std::min(start + part, p.rows); first += kTile) {
+      const size_t count = std::min(kTile, p.rows - first);
+      tile.assign(count * pitch, 0);
+      for (size_t i = 0; i < right.size(); ++i) {
+        stop_if_asked();
+        if (!gather_rows(p, first, count, i * kDepthBlock, left.data())) continue;
+        right[i].multiply<true>(left.data(), kLeftPitch, count, tile.data(), pitch,
+                                p.symmetric ? first + count : p.columns);
+      }
+      take(first, count, tile.data(), pitch);
+    }
+  });
 }
 
 inline void multiply(const Product& p) {

@@ -19,8 +19,11 @@ struct SummarizeChunks : Task {
   __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
     const size_t first = thread / job.cells * job.chunk;
     const int count = int(min_of<size_t>(job.chunk, job.replicates - first) / job.group);
-    job.chunk_moments[thread] = summarize(job.values + first * job.cells + thread % job.cells, count,
-                                          job.cells, int(job.group), job.divergence_limit);
+    const size_t at = first * job.cells + thread % job.cells;
+    job.chunk_moments[thread] =
+        summarize_corrected(job.values + at, job.corrections == nullptr ? nullptr : job.corrections + at,
+                            job.view.sums_squares_in(int(thread % job.cells)), count, job.cells,
+                            int(job.group), job.divergence_limit);
   }
 };
 

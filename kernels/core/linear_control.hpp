@@ -1,0 +1,130 @@
+// A control variate for SGD on a pool: the same run on a linear model of the problem, whose expected metrics
+// are known. docs/methods.md explains it.
+//
+// The model is diagonal in its own modes. Updates are grouped into pieces, within which all draws count
+// alike. Its state is f32 in every precision, and the expectations are those of the rounded tables.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "kernels/core/metrics.hpp"
+#include "kernels/core/sampler.hpp"
+
+namespace twinsgd {
+
+TWINSGD_HD bool has_linear_control(int metric) { return metric < kNorms || metric == kExcessRisk; }
+
+/// Rows of modes are padded with zeros to this many numbers.
+TWINSGD_HD int control_width(int d) { return round_up(d, 16); }
+
+/// The model near one point. Points of a sweep share it.
+struct LinearModel {
+  std::vector<float> noise;  ///< [pool row][mode]: the row's update less the mean one, over `scale`.
+  /// [mode][coordinate], to a vector whose length is the norm, over `factor_scale`. Empty for the identity.
+  std::array<std::vector<float>, kNorms> factors;
+  std::vector<double> rates;  ///< The Hessian, by mode.
+  double scale = 1;
+  std::array<double, kNorms> factor_scale = {1, 1, 1};
+};
+
+struct LinearControl {
+  std::shared_ptr<const LinearModel> model;
+  std::vector<u64> ends;  ///< The draw after each piece. Each checkpoint is among them.
+  /// [piece][mode]: what a piece leaves of the state before it, and of each of its own draws, over `step`.
+  std::vector<float> decays, gains;
+  double step = 1;
+  std::vector<double> slopes;  ///< [checkpoint][mode]: the risk's gradient at the noise-free iterate.
+  std::vector<double> expected, coefficients;  ///< By cell.
+};
+
+/// As kernels see it. All null if the problem has none.
+struct ControlView {
+  const float *noise, *decays, *gains, *factors[kNorms];
+  const u64* ends;
+  const double *rates, *slopes, *expected, *coefficients;
+  double scale, factor_scale[kNorms];
+  u32 pieces;
+};
+
+template <class Place>
+ControlView make_control_view(const LinearControl& control, Place&& place) {
+  const LinearModel& model = *control.model;
+  ControlView view{place(model.noise),
+                   place(control.decays),
+                   place(control.gains),
+                   {},
+                   place(control.ends),
+                   place(model.rates),
+                   place(control.slopes),
+                   place(control.expected),
+                   place(control.coefficients),
+                   model.scale * control.step,
+                   {},
+                   u32(control.ends.size())};
+  for (int i = 0; i < kNorms; ++i) {
+    view.factors[i] = place(model.factors[i]);
+    view.factor_scale[i] = model.factor_scale[i];
+  }
+  return view;
+}
+
+/// One replicate's state is rows of control_width(d) numbers: some scratch space, the base's displacement by
+/// the noise, and for each twin what is left of its hits.
+enum ControlRow { kControlScratch, kControlBase, kControlTwins };
+
+/// `decays` are those of the piece that begins.
+template <class Team>
+TWINSGD_HD void decay_control(const Team& team, int width, int twins, const float* decays, float* state) {
+  for (int row = kControlBase; row < kControlTwins + twins; ++row)
+    team.each(width, [=](int j) { state[row * width + j] *= decays[j]; });
+}
+
+/// The squared norm of a twin's difference in the model.
+template <class Team>
+TWINSGD_HD double modelled_stability(const Team& team, const ControlView& control, int d, const Twin& twin,
+                                     const float* hits, int norm, float* scratch) {
+  const int width = control_width(d);
+  const float* from = control.noise + std::size_t(twin.original) * width;
+  const float* to = control.noise + std::size_t(twin.replacement) * width;
+  const float* factor = control.factors[norm];
+  team.each(width, [=](int j) { scratch[j] = factor == nullptr ? hits[j] * (to[j] - from[j]) : 0; });
+  for (int mode = 0; factor != nullptr && mode < d; ++mode) {
+    const float delta = hits[mode] * (to[mode] - from[mode]);
+    team.each(width, [=](int j) { scratch[j] += delta * factor[mode * width + j]; });
+  }
+  const double scale = control.scale * control.factor_scale[norm];
+  return scale * scale * team.sum(width, [=](int j) { return double(scratch[j]) * scratch[j]; });
+}
+
+/// Writes what is to be taken off each of the replicate's values at a checkpoint. `View` is a ProblemView.
+template <class Team, class View>
+TWINSGD_HD void measure_control(const Team& team, const View& view, const Twin* twins, float* state,
+                                int checkpoint, double* corrections) {
+  const ControlView& control = view.linear;
+  const int width = control_width(view.d);
+  const DrawsToCome to_come = view.sampler.draws_from(view.checkpoints[checkpoint] * view.method.batch);
+  team.sync();
+  TWINSGD_NO_UNROLL
+  for (int metric = 0; has_linear_control(metric); ++metric) {
+    const int cell = checkpoint * view.metric_count + view.column[metric];
+    if (view.column[metric] < 0 || control.coefficients[cell] == 0) continue;
+    double value = 0;
+    for (int t = 0; metric < kNorms && t < view.sampler.twins; ++t) {
+      if (twins[t].mass == 0) continue;
+      value += view.sampler.share(twins[t], to_come) * modelled_stability(team, control, view.d, twins[t],
+                                                                          state + (kControlTwins + t) * width,
+                                                                          metric, state);
+    }
+    if (metric == kExcessRisk) {
+      value = team.sum(view.d, [&](int j) {
+        const double moved = control.scale * state[kControlBase * width + j];
+        return moved * (control.slopes[checkpoint * view.d + j] + control.rates[j] * moved / 2);
+      });
+    }
+    if (team.leads()) corrections[cell] = control.coefficients[cell] * (value - control.expected[cell]);
+  }
+}
+
+}  // namespace twinsgd

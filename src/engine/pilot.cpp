@@ -1,0 +1,170 @@
+#include "engine/pilot.hpp"
+
+#include <valarray>
+
+#include "kernels/cpu/cpu_device.hpp"
+#include "kernels/cpu/interruption.hpp"
+#include "problem/control_variate.hpp"
+#include "theory/interval.hpp"
+
+namespace twinsgd {
+namespace {
+
+constexpr u64 kPilotPairs = 64, kPilotOfManyTwins = 16;
+/// Choices are weighed at this error, not at target_error, so that tightening that reuses the stored work.
+constexpr double kUsualTarget = 0.01;
+/// Where one twin needs fewer replicates than this, more twins cannot gain enough to be worth a trial.
+constexpr double kFewEnough = 2000;
+/// A control variate that leaves more of every variance than this is not worth its time.
+constexpr double kMostVarianceLeft = 0.85;
+constexpr double kCoefficientSteps = 64;
+/// Where the model is exact, as after one update, a coefficient of 1 would leave an interval of no width.
+constexpr double kLargestCoefficient = 1 - 1 / kCoefficientSteps;
+/// The model is at its worst on a pool's longest rows. If they are rarer than this, what it leaves is too
+/// heavy-tailed for the intervals.
+constexpr double kMostRarity = 10;
+
+/// One way to run one part of a point.
+struct Option {
+  Problem problem;
+  double replicates = 0;  ///< That it is expected to need; infinite if the pilot cannot tell.
+  double cost = 0;        ///< Of one, in about nanoseconds.
+};
+
+double cost_of(const Problem& part) {
+  const double each = double(part.draws()) * (0.9 + 0.075 * part.space->d);
+  const double hits = double(part.draws()) / part.n;
+  return part.group * (each * (1.3 + 0.95 * part.twins) + (600 + 100 * hits) * part.twins);
+}
+
+struct CellFit {
+  double coefficient = 0, variance_left = 1, replicates = HUGE_VAL;
+};
+
+using Values = std::valarray<double>;
+
+double mean_of(const Values& x) { return x.sum() / double(x.size()); }
+
+double covariance_of(const Values& x, const Values& y) {
+  return ((x - mean_of(x)) * (y - mean_of(y))).sum() / double(x.size() - 1);
+}
+
+/// `values` are the plain ones, and `controls` the model's less their expectation.
+CellFit fit_cell(const Values& values, const Values& controls) {
+  CellFit fit;
+  if (!std::isfinite(values.sum() + controls.sum())) return fit;
+  const double slope = covariance_of(values, controls) / covariance_of(controls, controls);
+  if (slope > 0)
+    fit.coefficient =
+        std::round(std::min(slope, kLargestCoefficient) * kCoefficientSteps) / kCoefficientSteps;
+  const Values corrected = values - fit.coefficient * controls;
+  const double before = covariance_of(values, values);
+  const double after = covariance_of(corrected, corrected);
+  if (before > 0) fit.variance_left = after / before;
+  const double size = mean_of(std::abs(values));
+  if (size == 0) return fit;
+  fit.replicates =
+      std::max(after / std::pow(kUsualTarget * std::max(std::abs(mean_of(corrected)), size / 2), 2),
+               kFewReplicates * mean_of(values * values) / (size * size));
+  return fit;
+}
+
+/// `counts(t, metric)` says whether this part's value is the one reported.
+template <class Counts>
+Option try_option(Problem part, LinearControl control, u64 replicates, Device& cpu, Counts counts) {
+  const auto trial = std::make_shared<Problem>(part);
+  trial->linear_control = std::make_shared<LinearControl>(control);
+  trial->tiers.clear();
+  trial->seed ^= u64(1) << 63;  // No experiment has such a seed.
+  trial->chunk = trial->group;
+  Job job{trial, 0, replicates * trial->group, {}};
+  Control running;
+  running.asks_to_stop = true;
+  cpu.run({&job, 1}, running);
+
+  Option option{std::move(part)};
+  const Problem& problem = option.problem;
+  bool gains = false;
+  for (std::size_t cell = 0; cell < problem.cells(); ++cell) {
+    const Metric metric = problem.metrics[cell % problem.metrics.size()];
+    Values values(replicates);
+    Values controls(replicates);
+    for (std::size_t r = 0; r < values.size(); ++r) {
+      const Moments& own = job.moments[r * problem.cells() + cell];
+      values[r] = has_linear_control(metric) ? std::sqrt(own.absolute_sum) : own.mean;
+      controls[r] = values[r] - own.mean;
+    }
+    const bool reported = counts(problem.checkpoints[cell / problem.metrics.size()], metric);
+    const CellFit fit = reported ? fit_cell(values, controls) : CellFit{0, 1, 0};
+    control.coefficients[cell] = fit.coefficient;
+    gains = gains || fit.variance_left < kMostVarianceLeft;
+    option.replicates = std::max(option.replicates, fit.replicates);
+  }
+  if (gains) option.problem.linear_control = std::make_shared<LinearControl>(std::move(control));
+  option.cost = cost_of(problem);
+  return option;
+}
+
+/// One option of each part, such that the replicates that they all must run cost least. Where the pilot
+/// cannot tell, it is the last.
+std::vector<const Option*> cheapest_together(const std::vector<std::vector<Option>>& parts) {
+  std::vector<const Option*> best(parts.size());
+  std::transform(parts.begin(), parts.end(), best.begin(),
+                 [](const auto& options) { return &options.back(); });
+  double least = HUGE_VAL;
+  for (const std::vector<Option>& deciding : parts) {
+    for (const Option& limit : deciding) {
+      std::vector<const Option*> chosen;
+      double cost = 0;
+      for (const std::vector<Option>& options : parts) {
+        const auto enough = std::find_if(options.begin(), options.end(), [&](const Option& option) {
+          return option.replicates <= limit.replicates;
+        });
+        if (enough == options.end()) break;
+        chosen.push_back(&*enough);
+        cost += limit.replicates * enough->cost;
+      }
+      if (chosen.size() < parts.size() || !(cost < least)) continue;
+      least = cost;
+      best = std::move(chosen);
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+void apply_pilot(SweepPoint& point) {
+  if (point.geometry->rare_rows().one_long_in > kMostRarity) return;
+  const Problem& whole = *point.problem;
+  const std::vector<std::vector<u64>> tiers = point.settings.tiers();
+  const Devices cpu = open_cpu_devices(1, chosen_simd_target());
+  std::vector<std::vector<Option>> parts;
+  for (std::size_t i = 0; i < tiers.size(); ++i) {
+    const Problem& many = whole.runs_itself() ? (i == 0 ? whole : *whole.tiers[i - 1]) : *whole.tiers[i];
+    const auto counts = [&](u64 t, Metric metric) { return !needs_twins(metric) || t >= tiers[i].front(); };
+    const LinearControl control = make_linear_control(many, *point.path, tiers[i]);
+    std::vector<Option>& options = parts.emplace_back();
+    if (point.settings.chooses_twins && many.twins > 0) {
+      Problem one = many;
+      one.twins = one.group = 1;
+      one.chunk = whole.chunk;
+      options.push_back(try_option(std::move(one), control, kPilotPairs, *cpu[0], counts));
+      // A short tier's twins cost little, and can spare the long ones many replicates.
+      const bool holds_back =
+          options[0].replicates > parts[0][0].replicates && cost_of(many) < parts[0][0].cost;
+      if (options[0].replicates < kFewEnough && !holds_back) continue;
+    }
+    options.push_back(try_option(
+        many, control, std::max(kPilotOfManyTwins, kPilotPairs / std::max(many.twins, 1)), *cpu[0], counts));
+  }
+
+  const std::vector<const Option*> chosen = cheapest_together(parts);
+  const auto problem = std::make_shared<Problem>(whole.runs_itself() ? chosen[0]->problem : whole);
+  problem->tiers.clear();
+  for (std::size_t i = whole.runs_itself() ? 1 : 0; i < chosen.size(); ++i)
+    problem->tiers.push_back(std::make_shared<Problem>(chosen[i]->problem));
+  point.problem = problem;
+}
+
+}  // namespace twinsgd

@@ -1,0 +1,231 @@
+"""estimator = "auto": its control variate, its choices, and folders that were begun without it."""
+
+import itertools
+import shutil
+
+import numpy as np
+import pytest
+
+ROWS = np.array([[1, 0.5], [-0.3, 1.2], [-0.8, -0.4]])
+TARGETS = {"logistic": np.array([1, -1, 1]), "least-squares": np.array([1.2, -0.5, 0.7])}
+P = np.array([[1, 0.3], [0.3, 0.6]])
+START, RIDGE, STEPS = np.array([0.3, -0.2]), 0.1, [0.3, 0.25, 0.2]
+
+POOL = """
+n = 256
+steps = 1024
+replicates = 600
+checkpoints = [3, 200, 1024]
+schedule.eta = 0.05
+model = { kind = "logistic", data = { rows = 300, d = 18 } }
+"""
+
+
+def column(folder, name, table="results"):
+    return np.array([float(row[name]) for row in folder.rows(table)])
+
+
+def choices(folder):
+    return [row["estimator"] for row in folder.rows("points")]
+
+
+def slopes(kind, margins, targets):
+    return -targets / (1 + np.exp(targets * margins)) if kind == "logistic" else margins - targets
+
+
+def risks(kind, x):
+    margins, y = x @ ROWS.T, TARGETS[kind]
+    losses = np.logaddexp(0, -y * margins) if kind == "logistic" else (margins - y) ** 2 / 2
+    return losses.mean(-1) + RIDGE / 2 * (x * x).sum(-1)
+
+
+def enumerated(kind, n, streams):
+    """Each metric after 2 and 3 updates, over every sample, replacement, slot and stream of batches."""
+    samples = np.array(list(itertools.product(range(3), repeat=n + 1)))
+    H = (ROWS.T @ ROWS) / 3 * (0.25 if kind == "logistic" else 1) + RIDGE * np.eye(2)
+    optimum = np.zeros(2)
+    for _ in range(2000):
+        optimum -= 0.5 * (slopes(kind, ROWS @ optimum, TARGETS[kind]) @ ROWS / 3 + RIDGE * optimum)
+
+    def path(sample):
+        x = np.broadcast_to(START, (len(sample), len(streams), 2))
+        for k, eta in enumerate(STEPS):
+            drawn = sample[:, streams[:, k]]
+            pulls = slopes(kind, (ROWS[drawn] * x[:, :, None]).sum(-1), TARGETS[kind][drawn])
+            x = x - eta * ((pulls[..., None] * ROWS[drawn]).mean(2) + RIDGE * x) @ P
+            yield x
+
+    base = np.array(list(path(samples)))[1:]
+    twins = [np.array(list(path(samples[:, [n if j == i else j for j in range(n)]])))[1:] for i in range(n)]
+    deltas = np.array(twins) - base
+    values = [((deltas @ M) * deltas).sum(-1).mean((0, 2, 3)) for M in (H, np.linalg.inv(P), np.eye(2))]
+    return np.column_stack([*values, risks(kind, base).mean((1, 2)) - risks(kind, optimum)]).ravel()
+
+
+def check_enumeration(program, kind, sampling, batch, replicates):
+    n = 3 if sampling == "with-replacement" else 3 * batch
+    streams = itertools.product(range(n), repeat=3 * batch) if n == 3 else [range(n)]
+    exact = enumerated(kind, n, np.array(list(streams)).reshape(-1, 3, batch))
+    np.save(program.folder / "pool.npy", np.column_stack([ROWS, TARGETS[kind]]))
+    config = program.config(f"""
+        n = {n}
+        steps = 3
+        checkpoints = [2, 3]
+        batch = {batch}
+        sampling = "{sampling}"
+        replicates = {replicates}
+        twins = 2
+        metrics = ["stability_H", "stability_Pinv", "stability_I", "excess_risk"]
+        start = {START.tolist()}
+        preconditioner = {P.tolist()}
+        schedule = {{ kind = "list", values = {STEPS} }}
+        model = {{ kind = "{kind}", data = "pool.npy", lambda = {RIDGE} }}
+    """)
+    out = program.run(config, "out", "--no-report")
+    weighted = program.run(config, "weighted", "--no-report", settings=["estimator=weighted"])
+    assert choices(out) == ["weighted, 2 twins, control variate"]
+    assert (abs(column(out, "mean") - exact) < 4.5 * column(out, "stderr")).all()
+    assert (column(out, "stderr") < 0.7 * column(weighted, "stderr")).all()
+
+
+@pytest.mark.parametrize("batch", [2, 3])
+@pytest.mark.parametrize("kind", TARGETS)
+def test_a_single_pass_matches_enumeration(cli, kind, batch):
+    check_enumeration(cli, kind, "single-pass", batch, 400_000)
+
+
+@pytest.mark.parametrize("kind", TARGETS)
+def test_draws_with_replacement_match_enumeration(cli, kind):
+    check_enumeration(cli, kind, "with-replacement", 2, 400_000)
+
+
+@pytest.mark.parametrize("sampling", ["with-replacement", "single-pass"])
+def test_the_compiled_kernels_match_enumeration(simulated, sampling):
+    check_enumeration(simulated, "logistic", sampling, 2, 1024)
+
+
+@pytest.mark.parametrize(
+    "settings", [[], ["twins=3", "batch=3", "precision=f64", "model.kind=least-squares", "schedule.eta=0.01"]]
+)
+def test_the_compiled_kernels_agree_with_the_cpu(cli, simulated, settings):
+    settings = [*settings, "replicates=16", "steps=600", "checkpoints=[3, 100, 600]"]
+    cpu, gpu = (each.run(each.config(POOL), each.backend, settings=settings) for each in (cli, simulated))
+    assert choices(gpu) == choices(cpu)
+    assert "control variate" in choices(gpu)[0]
+    for name, tolerance in ("mean", 1e-4), ("stderr", 1e-2), ("effective_replicates", 1e-3):
+        assert column(gpu, name) == pytest.approx(column(cpu, name), rel=tolerance)
+
+
+@pytest.mark.parametrize("pool", ["synthetic", "heart_scale", "least-squares"])
+def test_intervals_cover_with_a_target_error(cli, request, pool):
+    settings = ["checkpoints=[40, 400]", "steps=400", "n=200", "metrics=[stability_H, excess_risk]"]
+    if pool == "heart_scale":
+        path = request.getfixturevalue("shared") / "data" / pool
+        settings += [f"model.data={path}", "model.standardize=true"]
+    if pool == "least-squares":
+        settings += ["model.kind=least-squares", "schedule.eta=0.01"]
+    config = cli.config(POOL)
+    # Only the same estimator gets precise enough in the time, so another vouches for it.
+    truth = cli.run(config, "truth", settings=[*settings, "replicates=200000"])
+    other = cli.run(config, "other", settings=[*settings, "estimator=weighted", "replicates=20000"])
+    assert (abs(column(other, "mean") - column(truth, "mean")) < 4.5 * column(other, "stderr")).all()
+    settings += ["target_error=0.03", "replicates=1e6", f"sweep.seed={list(range(1, 1001))}"]
+    out = cli.run(config, "out", "--no-report", settings=settings)
+    assert sum("control variate" in choice for choice in choices(out)) > 950
+    low, high = (column(out, name).reshape(1000, -1) for name in ("ci_low", "ci_high"))
+    errors = np.median(column(out, "stderr").reshape(1000, -1), axis=0)
+    assert (column(truth, "stderr") < 0.15 * errors).all()
+    covered = ((low <= column(truth, "mean")) & (column(truth, "mean") <= high)).mean(0)
+    assert ((covered >= 0.92) & (covered <= 0.98)).all(), covered
+
+
+def test_intervals_cover_after_one_update_where_the_linear_model_is_exact(cli):
+    config, settings = cli.config(POOL), ["steps=36", "checkpoints=[1]", "metrics=stability_H"]
+    truth, _ = column(cli.run(config, "truth", settings=[*settings, "replicates=3e5"]), "mean")
+    out = cli.run(config, "out", "--no-report", settings=[*settings, f"sweep.seed={list(range(1, 1001))}"])
+    assert all("control variate" in choice for choice in choices(out))
+    covered = (column(out, "ci_low") <= truth) & (truth <= column(out, "ci_high"))
+    assert 0.92 <= covered[::2].mean() <= 0.98
+
+
+@pytest.mark.parametrize(("length", "controlled"), [(1, True), (10, False)])
+def test_a_pool_with_a_rare_long_row_goes_without_the_control_variate(cli, length, controlled):
+    table = np.random.default_rng(0).normal(size=(2000, 5))
+    table[:, 4] = table[:, 0] + table[:, 4] > 0
+    table[7, :4] *= length
+    np.save(cli.folder / "pool.npy", table)
+    (choice,) = choices(cli.run(cli.config(POOL), "out", settings=["model.data=pool.npy"]))
+    assert ("control variate" in choice) == controlled
+
+
+@pytest.mark.parametrize(
+    ("setting", "choice"),
+    [
+        ("seed=0", "weighted, 1 twin, control variate"),
+        ("twins=5", "weighted, 5 twins, control variate"),
+        ("metrics=excess_risk", "no twins, control variate"),
+        ("n=8", "plain, 1 twin"),
+        ("estimator=weighted", "weighted, 16 twins"),
+        ("optimizer.momentum=0.5", "weighted, 16 twins"),
+        ("sampling=reshuffle", "weighted, 16 twins"),
+        ("model={ d = 4 }", "weighted, 16 twins"),
+    ],
+)
+def test_points_csv_says_what_was_chosen(cli, setting, choice):
+    assert choices(cli.run(cli.config(POOL), "out", settings=[setting, "checkpoints=1"])) == [choice]
+
+
+def test_an_early_checkpoint_keeps_the_weights_at_a_tiny_n(cli):
+    (choice,) = choices(cli.run(cli.config(POOL), "out", settings=["n=8", "checkpoints=[1]"]))
+    assert choice.startswith("weighted")
+
+
+def test_threads_shards_and_resumes_give_the_same_bytes(cli):
+    config, settings = cli.config(POOL), ["sweep.schedule.eta=[0.02, 0.3]"]
+    whole = cli.run(config, "whole", "--threads", 1, settings=settings).tables()
+    assert cli.run(config, "threads", "--threads", 3, settings=settings).tables() == whole
+    cli.run(config, "resumed", settings=[*settings, "replicates=256"])
+    assert cli.run(config, "resumed", settings=settings).tables() == whole
+    for shard in range(3):
+        cli.run(config, f"parts/shard-{shard}-of-3", "--shard", f"{shard}/3", settings=settings)
+    cli.call("merge", "parts", "--out", "parts")
+    assert cli.out("parts").tables() == whole
+
+
+def test_risks_and_twins_stop_apart_and_keep_their_streams(cli):
+    settings = ["target_error=0.01", "replicates=1e6", "metrics=[excess_risk, stability_H]", "checkpoints=1"]
+    out = cli.run(cli.config(), "out", settings=settings)
+    counts = column(out, "replicates")
+    assert counts[0] > 2 * counts[1]
+    assert (column(out, "stderr") <= 0.01 * column(out, "mean")).all()
+    for index, count in enumerate(counts):
+        fixed = [*settings[2:], "estimator=weighted", f"replicates={count}"]
+        together = cli.run(cli.config(), f"fixed-{index}", settings=fixed)
+        assert column(out, "mean")[index] == pytest.approx(column(together, "mean")[index], rel=1e-5)
+    before = out.tables()
+    again = cli.run(cli.config(), "out", settings=settings)
+    assert (again.record["pair_steps"], again.tables()) == (0, before)
+    for shard in range(2):
+        cli.run(cli.config(), f"parts/shard-{shard}-of-2", "--shard", f"{shard}/2", settings=settings)
+    cli.call("merge", "parts", "--out", "parts")
+    assert cli.out("parts").tables() == before
+
+
+def test_a_folder_begun_before_auto_keeps_weighted_for_every_point(cli, root):
+    shutil.copytree(root / "tests" / "stores" / "folder-0.1.0" / "run", cli.folder / "old")
+    config = cli.config(POOL)
+    weighted = cli.run(config, "weighted", settings=["estimator=weighted"]).tables()
+    for _ in range(2):
+        assert cli.run(config, "old").tables() == weighted
+        assert 'keeps "weighted"' in cli.stderr
+    new = cli.run(config, "weighted").tables()
+    assert "keeps" not in cli.stderr
+    assert new != weighted
+    assert cli.run(config, "old", settings=["estimator=auto"]).tables() == new
+
+
+def test_the_resolved_config_repeats_the_run(cli):
+    first = cli.run(cli.config(POOL), "first")
+    named = [f"{key}={first.record['config'][key]}" for key in ("estimator", "twins")]
+    assert named == ["estimator=auto", "twins=auto"]
+    assert cli.run(cli.config(POOL), "second", settings=named).tables() == first.tables()
