@@ -43,8 +43,11 @@ double replicates_for_rare_rows(const Geometry& geometry, const Problem& problem
     const double memory = std::max({1.0, 1 / (problem.schedule.recent(t) * dynamics.speed(t - 1) * *median),
                                     1 / problem.method.average_weight<double>(t - 1)});
     const double remembered = std::min(std::min(double(t), memory) * problem.method.batch, double(problem.n));
-    // A twin's value rests on two rows, its original and its replacement, and only once it is hit.
-    const double of_twins = 2 * fewest_twins * (weighted ? 1 : remembered / problem.n);
+    // A twin's value rests on two rows, its original and its replacement, and only once it is hit. Aimed
+    // twins share their originals, and averaging them thins the rest of the noise, so a rare row stands out
+    // more.
+    const double of_twins =
+        weighted ? std::min(fewest_twins / 2.0, remembered / 8) : 2 * fewest_twins * remembered / problem.n;
     fewest = std::min(
         {fewest, problem.asks_of_base() ? remembered : HUGE_VAL, problem.twins > 0 ? of_twins : HUGE_VAL});
   }

@@ -166,11 +166,14 @@ def pool_with_one_long_row(folder, factor):
     np.save(folder / "pool.npy", np.column_stack([features, labels]))
 
 
-@pytest.mark.parametrize("factor", [10, 1000, 1e5])
+@pytest.mark.parametrize(
+    ("factor", "metric"),
+    [(10, "excess_risk"), (1000, "excess_risk"), (1e5, "excess_risk"), (14, "stability_H")],
+)
 @pytest.mark.parametrize("stop", ["target_error=0.05", "replicates=256"])
-def test_a_pool_with_one_long_row_is_covered_or_carries_a_reason(cli, factor, stop):
+def test_a_pool_with_one_long_row_is_covered_or_carries_a_reason(cli, factor, metric, stop):
     pool_with_one_long_row(cli.folder, factor)
-    config = cli.config(POOL)
+    config = cli.config(POOL.replace("excess_risk", metric))
     truth = means(cli.run(config, "truth", settings=["replicates=2e6", "seed=999", "precision=f64"]))
     out = cli.run(
         config, "out", "--no-report", settings=[stop, "sweep.seed={ from = 1, to = 200, count = 200 }"]
