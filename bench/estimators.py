@@ -5,12 +5,14 @@ Words keep the cases whose names hold them. A ratio above 1 means that the defau
 
 import statistics
 import sys
+import time
 from collections.abc import Iterator
 from typing import Any
 
 from harness import HEART_SCALE, QUADRATIC, heart_model, run
 
 ROUNDS = 5
+MOST_SECONDS = 6  # A case starts no further round after this long.
 COMMON = {"n": 1024, "steps": 4096, "checkpoints": 1, "metrics": "stability_H", "schedule.eta": 0.05}
 # Plain pairs at a large n would take hours. They stop here, and their time is scaled up to the target.
 MOST_PAIRS = 30_000
@@ -55,12 +57,14 @@ def main() -> None:
         if not all(word in name for word in sys.argv[1:]):
             continue
         # The estimators alternate, since a machine's speed drifts.
+        start = time.monotonic()
         rounds = [
             [
                 seconds_to(target, COMMON | settings | {"estimator": each, "seed": seed})
                 for each in ("auto", "weighted", "plain")
             ]
             for seed in range(ROUNDS)
+            if time.monotonic() - start < MOST_SECONDS
         ]
         default = statistics.median(times[0] for times in rounds)
         weighted, plain = (statistics.median(times[i] / times[0] for times in rounds) for i in (1, 2))

@@ -105,7 +105,12 @@ def test_the_compiled_kernels_match_enumeration(simulated, sampling):
 
 
 @pytest.mark.parametrize(
-    "settings", [[], ["twins=3", "batch=3", "precision=f64", "model.kind=least-squares", "schedule.eta=0.01"]]
+    "settings",
+    [
+        [],
+        ["model.data.d=40", "n=20"],
+        ["twins=3", "batch=3", "precision=f64", "model.kind=least-squares", "schedule.eta=0.01"],
+    ],
 )
 def test_the_compiled_kernels_agree_with_the_cpu(cli, simulated, settings):
     settings = [*settings, "replicates=16", "steps=600", "checkpoints=[3, 100, 600]"]
