@@ -14,7 +14,9 @@ constexpr u64 kPilotPairs = 64, kPilotOfManyTwins = 16;
 /// Choices are weighed at this error, not at target_error, so that tightening that reuses the stored work.
 constexpr double kUsualTarget = 0.01;
 /// Where one twin needs fewer replicates than this, more twins cannot gain enough to be worth a trial.
-constexpr double kFewEnough = 2000;
+constexpr double kFewEnough = 1000;
+/// One twin's values have a heavy tail, whose variance a small pilot usually understates by about this.
+constexpr double kUnderstated = 1.3;
 /// A control variate that leaves more of every variance than this is not worth its time.
 constexpr double kMostVarianceLeft = 0.85;
 constexpr double kCoefficientSteps = 64;
@@ -34,7 +36,9 @@ struct Option {
 double cost_of(const Problem& part) {
   const double each = double(part.draws()) * (0.9 + 0.075 * part.space->d);
   const double hits = double(part.draws()) / part.n;
-  return part.group * (each * (1.3 + 0.95 * part.twins) + (600 + 100 * hits) * part.twins);
+  // Where points are seldom met twice, each step draws its own.
+  const double drawing = double(part.draws()) * (hits < 1 ? 5 : 2);
+  return part.group * (drawing + each * (1.3 + 0.95 * part.twins) + (600 + 100 * hits) * part.twins);
 }
 
 struct CellFit {
@@ -105,29 +109,35 @@ Option try_option(Problem part, LinearControl control, u64 replicates, Device& c
   return option;
 }
 
-/// One option of each part, such that the replicates that they all must run cost least. Where the pilot
-/// cannot tell, it is the last.
-std::vector<const Option*> cheapest_together(const std::vector<std::vector<Option>>& parts) {
-  std::vector<const Option*> best(parts.size());
-  std::transform(parts.begin(), parts.end(), best.begin(),
-                 [](const auto& options) { return &options.back(); });
-  double least = HUGE_VAL;
-  for (const std::vector<Option>& deciding : parts) {
-    for (const Option& limit : deciding) {
-      std::vector<const Option*> chosen;
-      double cost = 0;
-      for (const std::vector<Option>& options : parts) {
-        const auto enough = std::find_if(options.begin(), options.end(), [&](const Option& option) {
-          return option.replicates <= limit.replicates;
-        });
-        if (enough == options.end()) break;
-        chosen.push_back(&*enough);
-        cost += limit.replicates * enough->cost;
+using Choice = std::vector<const Option*>;
+
+/// All parts run as many replicates as the neediest. The pilot's figures are rough, so a part that comes
+/// close to that counts too.
+double work_of(const Choice& choice) {
+  double need = 0;
+  double cost = 0;
+  for (const Option* option : choice) {
+    need += std::pow(option->replicates, 4);
+    cost += option->cost;
+  }
+  return std::pow(need, 0.25) * cost;
+}
+
+/// One option of each part, found by changing one at a time from each extreme. Where the pilot cannot tell,
+/// it is the last.
+Choice cheapest_together(const std::vector<std::vector<Option>>& parts) {
+  Choice best;
+  for (const bool from_last : {true, false}) {
+    Choice choice;
+    for (const auto& options : parts) choice.push_back(from_last ? &options.back() : &options.front());
+    for (std::size_t turn = 0; turn < 3 * parts.size(); ++turn) {
+      for (const Option& option : parts[turn % parts.size()]) {
+        Choice changed = choice;
+        changed[turn % parts.size()] = &option;
+        if (work_of(changed) < work_of(choice)) choice = changed;
       }
-      if (chosen.size() < parts.size() || !(cost < least)) continue;
-      least = cost;
-      best = std::move(chosen);
     }
+    if (from_last || work_of(choice) < work_of(best)) best = choice;
   }
   return best;
 }
@@ -150,16 +160,17 @@ void apply_pilot(SweepPoint& point) {
       one.twins = one.group = 1;
       one.chunk = whole.chunk;
       options.push_back(try_option(std::move(one), control, kPilotPairs, *cpu[0], counts));
+      options[0].replicates *= kUnderstated;
       // A short tier's twins cost little, and can spare the long ones many replicates.
-      const bool holds_back =
-          options[0].replicates > parts[0][0].replicates && cost_of(many) < parts[0][0].cost;
+      const bool holds_back = i > 0 && 2 * options[0].replicates > parts[0].back().replicates &&
+                              cost_of(many) < parts[0].back().cost;
       if (options[0].replicates < kFewEnough && !holds_back) continue;
     }
     options.push_back(try_option(
         many, control, std::max(kPilotOfManyTwins, kPilotPairs / std::max(many.twins, 1)), *cpu[0], counts));
   }
 
-  const std::vector<const Option*> chosen = cheapest_together(parts);
+  const Choice chosen = cheapest_together(parts);
   const auto problem = std::make_shared<Problem>(whole.runs_itself() ? chosen[0]->problem : whole);
   problem->tiers.clear();
   for (std::size_t i = whole.runs_itself() ? 1 : 0; i < chosen.size(); ++i)
