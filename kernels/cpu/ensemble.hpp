@@ -1,6 +1,8 @@
 // The state of a few replicates that advance together, and the block of draws that they take next.
 #pragma once
 
+#include <numeric>
+
 #include "kernels/cpu/tables.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -87,6 +89,7 @@ struct Ensemble {
   const size_t target_stride;      ///< `size` in whole pairs of vectors.
   Buffer<Real> targets;            ///< [step][replicate], with a pool.
   std::vector<Hit> hits;           ///< In no order.
+  std::vector<Hit> unsorted_hits;
 
   Ensemble(const Problem& source, const Tables<Real>& arrays, const EnsembleShape& shape)
       : problem(source),
@@ -112,8 +115,14 @@ struct Ensemble {
   Twin& twin(int r, int t) { return twins[size_t(r) * twin_count + t]; }
   size_t delta_at(int r, int t) const { return (size_t(r) * twin_count + t) * stride; }
 
+  /// By counting, since at a small n nearly every step has some.
   void sort_hits() {
-    std::sort(hits.begin(), hits.end(), [](const Hit& a, const Hit& b) { return a.step < b.step; });
+    if (hits.size() < 2) return;
+    u32 places[kBlock + 1] = {};
+    for (const Hit& hit : hits) ++places[hit.step + 1];
+    std::partial_sum(places, places + steps, places);
+    unsorted_hits = hits;
+    for (const Hit& hit : unsorted_hits) hits[places[hit.step]++] = hit;
   }
 
   void restart(u64 first) {

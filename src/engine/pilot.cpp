@@ -38,7 +38,7 @@ double cost_of(const Problem& part) {
   const double hits = double(part.draws()) / part.n;
   // Where points are seldom met twice, each step draws its own.
   const double drawing = double(part.draws()) * (hits < 1 ? 5 : 2);
-  return part.group * (drawing + each * (1.3 + 0.95 * part.twins) + (600 + 100 * hits) * part.twins);
+  return part.group * (drawing + each * (1.3 + 0.95 * part.twins) + (600 + 200 * hits) * part.twins);
 }
 
 struct CellFit {

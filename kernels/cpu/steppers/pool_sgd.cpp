@@ -201,9 +201,10 @@ class PoolSgd : public Stepper {
     const Real* z = &ensemble_.tables.pool[twin.original * stride];
     const Real* other = &ensemble_.tables.pool[twin.replacement * stride];
     Real* x = scratch_.data();
-    read_delta(hit.replicate, hit.twin, x);
+    if (shared_) read_delta(hit.replicate, hit.twin, x);
+    const Real* delta = shared_ ? x : &ensemble_.deltas[hit.replicate * stride];
     for (size_t j = 0; j < stride; j += kLanes) {
-      const V held = V::load(x + j) + V::load(&ensemble_.w[hit.replicate * stride + j]);
+      const V held = V::load(delta + j) + V::load(&ensemble_.w[hit.replicate * stride + j]);
       (V(sizes_.scale(hit.step)) * held).store(x + j);
     }
     const Real eta = sizes_.scaled_eta(hit.step);
@@ -218,13 +219,20 @@ class PoolSgd : public Stepper {
   void add_jump(const Hit& hit, const Real* jump) {
     const int r = hit.replicate;
     const size_t stride = ensemble_.stride;
-    const auto [values, carries] = deltas();
+    const StateArrays<Sum> arrays = deltas();
     size_t at = delta_index(r, hit.twin);
-    for (int j = 0; j < ensemble_.view.d; ++j, at += width_) {
-      State<Real> delta{values[at], Sum::kCarry ? carries[at] : 0};
+    for (int j = 0; shared_ && j < ensemble_.view.d; ++j, at += width_) {
+      State<Real> delta{arrays.value[at], Sum::kCarry ? arrays.carry[at] : 0};
       Sum::accept(delta, Sum::origin(delta) + jump[j]);
-      scratch_[j] = values[at] = delta.value;
-      if constexpr (Sum::kCarry) carries[at] = delta.carry;
+      scratch_[j] = arrays.value[at] = delta.value;
+      if constexpr (Sum::kCarry) arrays.carry[at] = delta.carry;
+    }
+    // Whole vectors, since a vector's load has to wait for stores of its parts.
+    for (size_t j = 0; !shared_ && j < stride; j += kLanes) {
+      State<V> delta = arrays.load(at + j);
+      Sum::accept(delta, Sum::origin(delta) + V::load(jump + j));
+      arrays.store(at + j, delta);
+      delta.value.store(&scratch_[j]);
     }
     const int lane = hit.twin / kLanes * kLanes;
     active_[r] = {std::min(active_[r].first, lane), std::max(active_[r].last, lane + kLanes)};
