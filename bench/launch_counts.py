@@ -9,7 +9,13 @@ from typing import Any
 from harness import ROOT
 
 SWEEPS = ROOT / "bench" / "sweeps"
-ONE_POINT = ["schedule.eta=0.05", "metrics=stability_H", "replicates=32", "checkpoints=1"]
+ONE_POINT = [
+    "estimator=weighted",
+    "schedule.eta=0.05",
+    "metrics=stability_H",
+    "replicates=32",
+    "checkpoints=1",
+]
 SMALL = [
     "sweep.schedule.eta={ from = 0.001, to = 0.1, count = 100 }",
     "replicates=32",
@@ -43,12 +49,13 @@ def main() -> None:
         for d in (8, 16, 32, 64, 128):
             counts = count(model, [*ONE_POINT, f"{key}={d}"])
             print(f"| {model} | {d} | {counts['instructions'] / counts['pair_steps']:.1f} |", flush=True)
-    print(f"\n| Sweep | Launches | Products | Waits | Bytes back |\n{'|---' * 5}|")
+    print(f"\n| Sweep | Estimator | Launches | Products | Waits | Bytes back |\n{'|---' * 6}|")
     for model in ("logistic", "quadratic"):
-        for name, settings in ((f"`{model}.toml`", []), ("The same, small", SMALL)):
-            counts = count(model, settings, "--count-only")
-            cells = (f"{counts[key]:,}" for key in ("launches", "products", "waits", "bytes_back"))
-            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        for name, settings in ((f"`{model}.toml`", []), (f"`{model}.toml`, small", SMALL)):
+            for estimator in ("weighted", "auto"):
+                counts = count(model, [*settings, f"estimator={estimator}"], "--count-only")
+                cells = (f"{counts[key]:,}" for key in ("launches", "products", "waits", "bytes_back"))
+                print(f"| {name} | `{estimator}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
