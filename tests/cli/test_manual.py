@@ -3,6 +3,8 @@
 import re
 import shlex
 
+import pytest
+
 
 def commands_in(page):
     in_blocks = re.findall(r"^scripts/twinsgd (.*)$", page, re.MULTILINE)
@@ -25,7 +27,7 @@ def test_the_readme_commands_run_and_give_its_numbers(cli, root):
 
 
 def test_the_guide_leads_to_its_figure(cli, root):
-    page = (root / "docs" / "guide.md").read_text()
+    page = (root / "docs" / "guide.md").read_text().split("## Three studies")[0]
     cli.config(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1], "sizes.toml")
     check, run, *others = commands_in(page)
     cli.call(*check)
@@ -37,3 +39,18 @@ def test_the_guide_leads_to_its_figure(cli, root):
     assert len(others) == 2
     for command in others:
         cli.call(*command)
+
+
+@pytest.mark.parametrize("study", ["compare", "reshuffling", "adam"])
+def test_a_study_finds_what_the_guide_says(cli, root, study):
+    sections = (root / "docs" / "guide.md").read_text().split("###")
+    (section,) = (text for text in sections if ["run", f"examples/{study}.toml"] in commands_in(text))
+    shown = re.findall(r"^\| `(.*)` \| (\S+) \| (\S+) \|(?: −(\S+))?", section, re.MULTILINE)
+    rows = cli.run(root / "examples" / f"{study}.toml", "out").rows("best")
+    assert "warning" not in cli.stderr
+    rows.sort(key=lambda row: float(row["mean"]))
+    for row, (setting, step, mean, gain) in zip(rows, shown, strict=True):
+        assert list(row.values())[:2] == [setting, step]
+        assert row["at_edge"] == "false"
+        assert float(row["mean"]) == pytest.approx(float(mean), rel=0.005)
+        assert -float(row["difference"]) == pytest.approx(float(gain or 0), rel=0.02)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import signal
 import threading
 import time
@@ -133,6 +134,7 @@ def test_validate_returns_the_scoreboard():
 
 def test_the_tutorial_runs(root, tmp_path):
     notebook = nbformat.read(root / "examples" / "tutorial.ipynb", as_version=4)
+    shutil.copytree(root / "examples", tmp_path, dirs_exist_ok=True)
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
