@@ -22,13 +22,15 @@ set_source_files_properties(${apart} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Relea
 target_compile_definitions(twinsgd_engine_objects PRIVATE TWINSGD_VERSION="${PROJECT_VERSION}")
 
 # The studies are ordinary experiment files, built into the program as raw strings.
-file(GLOB studies CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/studies/*.toml)
+file(GLOB_RECURSE studies CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/studies/*.toml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${studies})
 set(entries "")
 foreach(study IN LISTS studies)
   cmake_path(GET study STEM LAST_ONLY name)
+  cmake_path(GET study PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
   file(READ ${study} text)
-  string(APPEND entries "{\"${name}\", R\"toml(${text})toml\"},\n")
+  string(APPEND entries "{\"${folder}\", \"${name}\", R\"toml(${text})toml\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT generated/studies.inc CONTENT "@entries@" @ONLY)
 target_include_directories(twinsgd_validate_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -89,7 +89,8 @@ class Parser {
         command("validate", "Test the paper's claims with the built-in studies", validate_command);
     validate->add_option("CLAIM", a_.names, "Claims to test, such as lemma-5.2 (default: all)");
     validate->add_option("--out", a_.out, "Output folder (default: results/validate)");
-    validate->add_flag("--thorough", a_.thorough, "Use 64 times the replicates: sized for a GPU");
+    validate->add_flag("--thorough", a_.thorough,
+                       "Search again, and use 64 times the replicates: sized for a GPU");
     add_devices(validate, true);
 
     command("report", "Write report.html and figures/*.svg", report_command)

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/output.hpp"
 #include "experiment/field.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"
@@ -93,6 +94,11 @@ std::string key_lines(const Value& table) {
 }
 
 }  // namespace
+
+void require_free_for_search(const OutputFolder& folder, bool report) {
+  folder.require_free({kWorstFile, kUnfinishedFile});
+  require_free_for_run(folder, {}, report);
+}
 
 std::vector<std::string> array_files(const Attachments& attachments) {
   std::vector<std::string> names;

@@ -7,6 +7,13 @@
 
 namespace twinsgd {
 
+constexpr const char* kWorstFile = "worst.toml";
+/// Where an interrupted search would otherwise replace the instance of a finished one.
+constexpr const char* kUnfinishedFile = "worst-so-far.toml";
+
+/// Throws an InputError if a file of the user's is in the way of those, or of the run for the verdict.
+void require_free_for_search(const OutputFolder& folder, bool report);
+
 /// The files that write_instance() puts beside the experiment, one for each attached array.
 std::vector<std::string> array_files(const Attachments& attachments);
 

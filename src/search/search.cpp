@@ -13,9 +13,6 @@ namespace twinsgd {
 namespace {
 
 constexpr std::size_t kStarts = 16, kMostSweepPoints = 64;
-constexpr const char* kWorstFile = "worst.toml";
-/// Where an interrupted search would otherwise replace the instance of a finished one.
-constexpr const char* kUnfinishedFile = "worst-so-far.toml";
 
 /// The run for the verdict has as many replicates as put the bound this many standard errors from the mean. A
 /// verdict needs 5.2.
@@ -97,9 +94,8 @@ class Search {
 
   SearchResult execute() {
     OutputFolder folder(options_.out);
-    folder.require_free({kWorstFile, kUnfinishedFile});
     folder.require_free(array_files(experiment_.attachments()));
-    require_free_for_run(folder, {}, options_.report);
+    require_free_for_search(folder, options_.report);
     // The run for the verdict says which back end it takes, and why.
     RunOptions quiet = options_;
     quiet.on_message = nullptr;

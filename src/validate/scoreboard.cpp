@@ -7,7 +7,17 @@
 
 namespace twinsgd {
 
-void Scoreboard::add(const Judgement& row, const std::string& place) {
+void Scoreboard::add(const PointResult& point, const std::string& place, const std::string& settings) {
+  for (const Judgement& row : point.claims) {
+    const auto estimate =
+        std::find_if(point.estimates.begin(), point.estimates.end(),
+                     [&](const Estimate& e) { return e.t == row.t && e.metric == row.metric; });
+    add_row(row, estimate == point.estimates.end() ? 0 : estimate->standard_error, place, settings);
+  }
+}
+
+void Scoreboard::add_row(const Judgement& row, double error, const std::string& place,
+                         const std::string& settings) {
   auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& e) {
     return e.score.claim == row.claim && e.score.form == row.form;
   });
@@ -32,13 +42,16 @@ void Scoreboard::add(const Judgement& row, const std::string& place) {
   }
   // A noisy ratio says nothing of an equality.
   if (row.side == Side::kEqual && row.verdict == Verdict::kInconclusive) return;
-  const double badness = row.side == Side::kUpper   ? ratio - 1
-                         : row.side == Side::kLower ? 1 - ratio
+  // Taking three errors off keeps the noisiest of many rows from passing for the tightest.
+  const double noise = error > 0 ? 3 * error / std::abs(row.bound) : 0;
+  const double badness = row.side == Side::kUpper   ? ratio - 1 - noise
+                         : row.side == Side::kLower ? 1 - ratio - noise
                                                     : std::abs(ratio - 1);
   if (badness > entry->badness) {
     entry->badness = badness;
     entry->score.ratio = ratio;
     entry->score.where = where;
+    entry->settings = settings;
   }
 }
 
@@ -52,6 +65,7 @@ std::vector<Score> Scoreboard::scores_of(const std::string& claim) const {
       if (entry.verdicts[int(verdict)] > 0) score.verdict = verdict;
     }
     std::vector<std::string> notes;
+    if (!entry.settings.empty()) notes.push_back("tightest at " + entry.settings);
     if (score.verdict == Verdict::kNotApplicable) notes.push_back(entry.first_reason);
     if (score.verdict == Verdict::kViolated) notes.push_back(entry.first_violation);
     if (const std::size_t open = entry.verdicts[int(Verdict::kInconclusive)];

@@ -6,9 +6,11 @@
 #include "experiment/keys.hpp"
 #include "experiment/sweep.hpp"
 #include "report/report.hpp"
+#include "search/instance_file.hpp"
 #include "support/format.hpp"
 #include "validate/algebra.hpp"
 #include "validate/scoreboard.hpp"
+#include "validate/studies.hpp"
 
 namespace twinsgd {
 namespace {
@@ -16,6 +18,7 @@ namespace {
 constexpr const char* kComparison = "preconditioners";
 constexpr const char* kCovarianceLemma = "lemma-d.3";
 constexpr u64 kThoroughFactor = 64;
+constexpr std::size_t kLongestInstance = 1 << 16;
 
 struct Subject {
   const char* name;
@@ -47,20 +50,6 @@ constexpr Subject kSubjects[] = {
     {"lemma-f.1", check_gradient_at_minimiser},
     {"lemma-g.3", check_decaying_steps},
     {kComparison},
-};
-
-/// A study's first line is "# title", and its second "# claims: name name".
-struct Study {
-  const char* name;
-  const char* text;
-
-  std::string file() const { return std::string(name) + ".toml"; }
-  std::string title() const { return split(text, '\n').at(0).substr(2); }
-  std::vector<std::string> claims() const { return split(split(split(text, '\n').at(1), ':').at(1), ' '); }
-};
-
-constexpr Study kStudies[] = {
-#include "studies.inc"
 };
 
 bool holds_name(const std::vector<std::string>& names, const std::string& name) {
@@ -109,6 +98,12 @@ class Validator {
       : claims_(chosen_claims(claims)), thorough_(thorough), options_(options) {
     if (options_.out.empty()) options_.out = std::filesystem::path("results") / "validate";
     options_.shard.reset();
+    std::erase_if(witnesses_, [&](const Witness& witness) { return !holds_name(claims_, witness.claim); });
+    // Most studies choose their back end for the same reason, which is given once.
+    options_.on_message = [say = options.on_message, this](const std::string& message) {
+      if (say && (!message.starts_with("using ") || std::exchange(last_choice_, message) != message))
+        say(message);
+    };
     record_.name = "validate";
     record_.studies.emplace();
     record_.summary.swept_keys = {"study"};
@@ -118,8 +113,11 @@ class Validator {
     OutputFolder folder(options_.out);
     require_free(folder);
     make_folder(options_.out);
-    for (const Study& study : kStudies) {
+    for (const Study& study : all_studies()) {
       if (!run_study(study)) return {options_.out, true, {}};
+    }
+    for (const Witness& witness : witnesses_) {
+      if (!run_witness(witness)) return {options_.out, true, {}};
     }
     Validation validation{options_.out, false, {}};
     for (const Subject& subject : kSubjects) {
@@ -141,6 +139,9 @@ class Validator {
 
  private:
   std::filesystem::path folder_of(const Study& study) const { return options_.out / "studies" / study.name; }
+  std::filesystem::path search_folder(const Witness& witness) const {
+    return options_.out / "searches" / witness.name();
+  }
 
   std::vector<std::string> chosen_in(const Study& study) const {
     std::vector<std::string> claims = study.claims();
@@ -156,48 +157,76 @@ class Validator {
       folder.require_free({name + ".csv"});
       if (options_.report) folder.require_free({"figures/" + name + ".svg"});
     }
-    for (const Study& study : kStudies) {
+    for (const Witness& witness : witnesses_) {
+      const Study study = witness.study_of("");
+      const OutputFolder own(folder_of(study));
+      own.require_free({study.file()});
+      require_free_for_run(own, {}, false);
+      if (thorough_) require_free_for_search(OutputFolder(search_folder(witness)), false);
+    }
+    for (const Study& study : all_studies()) {
       if (chosen_in(study).empty()) continue;
       const std::vector<std::string> keys = Sweep(Experiment::from_text(study.text)).keys();
       const OutputFolder own(folder_of(study));
       own.require_free({study.file()});
       require_free_for_run(own, keys, options_.report);
-      if (options_.report) folder.require_free(possible_figures(keys, study.name + std::string("-")));
+      if (options_.report) folder.require_free(possible_figures(keys, study.name + '-'));
     }
   }
 
-  void take(PointResult point, const std::string& study) {
+  void take(PointResult point, const std::string& study, const std::string& settings = "") {
     const std::string place = point.swept.empty() ? study : formatted("{} point {}", study, point.point);
-    for (const Judgement& row : point.claims) scoreboard_.add(row, place);
+    scoreboard_.add(point, place, settings);
     point.swept = {study};
     rows_ += csv_rows(point).claims;
   }
 
+  /// This and the two that follow return false if they were stopped.
   bool run_study(const Study& study) {
+    if (chosen_in(study).empty()) return true;
+    options_.on_message(formatted("{}: {}", study.name, study.title()));
+    record_.studies->emplace_back(study.name, study.title());
+    return simulate(study, options_);
+  }
+
+  bool run_witness(const Witness& witness) {
+    RunOptions options = options_;
+    options.report = false;
+    options.on_point = nullptr;
+    std::string instance;
+    if (thorough_) {
+      options.on_message(formatted("{}: searching for the tightest instance", witness.name()));
+      options.out = search_folder(witness);
+      const Experiment ranges = Experiment::from_text(witness.ranges.text, witness.ranges.name);
+      const SearchResult found = search(ranges, witness.claim, witness.form, options);
+      if (found.stopped) return false;
+      instance = head_of(found.file, kLongestInstance);
+    } else {
+      instance = witness.stored_instance();
+      options.on_progress = nullptr;
+    }
+    const Study study = witness.study_of(instance);
+    return simulate(study, options, &witness);
+  }
+
+  bool simulate(const Study& study, RunOptions options, const Witness* witness = nullptr) {
     const std::vector<std::string> claims = chosen_in(study);
-    if (claims.empty()) return true;
     Experiment experiment = Experiment::from_text(study.text, study.name);
     if (const Value* replicates = experiment.document().find("replicates"); thorough_) {
       experiment.set("replicates", std::to_string(kThoroughFactor *
                                                   (replicates == nullptr ? 4096 : *replicates->integer())));
     }
-    RunOptions options = options_;
     options.out = folder_of(study);
-    // Most studies choose their back end for the same reason, which is given once.
-    options.on_message = [&](const std::string& message) {
-      if (options_.on_message && std::exchange(last_message_, message) != message)
-        options_.on_message(message);
-    };
     options.on_point = [&](PointResult point) {
       if (holds_name(claims, kComparison)) comparison_.push_back(point);
-      std::erase_if(point.claims, [&](const Judgement& row) { return !holds_name(claims, row.claim); });
-      take(std::move(point), study.name);
+      std::erase_if(point.claims, [&](const Judgement& row) {
+        return !holds_name(claims, row.claim) || (witness != nullptr && row.form != witness->form);
+      });
+      take(std::move(point), study.name, witness != nullptr ? witness->settings_in(study) : "");
     };
-    if (options_.on_message) options_.on_message(formatted("{}: {}", study.name, study.title()));
     const RunSummary summary = run(experiment, options);
     if (summary.stopped) return false;
     OutputFolder(options.out).replace(study.file(), study.text);
-    record_.studies->emplace_back(study.name, study.title());
     if (record_.summary.backend != "cuda") {
       record_.summary.backend = summary.backend;
       record_.summary.device = summary.device;
@@ -223,7 +252,8 @@ class Validator {
   Scoreboard scoreboard_;
   std::string rows_;
   std::vector<PointResult> comparison_;
-  std::string last_message_;
+  std::vector<Witness> witnesses_ = all_witnesses();
+  std::string last_choice_;
 };
 
 }  // namespace
