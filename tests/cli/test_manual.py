@@ -54,3 +54,14 @@ def test_a_study_finds_what_the_guide_says(cli, root, study):
         assert row["at_edge"] == "false"
         assert float(row["mean"]) == pytest.approx(float(mean), rel=0.005)
         assert -float(row["difference"]) == pytest.approx(float(gain or 0), rel=0.02)
+
+
+def test_the_conjecture_holds_on_a_grid_is_broken_and_is_mended(cli, root):
+    (cli.folder / "examples").symlink_to(root / "examples")
+    grid, search = commands_in((root / "docs" / "conjectures.md").read_text())
+    assert re.search(r"conjecture +stability_H +152 holds\n", cli.call(*grid))
+    assert "a violation was found" in cli.call(*search)
+    text = (root / "examples" / "conjecture.toml").read_text().replace('/n"', '/n + 2*tau/n^2"')
+    printed = cli.call("search", cli.config(text), "variance-term")
+    assert "the ratio 0.96" in printed
+    assert "none found in these ranges" in printed
