@@ -20,6 +20,7 @@ BOUND_REACH = 10
 
 class Compared(Tables, Protocol):
     best: pd.DataFrame | None
+    ranking: pd.DataFrame | None
 
 
 def _column(result: Compared, key: str) -> str:
@@ -55,6 +56,12 @@ def _choose_points(result: Compared, free: list[str], at: Mapping[str, Any]) -> 
         points = points.merge(best[keys].dropna(), on=keys)
         held += [f"best {key}" for key in tuned]
     return points, ", ".join(held)
+
+
+def _with_second_run(table: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
+    """The sweep's own means are biased low at the points that they picked."""
+    columns = ["mean", "ci_low", "ci_high"]
+    return table.drop(columns=columns).merge(ranking[["point", *columns]], on="point")
 
 
 def _draw_series(
@@ -128,11 +135,18 @@ def plot_figure(
     x = x if x == "t" else _column(result, x)
     hue, col = (key and _column(result, key) for key in (hue, col))
     free = [key for key in (x, hue, col) if key]
-    points, held = _choose_points(result, free, {_column(result, key): value for key, value in at.items()})
+    at = {_column(result, key): value for key, value in at.items()}
+    points, held = _choose_points(result, free, at)
+    compare = result.run.get("compare", {})
+    tuned = compare["best_over"] if y == compare.get("metric") else []
     table = result.results[(result.results["metric"] == y) & result.results["point"].isin(points["point"])]
     if x != "t":
         finished = points.loc[points["status"] != "diverged", "point"]
         table = table[table["point"].isin(finished)].groupby("point").tail(1)
+        if len(finished) < len(points):
+            held = ", ".join(filter(None, [held, f"{len(points) - len(finished)} diverged"]))
+        if result.ranking is not None and tuned and not set(tuned) & {*free, *at}:
+            table = _with_second_run(table, result.ranking)
     names = None if pd.api.types.is_any_real_numeric_dtype(table[x]) else list(result.points[x].unique())
     claims = result.claims[(result.claims["verdict"] != "not-applicable") & (result.claims["metric"] == y)]
     hues = list(result.points[hue].unique()) if hue else [None]
@@ -158,6 +172,11 @@ def plot_figure(
                 else "measured"
             )
             _draw_series(axes, own["x"], own, label, place, names is None)
+            if result.ranking is not None and x in tuned:
+                least = own[own["point"].isin(result.ranking["point"])]
+                axes.plot(
+                    least["x"], least["mean"], "ko", fillstyle="none", markeredgewidth=0.6, label="best"
+                )
             if bounds:
                 _draw_bounds(axes, own, claims[claims["point"].isin(own["point"])], place, names is None)
         if len(rows):

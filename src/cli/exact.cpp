@@ -41,8 +41,7 @@ int exact_command(const Arguments& arguments) {
   for (const std::string& warning : inspection.warnings) say("warning: " + warning);
   if (some_empty) {
     say("warning: some cells are empty. Exact values need the quadratic model, SGD with or without momentum, "
-        "and a "
-        "stable run that is not huge; `twinsgd run` estimates the rest");
+        "a stable run that is not huge, and a metric other than distance; `twinsgd run` estimates the rest");
   }
   return 0;
 }

@@ -235,6 +235,21 @@ class ArffCells {
   RawDataSet& raw_;
 };
 
+/// With only two values, the numbers tell the same as a code would.
+void warn_of_numbered_categories(const std::vector<Attribute>& attributes, RawDataSet& raw) {
+  std::vector<std::string> names;
+  for (const std::size_t column : raw.columns.features) {
+    const Attribute& attribute = attributes[column];
+    if (attribute.type == Attribute::Type::kNominal && attribute.all_numbers && attribute.values.size() > 2)
+      names.push_back(cite(attribute.name));
+  }
+  if (names.empty()) return;
+  raw.warnings.push_back(formatted(
+      "{}: the nominal attribute {}{} has numbers for values, which are read as measurements; if they are "
+      "categories, set model.categorical = \"one-hot\"",
+      raw.source, names[0], names.size() > 1 ? formatted(", like {} more,", names.size() - 1) : ""));
+}
+
 }  // namespace
 
 bool looks_like_arff(Lines& lines) {
@@ -265,6 +280,7 @@ RawDataSet read_arff(Lines& lines, const DataOptions& options) {
   for (std::size_t j = 0; j < d && options.one_hot; ++j) {
     if (attributes[raw.columns.features[j]].type != Attribute::Type::kNumeric) raw.text.declare(j);
   }
+  if (!options.one_hot) warn_of_numbered_categories(attributes, raw);
 
   ArffCells cells(lines, attributes, options, raw);
   ArffRow row(attributes.size());

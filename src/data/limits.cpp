@@ -24,8 +24,9 @@ void check_matrix_shape(std::string_view source, std::uint64_t rows, std::uint64
       refuse("{}: a list of {} x {} numbers is past the limit of {}; use a shorter one", source, rows,
              columns, kLongestList);
   } else if (rows > kMaxDimension || columns > kMaxDimension) {
-    refuse("{}: a {} x {} matrix is past the limit of d = {}; use a smaller one", source, rows, columns,
-           kMaxDimension);
+    refuse(
+        "{}: a {} x {} matrix is past the limit of d = {}; use a smaller one, or give a diagonal as a list",
+        source, rows, columns, kMaxDimension);
   }
   if (rows == 0 || columns == 0 || (rows != columns && rows != 1 && columns != 1)) {
     refuse("{}: the matrix is {} x {}; give a square matrix, or its diagonal as one row or column", source,

@@ -67,6 +67,9 @@ double rounding_of(const Description& description, const std::vector<Moments>& c
 /// The ratio is 1 where one replicate carries all of the variance, and tends to 0 for light tails.
 std::string heavy_tail(const Description& description, const std::vector<Moments>& cells) {
   for (std::size_t i = 0; description.may_be_chaotic && i < cells.size(); ++i) {
+    // Adam's first step has the same length in nearly every replicate, and what varies is too small to
+    // matter.
+    if (standard_error(cells[i]) < 1e-5 * std::abs(cells[i].mean)) continue;
     if (!(std::abs(cells[i].m3) > std::pow(cells[i].m2, 1.5) / 3) ||
         effective_replicates(cells[i]) < kFewReplicates)
       continue;

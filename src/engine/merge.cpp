@@ -162,8 +162,10 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   write_point();
   store.commit();
   for (std::string& warning : output.warnings()) summary.warnings.push_back(std::move(warning));
+  if (folder.owns("best.csv") && folder.owns("ranking.csv"))
+    record.kept_comparison = comparison_in(head_of(options.out / "run.json", SIZE_MAX), record);
   output.finish(record);
-  if (options.on_message && asks_to_compare(record))
+  if (options.on_message && asks_to_compare(record) && record.kept_comparison.empty())
     options.on_message(
         formatted("merging simulates nothing; for best.csv, repeat the run with --out {} and no --shard",
                   options.out.string()));

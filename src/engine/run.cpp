@@ -223,6 +223,8 @@ class Run {
     if (tells_of_finished(head_of(old_record, SIZE_MAX), record_) &&
         is_taken(summary_.folder / "results.csv"))
       return false;
+    // An unfinished sweep has no ranking to put in place of the folder's.
+    if (winners_ && folder_->owns("best.csv")) return false;
     while (!scheduler.done()) {
       const FinishedPoint point = scheduler.collect_as_is();
       if (scheduler.left_work_out() && is_taken(summary_.folder / "results.csv")) return false;

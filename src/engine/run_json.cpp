@@ -90,6 +90,8 @@ std::string encode(const RunRecord& record) {
     json["compare"] = {{"metric", summary.comparison->metric},
                        {"best_over", summary.comparison->tuned_keys},
                        {"replicates", summary.comparison->replicates}};
+  } else if (!record.kept_comparison.empty()) {
+    json["compare"] = Json::parse(record.kept_comparison);
   }
   if (record.studies) json["studies"] = Json::array();
   for (const auto& [name, title] : record.studies.value_or(RunRecord::Studies()))
@@ -121,6 +123,13 @@ RunRecord decode_run(const std::string& text) {
 }
 
 bool asks_to_compare(const RunRecord& record) { return Json::parse(record.config).contains("compare"); }
+
+std::string comparison_in(const std::string& json, const RunRecord& record) {
+  if (!tells_of_finished(json, record)) return {};
+  const Json old = Json::parse(json);
+  return old.contains("compare") && old.at("device") == record.summary.device ? dumped(old.at("compare"))
+                                                                              : "";
+}
 
 bool tells_of_finished(const std::string& json, const RunRecord& record) {
   Json old = Json::parse(json, nullptr, false);

@@ -15,6 +15,8 @@ struct RunRecord {
   RunSummary summary;
   std::size_t points = 0;
   bool before_auto = false;  ///< Whether the folder was begun before there was estimator = "auto".
+  /// For a merge: the "compare" of an earlier run.json, if the folder's ranking still holds.
+  std::string kept_comparison;
 
   // For a shard.
   std::optional<Shard> shard;
@@ -37,6 +39,8 @@ bool asks_to_compare(const RunRecord& record);
 /// Whether `json` tells of a finished run of the same experiment, or shard of it, with the inputs read so
 /// far.
 bool tells_of_finished(const std::string& json, const RunRecord& record);
+/// The "compare" of such a run, as JSON; or empty.
+std::string comparison_in(const std::string& json, const RunRecord& record);
 
 /// Writes Inspection::json() a point at a time.
 class InspectionJson {

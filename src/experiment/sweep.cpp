@@ -81,6 +81,15 @@ Value with_setting(const Value& document, const std::string& key, const Value& v
                                                   path.size() > 1 && name != nullptr &&
                                                   name->text() != nullptr)
     changed = changed.with({path[0], "kind"}, name);
+  if (const Value* tables = document.find(path[0]);
+      path[0] == "conjecture" && path.size() > 1 && tables != nullptr && tables->list() != nullptr) {
+    if (tables->list()->size() != 1) {
+      Field(value, key)
+          .fail(formatted("could mean any of {} conjectures; edit the file, or set the whole list",
+                          tables->list()->size()));
+    }
+    changed = changed.with({path[0]}, &tables->list()->front());
+  }
   changed = changed.with(path, &value);
   if (key != "steps" && key != "epochs") return changed;
   return changed.with({key == "steps" ? "epochs" : "steps"}, nullptr);

@@ -78,9 +78,9 @@ std::size_t dimension_of(LoadedModel& loaded) {
   for (const MatrixSpec* matrix : matrices) {
     const bool square = matrix->given && matrix->given->array.rows > 1 && matrix->given->array.columns > 1;
     if (d > kMaxDimension && (square || matrix->rotate || matrix->turn != 0)) {
-      throw InputError(
-          formatted("{} is dense, and d = {}; the limit is {}, or {} if every matrix is a diagonal",
-                    matrix->where, d, kMaxDimension, kMaxDiagonal));
+      throw InputError(formatted(
+          "{} is dense, and d = {}; the limit is {}, or {} if every matrix is a diagonal, given as a list",
+          matrix->where, d, kMaxDimension, kMaxDiagonal));
     }
   }
   return d;

@@ -132,17 +132,25 @@ double Canvas::category_labels(const Box& box, const std::vector<std::string>& l
   const double slot = box.width / static_cast<double>(labels.size());
   double widest = 0;
   for (const std::string& label : labels) widest = std::max(widest, text_width(label, tick_font));
-  // Short labels are thinned out and long ones wrapped; only many long ones are turned upright.
-  const bool upright = slot < 72 && widest > 64;
+  // Short labels are thinned out and long ones wrapped; only those that do not fit so are turned upright.
+  const auto overflows = [&](const std::string& label) {
+    return !label.empty() && wrapped(label, tick_font, slot - 6, 3).back().ends_with("…");
+  };
+  const bool upright =
+      widest > 64 && (slot < 72 || (slot < 150 && std::any_of(labels.begin(), labels.end(), overflows)));
   const double needed = upright ? line_height : std::min(widest + 10, 72.0);
   const auto stride = static_cast<std::size_t>(std::ceil(needed / slot));
+  const auto most_lines =
+      static_cast<std::size_t>(upright ? std::clamp(slot / line_height - 0.3, 1.0, 3.0) : 3);
   double used = 0;
   for (std::size_t i = stride / 2; i < labels.size(); i += stride) {
     const double x = box.left + (static_cast<double>(i) + 0.5) * slot;
     const double room = upright ? 150 : slot * static_cast<double>(stride) - 6;
     double y = line_height;
-    for (const std::string& line : wrapped(labels[i], tick_font, room, upright ? 1 : 3)) {
-      text(upright ? x + 4 : x, box.bottom() + (upright ? 8 : y + 1), line, upright ? "end" : "middle",
+    const std::vector<std::string> lines = wrapped(labels[i], tick_font, room, most_lines);
+    const double first = x + 4 - line_height * (static_cast<double>(lines.size()) + 1) / 2;
+    for (const std::string& line : lines) {
+      text(upright ? first + y : x, box.bottom() + (upright ? 8 : y + 1), line, upright ? "end" : "middle",
            tick_font, upright);
       used = std::max(used, upright ? text_width(line, tick_font) + 8 : y + 4);
       y += line_height;

@@ -122,8 +122,28 @@ def test_adding_it_reuses_the_sweep_and_every_route_gives_the_same_bytes(cli):
     assert not list(cli.folder.glob("parts/*/best.csv")) + list(cli.folder.glob("merged/best.csv"))
     merged = cli.run("experiment.toml", "merged")
     assert (merged.record["pair_steps"], files_of(merged)) == (3 * 512 * 60, expected)
+    cli.call("merge", "parts", "--out=merged")
+    assert files_of(cli.out("merged")) == expected
+    assert (merged.path / "figures" / "ranking.svg").exists()
 
     assert not (cli.run(cli.config(QUADRATIC + STEPS), "later").path / "best.csv").exists()
+
+
+def test_ctrl_c_leaves_an_earlier_ranking(cli):
+    before = files_of(cli.run(cli.config(WHOLE), "out"))
+    process = cli.start(*cli.run_arguments("experiment.toml", "out", settings=["replicates=1000000000"]))
+    time.sleep(1.5)
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=20)
+    assert process.returncode == 130
+    assert files_of(cli.out("out")) == before
+
+
+def test_the_ranking_figure_tells_long_settings_apart(cli):
+    powers = "sweep.preconditioner=[{ power = 0.25 }, { power = 0.75 }, 'identity']"
+    out = cli.run(cli.config(WHOLE), "out", settings=[powers, "sweep.batch=[1, 4]"])
+    figure = (out.path / "figures" / "ranking.svg").read_text()
+    assert ("…" in figure, figure.count("0.75 }")) == (False, 2)
 
 
 def test_the_second_run_resumes_after_ctrl_c(cli):

@@ -195,6 +195,17 @@ def test_the_weighted_estimator_is_aimed_for_the_method(cli, setting):
     assert variance("estimator=plain") > 1
 
 
+@pytest.mark.parametrize("rule", ["adam", "rmsprop", "adagrad"])
+def test_a_first_step_of_fixed_length_is_no_heavy_tail(cli, rule):
+    text = (
+        "n = 32\nsteps = 64\ncheckpoints = [1]\nmetrics = ['excess_risk']\nschedule.eta = 0.01\nmodel.d = 2"
+    )
+    settings = [f"optimizer={rule}", "replicates=4096", "sweep.seed={ from = 1, to = 10, count = 10 }"]
+    assert {row["reason"] for row in cli.run(cli.config(text), "out", settings=settings).rows("points")} == {
+        ""
+    }
+
+
 def test_adam_warns_where_its_tails_are_too_heavy(cli):
     def reasons(eta, replicates, steps=256):
         settings = [

@@ -83,6 +83,19 @@ def test_sums_of_steps_and_hypotheses_that_hold_only_in_the_middle(cli):
     assert float(rows[1]["bound"]) == pytest.approx(11 / 6 + 100 * 49 / 36)
 
 
+def test_one_key_of_a_lone_conjecture_can_be_set_and_swept(cli):
+    def bounds(setting):
+        rows = cli.run("experiment.toml", "out", settings=[setting]).rows("claims")
+        return [float(row["bound"]) for row in rows if row["claim"] == "mine"]
+
+    cli.config(SHORT + conjecture(upper="1"))
+    assert bounds("conjecture.upper='1/n'") == [0.05]
+    assert bounds("sweep.conjecture.upper=['1/n', 't']") == [0.05, 5]
+    cli.config(SHORT + conjecture(upper="1") + conjecture("other", upper="2"))
+    cli.call("inspect", "experiment.toml", "--set=conjecture.upper=3", code=2)
+    assert "conjecture.upper could mean any of 2" in cli.stderr
+
+
 def test_a_name_stays_text(cli):
     name = '=cmd|"a", <script>/../x'
     text = SHORT + conjecture(name, upper="1e-9", provided="t<100") + STEP_RANGE

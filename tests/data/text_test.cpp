@@ -43,6 +43,14 @@ TEST(Arff, FaultsNameTheirLine) {
   expect_data_refused("@relation r\n@attribute a real\n", {"no @data"});
 }
 
+TEST(Arff, NumberedCategoriesAreNotReadAsMeasurementsInSilence) {
+  const std::string text = "@relation r\n@attribute c {1,2,30}\n@attribute y {p,q}\n@data\n1,p\n30,q\n2,p\n";
+  const std::vector<std::string> warnings = data_of(text).warnings;
+  ASSERT_EQ(warnings.size(), 1U);
+  EXPECT_NE(warnings[0].find("model.categorical"), std::string::npos);
+  EXPECT_TRUE(data_of(text, one_hot()).warnings.empty());
+}
+
 TEST(Arff, NominalAttributesAreCodedAsTextIs) {
   const std::string text =
       "@relation r\n@attribute c {red, blue, unused}\n@attribute k {2,1}\n@attribute y {0,1}\n@data\n{2 "

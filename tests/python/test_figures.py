@@ -44,10 +44,13 @@ def test_names_keep_their_order_and_other_keys_are_at_their_best(result):
     assert result.plot(x="preconditioner", at={"n": 64}, ax=axes) is axes
     assert [label.get_text() for label in axes.get_xticklabels()] == ["inverse-hessian", "identity"]
     assert axes.get_title() == "n = 64, best schedule.eta"
-    rows = result.results.query("n == 64 and t == 100 and metric == 'excess_risk'")
-    assert list(series(axes)["measured"].get_ydata()) == list(
-        rows.groupby("preconditioner", sort=False)["mean"].min()
-    )
+    assert list(series(axes)["measured"].get_ydata()) == list(result.best.query("n == 64")["mean"])
+
+
+def test_the_best_step_is_marked(result):
+    axes = result.plot(x="eta", at={"n": 64, "preconditioner": "identity"}).axes[0]
+    best = result.best.query("n == 64 and preconditioner == 'identity'")
+    assert list(series(axes)["best"].get_xdata()) == list(best["schedule.eta"])
 
 
 def test_a_figure_with_bounds_fits_one_column(result, tmp_path):
