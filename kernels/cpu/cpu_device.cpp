@@ -155,9 +155,9 @@ void multiply(const Product& product) {
   best.multiply(product);
 }
 
-bool diagonalise(double* matrix, std::size_t size, double* values) {
+bool diagonalise(double* matrix, std::size_t size, double* values, bool with_vectors) {
   const FlushDenormals flush;
-  return supported_sets().front().usual.diagonalise(matrix, size, values);
+  return supported_sets().front().usual.diagonalise(matrix, size, values, with_vectors);
 }
 
 Devices open_cpu_devices(int threads, const std::string& target) {

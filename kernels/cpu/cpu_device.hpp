@@ -33,7 +33,8 @@ struct Product {
 
 void multiply(const Product& product);
 
-/// Overwrites a finite symmetric matrix with its eigenvectors, as columns. False if it does not converge.
-bool diagonalise(double* matrix, std::size_t size, double* values);
+/// Finds a finite symmetric matrix's eigenvalues, and if asked overwrites it with its eigenvectors, as
+/// columns. False if it does not converge.
+bool diagonalise(double* matrix, std::size_t size, double* values, bool with_vectors);
 
 }  // namespace twinsgd

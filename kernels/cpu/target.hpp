@@ -10,7 +10,7 @@ struct SimdTarget {
   std::shared_ptr<const void> (*lay_out)(const Space& space, bool double_precision);
   bool (*simulate)(Job& job, const void* tables, Control& control);
   void (*multiply)(const Product& product);
-  bool (*diagonalise)(double* matrix, std::size_t size, double* values);
+  bool (*diagonalise)(double* matrix, std::size_t size, double* values, bool with_vectors);
   Ceilings (*measure_ceilings)(std::size_t table_bytes);
 };
 

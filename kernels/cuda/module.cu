@@ -1,5 +1,6 @@
-// The parts of the module with few kernels. They compile as one unit, since nearly all the time goes to
+// The parts of the module that are compiled only once. They are one unit, since much of the time goes to
 // headers.
 #include "kernels/cuda/ceilings.cu"
 #include "kernels/cuda/cuda_device.cu"
 #include "kernels/cuda/spaces.cu"
+#include "kernels/cuda/tuned_step.cu"

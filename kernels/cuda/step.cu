@@ -1,8 +1,6 @@
 // Launches the step kernels that a StepperChoice names. Compiled once for each summation, named by
 // TWINSGD_SUM.
 #include "kernels/cuda/steppers/general.cuh"
-#include "kernels/cuda/steppers/hit_scan.cuh"
-#include "kernels/cuda/steppers/whole_twins.cuh"
 #include "kernels/cuda/wave.cuh"
 
 namespace twinsgd::gpu {
@@ -11,23 +9,10 @@ namespace {
 template <class Model, class Sum, int Width, int Twins>
 using PlainStep = GeneralStep<Model, Sum, Sgd::Step<typename Sum::Real>, true, Width, Twins>;
 
-template <class Sum, class Real>
-void scan_for_hits(const Round<Real>& round, const StepperChoice& choice) {
-  round.run(PlainStep<Quadratic, Sum, 8, 0>{{}, choice});
-  round.run(TabulateSegment{});
-  choice.stride == 8 ? round.run(ScanForHits<Real, 8>{}) : round.run(ScanForHits<Real, 16>{});
-}
-
-template <class Loss, int... Strides>
-void step_whole_twins(const Round<float>& round, int stride) {
-  ((stride == Strides ? round.run(WholeTwinStep<Loss, Strides>{}) : void()), ...);
-}
-
 template <class Model, class Sum, class Real>
 void step_plain_pool(const Round<Real>& round, const StepperChoice& choice) {
   if constexpr (std::is_same_v<Sum, PlainSum<float>>) {
-    if (choice.kind == StepperChoice::kWholeTwins)
-      return step_whole_twins<typename Model::Loss, 8, 16, 32, 64, 128>(round, choice.stride);
+    if (choice.kind == StepperChoice::kWholeTwins) return step_whole_twins(round, choice);
     if (choice.width == 16) return round.run(PlainStep<Model, Sum, 16, 1>{{}, choice});
   }
   if (choice.bundle == kBundle) return round.run(PlainStep<Model, Sum, 8, kBundle>{{}, choice});
@@ -38,7 +23,10 @@ void step_plain_pool(const Round<Real>& round, const StepperChoice& choice) {
 
 template <class Sum>
 void step(const Round<typename Sum::Real>& round, const StepperChoice& choice) {
-  if (choice.kind == StepperChoice::kHitScan) return scan_for_hits<Sum>(round, choice);
+  if (choice.kind == StepperChoice::kHitScan) {
+    round.run(PlainStep<Quadratic, Sum, 8, 0>{{}, choice});
+    return scan_for_hits(round, choice);
+  }
   choice.model.visit([&]<class Model>(Model) {
     if constexpr (Model::kPool) {
       if (choice.kind != StepperChoice::kGeneral) return step_plain_pool<Model, Sum>(round, choice);

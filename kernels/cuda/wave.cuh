@@ -32,4 +32,11 @@ void run_wave(std::span<Job*> jobs, size_t budget, SpaceCache& spaces, Workspace
 template <class Sum>
 void step(const Round<typename Sum::Real>& round, const StepperChoice& stepper);
 
+// The parts of step() that are the same for every summation.
+
+void step_whole_twins(const Round<float>& round, const StepperChoice& stepper);
+/// Moves the quadratic's twins, once its bases have stepped.
+template <class Real>
+void scan_for_hits(const Round<Real>& round, const StepperChoice& stepper);
+
 }  // namespace twinsgd::gpu

@@ -194,7 +194,7 @@ Geometry frame_geometry(const Frame& frame, double alpha, double beta) {
   geometry.lmax = frame.s.maxCoeff();
   const Linear per_s = Linear::diagonal(frame.s.cwiseInverse());
   geometry.least_relative_noise =
-      frame.Sigma.is_singular() ? 0 : decompose(per_s * frame.N * per_s).values.minCoeff();
+      frame.Sigma.is_singular() ? 0 : eigenvalues(per_s * frame.N * per_s).minCoeff();
   geometry.held_bytes = 3 * frame.bytes();
 
   Facts& facts = geometry.facts;

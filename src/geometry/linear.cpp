@@ -47,6 +47,43 @@ bool is_nearly_diagonal(const Matrix& symmetric) {
   return true;
 }
 
+[[noreturn]] void refuse_overflow() {
+  throw InputError("model: a matrix overflows double precision; rescale its entries or the data");
+}
+
+constexpr Eigen::Index kPanel = 128;
+
+/// The Householder reflections that make a panel of columns triangular. Together they are I - V T V^T, so
+/// that applying them takes three products.
+struct Reflections {
+  Matrix vectors, T;
+  Vector signs;  ///< Of the triangle's diagonal.
+
+  explicit Reflections(const MatrixView& panel)
+      : T(Matrix::Zero(panel.cols(), panel.cols())), signs(panel.cols()) {
+    Eigen::MatrixXd v = panel;
+    for (Eigen::Index j = 0; j < v.cols(); ++j) {
+      v.col(j).head(j).setZero();
+      signs[j] = v(j, j) < 0 ? 1 : -1;
+      v(j, j) -= signs[j] * v.col(j).norm();
+      T(j, j) = 2 / v.col(j).squaredNorm();
+      for (Eigen::Index k = j + 1; k < v.cols(); ++k) v.col(k) -= T(j, j) * v.col(j).dot(v.col(k)) * v.col(j);
+    }
+    vectors = v;
+    const Matrix overlaps = gram(vectors);
+    for (Eigen::Index j = 0; j < T.cols(); ++j) {
+      for (Eigen::Index i = 0; i < j; ++i) T(i, j) = -T(j, j) * T.row(i).head(j).dot(overlaps.row(j).head(j));
+    }
+  }
+
+  void apply(Eigen::Ref<Matrix> block, bool inverse) const {
+    const Eigen::Index width = T.rows();
+    const Matrix along = multiplied(transposed(vectors), plain(block), width, block.rows(), block.cols());
+    block -= product(
+        vectors, multiplied(inverse ? transposed(T) : plain(T), plain(along), width, width, block.cols()));
+  }
+};
+
 }  // namespace
 
 Matrix product(const MatrixView& a, const MatrixView& b) {
@@ -106,12 +143,12 @@ Linear Linear::diagonal(Vector entries) {
 
 Linear Linear::dense(Matrix entries) {
   Linear linear;
-  linear.dense_ = std::move(entries);
+  linear.dense_ = std::make_shared<const Matrix>(std::move(entries));
   return linear;
 }
 
-Matrix Linear::matrix() const { return is_diagonal() ? Matrix(diagonal_.asDiagonal()) : dense_; }
-Vector Linear::diagonal_entries() const { return is_diagonal() ? diagonal_ : Vector(dense_.diagonal()); }
+Matrix Linear::matrix() const { return is_diagonal() ? Matrix(diagonal_.asDiagonal()) : *dense_; }
+Vector Linear::diagonal_entries() const { return is_diagonal() ? diagonal_ : Vector(dense_->diagonal()); }
 
 Linear Linear::transposed() const {
   if (is_diagonal()) return *this;
@@ -120,31 +157,33 @@ Linear Linear::transposed() const {
   Matrix out(size(), size());
   for (Eigen::Index first = 0; first < size(); first += kRows) {
     const Eigen::Index count = std::min(kRows, size() - first);
-    out.middleCols(first, count) = dense_.middleRows(first, count).transpose();
+    out.middleCols(first, count) = dense_->middleRows(first, count).transpose();
   }
   return dense(std::move(out));
 }
 
 Vector Linear::row_squares() const {
   if (is_diagonal()) return diagonal_.cwiseAbs2();
-  return dense_.rowwise().squaredNorm();
+  return dense_->rowwise().squaredNorm();
 }
 
 Linear Linear::operator*(const Linear& other) const {
   if (is_diagonal() && other.is_diagonal()) return diagonal(diagonal_.cwiseProduct(other.diagonal_));
-  if (is_diagonal()) return dense(diagonal_.asDiagonal() * other.dense_);
-  if (other.is_diagonal()) return dense(dense_ * other.diagonal_.asDiagonal());
-  return dense(product(dense_, other.dense_));
+  if (is_diagonal() && (diagonal_.array() == 1).all()) return other;
+  if (other.is_diagonal() && (other.diagonal_.array() == 1).all()) return *this;
+  if (is_diagonal()) return dense(diagonal_.asDiagonal() * *other.dense_);
+  if (other.is_diagonal()) return dense(*dense_ * other.diagonal_.asDiagonal());
+  return dense(product(*dense_, *other.dense_));
 }
 
 Vector Linear::operator*(const Vector& vector) const {
   if (is_diagonal()) return diagonal_.cwiseProduct(vector);
-  return dense_ * vector;
+  return *dense_ * vector;
 }
 
 Linear Linear::times_transpose() const {
   if (is_diagonal()) return diagonal(row_squares());
-  Matrix square = outer(dense_);
+  Matrix square = outer(*dense_);
   return is_nearly_diagonal(square) ? diagonal(square.diagonal()) : dense(std::move(square));
 }
 
@@ -152,14 +191,14 @@ Linear Linear::in_basis(const Linear& basis) const {
   if (basis.is_diagonal()) return basis * *this * basis;
   const Linear image = *this * basis;
   return dense(
-      multiplied(twinsgd::transposed(basis.dense_), plain(image.dense_), size(), size(), size(), true));
+      multiplied(twinsgd::transposed(*basis.dense_), plain(*image.dense_), size(), size(), size(), true));
 }
 
 Vector Linear::diagonal_in_basis(const Linear& basis) const {
   if (basis.is_diagonal()) return diagonal_entries().cwiseProduct(basis.row_squares());
   const Linear image = *this * basis;
   Vector sums = Vector::Zero(size());
-  for (Eigen::Index i = 0; i < size(); ++i) sums += image.dense_.row(i).cwiseProduct(basis.dense_.row(i));
+  for (Eigen::Index i = 0; i < size(); ++i) sums += image.dense_->row(i).cwiseProduct(basis.dense_->row(i));
   return sums;
 }
 
@@ -179,39 +218,54 @@ Spectrum decompose(const Linear& symmetric) {
   if (matrix.isDiagonal(0)) return {matrix.diagonal(), Linear::identity(matrix.rows())};
   if (matrix.allFinite() && matrix.rows() > kSmall) {
     Vector values(matrix.rows());
-    if (diagonalise(matrix.data(), matrix.rows(), values.data()))
+    if (diagonalise(matrix.data(), matrix.rows(), values.data(), true))
       return {values, Linear::dense(std::move(matrix))};
   } else if (matrix.allFinite()) {
     fix_blocking();
     const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver{Eigen::MatrixXd(matrix)};
     if (solver.info() == Eigen::Success) return {solver.eigenvalues(), Linear::dense(solver.eigenvectors())};
   }
-  throw InputError("model: a matrix overflows double precision; rescale its entries or the data");
+  refuse_overflow();
 }
 
+Vector eigenvalues(const Linear& symmetric) {
+  if (symmetric.is_diagonal() || symmetric.size() <= kSmall) return decompose(symmetric).values;
+  Matrix matrix = symmetric.matrix();
+  Vector values(matrix.rows());
+  if (!matrix.allFinite() || !diagonalise(matrix.data(), matrix.rows(), values.data(), false))
+    refuse_overflow();
+  return values;
+}
+
+/// The Q of the QR decomposition of a Gaussian matrix, with R's diagonal positive.
 Linear random_rotation(Eigen::Index d, std::uint64_t seed) {
   fix_blocking();
-  Eigen::MatrixXd normals(d, d);
+  Matrix normals(d, d);
   for (Eigen::Index j = 0; j < d; ++j)
-    fill_normals({key_of(seed, Purpose::kRotation), 0}, j, normals.col(j).data(), d);
-  // The Q of their QR decomposition, a panel of columns at a time so that it can be stopped.
-  std::vector<Eigen::HouseholderQR<Eigen::MatrixXd>> panels;
-  Vector signs(d);
-  for (Eigen::Index first = 0; first < d; first += kSmall) {
-    stop_if_asked();
-    const Eigen::Index width = std::min(kSmall, d - first);
-    const auto& panel = panels.emplace_back(normals.block(first, first, d - first, width));
-    signs.segment(first, width) = panel.matrixQR().diagonal().cwiseSign();
-    if (first + width < d)
-      normals.bottomRightCorner(d - first, d - first - width)
-          .applyOnTheLeft(panel.householderQ().transpose());
+    fill_normals({key_of(seed, Purpose::kRotation), 0}, j, normals.row(j).data(), d);
+  normals.transposeInPlace();
+  if (d <= kSmall) {
+    const Eigen::HouseholderQR<Eigen::MatrixXd> qr(normals);
+    Eigen::MatrixXd q = Eigen::MatrixXd::Identity(d, d);
+    q.applyOnTheLeft(qr.householderQ());
+    return Linear::dense(q * qr.matrixQR().diagonal().cwiseSign().asDiagonal());
   }
-  Eigen::MatrixXd q = Eigen::MatrixXd::Identity(d, d);
+  std::vector<Reflections> panels;
+  Vector signs(d);
+  for (Eigen::Index first = 0; first < d; first += kPanel) {
+    stop_if_asked();
+    const Eigen::Index width = std::min(kPanel, d - first);
+    const Reflections& panel = panels.emplace_back(normals.block(first, first, d - first, width));
+    signs.segment(first, width) = panel.signs;
+    if (first + width < d) panel.apply(normals.bottomRightCorner(d - first, d - first - width), true);
+  }
+  Matrix& q = normals;
+  q = signs.asDiagonal();
   for (auto panel = panels.rbegin(); panel != panels.rend(); ++panel) {
     stop_if_asked();
-    q.bottomRightCorner(panel->rows(), panel->rows()).applyOnTheLeft(panel->householderQ());
+    panel->apply(q.bottomRightCorner(panel->vectors.rows(), panel->vectors.rows()), false);
   }
-  return Linear::dense(q * signs.asDiagonal());
+  return Linear::dense(std::move(q));
 }
 
 }  // namespace twinsgd

@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -35,6 +36,7 @@ std::optional<Matrix> inverse_root(const MatrixView& matrix);
 /// The upper triangle U with U^T U = matrix, unless that is singular to rounding.
 std::optional<Matrix> upper_factor(const Matrix& matrix);
 
+/// It never changes, so its copies share their entries.
 class Linear {
  public:
   Linear() = default;
@@ -42,9 +44,9 @@ class Linear {
   static Linear identity(Eigen::Index d) { return diagonal(Vector::Ones(d)); }
   static Linear dense(Matrix entries);
 
-  bool is_diagonal() const { return dense_.size() == 0; }
-  Eigen::Index size() const { return is_diagonal() ? diagonal_.size() : dense_.rows(); }
-  std::size_t bytes() const { return (diagonal_.size() + dense_.size()) * sizeof(double); }
+  bool is_diagonal() const { return dense_ == nullptr; }
+  Eigen::Index size() const { return is_diagonal() ? diagonal_.size() : dense_->rows(); }
+  std::size_t bytes() const { return (is_diagonal() ? diagonal_.size() : dense_->size()) * sizeof(double); }
   Matrix matrix() const;
   Vector diagonal_entries() const;
   /// The diagonal of this times its transpose.
@@ -61,7 +63,7 @@ class Linear {
 
  private:
   Vector diagonal_;
-  Matrix dense_;
+  std::shared_ptr<const Matrix> dense_;
 };
 
 /// A symmetric matrix as vectors * diag(values) * vectors^T. The values are in no order.
@@ -76,6 +78,8 @@ struct Spectrum {
 };
 
 Spectrum decompose(const Linear& symmetric);
+/// Its values alone, in a fraction of the time.
+Vector eigenvalues(const Linear& symmetric);
 
 /// Uniform among the orthogonal matrices.
 Linear random_rotation(Eigen::Index d, std::uint64_t seed);

@@ -75,7 +75,7 @@ TEST(CholeskyFactors, MatchEigenAcrossPanelsAndRefuseAnIndefiniteMatrix) {
 }
 
 TEST(RandomRotations, AreTheQOfTheirGaussianMatrixAcrossPanels) {
-  for (const int d : {3, 64, 65, 150}) {
+  for (const int d : {3, 64, 65, 128, 129, 300}) {
     Eigen::MatrixXd normals(d, d);
     for (int j = 0; j < d; ++j) fill_normals({key_of(7, Purpose::kRotation), 0}, j, normals.col(j).data(), d);
     const Matrix q = random_rotation(d, 7).matrix();
@@ -94,6 +94,7 @@ void expect_decomposed(const Matrix& matrix, double scale = 1) {
   const double rounding = 4e-16 * double(d) * matrix.norm();
   EXPECT_LT((gram(vectors) - Matrix::Identity(d, d)).norm(), 4e-15 * double(d));
   EXPECT_LT((product(matrix, vectors) - vectors * values.asDiagonal()).norm(), rounding);
+  EXPECT_TRUE(eigenvalues(Linear::dense(scale * matrix)) == spectrum.values);
   std::sort(values.begin(), values.end());
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(matrix, Eigen::EigenvaluesOnly);
   EXPECT_LT((values - solver.eigenvalues()).norm(), rounding);

@@ -233,11 +233,11 @@ inline void chase_bulge(double* diagonal, double* coupling, size_t first, size_t
   }
 }
 
-inline bool diagonalise(double* matrix, size_t size, double* values) {
+inline bool diagonalise(double* matrix, size_t size, double* values, bool with_vectors) {
   double scale = 0x1p-1000;
   for (size_t i = 0; i < size * size; ++i) scale = std::max(scale, std::abs(matrix[i]));
   Reduction reduced(matrix, size, scale);
-  RowOperations vectors(size);
+  RowOperations vectors(with_vectors ? size : 0);
   vectors.reflect(reduced.rows.data(), reduced.pitch);
 
   double* diagonal = reduced.diagonal.data();
@@ -258,7 +258,7 @@ inline bool diagonalise(double* matrix, size_t size, double* values) {
   }
   vectors.flush();
   for (size_t k = 0; k < size; ++k) values[k] = diagonal[k] * scale;
-  for (size_t j = 0; j < size; ++j) {
+  for (size_t j = 0; with_vectors && j < size; ++j) {
     for (size_t k = 0; k < size; ++k) matrix[j * size + k] = vectors.at(k, j);
   }
   return true;
