@@ -19,6 +19,7 @@ constexpr double kFewEnough = 1000;
 constexpr double kUnderstated = 1.3;
 /// A control variate that leaves more of every variance than this is not worth its time.
 constexpr double kMostVarianceLeft = 0.85;
+constexpr u64 kManyHits = 16;
 constexpr double kCoefficientSteps = 64;
 /// Where the model is exact, as after one update, a coefficient of 1 would leave an interval of no width.
 constexpr double kLargestCoefficient = 1 - 1 / kCoefficientSteps;
@@ -165,6 +166,9 @@ void apply_pilot(SweepPoint& point) {
       const bool holds_back = i > 0 && 2 * options[0].replicates > parts[0].back().replicates &&
                               cost_of(many) < parts[0].back().cost;
       if (options[0].replicates < kFewEnough && !holds_back) continue;
+      // With as many twins as slots, and each slot hit often, they mostly repeat each other. A pilot this
+      // small can miss that.
+      if (many.n <= u64(many.twins) && many.draws() > kManyHits * many.n) continue;
     }
     options.push_back(try_option(
         many, control, std::max(kPilotOfManyTwins, kPilotPairs / std::max(many.twins, 1)), *cpu[0], counts));

@@ -234,3 +234,11 @@ def test_the_resolved_config_repeats_the_run(cli):
     named = [f"{key}={first.record['config'][key]}" for key in ("estimator", "twins")]
     assert named == ["estimator=auto", "twins=auto"]
     assert cli.run(cli.config(POOL), "second", settings=named).tables() == first.tables()
+
+
+def test_a_tiny_sample_that_is_met_often_gets_one_twin(cli):
+    text = "n = 16\nsteps = 4096\ncheckpoints = 1\nreplicates = 16\nmetrics = ['stability_H']\n"
+    text += "schedule.eta = 0.05\n"
+    text += "model = { kind = 'logistic', data = { rows = 270, d = 13 }, standardize = true }\n"
+    out = cli.run(cli.config(text), "out", settings=["sweep.seed={ from = 1, to = 20, count = 20 }"])
+    assert {row["estimator"].split(", ")[1] for row in out.rows("points")} == {"1 twin"}
