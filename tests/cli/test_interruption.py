@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-# About a second of set-up for each point, and next to no simulation.
+# About a second of set-up, and next to no simulation.
 SLOW_SET_UP = [
-    "model={ d = 700, H = { decay = 1, rotate = 1 } }",
+    "model={ d = 2000, H = { decay = 1, rotate = 1 } }",
     "steps=2",
     "replicates=16",
     "sweep.seed=[1, 2]",
@@ -53,6 +53,6 @@ def test_an_interrupted_extension_writes_all_that_the_store_holds(cli):
     assert {row["status"] for row in cli.out("out").rows("points")} == {"partial"}
 
 
-def test_a_set_up_of_minutes_is_interrupted(cli):
+def test_a_long_set_up_is_interrupted(cli):
     settings = ["model={ d = 4096, H = { decay = 1, rotate = 1 } }"]
     interrupt(cli, cli.run_arguments(cli.config(), "out", settings=settings), 2)
