@@ -3,7 +3,9 @@
 import csv
 import json
 import os
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -71,6 +73,18 @@ class Program:
         self.stdout, self.stderr = process.communicate(timeout=600)
         assert process.returncode == code, self.stderr
         return self.stdout
+
+    def interrupt(self, arguments, cpu_seconds):
+        """Waits on the process's own clock, so that a busy machine changes nothing."""
+        process = self.start(*arguments)
+        while process.poll() is None:
+            fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+            if (int(fields[11]) + int(fields[12])) / 100 >= cpu_seconds:
+                break
+            time.sleep(0.005)
+        process.send_signal(signal.SIGINT)
+        _, self.stderr = process.communicate(timeout=60)
+        assert process.returncode == 130, self.stderr
 
     def run_arguments(self, config, out, *arguments, settings=()):
         sets = [word for setting in settings for word in ("--set", setting)]

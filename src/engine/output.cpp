@@ -86,8 +86,8 @@ void Output::finish(const RunRecord& record) {
     folder_.replace({&results_, &claims_, &points_, &best, &ranking, &json});
   } else {
     folder_.replace({&results_, &claims_, &points_, &json});
-    for (const char* name : {"best.csv", "ranking.csv"}) {
-      if (record.kept_comparison.empty()) folder_.remove(name);
+    if (record.kept_comparison.empty()) {
+      for (const char* name : {"best.csv", "ranking.csv"}) folder_.remove(name);
     }
   }
   if (options_.report && !record.shard && (!record.summary.stopped || record.points <= kLargestHastyReport)) {

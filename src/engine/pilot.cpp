@@ -19,6 +19,7 @@ constexpr double kFewEnough = 1000;
 constexpr double kUnderstated = 1.3;
 /// A control variate that leaves more of every variance than this is not worth its time.
 constexpr double kMostVarianceLeft = 0.85;
+/// A slot that a run draws more times than this, on average, is hit often.
 constexpr u64 kManyHits = 16;
 constexpr double kCoefficientSteps = 64;
 /// Where the model is exact, as after one update, a coefficient of 1 would leave an interval of no width.

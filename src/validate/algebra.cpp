@@ -48,7 +48,7 @@ Matrix symmetric_power(const Matrix& matrix, double exponent) {
 
 Vector rayleigh_quotients(const Matrix& A, const Matrix& B) {
   const Matrix whiten = symmetric_power(B, -0.5);
-  return decompose(Linear::dense(product(product(whiten, Matrix((A + A.transpose()) / 2)), whiten))).values;
+  return eigenvalues(Linear::dense(product(product(whiten, Matrix((A + A.transpose()) / 2)), whiten)));
 }
 
 }  // namespace twinsgd

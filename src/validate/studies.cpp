@@ -31,8 +31,7 @@ std::string in_four_digits(const Value& value) {
   if (value.real() != nullptr) return formatted("{:.4g}", *value.real());
   if (value.list() == nullptr) return value.toml();
   std::vector<std::string> items;
-  for (const Value& item : *value.list())
-    items.push_back(item.real() != nullptr ? formatted("{:.4g}", *item.real()) : item.toml());
+  for (const Value& item : *value.list()) items.push_back(in_four_digits(item));
   return formatted("[{}]", fmt::join(items, ", "));
 }
 

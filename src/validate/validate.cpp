@@ -18,7 +18,6 @@ namespace {
 constexpr const char* kComparison = "preconditioners";
 constexpr const char* kCovarianceLemma = "lemma-d.3";
 constexpr u64 kThoroughFactor = 64;
-constexpr std::size_t kLongestInstance = 1 << 16;
 
 struct Subject {
   const char* name;
@@ -200,13 +199,12 @@ class Validator {
       const Experiment ranges = Experiment::from_text(witness.ranges.text, witness.ranges.name);
       const SearchResult found = search(ranges, witness.claim, witness.form, options);
       if (found.stopped) return false;
-      instance = head_of(found.file, kLongestInstance);
+      instance = head_of(found.file, SIZE_MAX);
     } else {
       instance = witness.stored_instance();
       options.on_progress = nullptr;
     }
-    const Study study = witness.study_of(instance);
-    return simulate(study, options, &witness);
+    return simulate(witness.study_of(instance), options, &witness);
   }
 
   bool simulate(const Study& study, RunOptions options, const Witness* witness = nullptr) {

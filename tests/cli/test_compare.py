@@ -131,11 +131,7 @@ def test_adding_it_reuses_the_sweep_and_every_route_gives_the_same_bytes(cli):
 
 def test_ctrl_c_leaves_an_earlier_ranking(cli):
     before = files_of(cli.run(cli.config(WHOLE), "out"))
-    process = cli.start(*cli.run_arguments("experiment.toml", "out", settings=["replicates=1000000000"]))
-    time.sleep(1.5)
-    process.send_signal(signal.SIGINT)
-    process.communicate(timeout=20)
-    assert process.returncode == 130
+    cli.interrupt(cli.run_arguments("experiment.toml", "out", settings=["replicates=1000000000"]), 1.5)
     assert files_of(cli.out("out")) == before
 
 

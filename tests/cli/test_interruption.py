@@ -1,9 +1,5 @@
 """Ctrl-C ends a command at any stage, and never leaves a folder with less than it had."""
 
-import signal
-import time
-from pathlib import Path
-
 import pytest
 
 # About a second of set-up, and next to no simulation.
@@ -15,19 +11,6 @@ SLOW_SET_UP = [
 ]
 
 
-def interrupt(cli, arguments, cpu_seconds):
-    """Waits on the process's own clock, so that a busy machine changes nothing."""
-    process = cli.start(*arguments)
-    while process.poll() is None:
-        fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-        if (int(fields[11]) + int(fields[12])) / 100 >= cpu_seconds:
-            break
-        time.sleep(0.005)
-    process.send_signal(signal.SIGINT)
-    _, cli.stderr = process.communicate(timeout=60)
-    assert process.returncode == 130, cli.stderr
-
-
 def files(folder):
     return {path: path.read_bytes() for path in folder.path.rglob("*.*") if path.suffix != ".sqlite"}
 
@@ -36,7 +19,7 @@ def files(folder):
 def test_an_interrupted_repeat_leaves_the_finished_files(cli, shard):
     out = cli.run(cli.config(), "out", *shard, settings=SLOW_SET_UP)
     before = files(out)
-    interrupt(cli, cli.run_arguments(cli.config(), "out", *shard, settings=SLOW_SET_UP), 0.1)
+    cli.interrupt(cli.run_arguments(cli.config(), "out", *shard, settings=SLOW_SET_UP), 0.1)
     assert files(out) == before
     if shard:
         cli.call("merge", "out", "--out", "merged")
@@ -46,7 +29,7 @@ def test_an_interrupted_repeat_leaves_the_finished_files(cli, shard):
 def test_an_interrupted_extension_writes_all_that_the_store_holds(cli):
     sweep = ["sweep.seed={ from = 1, to = 3000, count = 3000 }", "checkpoints=1", "steps=20"]
     cli.run(cli.config(), "out", "--no-report", settings=[*sweep, "replicates=300"])
-    interrupt(cli, cli.run_arguments(cli.config(), "out", settings=[*sweep, "replicates=1e9"]), 1)
+    cli.interrupt(cli.run_arguments(cli.config(), "out", settings=[*sweep, "replicates=1e9"]), 1)
     rows = cli.out("out").rows("results")
     assert len(rows) == 3000 * 3
     assert min(int(row["replicates"]) for row in rows) == 300
@@ -55,4 +38,4 @@ def test_an_interrupted_extension_writes_all_that_the_store_holds(cli):
 
 def test_a_long_set_up_is_interrupted(cli):
     settings = ["model={ d = 4096, H = { decay = 1, rotate = 1 } }"]
-    interrupt(cli, cli.run_arguments(cli.config(), "out", settings=settings), 2)
+    cli.interrupt(cli.run_arguments(cli.config(), "out", settings=settings), 2)
