@@ -6,7 +6,7 @@
 
 #include "geometry/normals.hpp"
 #include "kernels/cpu/cpu_device.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/cpu/parallel.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
@@ -51,38 +51,50 @@ bool is_nearly_diagonal(const Matrix& symmetric) {
   throw InputError("model: a matrix overflows double precision; rescale its entries or the data");
 }
 
-constexpr Eigen::Index kPanel = 128;
+/// How many columns Eigen's HouseholderQR takes at a time.
+constexpr Eigen::Index kPanel = 48;
+/// How many columns a thread reflects at a time. A multiple of Eigen's register blocks, or sums would change.
+constexpr Eigen::Index kTile = 256;
 
-/// The Householder reflections that make a panel of columns triangular. Together they are I - V T V^T, so
-/// that applying them takes three products.
-struct Reflections {
-  Matrix vectors, T;
-  Vector signs;  ///< Of the triangle's diagonal.
+/// Applies a panel's Householder reflections, or their inverse, to `block`.
+void reflect(Eigen::Block<Eigen::MatrixXd> block, const Eigen::Block<Eigen::MatrixXd>& panel,
+             const Eigen::VectorBlock<Eigen::VectorXd>& coefficients, bool forward) {
+  const Eigen::Index tiles = std::max<Eigen::Index>(1, block.cols() / kTile);
+  in_parallel(tiles, 4.0 * double(block.size() * panel.cols()), [&](std::size_t i) {
+    const Eigen::Index first = Eigen::Index(i) * kTile;
+    const Eigen::Index columns = Eigen::Index(i) + 1 < tiles ? kTile : block.cols() - first;
+    auto tile =
+        block.nestedExpression().block(block.startRow(), block.startCol() + first, block.rows(), columns);
+    Eigen::internal::apply_block_householder_on_the_left(tile, panel, coefficients, forward);
+  });
+}
 
-  explicit Reflections(const MatrixView& panel)
-      : T(Matrix::Zero(panel.cols(), panel.cols())), signs(panel.cols()) {
-    Eigen::MatrixXd v = panel;
-    for (Eigen::Index j = 0; j < v.cols(); ++j) {
-      v.col(j).head(j).setZero();
-      signs[j] = v(j, j) < 0 ? 1 : -1;
-      v(j, j) -= signs[j] * v.col(j).norm();
-      T(j, j) = 2 / v.col(j).squaredNorm();
-      for (Eigen::Index k = j + 1; k < v.cols(); ++k) v.col(k) -= T(j, j) * v.col(j).dot(v.col(k)) * v.col(j);
-    }
-    vectors = v;
-    const Matrix overlaps = gram(vectors);
-    for (Eigen::Index j = 0; j < T.cols(); ++j) {
-      for (Eigen::Index i = 0; i < j; ++i) T(i, j) = -T(j, j) * T.row(i).head(j).dot(overlaps.row(j).head(j));
-    }
+/// HouseholderQR's Q, bit for bit, but on every core. Leaves R in the upper triangle of `matrix`.
+Eigen::MatrixXd orthogonal_factor(Eigen::MatrixXd& matrix) {
+  const Eigen::Index d = matrix.rows();
+  // Eigen divides a matrix this small in another way.
+  if (d < 2 * kPanel) {
+    const Eigen::HouseholderQR<Eigen::MatrixXd> qr(matrix);
+    matrix = qr.matrixQR();
+    return qr.householderQ();
   }
-
-  void apply(Eigen::Ref<Matrix> block, bool inverse) const {
-    const Eigen::Index width = T.rows();
-    const Matrix along = multiplied(transposed(vectors), plain(block), width, block.rows(), block.cols());
-    block -= product(
-        vectors, multiplied(inverse ? transposed(T) : plain(T), plain(along), width, width, block.cols()));
+  Eigen::VectorXd coefficients(d);
+  for (Eigen::Index first = 0; first < d; first += kPanel) {
+    const Eigen::Index width = std::min(kPanel, d - first);
+    const Eigen::Index rest = d - first - width;
+    auto panel = matrix.block(first, first, d - first, width);
+    auto own = coefficients.segment(first, width);
+    Eigen::internal::householder_qr_inplace_unblocked(panel, own);
+    if (rest > 0) reflect(matrix.bottomRightCorner(d - first, rest), panel, own, false);
   }
-};
+  Eigen::MatrixXd q = Eigen::MatrixXd::Identity(d, d);
+  for (Eigen::Index end = d; end > 0; end -= kPanel) {
+    const Eigen::Index first = std::max<Eigen::Index>(0, end - kPanel);
+    reflect(q.bottomRightCorner(d - first, d - first), matrix.block(first, first, d - first, end - first),
+            coefficients.segment(first, end - first), true);
+  }
+  return q;
+}
 
 }  // namespace
 
@@ -237,35 +249,15 @@ Vector eigenvalues(const Linear& symmetric) {
   return values;
 }
 
-/// The Q of the QR decomposition of a Gaussian matrix, with R's diagonal positive.
+/// The Q of the QR decomposition of a Gaussian matrix, with R's diagonal positive. Its rounding must stay as
+/// it is: other rounding can change eigenvectors that are found later, and with them a seed's numbers.
 Linear random_rotation(Eigen::Index d, std::uint64_t seed) {
   fix_blocking();
-  Matrix normals(d, d);
+  Eigen::MatrixXd normals(d, d);
   for (Eigen::Index j = 0; j < d; ++j)
-    fill_normals({key_of(seed, Purpose::kRotation), 0}, j, normals.row(j).data(), d);
-  normals.transposeInPlace();
-  if (d <= kSmall) {
-    const Eigen::HouseholderQR<Eigen::MatrixXd> qr(normals);
-    Eigen::MatrixXd q = Eigen::MatrixXd::Identity(d, d);
-    q.applyOnTheLeft(qr.householderQ());
-    return Linear::dense(q * qr.matrixQR().diagonal().cwiseSign().asDiagonal());
-  }
-  std::vector<Reflections> panels;
-  Vector signs(d);
-  for (Eigen::Index first = 0; first < d; first += kPanel) {
-    stop_if_asked();
-    const Eigen::Index width = std::min(kPanel, d - first);
-    const Reflections& panel = panels.emplace_back(normals.block(first, first, d - first, width));
-    signs.segment(first, width) = panel.signs;
-    if (first + width < d) panel.apply(normals.bottomRightCorner(d - first, d - first - width), true);
-  }
-  Matrix& q = normals;
-  q = signs.asDiagonal();
-  for (auto panel = panels.rbegin(); panel != panels.rend(); ++panel) {
-    stop_if_asked();
-    panel->apply(q.bottomRightCorner(panel->vectors.rows(), panel->vectors.rows()), false);
-  }
-  return Linear::dense(std::move(q));
+    fill_normals({key_of(seed, Purpose::kRotation), 0}, j, normals.col(j).data(), d);
+  const Eigen::MatrixXd q = orthogonal_factor(normals);
+  return Linear::dense(q * normals.diagonal().cwiseSign().asDiagonal());
 }
 
 }  // namespace twinsgd

@@ -86,6 +86,20 @@ TEST(RandomRotations, AreTheQOfTheirGaussianMatrixAcrossPanels) {
   }
 }
 
+// Release 0.1.0 called HouseholderQR, and a seed's numbers can hang on the last bit of its Q.
+TEST(RandomRotations, KeepEigensRoundingOnAnyNumberOfCores) {
+  for (const int d : {1, 48, 49, 95, 96, 97, 300, 561, 1027}) {
+    const Matrix alone = random_rotation(d, 7).matrix();  // This also fixes Eigen's blocking.
+    Eigen::MatrixXd normals(d, d);
+    for (int j = 0; j < d; ++j) fill_normals({key_of(7, Purpose::kRotation), 0}, j, normals.col(j).data(), d);
+    const Eigen::HouseholderQR<Eigen::MatrixXd> qr(normals);
+    const Eigen::MatrixXd q = qr.householderQ();
+    EXPECT_TRUE(alone == q * qr.matrixQR().diagonal().cwiseSign().asDiagonal()) << d;
+    const SetUpCores cores(3);
+    EXPECT_TRUE(random_rotation(d, 7).matrix() == alone) << d;
+  }
+}
+
 void expect_decomposed(const Matrix& matrix, double scale = 1) {
   const Eigen::Index d = matrix.rows();
   const Spectrum spectrum = decompose(Linear::dense(scale * matrix));
