@@ -56,15 +56,14 @@ constexpr Eigen::Index kPanel = 48;
 /// How many columns a thread reflects at a time. A multiple of Eigen's register blocks, or sums would change.
 constexpr Eigen::Index kTile = 256;
 
-/// Applies a panel's Householder reflections, or their inverse, to `block`.
+/// Multiplies `block` by a panel's Householder reflections if `forward`, and otherwise by their inverse.
 void reflect(Eigen::Block<Eigen::MatrixXd> block, const Eigen::Block<Eigen::MatrixXd>& panel,
              const Eigen::VectorBlock<Eigen::VectorXd>& coefficients, bool forward) {
   const Eigen::Index tiles = std::max<Eigen::Index>(1, block.cols() / kTile);
   in_parallel(tiles, 4.0 * double(block.size() * panel.cols()), [&](std::size_t i) {
     const Eigen::Index first = Eigen::Index(i) * kTile;
     const Eigen::Index columns = Eigen::Index(i) + 1 < tiles ? kTile : block.cols() - first;
-    auto tile =
-        block.nestedExpression().block(block.startRow(), block.startCol() + first, block.rows(), columns);
+    auto tile = block.middleCols(first, columns);
     Eigen::internal::apply_block_householder_on_the_left(tile, panel, coefficients, forward);
   });
 }
@@ -72,7 +71,7 @@ void reflect(Eigen::Block<Eigen::MatrixXd> block, const Eigen::Block<Eigen::Matr
 /// HouseholderQR's Q, bit for bit, but on every core. Leaves R in the upper triangle of `matrix`.
 Eigen::MatrixXd orthogonal_factor(Eigen::MatrixXd& matrix) {
   const Eigen::Index d = matrix.rows();
-  // Eigen divides a matrix this small in another way.
+  // Below two full panels, Eigen takes narrower ones to form Q.
   if (d < 2 * kPanel) {
     const Eigen::HouseholderQR<Eigen::MatrixXd> qr(matrix);
     matrix = qr.matrixQR();
