@@ -17,6 +17,8 @@ struct Method {
 
   /// The paper's update: one gradient, no state and no averaging.
   bool is_plain_sgd() const { return rule.is<Sgd>() && batch == 1 && !averages(); }
+  /// Whether the direction is a fixed linear filter of the gradients.
+  bool is_linear() const { return rule.is<Sgd>() || rule.is<Momentum>(); }
   TWINSGD_HD bool averages() const { return !average.is<LastIterate>(); }
   bool revisits() const {
     return order.visit([]<class Order>(Order) { return Order::kRevisits; });

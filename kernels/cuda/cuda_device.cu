@@ -85,7 +85,8 @@ class CudaDevice : public Device {
     std::ostringstream text;
     text << stepper.model.name() << ' ' << stepper.rule.position() << ' ' << stepper.dense_maps << ' '
          << int(stepper.precision) << ' ' << stepper.kind << ' ' << stepper.stride << ' ' << stepper.width
-         << ' ' << stepper.bundle << ' ' << int(shape.source) << ' ' << problem.space->colour.empty();
+         << ' ' << stepper.bundle << ' ' << stepper.scans_state << ' ' << int(shape.source) << ' '
+         << problem.space->colour.empty();
     for (int norm = 0; norm < kNorms; ++norm) text << problem.asks_dense_norm(norm);
     return text.str();
   }

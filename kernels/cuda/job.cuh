@@ -43,9 +43,11 @@ struct DeviceJob {
   Real *points, *white_points;  ///< [r][held point][coordinate]
   double* variate_sums;         ///< [r][coordinate]
 
-  Real* hit_gains;    ///< [update of the segment][coordinate]: see steppers/hit_scan.cuh.
-  u64* hit_masses;    ///< [update of the segment]
-  double* retention;  ///< [coordinate]
+  u64* order;  ///< Sorted keys that each end in a replicate: see tasks/twin_order.cuh.
+
+  Real* hit_gains;    ///< [update of the segment][part][coordinate]: see steppers/hit_scan.cuh.
+  u64* hit_masses;    ///< [draw of the segment]
+  double* retention;  ///< [part at the end][part at the start][coordinate]
 
   Real* offsets;           ///< [coordinate][r, padded]: w less the optimum.
   Real* iterates;          ///< Like offsets, but w itself.
@@ -88,6 +90,12 @@ struct DeviceJob {
       bits |= view.sampler.times_held(row_counts(min_of(r + bit % 4, replicates - 1)), row + bit / 4) << bit;
     return bits;
   }
+  /// Where a draw's point is among those that are held.
+  TWINSGD_HD u32 held_point(u32 slot, u64 draw) const {
+    return source == Source::kWindow ? u32(draw) % kWindow : slot;
+  }
+  /// Which group a stepper takes in this place of its launch.
+  TWINSGD_HD u32 group_at(u32 place) const { return order == nullptr ? place : u32(order[place]); }
   /// Whether the held points are drawn before this segment.
   TWINSGD_HD bool refills(const Segment& segment) const {
     if (held_points == 0 || segment.length() == 0) return false;

@@ -19,8 +19,9 @@ enum class Source {
 };
 
 inline constexpr int kWindow = 64;
-inline constexpr int kBundle = 4;       ///< Twins that a thread of the general stepper carries with one base.
-inline constexpr u32 kPoolBlock = 256;  ///< Pool rows whose losses are summed in the working precision.
+inline constexpr int kBundle = 4;  ///< Twins that a thread of the general stepper carries with one base.
+inline constexpr int kScannedParts = 3;  ///< A twin's iterate, velocity and average.
+inline constexpr u32 kPoolBlock = 256;   ///< Pool rows whose losses are summed in the working precision.
 
 /// Which step kernels run. Jobs that agree on this share their launches.
 struct StepperChoice {
@@ -28,7 +29,8 @@ struct StepperChoice {
     kGeneral,
     kPlainPool,  ///< The general stepper, compiled for plain SGD alone.
     kWholeTwins,
-    kHitScan,  ///< The general stepper moves the base alone.
+    kSharedBase,
+    kHitScan,  ///< The shared-base stepper moves the base alone.
   };
 
   ModelKind model;
@@ -37,11 +39,10 @@ struct StepperChoice {
   int stride;  ///< d, rounded up to a power of two that is at least 8.
   bool dense_maps;
   Kind kind = kGeneral;
-  // For the general stepper: the coordinates that one thread holds, its twins, and whether a group needs a
-  // block.
-  int width = 8;
-  int bundle = 1;
-  bool fills_block = false;
+  int width = 8;             ///< Coordinates of a twin that one thread holds.
+  int bundle = 1;            ///< Twins to each copy of the base.
+  bool fills_block = false;  ///< Whether a group of the general stepper needs a block to itself.
+  bool scans_state = false;  ///< Whether a hit scan also follows a velocity or an average.
 
   TWINSGD_HD int lanes() const { return stride / width; }
   auto operator<=>(const StepperChoice&) const = default;  // NOLINT(modernize-use-nullptr)
@@ -74,19 +75,39 @@ struct LaunchShape {
   u32 pool_tile;       ///< Rows that one thread sums the risk over.
 };
 
-/// One twin costs little beside the base, which the general stepper moves in any case.
+/// One twin costs little beside a base that has to move in any case.
 inline bool hit_scan_accepts(const Problem& problem) {
-  return problem.space->model.is<Quadratic>() && problem.method.is_plain_sgd() &&
+  return problem.space->model.is<Quadratic>() && problem.method.is_linear() &&
          (problem.twins != 1 || !problem.asks_risk());
 }
 
-inline bool plain_pool_accepts(const Problem& problem) {
-  return problem.pool_rows() > 0 && problem.method.is_plain_sgd();
+inline bool whole_twins_accepts(const Problem& problem) {
+  return problem.pool_rows() > 0 && problem.method.is_plain_sgd() &&
+         problem.precision == Precision::kSingle && problem.space->d <= 128 && problem.twins > kBundle;
 }
 
-inline bool whole_twins_accepts(const Problem& problem) {
-  return plain_pool_accepts(problem) && problem.precision == Precision::kSingle && problem.space->d <= 128 &&
-         problem.twins > kBundle;
+/// On a pool a twin's threads must lie in one warp, to sum its margin.
+inline bool shared_base_accepts(const Problem& problem) {
+  const Method& method = problem.method;
+  const Space& space = *problem.space;
+  const bool known_rule = method.is_linear() || method.linear_rule(0).adaptive;
+  if (!known_rule || space.has_dense_rule_map()) return false;
+  return problem.pool_rows() > 0 ? space.d <= 256 : space.model.is<Quadratic>();
+}
+
+inline bool plain_pool_accepts(const Problem& problem) {
+  return problem.pool_rows() > 0 && problem.method.is_plain_sgd() &&
+         (problem.twins > 1 || !shared_base_accepts(problem));
+}
+
+/// As many twins to a base as the problem has, as a warp holds, and as the registers allow. Every thread
+/// repeats the loss's link, so wide threads do less work.
+inline void choose_shared_base_group(StepperChoice& choice, int twins, bool linear) {
+  const bool plain_sums = choice.precision == Precision::kSingle;
+  const bool shares = twins > 2 && choice.precision != Precision::kDouble && choice.stride <= 128;
+  if (choice.stride > 8 && (shares || (plain_sums && linear))) choice.width = 16;
+  if (shares)
+    choice.bundle = choice.stride == 8 ? 8 : twins > 8 && choice.stride <= 32 && plain_sums ? 16 : 4;
 }
 
 /// The first stepper that accepts the problem.
@@ -98,17 +119,21 @@ inline StepperChoice stepper_of(const Problem& problem) {
                        space.has_dense_rule_map()};
   if (problem.tuned && hit_scan_accepts(problem)) {
     choice.kind = StepperChoice::kHitScan;
+    choose_shared_base_group(choice, 0, true);
+    choice.scans_state = problem.method.rule.is<Momentum>() || problem.method.averages();
   } else if (problem.tuned && whole_twins_accepts(problem)) {
     choice.kind = StepperChoice::kWholeTwins;
   } else if (problem.tuned && plain_pool_accepts(problem)) {
     choice.kind = StepperChoice::kPlainPool;
     // Every thread of a group repeats the link, so fewer, wider threads do less work where registers allow.
-    if (problem.precision == Precision::kSingle && stride > 8 && stride <= 512 &&
-        (problem.twins <= 1 || stride == 512)) {
+    if (problem.precision == Precision::kSingle && stride == 512) {
       choice.width = 16;
-    } else if (problem.twins > 1 && choice.lanes() <= 32) {
+    } else if (choice.lanes() <= 32) {
       choice.bundle = kBundle;
     }
+  } else if (problem.tuned && shared_base_accepts(problem)) {
+    choice.kind = StepperChoice::kSharedBase;
+    choose_shared_base_group(choice, problem.twins, problem.method.is_linear());
   }
   choice.fills_block = choice.lanes() > 32 && (problem.pool_rows() > 0 || choice.dense_maps);
   return choice;
@@ -142,6 +167,7 @@ inline LaunchShape shape_of(const Problem& problem) {
   } else {
     shape.bundles = ceil_div(std::max(problem.twins, 1), stepper.bundle);
     shape.threads = shape.bundles * stepper.lanes();
+    if (stepper.kind == StepperChoice::kSharedBase) shape.threads *= stepper.bundle;
   }
   if (shape.source == Source::kSample) shape.held_points = problem.n;
   if (shape.source == Source::kWindow) {

@@ -44,8 +44,9 @@ void place_state(DeviceJob<Real>& job, const Problem& problem, const LaunchShape
     // Only within a batch is a sum of gradients left over for the next launch.
     if (part == kGradient && problem.method.batch == 1) continue;
     job.base_parts[part] = vectors(has_part(problem, part, false), job.bundles);
-    job.twin_parts[part] =
-        vectors(has_part(problem, part, true) && (part == kIterate || !scans), problem.twins);
+    // A scan rounds a twin once a segment, and adds a hit's whole effect at once.
+    const bool unused = scans && (part == kIterateCarry || part == kAverageCarry || part == kGradient);
+    job.twin_parts[part] = vectors(has_part(problem, part, true) && !unused, problem.twins);
   }
   const Part measured = measured_part(problem.method);
   job.w = job.base_parts[measured];
@@ -54,10 +55,11 @@ void place_state(DeviceJob<Real>& job, const Problem& problem, const LaunchShape
   for (int i = 0; i < kNorms; ++i) job.mapped[i] = vectors(problem.asks_dense_norm(i), problem.twins);
   job.twins = state.take<Twin>(replicates * problem.twins);
   if (scans) {
-    const size_t longest = std::min<u64>(shape.segment_length, problem.steps());
-    job.hit_gains = state.take<Real>(longest * stride);
-    job.hit_masses = state.take<u64>(longest);
-    job.retention = state.take<double>(stride);
+    const size_t draws = std::min<u64>(shape.segment_length, problem.draws());
+    const size_t parts = shape.stepper.scans_state ? kScannedParts : 1;
+    job.hit_gains = state.take<Real>((draws / problem.method.batch + 2) * parts * stride);
+    job.hit_masses = state.take<u64>(draws);
+    job.retention = state.take<double>(parts * parts * stride);
   }
   job.scratch_size = space.d;
   if (shape.source == Source::kPool) {

@@ -1,6 +1,7 @@
 // Launches the step kernels that a StepperChoice names. Compiled once for each summation, named by
 // TWINSGD_SUM.
 #include "kernels/cuda/steppers/general.cuh"
+#include "kernels/cuda/steppers/shared_base.cuh"
 #include "kernels/cuda/wave.cuh"
 
 namespace twinsgd::gpu {
@@ -19,15 +20,46 @@ void step_plain_pool(const Round<Real>& round, const StepperChoice& choice) {
   round.run(PlainStep<Model, Sum, 8, 1>{{}, choice});
 }
 
+/// Compiles only the groups that choose_shared_base_group() can give this model, summation and rule.
+template <class Model, class Sum, class Step, class Real>
+void step_in_groups(const Round<Real>& round, const StepperChoice& choice) {
+  const auto run = [&]<int Width, int Twins>() {
+    round.run(SharedBaseStep<Model, Sum, Step, Width, Twins>{
+        {}, u32(choice.lanes()), choice.kind == StepperChoice::kSharedBase});
+  };
+  if constexpr (kSingle<Real> && (Model::kPool || !Step::kRotationInvariant)) {
+    if (choice.bundle == 4) return run.template operator()<16, 4>();
+    if (choice.bundle == 8) return run.template operator()<8, 8>();
+    if constexpr (!Sum::kCarry) {
+      if (choice.bundle == 16) return run.template operator()<16, 16>();
+    }
+  }
+  TWINSGD_EXPECT(choice.bundle == 1);
+  if constexpr (std::is_same_v<Sum, PlainSum<float>> && Step::kRotationInvariant) {
+    if (choice.width == 16) return run.template operator()<16, 1>();
+  }
+  run.template operator()<8, 1>();
+}
+
+template <class Model, class Sum, class Real>
+void step_with_shared_base(const Round<Real>& round, const StepperChoice& choice) {
+  if (choice.rule.is<Sgd>()) return step_in_groups<Model, Sum, Sgd::Step<Real>>(round, choice);
+  if (choice.rule.is<Momentum>()) return step_in_groups<Model, Sum, Momentum::Step<Real>>(round, choice);
+  step_in_groups<Model, Sum, Adaptive::Step<Real>>(round, choice);
+}
+
 }  // namespace
 
 template <class Sum>
 void step(const Round<typename Sum::Real>& round, const StepperChoice& choice) {
   if (choice.kind == StepperChoice::kHitScan) {
-    round.run(PlainStep<Quadratic, Sum, 8, 0>{{}, choice});
+    step_with_shared_base<Quadratic, Sum>(round, choice);
     return scan_for_hits(round, choice);
   }
   choice.model.visit([&]<class Model>(Model) {
+    if constexpr (Model::kPool || std::is_same_v<Model, Quadratic>) {
+      if (choice.kind == StepperChoice::kSharedBase) return step_with_shared_base<Model, Sum>(round, choice);
+    }
     if constexpr (Model::kPool) {
       if (choice.kind != StepperChoice::kGeneral) return step_plain_pool<Model, Sum>(round, choice);
     }

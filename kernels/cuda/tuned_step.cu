@@ -22,8 +22,9 @@ void step_whole_twins(const Round<float>& round, const StepperChoice& stepper) {
 
 template <class Real>
 void scan_for_hits(const Round<Real>& round, const StepperChoice& stepper) {
-  round.run(TabulateSegment{});
-  stepper.stride == 8 ? round.run(ScanForHits<Real, 8>{}) : round.run(ScanForHits<Real, 16>{});
+  round.run(TabulateSegment{{}, stepper.scans_state ? kScannedParts : 1U});
+  if (stepper.scans_state) return round.run(ScanForHits<Real, 8, kScannedParts>{});
+  stepper.stride == 8 ? round.run(ScanForHits<Real, 8, 1>{}) : round.run(ScanForHits<Real, 16, 1>{});
 }
 
 template void scan_for_hits(const Round<float>&, const StepperChoice&);

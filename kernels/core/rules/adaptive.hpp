@@ -34,35 +34,53 @@ struct Adaptive {
     // cancel to nothing but rounding where only the base has seen a rare feature.
     static constexpr int kSlots = 2, kTwinSlots = 3;
     static constexpr bool kRotationInvariant = false;
+    static constexpr int kSquares = 1, kOwnSquares = 2;  ///< Where the base's v is, and a twin's own.
+
+    /// Adam's corrections of the bias, which are all that changes from update to update.
+    struct Scales {
+      V m, v;
+    } scales;
+
+    /// What direction() leaves for direction_change().
+    struct BaseTerms {
+      V gradient, m, root, direction;
+    } base = {constant<V>(0), constant<V>(0), constant<V>(0), constant<V>(0)};
 
     TWINSGD_HD Step(const Parameters& given, u64 k)
-        : forget_m_(constant<V>(1 - given.at[kBeta1])),
+        : scales(scales_at(given, k)),
+          forget_m_(constant<V>(1 - given.at[kBeta1])),
           forget_v_(constant<V>(1 - given.at[kBeta2])),
           add_v_(constant<V>(given.at[kBeta2] == 1 ? 1 : 1 - given.at[kBeta2])),
-          epsilon_(max_of(constant<V>(given.at[kEpsilon]), tiny())),
-          scale_m_(given.at[kCorrects] != 0 ? correction(forget_m_, k) : constant<V>(1)),
-          scale_v_(given.at[kCorrects] != 0 ? correction(forget_v_, k) : constant<V>(1)) {}
+          epsilon_(max_of(constant<V>(given.at[kEpsilon]), tiny())) {}
+
+    static TWINSGD_HD Scales scales_at(const Parameters& given, u64 k) {
+      if (given.at[kCorrects] == 0) return {constant<V>(1), constant<V>(1)};
+      return {correction(constant<V>(1 - given.at[kBeta1]), k),
+              correction(constant<V>(1 - given.at[kBeta2]), k)};
+    }
 
     TWINSGD_HD V direction(V* state, const V& gradient) {
-      gradient_ = gradient;
-      m_ = scale_m_ * follow(state[0], forget_m_, forget_m_, gradient);
-      root_ = root(scale_v_ * follow(state[1], forget_v_, add_v_, gradient * gradient));
-      return direction_ = divide(m_, root_ + epsilon_);
+      base.gradient = gradient;
+      base.m = scales.m * follow(state[0], forget_m_, forget_m_, gradient);
+      base.root = root(scales.v * follow(state[kSquares], forget_v_, add_v_, gradient * gradient));
+      return base.direction = divide(base.m, base.root + epsilon_);
     }
 
     /// With s and s' the two roots, s' - s is the change of v over s + s', and the direction D changes by
     /// (the change of m - D (s' - s)) / (s' + epsilon). That cancels if s' is far below s, where the two
     /// directions can simply be subtracted.
     TWINSGD_HD V direction_change(V* state, const V& change) const {
-      const V own = gradient_ + change;
-      const V m_change = scale_m_ * follow(state[0], forget_m_, forget_m_, change);
-      const V v_change = scale_v_ * follow(state[1], forget_v_, add_v_, change * (gradient_ + own));
-      const V own_root = root(scale_v_ * follow(state[2], forget_v_, add_v_, own * own));
-      const V root_change = divide(v_change, root_ + own_root + tiny());
-      const auto far_below = own_root + own_root < root_;
-      const V ratio = divide(pick(far_below, m_ + m_change, neg_mul_add(direction_, root_change, m_change)),
-                             own_root + epsilon_);
-      return pick(far_below, ratio - direction_, ratio);
+      const V own = base.gradient + change;
+      const V m_change = scales.m * follow(state[0], forget_m_, forget_m_, change);
+      const V v_change =
+          scales.v * follow(state[kSquares], forget_v_, add_v_, change * (base.gradient + own));
+      const V own_root = root(scales.v * follow(state[kOwnSquares], forget_v_, add_v_, own * own));
+      const V root_change = divide(v_change, base.root + own_root + tiny());
+      const auto far_below = own_root + own_root < base.root;
+      const V ratio =
+          divide(pick(far_below, base.m + m_change, neg_mul_add(base.direction, root_change, m_change)),
+                 own_root + epsilon_);
+      return pick(far_below, ratio - base.direction, ratio);
     }
 
    private:
@@ -79,8 +97,7 @@ struct Adaptive {
                     exponential(max_of(exponent, constant<V>(-2 * kMarginLimit<V>))).minus_one());
     }
 
-    V forget_m_, forget_v_, add_v_, epsilon_, scale_m_, scale_v_;
-    V gradient_ = constant<V>(0), m_ = constant<V>(0), root_ = constant<V>(0), direction_ = constant<V>(0);
+    V forget_m_, forget_v_, add_v_, epsilon_;
   };
 
  protected:

@@ -19,4 +19,37 @@ __device__ __forceinline__ Quad<u32> four_slots(const Sampler& sampler, u64 repl
   return slots;
 }
 
+/// Consecutive draws of one replicate, in shared memory. The groups of a warp interleave theirs, so that
+/// their reads fall in different banks.
+class DrawRun {
+ public:
+  /// `memory` has four draws for each thread of the block. `sharers` is a power of two, at most a warp.
+  __device__ __forceinline__ DrawRun(Draw* memory, u32 sharers)
+      : draws_(memory + threadIdx.x / kWarp * 4 * kWarp + threadIdx.x % kWarp / sharers),
+        sharers_(sharers),
+        spacing_(kWarp / sharers) {}
+
+  __device__ __forceinline__ int size() const { return int(4 * sharers_); }
+  __device__ __forceinline__ const Draw& operator[](int i) const { return draws_[i * spacing_]; }
+
+  /// The whole warp must call this. `first` is a multiple of 4, and point_of(slot, draw) gives Draw::point.
+  template <class PointOf>
+  __device__ __forceinline__ void make(const Sampler& sampler, u64 replicate, u64 first, PointOf point_of) {
+    const u32 own = 4 * (threadIdx.x & (sharers_ - 1));
+    const Quad<u32> slots = four_slots(sampler, replicate, first + own);
+    Draw* entries = draws_ + own * spacing_;
+    __syncwarp();
+    TWINSGD_UNROLL
+    for (u32 i = 0; i < 4; ++i) entries[i * spacing_].slot = slots.at[i];
+    TWINSGD_NO_UNROLL
+    for (u32 i = 0; i < 4; ++i)
+      entries[i * spacing_].point = point_of(entries[i * spacing_].slot, first + own + i);
+    __syncwarp();
+  }
+
+ private:
+  Draw* const draws_;
+  const u32 sharers_, spacing_;
+};
+
 }  // namespace twinsgd::gpu

@@ -29,7 +29,7 @@ struct GeneralStep : Task {
   size_t shared_bytes() const { return block_threads() * (4 * sizeof(Draw) + sizeof(Quad<Real>)); }
 
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
-    if (segment.length() == 0 || job.source == Source::kNone) return 0;
+    if (segment.length() == 0) return 0;
     return round_up<size_t>(size_t(job.replicates) * job.bundles * choice.lanes(), kWarp);
   }
   double cost(const DeviceJob<Real>& job, const Segment& segment) const {
@@ -69,23 +69,21 @@ struct GeneralStep : Task {
     const StepSizes sizes = job.view.step_sizes;
     const u32 batch = Plain ? 1 : method.batch;
     const Real per_draw = Plain ? 1 : Real(1) / Real(batch);
-    const u32 sharers = min_of<u32>(choice.lanes(), kWarp);
-    const u32 spacing = kWarp / sharers;
-    const u32 rank = threadIdx.x % sharers;
-    Draw* draws = shared_memory<Draw>() + threadIdx.x / kWarp * 4 * kWarp + threadIdx.x % kWarp / sharers;
+    DrawRun draws(shared_memory<Draw>(), min_of<u32>(choice.lanes(), kWarp));
     const Points points = points_of(job, group.replicate());
     u64 k = segment.begin / batch;
     u32 place = segment.begin % batch;
     Real eta = Real(sizes.first);
 
-    for (u64 first = segment.begin - segment.begin % 4; first < segment.end; first += 4 * sharers) {
-      __syncwarp();
-      draw_ahead(job, job.first + group.replicate(), first + 4 * rank, draws + 4 * rank * spacing, spacing);
-      __syncwarp();
-      const u32 stop = u32(min_of<u64>(4 * sharers, segment.end - first));
+    for (u64 first = segment.begin - segment.begin % 4; first < segment.end; first += draws.size()) {
+      const u64 replicate = job.first + group.replicate();
+      draws.make(job.view.sampler, replicate, first, [&](u32 slot, u64 draw) {
+        return Model::kPool ? job.view.sampler.row_at(replicate, slot) : job.held_point(slot, draw);
+      });
+      const u32 stop = u32(min_of<u64>(draws.size(), segment.end - first));
       TWINSGD_NO_UNROLL
       for (u32 i = first < segment.begin ? u32(segment.begin - first) : 0; i < stop; ++i) {
-        const Draw draw = draws[i * spacing];
+        const Draw draw = draws[int(i)];
         fetch(points, draw, group);
         group.draw(first + i, draw.slot);
         add_gradients<Model>(group);
@@ -110,19 +108,6 @@ struct GeneralStep : Task {
     const Real* table = job.pool;
     if (!Model::kPool && job.points != nullptr) table = job.points + size_t(r) * job.held_points * job.stride;
     return {table, job.targets, job.spread, job.view.sampler.sample_stream(job.first + r), job.stride};
-  }
-
-  static __device__ __forceinline__ void draw_ahead(const DeviceJob<Real>& job, u64 replicate, u64 first,
-                                                    Draw* draws, u32 spacing) {
-    const Quad<u32> slots = four_slots(job.view.sampler, replicate, first);
-    TWINSGD_UNROLL
-    for (u32 i = 0; i < 4; ++i) {
-      const bool windowed = !Model::kPool && job.source == Source::kWindow;
-      draws[i * spacing] = {slots.at[i], windowed ? u32(first + i) % kWindow : slots.at[i]};
-    }
-    TWINSGD_NO_UNROLL
-    for (u32 i = 0; Model::kPool && i < 4; ++i)
-      draws[i * spacing].point = job.view.sampler.row_at(replicate, draws[i * spacing].slot);
   }
 
   static __device__ __forceinline__ void fetch(const Points& points, const Draw& draw, Group& group) {

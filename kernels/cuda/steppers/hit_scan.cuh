@@ -1,9 +1,12 @@
-// The tuned stepper for the quadratic's twins under plain SGD, which never steps them.
+// The tuned stepper for the quadratic's twins under any linear rule, which never steps them.
 //
-// Between hits a twin's delta only shrinks, by factors that all replicates share. So over a segment
-//   delta <- retention * delta + (the sum of hit_gains[k] over its hits k) * (replacement - original),
-// where hit_gains[k] is eta_k times the retention of the segment's later updates. One task tabulates both,
-// for any schedule. In the other, each thread looks through the index stream for its own twin's slot.
+// Each coordinate of a twin has a small state: its delta, and with momentum or averaging its velocity and its
+// average too. Between hits that changes by a matrix which all replicates share. So over a segment
+//   state <- retention * state + (the sum of hit_gains[k] over its hits k) * (replacement - original).
+// One task tabulates both, for any schedule. In the other, each thread looks through the index stream for its
+// own twin's slot.
+//
+// A batch may span two segments. The first applies the update's matrix, and each adds its own hits.
 #pragma once
 
 #include "kernels/cuda/steppers/draws.cuh"
@@ -11,40 +14,67 @@
 
 namespace twinsgd::gpu {
 
-/// A thread for each coordinate, then one for each update's mass.
+/// A thread for each coordinate of each part of the state, then one for each draw's mass.
 struct TabulateSegment : Task {
   static constexpr bool kInDouble = true;
 
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
-    return job.hit_gains == nullptr || segment.length() == 0 ? 0 : job.view.d + segment.length();
-  }
-  double cost(const auto& job, const Segment& segment) const {
-    return 20.0 * std::min<u32>(job.view.d, segment.length());
-  }
+  u32 parts;
 
   template <class Real>
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+    return job.hit_gains == nullptr || segment.length() == 0 ? 0 : parts * job.view.d + segment.length();
+  }
+  double cost(const auto& job, const Segment& segment) const {
+    return 40.0 * std::min<u32>(parts * job.view.d, segment.length());
+  }
+
+  /// The backward pass of docs/methods.md, from one part of the state at the segment's end.
+  template <class Real>
   __device__ void operator()(const DeviceJob<Real>& job, const Segment& segment, size_t thread) const {
-    if (thread >= size_t(job.view.d)) {
-      job.hit_masses[thread - job.view.d] = job.view.sampler.hit_mass(segment.begin + thread - job.view.d);
+    const u32 d = job.view.d;
+    if (thread >= parts * d) {
+      job.hit_masses[thread - parts * d] = job.view.sampler.hit_mass(segment.begin + thread - parts * d);
       return;
     }
+    const u32 part = u32(thread) / d;
+    const u32 j = u32(thread) % d;
+    const Method method = job.view.method;
     const StepSizes sizes = job.view.step_sizes;
-    const double curvature = job.view.curvature[thread];
+    const bool heavy = method.rule.is<Momentum>();
+    const double momentum = heavy ? method.rule_parameters.at[Momentum::kMomentum] : 0;
+    const bool nesterov = heavy && method.rule_parameters.at[Momentum::kNesterov] != 0;
+    const double curvature = job.view.curvature[j];
+    const double per_draw = 1.0 / method.batch;
+    const u64 first = segment.begin / method.batch;
     const size_t stride = job.stride;
-    Real* gains = job.hit_gains + thread;
-    double kept = 1;
-    for (u32 i = segment.length(); i-- > 0;) {
-      const double eta = sizes.at(segment.begin + i);
-      gains[i * stride] = Real(eta * kept);
-      kept = neg_mul_add(eta * curvature, kept, kept);
+    Real* gains = job.hit_gains + part * stride + j;
+
+    // That part's sensitivity to the delta, to minus the velocity, and to the average.
+    double x = part == 0 ? 1 : 0;
+    double v = part == 1 ? -1 : 0;
+    double y = part == 2 ? 1 : 0;
+    for (u32 i = u32((segment.end - 1) / method.batch - first) + 1; i-- > 0;) {
+      const double eta = sizes.at(first + i);
+      const double moved = y == 0 ? 0 : y * method.average_weight<double>(first + i);
+      const double pull = eta * (x + moved);
+      const double later = v + (nesterov ? momentum * pull : pull);
+      const double response = nesterov ? later + pull : later;
+      gains[size_t(i) * parts * stride] = Real(response * per_draw);
+      if (i == 0 && segment.begin % method.batch != 0) break;
+      x = neg_mul_add(curvature, response, x + moved);
+      v = heavy ? momentum * later : 0;
+      y -= moved;
     }
-    job.retention[thread] = kept;
+    double* retention = job.retention + part * parts * stride + j;
+    retention[0] = x;
+    if (parts == 1) return;
+    retention[stride] = -v;
+    retention[2 * stride] = y;
   }
 };
 
 /// A thread holds Width coordinates of one twin.
-template <class Real, int Width>
+template <class Real, int Width, int Parts>
 struct ScanForHits : Task {
   size_t shared_bytes() const { return kThreads * sizeof(Quad<u32>); }
 
@@ -88,7 +118,7 @@ struct ScanForHits : Task {
 
  private:
   struct Hits {
-    Quad<Real> gains[Width / 4];
+    Quad<Real> gains[Width / 4][Parts];
     u64 mass;
     u32 last;
   };
@@ -100,9 +130,11 @@ struct ScanForHits : Task {
     const Real* gains = job.hit_gains + coordinate;
     const u64* masses = job.hit_masses;
     const u32 stride = job.stride;
+    const u32 batch = job.view.method.batch;
+    const u32 place = u32(segment.begin % batch);
     const int length = int(segment.length());
     Hits hits{};
-    // Updates count from the segment's first. The quads at either end may reach beyond the segment.
+    // Draws count from the segment's first. The quads at either end may reach beyond the segment.
     for (int first = -int(segment.begin % 4); first < length; first += 4 * int(sharers)) {
       const Quad<u32> drawn = four_slots(job.view.sampler, replicate, segment.begin + first + 4 * rank);
       __syncwarp();
@@ -115,40 +147,60 @@ struct ScanForHits : Task {
         TWINSGD_UNROLL
         for (int i = 0; i < 4; ++i) {
           const u32 k = u32(first + 4 * int(q) + i);
-          if (slots.at[i] == slot && k < u32(length)) add_hit(hits, k, gains + k * stride, masses[k]);
+          if (slots.at[i] != slot || k >= u32(length)) continue;
+          add_hit(hits, k, gains + size_t((place + k) / batch) * Parts * stride, stride, masses[k]);
         }
       }
     }
     return hits;
   }
 
-  static __device__ __forceinline__ void add_hit(Hits& hits, u32 k, const Real* gains, u64 mass) {
+  static __device__ __forceinline__ void add_hit(Hits& hits, u32 k, const Real* gains, u32 stride, u64 mass) {
     hits.last = k;
     hits.mass += mass;
     TWINSGD_UNROLL
-    for (int q = 0; q < Width / 4; ++q) {
-      const auto quad = Quad<Real>::load(gains + 4 * q);
+    for (int at = 0; at < Parts * Width / 4; ++at) {
+      const auto quad = Quad<Real>::load(gains + at % Parts * stride + at / Parts * 4);
       TWINSGD_UNROLL
-      for (int i = 0; i < 4; ++i) hits.gains[q].at[i] += quad.at[i];
+      for (int i = 0; i < 4; ++i) hits.gains[at / Parts][at % Parts].at[i] += quad.at[i];
     }
   }
 
   static __device__ __forceinline__ void move(const DeviceJob<Real>& job, size_t r, u32 t, u32 j,
-                                              const Quad<Real>& gains) {
+                                              const Quad<Real> (&gains)[Parts]) {
     const Twin& twin = job.twins[job.twin_at(r, t)];
     const auto z = Quad<Real>::load(job.twin_points(r) + size_t(twin.original) * job.stride + j);
     const auto other = Quad<Real>::load(job.twin_points(r) + size_t(twin.replacement) * job.stride + j);
-    const auto retention = Quad<double>::load(job.retention + j);
-    Real* at = job.deltas + job.twin_at(r, t) * job.stride + j;
-    auto delta = Quad<Real>::load(at);
+    const size_t at = job.twin_at(r, t) * job.stride + j;
+    Real* const arrays[] = {job.twin_parts[kIterate], job.twin_parts[kRuleState], job.twin_parts[kAverage]};
+    Quad<Real> before[Parts] = {};
     TWINSGD_UNROLL
-    for (int i = 0; i < 4; ++i) {
+    for (int part = 0; part < Parts; ++part) {
+      if (arrays[part] != nullptr) before[part] = Quad<Real>::load(arrays[part] + at);
+    }
+    TWINSGD_UNROLL
+    for (int part = 0; part < Parts; ++part) {
+      if (arrays[part] == nullptr) continue;
       // In f64, since f32 would round a retention near 1 the same way in every segment. An unstable
       // coordinate's factors can overflow, and must leave a zero as it is.
-      if (delta.at[i] != 0) delta.at[i] = Real(retention.at[i] * delta.at[i]);
-      if (other.at[i] != z.at[i]) delta.at[i] += gains.at[i] * (other.at[i] - z.at[i]);
+      Quad<double> kept{};
+      TWINSGD_UNROLL
+      for (int from = 0; from < Parts; ++from) {
+        const auto retention =
+            Quad<double>::load(job.retention + size_t(part * Parts + from) * job.stride + j);
+        TWINSGD_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          if (before[from].at[i] != 0) kept.at[i] += retention.at[i] * before[from].at[i];
+        }
+      }
+      Quad<Real> after;
+      TWINSGD_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        after.at[i] = Real(kept.at[i]);
+        if (other.at[i] != z.at[i]) after.at[i] += gains[part].at[i] * (other.at[i] - z.at[i]);
+      }
+      after.store(arrays[part] + at);
     }
-    delta.store(at);
   }
 };
 

@@ -1,4 +1,4 @@
-// A loss's link in f32, by a GPU's approximate instructions where the loss has such a form.
+// A loss's link, by a GPU's approximate instructions where the loss has such a form in f32.
 #pragma once
 
 #include "kernels/core/losses/losses.hpp"
@@ -6,22 +6,20 @@
 
 namespace twinsgd::gpu {
 
-template <class Loss>
+template <class Loss, class Real = float>
 struct QuickLink {
-  static __device__ __forceinline__ auto link(float margin, float target) {
-    return Loss::link(margin, target);
-  }
+  static __device__ __forceinline__ auto link(Real margin, Real target) { return Loss::link(margin, target); }
   /// Where this is false, Loss::residual_change must be used.
   static __device__ __forceinline__ bool covers(const auto&) { return true; }
   /// `factor` times Loss::residual_change.
-  static __device__ __forceinline__ float residual_change(const auto& at, float shift, float factor) {
+  static __device__ __forceinline__ Real residual_change(const auto& at, Real shift, Real factor) {
     return factor * Loss::residual_change(at, shift);
   }
 };
 
 /// Each approximate instruction is good to a few units in the last place.
 template <>
-struct QuickLink<Logistic> {
+struct QuickLink<Logistic, float> {
   static __device__ __forceinline__ Link<float, 4> link(float margin, float target) {
     const float u = target * margin;
     const float e = exp(clamp_size(u, kMarginLimit<float>));

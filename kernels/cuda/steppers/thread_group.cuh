@@ -41,7 +41,7 @@ class ThreadGroup {
       // In a wider group, another warp may already be adding to the mass.
       if (exists(t) && lanes <= kWarp) moved |= record(t).mass != 0;
     }
-    twins_moved_ = Twins > 0 && any(moved);
+    twins_moved_ = any(moved);
   }
 
   __device__ __forceinline__ u32 replicate() const { return number_ / job_.bundles; }
@@ -80,7 +80,7 @@ class ThreadGroup {
     bool hits = false;
     TWINSGD_UNROLL
     for (int t = 0; t < Twins; ++t) hits |= hit(t);
-    warp_is_hit_ = Twins > 0 && __any_sync(kWholeWarp, hits) != 0;
+    warp_is_hit_ = __any_sync(kWholeWarp, hits) != 0;
     if (!warp_is_hit_) return;
     twins_moved_ = true;
     TWINSGD_UNROLL
@@ -186,7 +186,7 @@ class ThreadGroup {
   const u32 number_;  ///< Of the group: [replicate][bundle].
   bool twins_moved_ = false, warp_is_hit_ = true;
   u32 slot_ = 0;
-  u32 slots_[Twins + 1] = {};
+  u32 slots_[Twins] = {};
   Vector state_[1 + Twins][kParts] = {};
 };
 

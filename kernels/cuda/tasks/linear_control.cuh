@@ -1,6 +1,6 @@
 // The task that follows each replicate's draws in the model of kernels/core/linear_control.hpp. It makes the
 // draws again, so that no stepper has to know of it. Each thread of a team makes four draws at a time, and
-// updates eight modes.
+// updates sixteen modes.
 #pragma once
 
 #include "kernels/cuda/steppers/draws.cuh"
@@ -34,80 +34,98 @@ struct FollowControl : Task {
     // The piece of the draw before this segment.
     u32 piece = last_at_most(control.pieces, segment.begin,
                              [&](u32 i) { return i == 0 ? 0 : control.ends[i - 1] + 1; });
-    for (u64 first = segment.begin - segment.begin % 4; first < segment.end; first += 4 * team.width) {
-      const u64 own = first + 4 * team.rank();
-      const Quad<u32> drawn = four_slots(sampler, job.first + r, own);
-      const u64 stop = min_of<u64>(first + 4 * team.width, segment.end);
-      for (u64 from = max_of(first, segment.begin), to = 0; from < stop; from = to) {
-        if (from == control.ends[piece]) {
-          // The decay shares the modes out in another way.
-          team.sync();
-          decay_control(team, width, sampler.twins, control.decays + ++piece * width, state);
-          team.sync();
-        }
-        to = min_of(stop, control.ends[piece]);
-        Quad<u32> slots;
-        TWINSGD_UNROLL
-        for (int i = 0; i < 4; ++i) slots.at[i] = from <= own + i && own + i < to ? drawn.at[i] : kNoSlot;
-        const Modes modes{team, width, control.gains + piece * width};
-        TWINSGD_NO_UNROLL
-        for (int t = 0; t < sampler.twins; ++t)
-          modes.add_hits(slots, twins[t].slot, state + (kControlTwins + t) * width);
-        if (job.view.column[kExcessRisk] >= 0)
-          modes.add_noise(slots, sampler, job.first + r, control.noise, state + kControlBase * width);
+    for (u64 from = segment.begin, to = 0; from < segment.end; from = to) {
+      if (from == control.ends[piece]) {
+        // The decay shares the modes out in another way.
+        team.sync();
+        decay_control(team, width, sampler.twins, control.decays + ++piece * width, state);
+        team.sync();
       }
+      to = min_of(segment.end, control.ends[piece]);
+      const Modes modes{team, width, control.gains + piece * width};
+      modes.follow(job.view, job.first + r, twins, from, u32(to - from), state);
     }
     if (segment.checkpoint >= 0)
       measure_control(team, job.view, twins, state, segment.checkpoint, job.corrections + r * job.cells);
   }
 
  private:
-  /// One thread's modes, within one piece. `slots` are its own draws, and kNoSlot outside the piece.
+  /// One thread's modes, within one piece.
   struct Modes {
-    static constexpr int kCount = 8;
+    static constexpr int kCount = 16;
 
     WarpTeam team;
     int width;
     const float* gains;
 
-    __device__ int first() const { return kCount * int(team.rank()); }
+    /// A spare thread repeats the last one's reads, and writes nothing.
+    __device__ bool is_spare() const { return kCount * int(team.rank()) >= width; }
+    __device__ int first() const { return min_of(kCount * int(team.rank()), width - kCount); }
+
+    __device__ void follow(const ProblemView& view, u64 replicate, const Twin* twins, u64 from, u32 length,
+                           float* state) const {
+      const Sampler& sampler = view.sampler;
+      const bool of_base = view.column[kExcessRisk] >= 0;
+      float sums[kCount] = {};
+      // Draws count from `from`. Those outside the piece get no slot.
+      for (int start = -int(from % 4); start < int(length); start += 4 * int(team.width)) {
+        const int own = start + 4 * int(team.rank());
+        Quad<u32> slots = four_slots(sampler, replicate, from + own);
+        if (own < 0 || own + 4 > int(length)) {
+          TWINSGD_UNROLL
+          for (int i = 0; i < 4; ++i) slots.at[i] = u32(own + i) < length ? slots.at[i] : kNoSlot;
+        }
+        TWINSGD_NO_UNROLL
+        for (int t = 0; t < sampler.twins; ++t)
+          add_hits(slots, twins[t].slot, state + (kControlTwins + t) * width);
+        if (of_base)
+          add_noise(slots, sampler.sample_stream(replicate), sampler.rows, view.linear.noise, sums);
+      }
+      if (!of_base || is_spare()) return;
+      float* base = state + kControlBase * width + first();
+      TWINSGD_UNROLL
+      for (int j = 0; j < kCount; ++j) base[j] += gains[first() + j] * sums[j];
+    }
 
     __device__ void add_hits(const Quad<u32>& slots, u32 slot, float* row) const {
+      const bool hit =
+          (slots.at[0] == slot) | (slots.at[1] == slot) | (slots.at[2] == slot) | (slots.at[3] == slot);
+      if (__any_sync(team.mask(), hit) == 0) return;
       int hits = 0;
       TWINSGD_UNROLL
       for (const u32 drawn : slots.at) hits += drawn == slot ? 1 : 0;
-      if (__any_sync(team.mask(), hits) == 0) return;
       const auto total = float(team.total(hits));
       TWINSGD_NO_UNROLL
-      for (int j = first(); j < min_of(first() + kCount, width); ++j) row[j] += total * gains[j];
+      for (int j = first(); !is_spare() && j < first() + kCount; ++j) row[j] += total * gains[j];
     }
 
-    __device__ void add_noise(Quad<u32> slots, const Sampler& sampler, u64 replicate, const float* noise,
-                              float* row) const {
-      float sums[kCount] = {};
-      TWINSGD_NO_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        const u32 own = slots.at[0] == kNoSlot ? kNoSlot : sampler.row_at(replicate, slots.at[0]);
-        slots = {{slots.at[1], slots.at[2], slots.at[3], 0}};
-        TWINSGD_NO_UNROLL
-        for (u32 distance = 0; distance < team.width; ++distance) {
-          const u32 point = __shfl_xor_sync(team.mask(), own, int(distance));
-          if (point == kNoSlot || first() >= width) continue;
-          const float* from = noise + size_t(point) * width + first();
-          const Quad<float> quads[] = {Quad<float>::load(from), Quad<float>::load(from + 4)};
-          TWINSGD_UNROLL
-          for (int j = 0; j < kCount; ++j) sums[j] += quads[j / 4].at[j % 4];
-        }
-      }
-      if (first() >= width) return;
+    /// The sample is never a split.
+    __device__ void add_noise(const Quad<u32>& slots, const Stream& sample, Range rows, const float* noise,
+                              float (&sums)[kCount]) const {
       TWINSGD_UNROLL
-      for (int j = 0; j < kCount; ++j) row[first() + j] += gains[first() + j] * sums[j];
+      for (const u32 slot : slots.at) {
+        const u32 own = slot == kNoSlot ? kNoSlot : draw(sample, slot, rows);
+        add_row(own, noise, sums);
+        TWINSGD_NO_UNROLL
+        for (u32 distance = 1; distance < team.width; ++distance)
+          add_row(__shfl_xor_sync(team.mask(), own, int(distance)), noise, sums);
+      }
+    }
+
+    __device__ void add_row(u32 row, const float* noise, float (&sums)[kCount]) const {
+      if (row == kNoSlot) return;
+      TWINSGD_UNROLL
+      for (int j = 0; j < kCount; j += 4) {
+        const auto quad = Quad<float>::load(noise + size_t(row) * width + first() + j);
+        TWINSGD_UNROLL
+        for (int i = 0; i < 4; ++i) sums[j + i] += quad.at[i];
+      }
     }
   };
 
   template <class Real>
   static TWINSGD_HD WarpTeam team_of(const DeviceJob<Real>& job) {
-    return WarpTeam::for_items(control_width(job.view.d));
+    return WarpTeam::for_items(control_width(job.view.d), Modes::kCount);
   }
 };
 

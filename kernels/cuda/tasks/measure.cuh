@@ -9,10 +9,10 @@ namespace twinsgd::gpu {
 struct WarpTeam {
   u32 width;
 
-  /// A power of two that leaves each thread about eight of `count` items.
-  static TWINSGD_HD WarpTeam for_items(u32 count) {
+  /// A power of two that leaves each thread about `each` of `count` items.
+  static TWINSGD_HD WarpTeam for_items(u32 count, u32 each = 8) {
     u32 width = 1;
-    while (width < kWarp && 8 * width < count) width *= 2;
+    while (width < kWarp && each * width < count) width *= 2;
     return {width};
   }
 
