@@ -19,6 +19,9 @@ list(TRANSFORM TWINSGD_SHARED_LIBRARIES REPLACE "(.+)" "^lib\\1[.]so" OUTPUT_VAR
 install(RUNTIME_DEPENDENCY_SET needed PRE_INCLUDE_REGEXES ${bundled} "^libiconv[.]so" PRE_EXCLUDE_REGEXES "."
         DESTINATION ${root}/lib/twinsgd)
 if(TARGET twinsgd_cuda)
+  # cuBLAS is not bundled. It is looked for where the wheel's extras put it, and then in the toolkit.
+  set(packages $ORIGIN/../../../nvidia)
+  twinsgd_set_rpath(twinsgd_cuda "${packages}/cu13/lib:${packages}/cublas/lib")
   install(TARGETS twinsgd_cuda LIBRARY DESTINATION ${root}/lib/twinsgd)
 endif()
 if(SKBUILD)

@@ -27,7 +27,7 @@ set(TWINSGD_KERNEL_OBJECTS ${objects} PARENT_SCOPE)
 # Compiles the CUDA sources, and lists their object files in `result`. `configure` is called on each target.
 function(twinsgd_add_cuda_objects name configure result)
   set(here ${PROJECT_SOURCE_DIR}/kernels/cuda)
-  add_library(${name}_device OBJECT ${here}/module.cu)
+  add_library(${name}_device OBJECT ${here}/module.cu ${here}/thrust_calls.cu)
   set(targets ${name}_device)
   foreach(part "wave;REAL=float" "wave;REAL=double" "step;SUM=PlainSum<float>"
                "step;SUM=PlainSum<double>" "step;SUM=CompensatedSum")

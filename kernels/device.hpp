@@ -69,10 +69,14 @@ class Device {
 using Devices = std::vector<std::unique_ptr<Device>>;
 using Notify = std::function<void(const std::string&)>;
 
-/// What the CUDA module exports. It opens the `wanted` devices, or all if none is named, and returns
-/// false with a reason if it cannot. `notify`, unless empty, is told of a long wait before it begins.
-using OpenCudaDevices = bool (*)(const std::vector<int>& wanted, const Notify& notify, Devices& devices,
-                                 std::string& reason);
-inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_3";
+struct GpuRequest {
+  std::vector<int> wanted;  ///< Empty for all.
+  double most_bytes;        ///< Of each card's memory.
+  Notify notify;            ///< Unless empty, it is told of a long wait before that begins.
+};
+
+/// What the CUDA module exports. It returns false, with a reason, if it cannot open the devices.
+using OpenCudaDevices = bool (*)(const GpuRequest& request, Devices& devices, std::string& reason);
+inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_4";
 
 }  // namespace twinsgd

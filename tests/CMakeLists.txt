@@ -31,7 +31,8 @@ target_link_libraries(twinsgd_tests PRIVATE ${test_objects} twinsgd_core GTest::
 # The emulator: the CUDA sources as C++ under sanitizers, in a module that loads like the real one.
 # It needs no nvcc.
 set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
-add_library(emulator STATIC ../tools/gpu_sim/machine.cpp emulator/memory.cpp emulator/scheduler.cpp)
+add_library(emulator STATIC ../tools/gpu_sim/cublas.cpp ../tools/gpu_sim/machine.cpp emulator/memory.cpp emulator/scheduler.cpp)
+set_source_files_properties(../tools/gpu_sim/cublas.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_include_directories(emulator PUBLIC emulator/include)
 target_compile_definitions(emulator PUBLIC TWINSGD_NATIVE_ARCHITECTURES="90")
 target_link_libraries(emulator PUBLIC twinsgd_options ${BOOST_CONTEXT_LIBRARY})
@@ -85,7 +86,7 @@ if(TARGET twinsgd_cuda)
   # in the other.
   add_dependencies(twinsgd_tests twinsgd_cuda_sim)
   set(simulated "TWINSGD_TEST_DEVICE=cuda;TWINSGD_CUDA_MODULE=$<TARGET_FILE:twinsgd_cuda_sim>")
-  add_test(NAME compiled-paths COMMAND twinsgd_tests --gtest_filter=DevicePaths*:DeviceWaves*:DeviceStreams*:DevicePinned*:DeviceHeldOut*:DeviceSteppers*)
+  add_test(NAME compiled-paths COMMAND twinsgd_tests --gtest_filter=DevicePaths*:DeviceWaves*:DeviceStreams*:DevicePinned*:DeviceHeldOut*:DeviceSteppers*:DeviceSampledRisks*)
   add_test(NAME compiled-metrics COMMAND twinsgd_tests --gtest_filter=DeviceMetrics*:DeviceGuard*:DeviceMethods*:DeviceOptimizerReference*)
   set_tests_properties(compiled-paths PROPERTIES ENVIRONMENT "${simulated}" COST 50)
   set_tests_properties(compiled-metrics PROPERTIES ENVIRONMENT "${simulated};TWINSGD_EMULATED_ERROR_SIGN=-1" COST 50)

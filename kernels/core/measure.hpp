@@ -146,6 +146,39 @@ TWINSGD_HD void measure_pool_risks(const Team& team, const ProblemView& view, co
   value[kEmpiricalExcessRisk] = value[kEmpiricalExcessRisk] + linear + ridge + at.fit_gain;
 }
 
+/// Writes a replicate's sampled metrics among the checkpoint's `values`, over what measure() left there.
+template <class Team, class Real>
+TWINSGD_HD void measure_sampled(const Team& team, const ProblemView& view, const SampledView& at,
+                                const Real* vectors, std::size_t stride, const SampledSums& sums,
+                                double* values) {
+  const int d = view.d;
+  const double rows = view.sampler.rows.size;
+  const auto write = [&](Metric metric, double value) {
+    if (team.leads() && view.column[metric] >= 0) values[view.column[metric]] = value;
+  };
+  if (at.risk_blocks > 0) {
+    const Real* v = vectors + kFromCentre * stride;
+    const double beyond_linear = sums.cubic + team.sum(d, [&](int i) {
+      const double* row = at.hessian + std::size_t(i) * d;
+      double below_diagonal = 0;
+      for (int j = 0; j < i; ++j) below_diagonal += row[j] * v[j];
+      return v[i] * (below_diagonal + row[i] * v[i] / 2);
+    });
+    write(kExcessRisk, at.excess_risk + beyond_linear + team.sum(d, [&](int j) {
+      return v[j] * (at.gradient[j] + view.curvature[j] * (at.centre[j] + v[j] / 2.0));
+    }));
+    const double pool_loss =
+        beyond_linear + team_dot(team, d, at.gradient, vectors + kFromNoiseFree * stride);
+    write(kGeneralizationGap, (pool_loss - sums.sample_loss) * (rows / view.sampler.test_rows()));
+  }
+  if (at.error_blocks > 0) {
+    const Real* w = vectors + kWholeIterate * stride;
+    const double mistakes =
+        rows * (at.soft_error + sums.mistakes) - sums.sample_mistakes * view.sampler.shape.slots.size;
+    write(kTestError, test_error(view, 2 * mistakes, root(team_dot(team, d, w, w))));
+  }
+}
+
 template <class Model, class Team, class Real>
 TWINSGD_HD void measure_location_risks(const Team& team, const ProblemView& view, const Replicate<Real>& at,
                                        int checkpoint, double* value) {

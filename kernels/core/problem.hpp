@@ -12,6 +12,7 @@
 #include "kernels/core/metrics.hpp"
 #include "kernels/core/models/models.hpp"
 #include "kernels/core/moments.hpp"
+#include "kernels/core/sampled_risks.hpp"
 #include "kernels/core/sampler.hpp"
 #include "kernels/core/schedule.hpp"
 #include "kernels/core/summation.hpp"
@@ -86,12 +87,13 @@ struct Problem {
   std::vector<u64> checkpoints;
   std::vector<Metric> metrics;
   std::vector<double> start;
-  std::vector<WeightPiece> importance;  ///< Empty for the plain estimator.
-  std::vector<u64> influence;           ///< See Sampler.
+  std::vector<WeightPiece> importance;                ///< Empty for the plain estimator.
+  std::shared_ptr<const std::vector<u64>> influence;  ///< See Sampler. Points of a sweep share it.
   /// The gap's control variate at each checkpoint: features of a fixed iterate, or with a pool each
   /// row's loss there less its loss at the optimum.
   std::vector<double> control;
   std::shared_ptr<const LinearControl> linear_control;
+  std::shared_ptr<const SampledRisks> sampled;  ///< Null if every checkpoint sums the whole pool.
   /// Whether Moments::absolute_sum holds the sum of the squares of the uncorrected values instead, in each
   /// cell that has_linear_control(). Those values are never negative, so their sum follows from the mean.
   bool sums_squares = false;
@@ -109,10 +111,17 @@ struct Problem {
     return (asks(Metric(norm)) || (norm == kStabilityI && asks(kDistance))) &&
            !space->norms[norm].factor.empty();
   }
+  // On a pool, the risks and the test error each come from a sample of its rows, or from all of them.
+  bool samples_risks() const { return sampled && asks_risk() && sampled->checkpoints[0].risk_blocks > 0; }
+  bool samples_errors() const {
+    return sampled && asks(kTestError) && sampled->checkpoints[0].error_blocks > 0;
+  }
+  bool sums_risks() const { return pool_rows() > 0 && asks_risk() && !samples_risks(); }
+  bool sums_errors() const { return asks(kTestError) && !samples_errors(); }
   /// Whether each replicate has a table of how often its sample holds each row of the pool.
   bool counts_rows() const {
-    return split ? (asks_of_sample() || asks(kTestError)) && pool_rows() <= most_counted_rows
-                 : asks_of_sample();
+    const bool weighs_sample = sums_risks() && asks_of_sample();
+    return split ? (weighs_sample || sums_errors()) && pool_rows() <= most_counted_rows : weighs_sample;
   }
   /// False if its tiers fill every cell.
   bool runs_itself() const { return tiers.empty() || asks_of_base(); }
@@ -138,6 +147,7 @@ struct ProblemView {
   const double* diagonal[kNorms];  ///< Null for a dense norm.
   const double *curvature, *spread, *start, *point_scale, *optimum, *control;
   ControlView linear;
+  BlocksView blocks;
   bool sums_squares;
 
   TWINSGD_HD bool sums_squares_in(int cell) const {
@@ -167,7 +177,7 @@ ProblemView make_view(const Problem& problem, Place&& place) {
                   problem.method.order,
                   problem.twins,
                   {place(problem.importance), u32(std::max<std::size_t>(problem.importance.size(), 1) - 1)},
-                  place(problem.influence),
+                  problem.influence ? place(*problem.influence) : nullptr,
                   problem.split,
                   SampleShape::of(std::max(problem.pool_rows(), 1U), 1)};
   view.method = problem.method;
@@ -188,6 +198,12 @@ ProblemView make_view(const Problem& problem, Place&& place) {
   view.optimum = place(space.optimum);
   view.control = place(problem.control);
   if (problem.linear_control) view.linear = make_control_view(*problem.linear_control, place);
+  if (problem.sampled) {
+    TWINSGD_EXPECT(!problem.samples_risks() || !problem.asks(kEmpiricalExcessRisk));
+    const RowBlocks& blocks = *problem.sampled->blocks;
+    view.blocks = {place(blocks.rows), place(blocks.weights), Range::of(blocks.count()),
+                   key_of(problem.seed, Purpose::kBlock), problem.sampled->choice};
+  }
   view.sums_squares = problem.sums_squares;
   return view;
 }

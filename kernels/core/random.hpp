@@ -26,6 +26,7 @@ enum class Purpose : u32 {
   kSyntheticDirection,
   kSyntheticFlip,
   kInstance,  ///< Random instances of algebraic claims.
+  kBlock,     ///< The first block of the pool on which a replicate's risks are sampled.
 };
 
 struct Key {

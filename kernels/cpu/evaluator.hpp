@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kernels/core/sample_fit.hpp"
+#include "kernels/cpu/block_risks.hpp"
 #include "kernels/cpu/pool_risks.hpp"
 #include "kernels/cpu/test_errors.hpp"
 
@@ -30,8 +31,9 @@ class Evaluator {
     problem.space->model.visit([this]<class Model>(Model) {
       if constexpr (Model::kPool || !kNarrow) measure_ = measure_alone<Model, Real>;
     });
-    if (problem.pool_rows() > 0 && problem.asks_risk()) risks_.emplace(ensemble, counts_);
-    if (problem.asks(kTestError)) errors_.emplace(ensemble, counts_);
+    if (problem.samples_risks() || problem.samples_errors()) blocks_.emplace(ensemble);
+    if (problem.sums_risks()) risks_.emplace(ensemble, counts_);
+    if (problem.sums_errors()) errors_.emplace(ensemble, counts_);
     if (fits_samples())
       scratch_.resize(kFitVectors * ensemble.view.d + (problem.counts_rows() ? problem.pool_rows() : 0));
   }
@@ -41,6 +43,7 @@ class Evaluator {
     live_ = live;
     values_ = values;
     counts_.restart(first, live, control);
+    if (blocks_) blocks_->restart(first, live, values);
     for (int r = 0; r < live && fits_samples(); ++r)
       with_loss(ensemble_.problem.space->model,
                 [&]<class Loss>(Loss) { fit_gains_[r] = fit_sample<Loss>(r, control); });
@@ -75,11 +78,13 @@ class Evaluator {
       measure_(ensemble_.view, replicate, checkpoint, values);
       if (risks_) risks_->add(r, checkpoint, compensated, values + checkpoint * ensemble_.view.metric_count);
     }
+    if (blocks_) blocks_->add(checkpoint);
     if (errors_) errors_->measure(live_, values_ + checkpoint * ensemble_.view.metric_count);
   }
 
   /// Completes the values, after the last checkpoint.
   void finish() {
+    if (blocks_) blocks_->flush();
     if (risks_) risks_->flush();
   }
 
@@ -111,6 +116,7 @@ class Evaluator {
   void (*measure_)(const ProblemView&, const Replicate<Real>&, int, double*) = nullptr;
   int live_ = 0;
   double* values_ = nullptr;
+  std::optional<BlockRisks<Real>> blocks_;
   std::optional<PoolRisks<Real>> risks_;
   std::optional<TestErrors<Real>> errors_;
   std::vector<double> fit_gains_;

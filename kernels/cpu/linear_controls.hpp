@@ -15,9 +15,9 @@ HWY_NOINLINE inline void measure_control_alone(const ProblemView& view, const Tw
 HWY_NOINLINE inline void add_noise(const float* noise, int width, const u32* offsets, int count,
                                    double per_offset, const float* gain, float* base) {
   constexpr int kStrip = 16;
-  int starts[kBlock];
+  size_t starts[kBlock];
   for (int i = 0; i < count; ++i)
-    starts[i] = int(int(offsets[i]) * per_offset + 0.5) * width;  // NOLINT(*-incorrect-roundings)
+    starts[i] = size_t(int(offsets[i] * per_offset + 0.5)) * width;  // NOLINT(*-incorrect-roundings)
   for (int first = 0; first < width; first += kStrip) {
     float sum[kStrip] = {};
     for (int i = 0; i < count; ++i)

@@ -63,5 +63,6 @@ endfunction()
 
 twinsgd_add_cuda_objects(cuda twinsgd_configure_for_nvcc TWINSGD_CUDA_OBJECTS)
 add_library(twinsgd_cuda MODULE ${TWINSGD_CUDA_OBJECTS})
-target_link_libraries(twinsgd_cuda PRIVATE CUDA::cudart_static)
+target_link_libraries(twinsgd_cuda PRIVATE CUDA::cudart_static CUDA::cublas)
+
 set_target_properties(twinsgd_cuda PROPERTIES LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinsgd)

@@ -2,7 +2,6 @@
 #include <chrono>
 
 #include "kernels/cuda/ceilings.cuh"
-#include "kernels/cuda/runtime.cuh"
 
 namespace twinsgd::gpu {
 namespace {
@@ -56,11 +55,11 @@ __global__ void read_probe(float* out, u32 rounds, const float* table, u32 mask)
 
 /// Rounds a second, from the first launch that is long enough to dwarf its own overhead.
 template <class Kernel, class... Arguments>
-double rounds_per_second(Kernel kernel, int threads, float* out, Arguments... arguments) {
+double rounds_per_second(Queue& queue, Kernel kernel, int threads, float* out, Arguments... arguments) {
   for (u32 rounds = 1;; rounds *= 2) {
     const auto start = std::chrono::steady_clock::now();
-    launch(kernel, {dim3(threads / kThreads)}, nullptr, out, rounds, arguments...);
-    check(cudaDeviceSynchronize(), "run a kernel");
+    queue.launch(kernel, {dim3(threads / kThreads)}, 0, out, rounds, arguments...);
+    queue.wait();
     const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     if (rounds > 1 && seconds > 0.02) return double(rounds) * threads / seconds;
   }
@@ -68,18 +67,18 @@ double rounds_per_second(Kernel kernel, int threads, float* out, Arguments... ar
 
 }  // namespace
 
-Ceilings measure_ceilings(int resident_threads, size_t table_bytes) {
+Ceilings measure_ceilings(Queue& queue, int resident_threads, size_t table_bytes) {
   const int threads = round_up(resident_threads, kThreads);
   const DeviceMemory sink(threads * sizeof(float));
   auto* out = sink.as<float>();
   const size_t quads = std::bit_floor(std::clamp<size_t>(table_bytes / 16, kThreads, 1 << 26));
   const DeviceMemory table(quads * 16);
-  check(cudaMemsetAsync(table.as<void>(), 0, table.bytes(), nullptr), "clear memory");
-  return {8 * kChains * rounds_per_second(multiply_add_probe<float>, threads, out),
-          8 * kChains * rounds_per_second(multiply_add_probe<double>, threads, out),
-          4 * rounds_per_second(random_probe<false>, threads, out),
-          4 * rounds_per_second(random_probe<true>, threads, out),
-          16 * rounds_per_second(read_probe, threads, out, table.as<float>(), u32(quads - 1))};
+  queue.clear(table.as<void>(), table.bytes());
+  return {8 * kChains * rounds_per_second(queue, multiply_add_probe<float>, threads, out),
+          8 * kChains * rounds_per_second(queue, multiply_add_probe<double>, threads, out),
+          4 * rounds_per_second(queue, random_probe<false>, threads, out),
+          4 * rounds_per_second(queue, random_probe<true>, threads, out),
+          16 * rounds_per_second(queue, read_probe, threads, out, table.as<float>(), u32(quads - 1))};
 }
 
 }  // namespace twinsgd::gpu

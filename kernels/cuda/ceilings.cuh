@@ -1,10 +1,10 @@
 // Measures what a GPU can do at best.
 #pragma once
 
-#include "kernels/device.hpp"
+#include "kernels/cuda/queue.cuh"
 
 namespace twinsgd::gpu {
 
-Ceilings measure_ceilings(int resident_threads, std::size_t table_bytes);
+Ceilings measure_ceilings(Queue& queue, int resident_threads, std::size_t table_bytes);
 
 }  // namespace twinsgd::gpu

@@ -1,8 +1,9 @@
 // The CUDA module's entry point, and a device that cuts its jobs into waves that fit.
-#include <cstdlib>
+#include <future>
 #include <numeric>
 #include <shared_mutex>
 #include <sstream>
+#include <thread>
 
 #include "kernels/cuda/ceilings.cuh"
 #include "kernels/cuda/wave.cuh"
@@ -14,6 +15,8 @@ __global__ void hello_kernel() {}
 
 /// While one stream's wave runs, the host readies the other's.
 constexpr int kStreams = 2;
+/// The PTX is for this architecture.
+constexpr int kOldestCard = 75;
 
 /// Code built for sm_XY also runs on a later card of generation X.
 bool has_native_code(const cudaDeviceProp& card) {
@@ -44,9 +47,20 @@ void join(const std::array<Job, 2>& halves, Job& whole) {
     whole.moments[i] = merge(whole.moments[i], halves[1].moments[i]);
 }
 
+/// CUDA keeps a current device and a last error for each thread, and the caller's are its own: it may be
+/// using PyTorch. Setting the device back would not do, since that opens a context on it.
+template <class Work>
+auto on_own_thread(int ordinal, Work work) {
+  const auto select_and_work = [&] {
+    check(cudaSetDevice(ordinal), "select the device");
+    return work();
+  };
+  return std::async(std::launch::async, select_and_work).get();
+}
+
 class CudaDevice : public Device {
  public:
-  CudaDevice(int ordinal, const Notify& notify) : ordinal_(ordinal) {
+  CudaDevice(int ordinal, const GpuRequest& request) : ordinal_(ordinal) {
     cudaDeviceProp card{};
     check(cudaGetDeviceProperties(&card, ordinal), "describe the device");
     name_ = card.name;
@@ -54,26 +68,25 @@ class CudaDevice : public Device {
     size_.multiprocessors = card.multiProcessorCount;
     check(cudaDeviceGetAttribute(&size_.f64_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal),
           "describe the device");
-    if (notify && !has_native_code(card)) {
-      notify("this build has no native code for " + name_ + " (sm_" +
-             std::to_string(10 * card.major + card.minor) +
-             "), so the driver compiles it, which takes some seconds unless it has a copy; build twinsgd on "
-             "this machine to avoid that");
+    if (10 * card.major + card.minor < kOldestCard) {
+      throw RuntimeError(name_ + " is sm_" + std::to_string(10 * card.major + card.minor) +
+                         ", and the kernels need sm_75 (Turing) or later");
     }
-    select();
-    // Fails here, not in the middle of a run, if the module has no code for this card.
-    launch(hello_kernel, {dim3(1), 1}, nullptr);
-    check(cudaDeviceSynchronize(), "run a kernel");
-    size_t free = 0;
-    size_t total = 0;
-    check(cudaMemGetInfo(&free, &total), "query free memory");
-    auto allowed = double(free) / 2;
-    if (const char* megabytes = std::getenv("TWINSGD_GPU_MEMORY_MB"))
-      allowed = std::clamp(std::strtod(megabytes, nullptr) * (1 << 20), 0.0, allowed);
-    budget_ = size_t(allowed / kStreams);
-    for (OwnedStream& stream : streams_) stream.workspace = std::make_unique<Workspace>(size_);
+    if (request.notify && !has_native_code(card)) {
+      request.notify(
+          "this build has no native code for " + name_ + " (sm_" +
+          std::to_string(10 * card.major + card.minor) +
+          "), so the driver compiles it, which takes some seconds unless it has a copy; build twinsgd on "
+          "this machine to avoid that");
+    }
+    on_own_thread(ordinal, [&] { open(request.most_bytes); });
   }
-  ~CudaDevice() override { cudaSetDevice(ordinal_); }
+  ~CudaDevice() override {
+    std::thread([this] {
+      cudaSetDevice(ordinal_);
+      held_.reset();
+    }).join();
+  }
 
   std::string name() const override { return name_; }
   int concurrency() const override { return kStreams; }
@@ -87,6 +100,7 @@ class CudaDevice : public Device {
          << int(stepper.precision) << ' ' << stepper.kind << ' ' << stepper.stride << ' ' << stepper.width
          << ' ' << stepper.bundle << ' ' << stepper.scans_state << ' ' << int(shape.source) << ' '
          << problem.space->colour.empty();
+    text << shape.uses_blas << shape.orders_twins;
     for (int norm = 0; norm < kNorms; ++norm) text << problem.asks_dense_norm(norm);
     return text.str();
   }
@@ -107,14 +121,15 @@ class CudaDevice : public Device {
   }
 
   bool run(std::span<Job> jobs, Control& control) override {
-    select();
     std::vector<Job*> all;
     for (Job& job : jobs) {
       job.moments.clear();
       all.push_back(&job);
     }
     try {
-      if (!run_beside_others(all, control)) run_alone(all, control);
+      on_own_thread(ordinal_, [&] {
+        if (!run_beside_others(all, control)) run_alone(all, control);
+      });
     } catch (const Stopped&) {
       return false;
     }
@@ -122,26 +137,51 @@ class CudaDevice : public Device {
   }
 
   Ceilings measure_ceilings(size_t table_bytes) override {
-    select();
-    return gpu::measure_ceilings(resident_threads_, table_bytes);
+    return on_own_thread(ordinal_, [&] {
+      Control control;
+      Queue queue(size_);
+      queue.serve(control);
+      return gpu::measure_ceilings(queue, resident_threads_, table_bytes);
+    });
   }
 
  private:
   struct OwnedStream {
     std::mutex in_use;
-    std::unique_ptr<Workspace> workspace;
+    Workspace workspace;
   };
 
-  void select() const { check(cudaSetDevice(ordinal_), "select the device"); }
+  /// All that lives on the card.
+  struct Held {
+    explicit Held(GpuSize size) : streams{{{{}, Workspace(size)}, {{}, Workspace(size)}}} {}
+
+    SpaceCache spaces;
+    std::array<OwnedStream, kStreams> streams;
+  };
+
+  void open(double most_bytes) {
+    auto held = std::make_unique<Held>(size_);
+    Control control;
+    Queue& queue = held->streams[0].workspace.queue;
+    queue.serve(control);
+    // Fails here, not in the middle of a run, if the module has no code for this card.
+    queue.launch(hello_kernel, {dim3(1), 1}, 0);
+    queue.wait();
+    size_t free = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "query free memory");
+    budget_ = size_t(std::min(double(free) / 2, most_bytes) / kStreams);
+    held_ = std::move(held);
+  }
 
   /// False if the card has less memory than it had when the budget was set.
   bool run_beside_others(std::span<Job*> jobs, Control& control) {
     const std::shared_lock sharing(memory_);
-    std::unique_lock first(streams_[0].in_use, std::try_to_lock);
-    std::unique_lock second(streams_[1].in_use, std::defer_lock);
+    std::unique_lock first(held_->streams[0].in_use, std::try_to_lock);
+    std::unique_lock second(held_->streams[1].in_use, std::defer_lock);
     if (!first) second.lock();
     try {
-      run_waves(jobs, *streams_[first ? 0 : 1].workspace, control, false);
+      run_waves(jobs, held_->streams[first ? 0 : 1].workspace, control, false);
       return true;
     } catch (const OutOfMemory&) {
       return false;
@@ -150,8 +190,8 @@ class CudaDevice : public Device {
 
   void run_alone(std::span<Job*> jobs, Control& control) {
     const std::unique_lock alone(memory_);
-    for (OwnedStream& stream : streams_) stream.workspace->release();
-    run_waves(jobs, *streams_[0].workspace, control, true);
+    for (OwnedStream& stream : held_->streams) stream.workspace.release();
+    run_waves(jobs, held_->streams[0].workspace, control, true);
   }
 
   /// Runs the jobs that have no moments yet.
@@ -173,9 +213,9 @@ class CudaDevice : public Device {
   void run_shrinking(std::span<Job*> jobs, Workspace& workspace, bool alone) {
     const bool least = jobs.size() == 1 && jobs[0]->count <= u64(jobs[0]->problem->chunk);
     try {
-      spaces_.keep_only(jobs);
+      held_->spaces.keep_only(jobs);
       const auto run = jobs[0]->problem->precision == Precision::kDouble ? run_wave<double> : run_wave<float>;
-      return run(jobs, least ? SIZE_MAX : budget_.load(), spaces_, workspace);
+      return run(jobs, least ? SIZE_MAX : budget_.load(), held_->spaces, workspace);
     } catch (const OverBudget&) {
       // Split below.
     } catch (const OutOfMemory&) {
@@ -206,19 +246,21 @@ class CudaDevice : public Device {
   int resident_threads_ = 0;
   std::atomic<size_t> budget_ = 0;  ///< For one wave.
   std::shared_mutex memory_;
-  SpaceCache spaces_;
-  std::array<OwnedStream, kStreams> streams_;
+  std::unique_ptr<Held> held_;
 };
 
 }  // namespace
 }  // namespace twinsgd::gpu
 
-extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_3(
-    const std::vector<int>& wanted, const twinsgd::Notify& notify, twinsgd::Devices& devices,
-    std::string& reason) {
+extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_4(
+    const twinsgd::GpuRequest& request, twinsgd::Devices& devices, std::string& reason) {
+  const std::vector<int>& wanted = request.wanted;
   int count = 0;  // Left unwritten when there is no driver.
   const cudaError_t status = cudaGetDeviceCount(&count);
   reason = status == cudaSuccess ? "no CUDA device is visible" : cudaGetErrorString(status);
+  if (status == cudaErrorInsufficientDriver)
+    reason += CUDART_VERSION >= 13000 ? "; CUDA 13 needs driver 580 or later"
+                                      : "; CUDA 12 needs driver 525 or later";
   if (status != cudaSuccess) return false;
   std::vector<int> ordinals(count);
   std::iota(ordinals.begin(), ordinals.end(), 0);
@@ -228,7 +270,7 @@ extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices
         throw twinsgd::RuntimeError("it is not among the " + std::to_string(count) +
                                     " visible, which count from 0");
       }
-      devices.push_back(std::make_unique<twinsgd::gpu::CudaDevice>(ordinal, notify));
+      devices.push_back(std::make_unique<twinsgd::gpu::CudaDevice>(ordinal, request));
     } catch (const std::exception& error) {
       reason = "device " + std::to_string(ordinal) + ": " + error.what();
       if (!wanted.empty()) return false;

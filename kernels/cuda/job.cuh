@@ -24,10 +24,11 @@ struct DeviceJob {
   u32 replicates, chunk, group, cells, output_rows;
   u32 stride, bundles, held_points, pool_tile;
   Source source;
+  bool uses_blas;
   double divergence_limit;
   Real pool_share, point_share;  ///< One over the pool's rows, and over n.
 
-  const Real *curvature, *spread, *pool, *targets;
+  const Real *curvature, *spread, *pool, *targets, *row_lengths;
   const Real* anchors;                                           ///< [pool row][number of its Anchor]
   const Real *colour, *factors[kNorms], *dense_maps[kRuleMaps];  ///< stride x stride
   const Real* diagonal_maps[kRuleMaps];
@@ -44,18 +45,26 @@ struct DeviceJob {
   double* variate_sums;         ///< [r][coordinate]
 
   u64* order;  ///< Sorted keys that each end in a replicate: see tasks/twin_order.cuh.
+  u32 number;  ///< Among the wave's jobs.
 
   Real* hit_gains;    ///< [update of the segment][part][coordinate]: see steppers/hit_scan.cuh.
   u64* hit_masses;    ///< [draw of the segment]
   double* retention;  ///< [part at the end][part at the start][coordinate]
 
-  Real* offsets;           ///< [coordinate][r, padded]: w less the optimum.
+  const SampledView* sampled;  ///< [checkpoint]
+  Real* sampled_vectors;       ///< [r][SampledVector][coordinate]
+  double sampled_rows;         ///< The most that a replicate reads at a checkpoint.
+
+  Tiling pool_tiling;
+  Real* offsets;           ///< [tile][coordinate][place in the tile]: w less the optimum.
   Real* iterates;          ///< Like offsets, but w itself.
+  Real* pool_margins;      ///< [tile][pool row][place in the tile]: cuBLAS's product of the pool and either.
   u32* half_mistakes;      ///< [r][tile of the pool]
   bool weighs_sample;      ///< Whether the sums over the pool weigh each row by its share of the sample.
   u32* counts;             ///< [r][pool row]
   PoolSums<double>* sums;  ///< [r][tile of the pool]
   FitProgress* fits;       ///< [r]
+  u32 first_fit;           ///< Where those begin among the wave's.
 
   float* control_state;  ///< [r][ControlRow][mode]
   double* corrections;   ///< Like values.
@@ -75,7 +84,22 @@ struct DeviceJob {
     return pool != nullptr ? pool : twin_samples + twin_samples_at(r);
   }
   TWINSGD_HD u32 quads() const { return ceil_div<u32>(view.d, 4); }
-  TWINSGD_HD u32 padded_replicates() const { return round_up(replicates, 4U); }
+  /// Of replicate r in an array that is [tile][`height` numbers][place in the tile].
+  TWINSGD_HD size_t in_tile(u32 r, size_t number, size_t height) const {
+    const u32 column = r + pool_tiling.lead;
+    return (column / pool_tiling.width * height + number) * pool_tiling.width + column % pool_tiling.width;
+  }
+  /// The tasks over the pool take replicates in fours, which are aligned in their tile. So the first four may
+  /// begin before replicate 0, and wrap around.
+  TWINSGD_HD u32 fours() const { return ceil_div(pool_tiling.lead % 4 + replicates, 4U); }
+  TWINSGD_HD u32 first_of_four(size_t thread) const {
+    return 4 * u32(thread % fours()) - pool_tiling.lead % 4;
+  }
+  /// For a product of `rows` vectors of each replicate with a d x d matrix.
+  Tiling square_tiling(size_t rows) const {
+    return uses_blas ? Tiling::for_blas(first, replicates, rows, size_t(view.d) * view.d)
+                     : Tiling::of(0, replicates, 1);
+  }
   TWINSGD_HD u32 pool_tiles() const { return ceil_div(view.sampler.rows.size, pool_tile); }
   TWINSGD_HD RowCounts row_counts(size_t r) const {
     return {counts == nullptr ? nullptr : counts + r * view.sampler.rows.size, first + r};
@@ -89,10 +113,6 @@ struct DeviceJob {
     for (u32 bit = 0; bit < 4 * row_count; ++bit)
       bits |= view.sampler.times_held(row_counts(min_of(r + bit % 4, replicates - 1)), row + bit / 4) << bit;
     return bits;
-  }
-  /// Where a draw's point is among those that are held.
-  TWINSGD_HD u32 held_point(u32 slot, u64 draw) const {
-    return source == Source::kWindow ? u32(draw) % kWindow : slot;
   }
   /// Which group a stepper takes in this place of its launch.
   TWINSGD_HD u32 group_at(u32 place) const { return order == nullptr ? place : u32(order[place]); }

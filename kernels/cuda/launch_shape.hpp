@@ -9,6 +9,8 @@
 
 namespace twinsgd::gpu {
 
+using std::size_t;
+
 /// Where the base trajectory's points come from.
 enum class Source {
   kNone,  ///< No base trajectory is needed.
@@ -73,6 +75,35 @@ struct LaunchShape {
   u32 held_points;     ///< For kSample and kWindow.
   u32 segment_length;  ///< A launch ends at each checkpoint, and at each multiple of this power of two.
   u32 pool_tile;       ///< Rows that one thread sums the risk over.
+  bool uses_blas;
+  bool orders_twins;  ///< See tasks/twin_order.cuh.
+};
+
+/// Up to this d a product is bound by memory, and a kernel that uses each result at once is faster than
+/// cuBLAS.
+inline constexpr int kWidestOwnProduct = 64;
+
+/// How a job's replicates lie among the calls of a product. cuBLAS takes a tile of them at a time. A tile's
+/// shape depends only on the problem, and a replicate's place in it only on its number, so its bits are the
+/// same in any wave. Replicates that the job lacks are zeros.
+struct Tiling {
+  u32 width;  ///< Replicates to a tile.
+  u32 lead;   ///< How many come before the job's first.
+  u32 tiles;
+
+  static Tiling of(u64 first, u32 replicates, u32 width) {
+    const auto lead = u32(first % width);
+    return {width, lead, ceil_div(lead + replicates, width)};
+  }
+
+  /// For `rows` vectors of each replicate, each of which takes so many multiply-adds. A call has about 2^27
+  /// of those, to outweigh its launch, and at least 256 vectors, so that the other factor is read rarely.
+  static Tiling for_blas(u64 first, u32 replicates, size_t rows, size_t multiply_adds) {
+    const size_t vectors = std::max<size_t>(256, (1 << 27) / multiply_adds);
+    return of(first, replicates, u32(std::clamp<size_t>(std::bit_floor(vectors / rows), 1, 512)));
+  }
+
+  TWINSGD_HD size_t padded() const { return size_t(tiles) * width; }
 };
 
 /// One twin costs little beside a base that has to move in any case.
@@ -105,9 +136,14 @@ inline bool plain_pool_accepts(const Problem& problem) {
 inline void choose_shared_base_group(StepperChoice& choice, int twins, bool linear) {
   const bool plain_sums = choice.precision == Precision::kSingle;
   const bool shares = twins > 2 && choice.precision != Precision::kDouble && choice.stride <= 128;
-  if (choice.stride > 8 && (shares || (plain_sums && linear))) choice.width = 16;
-  if (shares)
-    choice.bundle = choice.stride == 8 ? 8 : twins > 8 && choice.stride <= 32 && plain_sums ? 16 : 4;
+  if (shares && choice.stride <= (plain_sums ? 8 : 32)) {
+    choice.bundle = 8;
+  } else if (shares) {
+    choice.width = 16;
+    choice.bundle = twins > 8 && choice.stride <= 32 ? 16 : 4;
+  } else if (plain_sums && linear && choice.stride > 8) {
+    choice.width = 16;
+  }
 }
 
 /// The first stepper that accepts the problem.
@@ -175,6 +211,9 @@ inline LaunchShape shape_of(const Problem& problem) {
     shape.segment_length = std::min<u32>(shape.segment_length, kWindow);
   }
   shape.pool_tile = kPoolBlock * std::max(1U, ceil_div(problem.pool_rows(), 256 * kPoolBlock));
+  shape.uses_blas = problem.space->d > kWidestOwnProduct;
+  shape.orders_twins = stepper.kind == StepperChoice::kSharedBase && problem.pool_rows() > 0 &&
+                       problem.twins == 1 && shape.threads < 32;
   return shape;
 }
 

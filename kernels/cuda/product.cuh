@@ -1,5 +1,5 @@
-// Matrix products. Each entry is summed in index order, so its bits do not depend on what shares its launch.
-// A BLAS promises equal bits only for equal shapes, and so could not serve a whole wave in one call.
+// Matrix products for a small d, at which one launch serves a whole wave. Each entry is summed in index
+// order, so its bits do not depend on what shares its launch. blas.cuh has those for a large d.
 #pragma once
 
 #include "kernels/cuda/runtime.cuh"

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
-#include "kernels/cuda/runtime.cuh"
+#include "kernels/cuda/blas.cuh"
 #include "kernels/device.hpp"
 
 /// Only a simulated GPU defines this.
@@ -21,12 +22,15 @@ class Queue {
  public:
   explicit Queue(GpuSize size) : size_(size) {
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
+    // Any other wait would spin on a core, which the threads that prepare points need.
     for (cudaEvent_t& event : events_)
-      check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+      check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync),
+            "create an event");
   }
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue() {
+    blas_.reset();
     for (cudaEvent_t event : events_) cudaEventDestroy(event);
     cudaStreamDestroy(stream_);
   }
@@ -48,14 +52,26 @@ class Queue {
 
   template <class Kernel, class... Arguments>
   void launch(Kernel kernel, const Grid& grid, double work, Arguments... arguments) {
+    submit(work, [&](cudaStream_t stream) { gpu::launch(kernel, grid, stream, arguments...); });
+  }
+
+  template <class Real>
+  void multiply(const MatrixProduct<Real>& product) {
+    // A handle takes a while to make, and most runs need none.
+    if (!blas_) blas_.emplace(stream_);
+    submit(product.multiply_adds() * cost_of<Real>(), [&](cudaStream_t) { blas_->multiply(product); });
+  }
+
+  /// enqueue(stream) adds about this much work to the stream.
+  template <class Enqueue>
+  void submit(double work, Enqueue enqueue) {
     if (control_->stop) throw Stopped();
-    gpu::launch(kernel, grid, stream_, arguments...);
+    enqueue(stream_);
     if ((queued_work_ += work + work_limit() / kMostLaunchesQueued) < work_limit()) return;
     // Waiting for the mark before this one leaves the GPU with work in hand.
     check(cudaEventRecord(events_[0], stream_), "record an event");
     std::swap(events_[0], events_[1]);
-    check(cudaEventSynchronize(events_[0]), "run a kernel");
-    report();
+    wait_for(events_[0]);
   }
 
   /// Calls launch_slice(first, count) for slices of `blocks` that each keep to the limit.
@@ -85,14 +101,15 @@ class Queue {
   }
 
   void wait() {
-    check(cudaStreamSynchronize(stream_), "run a kernel");
-    report();
+    check(cudaEventRecord(events_[0], stream_), "record an event");
+    wait_for(events_[0]);
   }
 
  private:
   static constexpr int kMostLaunchesQueued = 512;
 
-  void report() {
+  void wait_for(cudaEvent_t event) {
+    check(cudaEventSynchronize(event), "run a kernel");
     queued_work_ = 0;
     control_->pair_steps += std::exchange(uncredited_, 0);
   }
@@ -100,6 +117,7 @@ class Queue {
   GpuSize size_;
   cudaStream_t stream_ = nullptr;
   std::array<cudaEvent_t, 2> events_{};
+  std::optional<Blas> blas_;
   Control* control_ = nullptr;
   double queued_work_ = 0;
   u64 uncredited_ = 0;

@@ -25,8 +25,8 @@ struct OutOfMemory : RuntimeError {
 inline void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   const std::string message = std::string("CUDA failed to ") + action + ": " + cudaGetErrorString(status);
+  cudaGetLastError();  // Otherwise the next launch would report it again, even on another card.
   if (status != cudaErrorMemoryAllocation) throw RuntimeError(message);
-  cudaGetLastError();  // Otherwise the next launch would report it again.
   throw OutOfMemory(message);
 }
 

@@ -5,11 +5,49 @@
 namespace twinsgd::gpu {
 namespace {
 
+/// Its anchor, its target and its length.
+constexpr size_t kNumbersBesideRow = 6;
+
+template <class Real>
+__global__ void __launch_bounds__(kThreads) pool_product_kernel(RowProduct<double, Real> product) {
+  const size_t thread = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (thread < product.threads()) product(thread);
+}
+
+/// Rounds what cuBLAS found in f64.
+template <class Real>
+__global__ void __launch_bounds__(kThreads) round_kernel(const double* from, Real* to, size_t count) {
+  const size_t thread = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (thread < count) to[thread] = Real(from[thread]);
+}
+
 template <class Real>
 __global__ void __launch_bounds__(kThreads)
-    pool_product_kernel(RowProduct<double, Real> product, u32 first_block) {
-  const size_t thread = size_t(first_block + blockIdx.x) * blockDim.x + threadIdx.x;
-  if (thread < product.threads()) product(thread);
+    row_lengths_kernel(const Real* pool, u32 stride, u32 rows, Real* lengths) {
+  const size_t row = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (row >= rows) return;
+  Real sum = 0;
+  for (u32 j = 0; j < stride; j += 4) {
+    const auto part = Quad<Real>::load(pool + row * stride + j);
+    TWINSGD_UNROLL
+    for (const Real value : part.at) sum = mul_add(value, value, sum);
+  }
+  lengths[row] = root(sum);
+}
+
+/// Its shape depends only on the space.
+template <class Real>
+void multiply_pool_rows(const RowProduct<double, Real>& product, double* scratch, Queue& queue) {
+  if (scratch != nullptr) {
+    const u32 stride = product.stride;
+    const size_t count = product.rows * stride;
+    queue.multiply(MatrixProduct<double>{product.in, product.matrix, scratch, u32(product.rows),
+                                         4 * product.quads, stride, stride, stride, stride});
+    return queue.launch(round_kernel<Real>, {dim3(ceil_div<size_t>(count, kThreads))}, 10.0 * double(count),
+                        scratch, product.out, count);
+  }
+  queue.launch(pool_product_kernel<Real>, {dim3(ceil_div<size_t>(product.threads(), kThreads))},
+               double(product.threads()) * product.cost() * queue.cost_of<double>(), product);
 }
 
 /// Copies ordinary memory to the device, a piece at a time through pinned memory, and waits for it.
@@ -48,8 +86,10 @@ DeviceMemory transformed_pool(const Space& space, size_t stride, const Uploader&
   std::vector<double> staged(most * stride);
   const std::vector<double> transform = padded<double>(space.transform, d, stride, stride);
   staged.insert(staged.end(), transform.begin(), transform.end());
-  const DeviceMemory given(staged.size() * sizeof(double));
-  DeviceMemory pool(rows * (stride + 5) * sizeof(Real));
+  const bool uses_blas = space.d > kWidestOwnProduct;
+  const DeviceMemory given((staged.size() + (uses_blas ? most * stride : 0)) * sizeof(double));
+  double* scratch = uses_blas ? given.as<double>() + staged.size() : nullptr;
+  DeviceMemory pool(rows * (stride + kNumbersBesideRow) * sizeof(Real));
   queue.clear(pool.as<void>(), pool.bytes());
   for (size_t first = 0; first < rows; first += most) {
     const size_t count = std::min(most, rows - first);
@@ -63,13 +103,11 @@ DeviceMemory transformed_pool(const Space& space, size_t stride, const Uploader&
                                            count,
                                            u32(stride),
                                            ceil_div<u32>(d, 4)};
-    const size_t blocks = ceil_div<size_t>(product.threads(), kThreads);
-    const double work_each = kThreads * product.cost() * queue.cost_of<double>();
-    queue.in_slices(blocks, work_each * double(blocks), [&](size_t first_block, size_t slice) {
-      queue.launch(pool_product_kernel<Real>, {dim3(slice)}, work_each * double(slice), product,
-                   u32(first_block));
-    });
+    multiply_pool_rows(product, scratch, queue);
   }
+  queue.launch(row_lengths_kernel<Real>, {dim3(ceil_div<size_t>(rows, kThreads))},
+               2.0 * double(rows * stride), pool.as<Real>(), u32(stride), u32(rows),
+               pool.as<Real>() + rows * (stride + kNumbersBesideRow - 1));
   std::vector<Real> by_row = anchor_table<Real>(space.model, space.margins, space.targets, 4, 1);
   by_row.insert(by_row.end(), space.targets.begin(), space.targets.end());
   upload.copy(by_row, pool.as<Real>() + rows * stride);
@@ -105,7 +143,7 @@ size_t space_bytes(const Problem& problem) {
   for (int i = 0; i < kNorms; ++i) squares += problem.asks_dense_norm(i) ? 1 : 0;
   for (const LinearMap& map : problem.space->rule_maps) squares += map.dense.empty() ? 0 : 1;
   if (problem.pool_rows() > 0 && problem.asks(kEmpiricalExcessRisk)) squares += 2;
-  return (squares * stride * stride + problem.pool_rows() * (stride + 5)) *
+  return (squares * stride * stride + problem.pool_rows() * (stride + kNumbersBesideRow)) *
          (problem.precision == Precision::kDouble ? 8 : 4);
 }
 

@@ -12,8 +12,8 @@ namespace twinsgd::gpu {
 struct SpaceArrays {
   std::shared_ptr<const Space> space;
   DeviceMemory colour, factors[kNorms], rule_maps[kRuleMaps], inverse_hessian;
-  DeviceMemory
-      pool;  ///< The rows, then their anchors, then their targets. Each allocation makes the host wait.
+  /// The rows, and then their anchors, targets and lengths. Each allocation makes the host wait.
+  DeviceMemory pool;
 };
 
 /// The most that a problem's SpaceArrays take.

@@ -1,6 +1,7 @@
 // Compiled once for each type of number, named by TWINSGD_REAL.
 #include <set>
 
+#include "kernels/cuda/tasks/block_risks.cuh"
 #include "kernels/cuda/tasks/linear_control.cuh"
 #include "kernels/cuda/tasks/measure.cuh"
 #include "kernels/cuda/tasks/pool_risks.cuh"
@@ -8,10 +9,17 @@
 #include "kernels/cuda/tasks/row_products.cuh"
 #include "kernels/cuda/tasks/start.cuh"
 #include "kernels/cuda/tasks/test_errors.cuh"
+#include "kernels/cuda/tasks/twin_order.cuh"
 #include "kernels/cuda/wave.cuh"
 
 namespace twinsgd::gpu {
 namespace {
+
+template <class T>
+struct WaveArray {
+  T* items = nullptr;
+  size_t count = 0;
+};
 
 template <class Model, class Real>
 class Wave {
@@ -40,7 +48,7 @@ class Wave {
     for (Member& member : members_) member.arrays = spaces.get(*member.job->problem, queue_);
     arenas.constants.reserve();
     arenas.state.reserve();
-    workspace_.results.reserve(output_count_ * sizeof(Moments));
+    workspace_.results.reserve(output_.count * sizeof(Moments));
     place();
     arenas.constants.commit(queue_);
     arenas.state.commit(queue_);
@@ -54,7 +62,7 @@ class Wave {
       const Round<Real> round = round_at(number);
       if constexpr (!Model::kPool) {
         round.run(DrawHeldPoints<Model>{});
-        round.run(RowProducts{{}, RowProducts::kHeldPoints});
+        multiply_rows(round, RowProducts::kHeldPoints);
       }
       step_all(round);
       measure(round);
@@ -82,21 +90,37 @@ class Wave {
     return bytes;
   }
 
+  /// One array for the whole wave, of which each job has size_of(i) items.
+  template <class T, class SizeOf>
+  WaveArray<T> place_together(T* DeviceJob<Real>::*field, SizeOf size_of) {
+    size_t count = 0;
+    for (size_t i = 0; i < jobs_.size(); ++i) count += size_of(i);
+    T* const all = workspace_.arenas.state.take<T>(count);
+    for (size_t i = 0, used = 0; all != nullptr && i < jobs_.size(); used += size_of(i++))
+      jobs_[i].*field = size_of(i) > 0 ? all + used : nullptr;
+    return {all, count};
+  }
+
   void place() {
     Arenas& arenas = workspace_.arenas;
     jobs_.clear();
-    output_count_ = 0;
     for (const Member& member : members_) {
       DeviceJob<Real>& job = jobs_.emplace_back(place_job<Real>(*member.job, member.shape, arenas));
+      job.number = u32(jobs_.size() - 1);
       if (member.arrays) attach(job, *member.job->problem, *member.arrays);
-      output_count_ += size_t(job.output_rows) * job.cells;
     }
-    output_ = arenas.state.take<Moments>(output_count_);
-    unsettled_fits_ = arenas.state.take<u32>(1);
-    for (Moments* next = output_; DeviceJob<Real> & job : jobs_) {
-      job.output = next;
-      if (next != nullptr) next += size_t(job.output_rows) * job.cells;
-    }
+    output_ = place_together(&DeviceJob<Real>::output,
+                             [&](size_t i) { return size_t(jobs_[i].output_rows) * jobs_[i].cells; });
+    order_ = place_together(&DeviceJob<Real>::order, [&](size_t i) {
+      return members_[i].shape.orders_twins ? jobs_[i].replicates : 0;
+    });
+    fits_ = place_together(&DeviceJob<Real>::fits, [&](size_t i) {
+      return fits_samples(*members_[i].job->problem) ? jobs_[i].replicates : 0;
+    });
+    for (DeviceJob<Real>& job : jobs_) job.first_fit = job.fits == nullptr ? 0 : u32(job.fits - fits_.items);
+    unsettled_fits_ = arenas.state.take<u32>(fits_.count);
+    scratch_.bytes = ThrustScratch::bytes_for(std::max(order_.count, fits_.count));
+    scratch_.memory = arenas.state.take<char>(scratch_.bytes);
     device_jobs_ = arenas.constants.put(jobs_);
   }
 
@@ -123,21 +147,23 @@ class Wave {
     for (u64 slot = 0; slot < slots; slot += SampleTask::kSlots) round.run(SumSample{{{}, u32(slot)}});
     if constexpr (Model::kPool) {
       fit_samples(round);
+      round.run(FindFirstHits{});
+      if (order_.count > 0) sort_keys(queue_, order_.items, order_.count, scratch_);
     } else {
       round.run(DrawTwinSamples<Model>{});
-      round.run(RowProducts{{}, RowProducts::kTwinSamples});
+      multiply_rows(round, RowProducts::kTwinSamples);
     }
   }
 
+  /// Some samples take far more iterations than most, so the rest are dropped from the launches as they
+  /// settle.
   void fit_samples(const Round<Real>& round) requires Model::kPool {
-    if (std::none_of(jobs_.begin(), jobs_.end(), [](const auto& job) { return job.fits != nullptr; })) return;
-    u32* unsettled = workspace_.results.as<u32>();
-    do {
-      queue_.clear(unsettled_fits_, sizeof(u32));
-      round.run(FitSamples<typename Model::Loss>{{}, unsettled_fits_});
-      queue_.download(unsettled, unsettled_fits_, sizeof(u32));
-      queue_.wait();
-    } while (*unsettled > 0);
+    constexpr int kLaunchesBetweenSelections = 4;
+    for (FitSamples<typename Model::Loss> task{{}, nullptr, u32(fits_.count)}; task.count > 0;) {
+      for (int i = 0; i < kLaunchesBetweenSelections; ++i) round.run(task);
+      task.unsettled = unsettled_fits_;
+      task.count = select_unsettled(queue_, fits_.items, u32(fits_.count), unsettled_fits_, scratch_);
+    }
   }
 
   void step_all(const Round<Real>& round) {
@@ -158,22 +184,25 @@ class Wave {
   }
 
   void measure(const Round<Real>& round) const {
-    for (int norm = 0; norm < kNorms; ++norm) round.run(RowProducts{{}, norm});
+    for (int norm = 0; norm < kNorms; ++norm) multiply_rows(round, norm);
     if constexpr (Model::kPool) {
       round.run(GatherIterates{});
+      multiply_by_pool(round, &DeviceJob<Real>::iterates);
       round.run(CountMistakes{});
       round.run(FollowControl{});
+      multiply_by_pool(round, &DeviceJob<Real>::offsets);
       round.run(PoolRiskProduct<typename Model::Loss, false>{});
       round.run(PoolRiskProduct<typename Model::Loss, true>{});
     }
     round.run(MeasureReplicates<Model>{});
+    if constexpr (Model::kPool) round.run(BlockRiskProduct<typename Model::Loss>{});
   }
 
   void reduce(const Round<Real>& round) {
     round.run(SummarizeChunks{});
     round.run(MergeChunks{});
     const Moments* next = workspace_.results.as<Moments>();
-    queue_.download(workspace_.results.as<void>(), output_, output_count_ * sizeof(Moments));
+    queue_.download(workspace_.results.as<void>(), output_.items, output_.count * sizeof(Moments));
     queue_.wait();
     for (size_t i = 0; i < members_.size(); ++i) {
       const size_t count = size_t(jobs_[i].output_rows) * jobs_[i].cells;
@@ -188,9 +217,11 @@ class Wave {
   std::vector<DeviceJob<Real>> jobs_;
   std::vector<Segment> segments_;
   const DeviceJob<Real>* device_jobs_ = nullptr;
-  Moments* output_ = nullptr;
-  size_t output_count_ = 0;
+  WaveArray<Moments> output_;
+  WaveArray<u64> order_;
+  WaveArray<FitProgress> fits_;
   u32* unsettled_fits_ = nullptr;
+  ThrustScratch scratch_{};
 };
 
 }  // namespace

@@ -55,6 +55,10 @@ void check_array_size(std::size_t shards) {
   }
 }
 
+bool holds_value(const std::string& option) {
+  return option.starts_with("--") ? option.find('=') != std::string::npos : option.size() > 2;
+}
+
 /// Whether an option of sbatch asks for GPUs or cores. Each of them takes a value.
 bool sizes_a_shard(std::string_view word) {
   const std::array options = {"-G",      "-c",          "--gpu",         "--gres",
@@ -63,14 +67,28 @@ bool sizes_a_shard(std::string_view word) {
                      [&](const char* option) { return word.starts_with(option); });
 }
 
+/// Whether the options of sbatch ask for a GPU, as --gpus=1, -G 1, --gres gpu:2 and
+/// --tres-per-task=gres/gpu:1 do.
+bool asks_for_gpus(const std::vector<std::string>& words) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string option =
+        words[i] + (holds_value(words[i]) || i + 1 == words.size() ? "" : "=" + words[i + 1]);
+    const bool resource = option.starts_with("--gres=") || option.starts_with("--tres-");
+    const bool gpus = option.starts_with("-G") || option.starts_with("--gpus") ||
+                      (resource && option.find("gpu") != std::string::npos);
+    if (gpus && option != "-G0" && !option.ends_with("=0") && !option.ends_with(":0")) return true;
+  }
+  return false;
+}
+
 /// The merge runs on one core, so it should neither wait for the shards' resources nor hold them.
 std::vector<std::string> for_merge(const Arguments& arguments) {
   std::vector<std::string> kept;
   for (std::size_t i = 0; i < arguments.names.size(); ++i) {
     const std::string& word = arguments.names[i];
-    const bool holds_value = word.starts_with("--") ? word.find('=') != std::string::npos : word.size() > 2;
+
     if (!sizes_a_shard(word)) kept.push_back(word);
-    if (sizes_a_shard(word) && !holds_value) ++i;
+    if (sizes_a_shard(word) && !holds_value(word)) ++i;
   }
   kept.insert(kept.end(), arguments.merge_options.begin(), arguments.merge_options.end());
   return kept;
@@ -79,13 +97,15 @@ std::vector<std::string> for_merge(const Arguments& arguments) {
 /// A job that runs the experiment, with `ending` as its last arguments.
 std::string run_script(const Arguments& arguments, const fs::path& copy, const char* job,
                        const std::string& ending) {
+  // A task whose GPU does not open must fail, or its shard could not be merged with the others.
+  const bool needs_gpu = backend_named(arguments.backend) == Backend::kAuto && asks_for_gpus(arguments.names);
   std::vector<std::string> run = {fs::read_symlink("/proc/self/exe"),
                                   "run",
                                   copy,
                                   "--copy-of",
                                   fs::absolute(arguments.config),
                                   "--backend",
-                                  arguments.backend};
+                                  needs_gpu ? "cuda" : arguments.backend};
   for (const std::string& setting : arguments.settings) run.insert(run.end(), {"--set", setting});
   if (arguments.threads > 0) run.insert(run.end(), {"--threads", std::to_string(arguments.threads)});
   return formatted(

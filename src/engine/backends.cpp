@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <set>
 #include <thread>
 
@@ -23,6 +24,43 @@ constexpr int kMostThreads = 4096;
 /// More than any machine has. A run that this would not speed up is spared the start-up of asking.
 constexpr GpuSize kLargestGpu = {2000, 2};
 
+/// Slurm sets these only in a job or a step that has GPUs.
+bool slurm_gave_gpus() {
+  const std::array names = {"SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE"};
+  return std::any_of(names.begin(), names.end(), [](const std::string_view name) {
+    const char* value = std::getenv(name.data());
+    // The first two list GPUs by number, from 0, and the last counts them.
+    return value != nullptr && *value != 0 && !(name.ends_with("NODE") && value == std::string_view("0"));
+  });
+}
+
+double most_gpu_bytes() {
+  const char* given = std::getenv("TWINSGD_GPU_MEMORY_MB");
+  if (given == nullptr || *given == 0) return HUGE_VAL;
+  const std::string_view text = given;
+  double megabytes = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), megabytes);
+  if (error != std::errc() || end != text.data() + text.size() || !(megabytes > 0)) {
+    throw InputError(
+        formatted("TWINSGD_GPU_MEMORY_MB is \"{}\"; it must be a positive number of megabytes with no unit, "
+                  "such as 8192 for 8 GB",
+                  text));
+  }
+  return megabytes * (1 << 20);
+}
+
+/// What to do about a module that the loader refused.
+std::string load_failure(const std::string& error) {
+  const std::string library = "libcublas.so.";
+  const std::size_t named = error.find(library);
+  if (named == std::string::npos) return "the CUDA module does not load: " + error;
+  return formatted(
+      "cuBLAS {0} is not installed. Run `pip install \"twinsgd[cuda{0}]\"` if pip installed twinsgd; "
+      "otherwise "
+      "install the CUDA {0} toolkit, or add the folder of libcublas.so.{0} to LD_LIBRARY_PATH",
+      std::atoi(error.c_str() + named + library.size()));
+}
+
 /// The GPUs that `--backend auto` takes, if any, and the reason either way.
 Devices choose_gpus(const BackendHints& hints, const Notify& notify, std::string& reason) {
   const char* resumed = "this folder's stored work was done there";
@@ -32,19 +70,21 @@ Devices choose_gpus(const BackendHints& hints, const Notify& notify, std::string
   }
   // All of the machine's cores, since the choice decides the bytes, and --threads must not change those.
   const int cores = int(std::max(1L, sysconf(_SC_NPROCESSORS_CONF)));
-  const bool by_cost = hints.stored_kind.empty() && hints.workload;
+  // A job that was given GPUs has few of its node's cores, and each of its shards must choose alike.
+  const bool given = slurm_gave_gpus();
+  const bool by_cost = hints.stored_kind.empty() && hints.workload && !given;
   const double on_cpu = by_cost ? hints.workload->seconds_on_cpu(cores) : 0;
-  if (by_cost && on_cpu <= hints.workload->seconds_on_gpus({kLargestGpu})) {
+  if (by_cost && on_cpu <= hints.workload->seconds_on_gpus({kLargestGpu}, cores)) {
     reason = "this run is too small to gain from a GPU";
     return {};
   }
   Devices gpus = open_cuda_devices({}, reason, notify);
   if (gpus.empty()) return {};
-  reason = hints.stored_kind.empty() ? "it is available" : resumed;
+  reason = !hints.stored_kind.empty() ? resumed : given ? "Slurm gave this job a GPU" : "it is available";
   if (!by_cost) return gpus;
   std::vector<GpuSize> sizes;
   for (const auto& gpu : gpus) sizes.push_back(gpu->gpu_size());
-  const double on_gpus = hints.workload->seconds_on_gpus(sizes);
+  const double on_gpus = hints.workload->seconds_on_gpus(sizes, cores);
   reason = formatted("by estimate, this experiment takes {:.1f} s on {} cores and {:.1f} s with CUDA", on_cpu,
                      cores, on_gpus);
   if (on_cpu <= on_gpus) gpus.clear();
@@ -80,6 +120,7 @@ int thread_count(int threads) {
 }
 
 Devices open_cuda_devices(const std::vector<int>& wanted, std::string& reason, const Notify& notify) {
+  const GpuRequest request{wanted, most_gpu_bytes(), notify};
   const std::filesystem::path module = find_cuda_module();
   if (module.empty()) {
     reason = "this build has no CUDA module, which needs nvcc";
@@ -93,11 +134,11 @@ Devices open_cuda_devices(const std::vector<int>& wanted, std::string& reason, c
   void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library == nullptr ? nullptr : dlsym(library, kCudaEntryPoint);
   if (entry == nullptr) {
-    reason = std::string("the CUDA module does not load: ") + dlerror();
+    reason = load_failure(dlerror());
     return {};
   }
   Devices devices;
-  if (!reinterpret_cast<OpenCudaDevices>(entry)(wanted, notify, devices, reason)) devices.clear();
+  if (!reinterpret_cast<OpenCudaDevices>(entry)(request, devices, reason)) devices.clear();
   return devices;
 }
 

@@ -9,6 +9,9 @@ namespace {
 
 constexpr std::size_t kMostPointsCosted = 64;
 
+/// What sampling a pool costs, in rows of the whole one; and a pilot, in pairs for each choice that it makes.
+constexpr double kUsualSampledRows = 400, kCostOfPilot = 64;
+
 // These three are assumed, not measured.
 constexpr double kGpuStartSeconds = 0.5;
 constexpr double kGpuSecondsPerUpdate = 3e-7;
@@ -18,25 +21,30 @@ struct ReplicateCost {
   double cpu_nanoseconds, gpu_instructions;
 };
 
-ReplicateCost replicate_cost(const Settings& settings, double d, double pool_rows) {
+/// `pool_rows` are those that a checkpoint reads.
+ReplicateCost replicate_cost(const Settings& settings, double d, double pool_rows, double twins) {
   const Method& method = settings.method;
-  // The general stepper takes about three times as long as a tuned one.
-  const double updates = double(settings.updates_each() * method.batch) * (method.is_plain_sgd() ? 1 : 3);
-  const double twins = settings.twins_in_use();
+  const double draws = double(settings.updates_each() * method.batch);
+  // On a CPU the general stepper takes about three times as long as a tuned one.
+  const double cpu_draws = draws * (method.is_plain_sgd() ? 1 : 3);
+  // A GPU's instructions for the rule, on each coordinate of each trajectory.
+  const double rule = (method.is_plain_sgd() ? 0 : method.is_linear() ? 5 : 30) / double(method.batch);
   const bool risk = !std::all_of(settings.metrics.begin(), settings.metrics.end(), needs_twins);
   if (pool_rows > 0) {
     const double losses = risk ? pool_rows * double(settings.checkpoints.size()) : 0;
-    return {updates * (2 + (1 + twins) * (0.9 + 0.075 * d)) + losses * (0.5 + 0.03 * d),
-            updates * (100 + (1 + twins) * (20 + 4.7 * d)) + losses * (60 + 1.2 * d)};
+    return {cpu_draws * (2 + (1 + twins) * (0.9 + 0.075 * d)) + losses * (0.5 + 0.03 * d),
+            draws * (150 + (1 + twins) * (40 + (4.7 + rule) * d)) + losses * (60 + 1.2 * d)};
   }
   const double drawn = 0.65 * d * double(std::min(settings.n, settings.steps() * method.batch));
   if (!settings.model.kind.is<Quadratic>())
-    return {drawn + updates * (1 + twins) * 0.5 * d, updates * (30 + 60 * (1 + twins)) * d};
-  if (!method.is_plain_sgd())
-    return {drawn + updates * (1 + twins) * (1 + 0.04 * d), updates * (30 + 12 * d) * std::max(twins, 1.0)};
-  const double base = risk ? double(settings.steps()) * d : 0;
-  return {(risk ? drawn : 0) + 0.085 * base + updates * (0.5 + 0.08 * twins),
-          30 * base + updates * (30 + 0.3 * twins * std::max(d, 16.0))};
+    return {drawn + cpu_draws * (1 + twins) * 0.5 * d, draws * (30 + (60 + rule) * (1 + twins)) * d};
+  const double base = risk ? double(settings.steps() * method.batch) * d : 0;
+  const double on_cpu = method.is_plain_sgd()
+                            ? (risk ? drawn : 0) + 0.085 * base + draws * (0.5 + 0.08 * twins)
+                            : drawn + cpu_draws * (1 + twins) * (1 + 0.04 * d);
+  if (!method.is_linear()) return {on_cpu, draws * d * (40 + (6 + rule) * (1 + twins))};
+  return {on_cpu, (35 + rule) * base +
+                      draws * (30 + (method.is_plain_sgd() ? 0.6 : 1.5) * twins * std::max(d, 16.0))};
 }
 
 /// The pool's rows, or 0, and d. A synthetic pool is not generated for this.
@@ -50,7 +58,19 @@ std::pair<std::size_t, std::size_t> shape_of(const Settings& settings, Inputs& i
 
 void add_point_cost(Workload& load, const Settings& settings, Inputs& inputs, double weight) {
   const auto [pool_rows, d] = shape_of(settings, inputs);
-  const ReplicateCost cost = replicate_cost(settings, double(d), double(pool_rows));
+  const bool samples = may_sample_pool(settings, d, pool_rows);
+  const bool controls = takes_pilot(settings, d, pool_rows);
+  const double rows_read = samples ? kUsualSampledRows : double(pool_rows);
+  // A pilot mostly keeps one twin.
+  const int twins =
+      controls && settings.chooses_twins ? std::min(settings.twins_in_use(), 1) : settings.twins_in_use();
+  const ReplicateCost cost = replicate_cost(settings, double(d), rows_read, twins);
+  if (samples || controls) {
+    const double pairs = kCostOfPilot * ((samples ? 1 : 0) + (controls ? 2 : 0));
+    load.pilot_seconds +=
+        weight * pairs * replicate_cost(settings, double(d), rows_read, 1).cpu_nanoseconds * 1e-9;
+    load.pilots += weight;
+  }
   auto replicates = double(settings.replicates);
   // A replicate's value typically has a standard deviation near its mean.
   if (settings.target_error > 0)
@@ -65,18 +85,20 @@ void add_point_cost(Workload& load, const Settings& settings, Inputs& inputs, do
 }  // namespace
 
 double Workload::seconds_on_cpu(int cores) const {
-  return core_seconds / std::clamp<double>(chunks, 1, cores);
+  return core_seconds / std::clamp<double>(chunks, 1, cores) +
+         pilot_seconds / std::clamp<double>(pilots, 1, cores);
 }
 
-double Workload::seconds_on_gpus(const std::vector<GpuSize>& gpus) const {
+double Workload::seconds_on_gpus(const std::vector<GpuSize>& gpus, int cores) const {
   double f32_rate = 0;
   double f64_rate = 0;
   for (const GpuSize& gpu : gpus) {
     f32_rate += kInstructionsPerMultiprocessor * gpu.multiprocessors;
     f64_rate += kInstructionsPerMultiprocessor * gpu.multiprocessors / gpu.f64_slowdown;
   }
-  return kGpuStartSeconds + std::max(f32_instructions / f32_rate + f64_instructions / f64_rate,
-                                     longest_run * kGpuSecondsPerUpdate);
+  return kGpuStartSeconds +
+         std::max({f32_instructions / f32_rate + f64_instructions / f64_rate,
+                   longest_run * kGpuSecondsPerUpdate, pilot_seconds / std::clamp<double>(pilots, 1, cores)});
 }
 
 Workload workload_of(const Sweep& sweep, Inputs& inputs) {

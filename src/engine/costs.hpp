@@ -9,14 +9,16 @@
 namespace twinsgd {
 
 struct Workload {
-  double core_seconds = 0;  ///< On one CPU core.
-  double chunks = 0;        ///< The most cores that can share it.
+  double core_seconds = 0;   ///< On one CPU core.
+  double pilot_seconds = 0;  ///< On one CPU core, whichever back end simulates.
+  double pilots = 0;         ///< The most cores that can share that.
+  double chunks = 0;         ///< The most cores that can share the simulation.
   double f32_instructions = 0, f64_instructions = 0;
   double longest_run = 0;  ///< Updates, which no number of threads can shorten.
 
   double seconds_on_cpu(int cores) const;
-  /// Start-up included.
-  double seconds_on_gpus(const std::vector<GpuSize>& gpus) const;
+  /// Start-up included. The cores run pilots meanwhile.
+  double seconds_on_gpus(const std::vector<GpuSize>& gpus, int cores) const;
 };
 
 /// Of the whole sweep, judged from a sample of its points if it has many.

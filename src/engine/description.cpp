@@ -48,7 +48,8 @@ std::string estimator_text(const SweepPoint& point, bool stops_apart) {
                                ? "no twins"
                                : formatted("{}, {} twin{}", point.settings.weighted ? "weighted" : "plain",
                                            fmt::join(twins, " or "), *twins.rbegin() > 1 ? "s" : "");
-  return text + (controlled ? ", control variate" : "") + (stops_apart ? ", risks stopped apart" : "");
+  return text + (controlled ? ", control variate" : "") + (whole.sampled ? ", sampled pool" : "") +
+         (stops_apart ? ", risks stopped apart" : "");
 }
 
 std::size_t checkpoints_before_divergence(const Description& description, const std::vector<Moments>& cells) {

@@ -106,6 +106,32 @@ std::shared_ptr<const LinearControl> trial_control(const Problem& trial, MadeUpN
                     numbers.between(0.5, 1, trial.cells())});
 }
 
+std::shared_ptr<const SampledRisks> trial_blocks(const Problem& problem, const Problem& trial,
+                                                 MadeUpNumbers& numbers) {
+  const std::size_t d = trial.space->d;
+  const auto blocks = std::make_shared<RowBlocks>();
+
+  for (const double weight : numbers.between(0, 1.0 / kBlockRows, 3 * kBlockRows)) {
+    blocks->rows.push_back(u32(scramble(blocks->rows.size()) % trial.pool_rows()));
+    blocks->weights.push_back(float(weight));
+  }
+  SampledRisks sampled{blocks, {}};
+  for (const u32 count : {1U, 2U}) {
+    // Nothing that is known is large, so that it cannot hide an error in what is sampled.
+    const double size = 0.1 / double(d);
+    const Expansion near{numbers.between(-1, 1, d),
+                         numbers.between(-size, size, d),
+                         numbers.between(-size / double(d), size / double(d), d * d),
+                         0,
+                         0.5,
+                         1};
+    sampled.checkpoints.push_back({std::make_shared<Expansion>(near), numbers.between(-1, 1, d),
+                                   problem.samples_risks() ? count : 0,
+                                   problem.samples_errors() ? count : 0});
+  }
+  return std::make_shared<SampledRisks>(std::move(sampled));
+}
+
 bool shuffles_many(const Problem& problem) {
   return problem.method.order.is<Reshuffle>() && problem.n > Reshuffle::kMostInAWord;
 }
@@ -157,11 +183,12 @@ class GuardedDevice : public Device {
  private:
   /// The kernels, and the branches of them that the problem takes.
   std::string code_for(const Problem& problem) const {
-    return formatted("{} {} {} {} {} {} {} {} {} {} {} {}", kernels_for(problem),
+    return formatted("{} {} {} {} {} {} {} {} {} {} {} {} {} {}", kernels_for(problem),
                      problem.linear_control != nullptr, problem.split, problem.counts_rows(),
                      shuffles_many(problem), trial_schedule(problem).sizes().flat_until,
                      problem.method.order.name(), problem.method.average.name(), problem.method.batch > 1,
-                     problem.importance.empty(), problem.influence.empty(),
+                     problem.importance.empty(), problem.influence == nullptr, problem.samples_risks(),
+                     problem.samples_errors(),
                      fmt::join(std::vector<int>(problem.metrics.begin(), problem.metrics.end()), ","));
   }
 
@@ -216,8 +243,12 @@ std::shared_ptr<const Problem> trial_for(const Problem& problem, const Device& g
   // An adaptive rule's first step is the gradient's sign, which rounding could flip.
   if (problem.method.linear_rule(0).adaptive) trial->method.rule_parameters.at[Adaptive::kEpsilon] = 1;
   if (problem.method.rule.is<Momentum>()) trial->method.rule_parameters.at[Momentum::kMomentum] = 0.5;
-  for (u64 row = 0; row <= rows && !problem.influence.empty(); ++row)
-    trial->influence.push_back(row * (row + 10));
+  if (problem.influence) {
+    std::vector<u64> totals;
+    for (u64 row = 0; row <= rows; ++row) totals.push_back(row * (row + 10));
+    trial->influence = std::make_shared<const std::vector<u64>>(std::move(totals));
+  }
+  if (problem.sampled) trial->sampled = trial_blocks(problem, *trial, numbers);
   if (!problem.control.empty())
     trial->control = numbers.between(-0.1, 0.1, 2 * (problem.pool_rows() > 0 ? rows : problem.space->d));
   trial->sums_squares = problem.sums_squares;

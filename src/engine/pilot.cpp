@@ -1,9 +1,8 @@
 #include "engine/pilot.hpp"
 
-#include <valarray>
-
+#include "engine/block_pilot.hpp"
+#include "engine/pilot_run.hpp"
 #include "kernels/cpu/cpu_device.hpp"
-#include "kernels/cpu/interruption.hpp"
 #include "problem/control_variate.hpp"
 #include "theory/interval.hpp"
 
@@ -21,9 +20,6 @@ constexpr double kUnderstated = 1.3;
 constexpr double kMostVarianceLeft = 0.85;
 /// A slot that a run draws more times than this, on average, is hit often.
 constexpr u64 kManyHits = 16;
-constexpr double kCoefficientSteps = 64;
-/// Where the model is exact, as after one update, a coefficient of 1 would leave an interval of no width.
-constexpr double kLargestCoefficient = 1 - 1 / kCoefficientSteps;
 /// The model is at its worst on a pool's longest rows. If they are rarer than this, what it leaves is too
 /// heavy-tailed for the intervals.
 constexpr double kMostRarity = 10;
@@ -47,22 +43,11 @@ struct CellFit {
   double coefficient = 0, variance_left = 1, replicates = HUGE_VAL;
 };
 
-using Values = std::valarray<double>;
-
-double mean_of(const Values& x) { return x.sum() / double(x.size()); }
-
-double covariance_of(const Values& x, const Values& y) {
-  return ((x - mean_of(x)) * (y - mean_of(y))).sum() / double(x.size() - 1);
-}
-
-/// `values` are the plain ones, and `controls` the model's less their expectation.
-CellFit fit_cell(const Values& values, const Values& controls) {
+CellFit fit_cell(const PilotCell& cell) {
+  const auto& [values, controls] = cell;
   CellFit fit;
   if (!std::isfinite(values.sum() + controls.sum())) return fit;
-  const double slope = covariance_of(values, controls) / covariance_of(controls, controls);
-  if (slope > 0)
-    fit.coefficient =
-        std::round(std::min(slope, kLargestCoefficient) * kCoefficientSteps) / kCoefficientSteps;
+  fit.coefficient = cell.best_coefficient();
   const Values corrected = values - fit.coefficient * controls;
   const double before = covariance_of(values, values);
   const double after = covariance_of(corrected, corrected);
@@ -78,30 +63,17 @@ CellFit fit_cell(const Values& values, const Values& controls) {
 /// `counts(t, metric)` says whether this part's value is the one reported.
 template <class Counts>
 Option try_option(Problem part, LinearControl control, u64 replicates, Device& cpu, Counts counts) {
-  const auto trial = std::make_shared<Problem>(part);
-  trial->linear_control = std::make_shared<LinearControl>(control);
-  trial->tiers.clear();
-  trial->seed ^= u64(1) << 63;  // No experiment has such a seed.
-  trial->chunk = trial->group;
-  Job job{trial, 0, replicates * trial->group, {}};
-  Control running;
-  running.asks_to_stop = true;
-  cpu.run({&job, 1}, running);
+  Problem trial = part;
+  trial.linear_control = std::make_shared<LinearControl>(control);
+  const std::vector<PilotCell> cells = run_pilot(std::move(trial), replicates, cpu);
 
   Option option{std::move(part)};
   const Problem& problem = option.problem;
   bool gains = false;
   for (std::size_t cell = 0; cell < problem.cells(); ++cell) {
     const Metric metric = problem.metrics[cell % problem.metrics.size()];
-    Values values(replicates);
-    Values controls(replicates);
-    for (std::size_t r = 0; r < values.size(); ++r) {
-      const Moments& own = job.moments[r * problem.cells() + cell];
-      values[r] = has_linear_control(metric) ? std::sqrt(own.absolute_sum) : own.mean;
-      controls[r] = values[r] - own.mean;
-    }
     const bool reported = counts(problem.checkpoints[cell / problem.metrics.size()], metric);
-    const CellFit fit = reported ? fit_cell(values, controls) : CellFit{0, 1, 0};
+    const CellFit fit = reported ? fit_cell(cells[cell]) : CellFit{0, 1, 0};
     control.coefficients[cell] = fit.coefficient;
     gains = gains || fit.variance_left < kMostVarianceLeft;
     option.replicates = std::max(option.replicates, fit.replicates);
@@ -144,13 +116,10 @@ Choice cheapest_together(const std::vector<std::vector<Option>>& parts) {
   return best;
 }
 
-}  // namespace
-
-void apply_pilot(SweepPoint& point) {
-  if (point.geometry->rare_rows().one_long_in > kMostRarity) return;
+void choose_control_and_twins(SweepPoint& point, Device& cpu) {
   const Problem& whole = *point.problem;
   const std::vector<std::vector<u64>> tiers = point.settings.tiers();
-  const Devices cpu = open_cpu_devices(1, chosen_simd_target());
+
   std::vector<std::vector<Option>> parts;
   for (std::size_t i = 0; i < tiers.size(); ++i) {
     const Problem& many = whole.runs_itself() ? (i == 0 ? whole : *whole.tiers[i - 1]) : *whole.tiers[i];
@@ -161,7 +130,7 @@ void apply_pilot(SweepPoint& point) {
       Problem one = many;
       one.twins = one.group = 1;
       one.chunk = whole.chunk;
-      options.push_back(try_option(std::move(one), control, kPilotPairs, *cpu[0], counts));
+      options.push_back(try_option(std::move(one), control, kPilotPairs, cpu, counts));
       options[0].replicates *= kUnderstated;
       // A short tier's twins cost little, and can spare the long ones many replicates.
       const bool holds_back = i > 0 && 2 * options[0].replicates > parts[0].back().replicates &&
@@ -172,7 +141,7 @@ void apply_pilot(SweepPoint& point) {
       if (many.n <= u64(many.twins) && many.draws() > kManyHits * many.n) continue;
     }
     options.push_back(try_option(
-        many, control, std::max(kPilotOfManyTwins, kPilotPairs / std::max(many.twins, 1)), *cpu[0], counts));
+        many, control, std::max(kPilotOfManyTwins, kPilotPairs / std::max(many.twins, 1)), cpu, counts));
   }
 
   const Choice chosen = cheapest_together(parts);
@@ -181,6 +150,27 @@ void apply_pilot(SweepPoint& point) {
   for (std::size_t i = whole.runs_itself() ? 1 : 0; i < chosen.size(); ++i)
     problem->tiers.push_back(std::make_shared<Problem>(chosen[i]->problem));
   point.problem = problem;
+}
+
+bool may_sample(const SweepPoint& point) {
+  return may_sample_pool(point.settings, point.problem->space->d, point.problem->pool_rows());
+}
+
+}  // namespace
+
+bool needs_pilot(const SweepPoint& point) { return point.problem->sums_squares || may_sample(point); }
+
+void apply_pilot(SweepPoint& point) {
+  const Devices cpu = open_cpu_devices(1, chosen_simd_target());
+  const bool controlled =
+      point.problem->sums_squares && point.geometry->rare_rows().one_long_in <= kMostRarity;
+  if (may_sample(point)) {
+    const auto problem = std::make_shared<Problem>(*point.problem);
+    problem->sampled = choose_blocks(point, controlled, *cpu[0]);
+    if (problem->samples_risks()) problem->control.clear();
+    point.problem = problem;
+  }
+  if (controlled) choose_control_and_twins(point, *cpu[0]);
 }
 
 }  // namespace twinsgd

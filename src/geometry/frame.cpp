@@ -106,7 +106,6 @@ class ModalPath : public Path {
     });
     return features;
   }
-  std::vector<u64> influence(const std::vector<double>&) const override { return {}; }
 
  private:
   std::shared_ptr<const Space> space_;

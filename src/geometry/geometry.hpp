@@ -25,11 +25,15 @@ class Path {
   virtual ~Path() = default;
   /// See Problem::control. Time is the sum of the steps taken.
   virtual std::vector<double> control(double time) const = 0;
-  /// See Sampler::influence. Empty without a pool.
-  virtual std::vector<u64> influence(const std::vector<double>& times) const = 0;
 
   // Only a pool has these.
 
+  /// See Sampler::influence.
+  virtual std::shared_ptr<const std::vector<u64>> influence(const std::vector<double>& /*times*/) const {
+    return {};
+  }
+  /// With no blocks to take yet. With `single`, its centre is a vector of f32.
+  virtual SampledCheckpoint sampled_at(double /*time*/, bool /*single*/) const { return {}; }
   virtual std::shared_ptr<const Linearisation> linearised(double) const { return {}; }
   /// Of the risk, in the user's coordinates.
   virtual std::vector<double> gradient(double) const { return {}; }
@@ -74,7 +78,8 @@ struct Geometry {
 
   /// These can cost O(d^3), so they are worked out on first use.
   std::function<const Modes&()> modes, adaptive_modes;
-  std::function<const RareRows&()> rare_rows;  ///< Empty without a pool.
+  std::function<const RareRows&()> rare_rows;                    ///< Empty without a pool.
+  std::function<std::shared_ptr<const RowBlocks>()> row_blocks;  ///< The same.
   /// Takes a start in the user's coordinates, or an empty one for the optimum.
   std::function<Start(const std::vector<double>&)> start_at;
   /// From the simulation basis to a difference in the user's coordinates.

@@ -3,16 +3,33 @@
 namespace twinsgd {
 namespace {
 
-/// Rounds a matrix, over its largest entry, to rows of f32. The matrix becomes what those rows hold.
-std::vector<float> as_table(Matrix& matrix, double& scale) {
-  scale = matrix.lpNorm<Eigen::Infinity>();
+/// Appends a matrix, over `scale`, as rows of f32. The matrix becomes what those rows hold.
+void add_to_table(Matrix& matrix, double scale, std::vector<float>& table) {
   const std::size_t width = control_width(int(matrix.cols()));
-  std::vector<float> table(matrix.rows() * width);
+  const std::size_t start = table.size();
+  table.resize(start + matrix.rows() * width);
   for (Eigen::Index i = 0; i < matrix.rows() && scale > 0; ++i) {
     for (Eigen::Index j = 0; j < matrix.cols(); ++j)
-      matrix(i, j) = scale * (table[i * width + j] = float(matrix(i, j) / scale));
+      matrix(i, j) = scale * (table[start + i * width + j] = float(matrix(i, j) / scale));
   }
-  return table;
+}
+
+/// A tile of rows at a time, so that nothing as large as the pool is held beside the table.
+void tabulate_noise(const PoolFit& fit, const Vector& residuals, Linearisation& at) {
+  const Array& rows = fit.pool->rows;
+  const Eigen::RowVectorXd mean =
+      (at.axes.transpose() * (view_of(rows).transpose() * residuals)) / double(rows.rows);
+  // The table is over a bound on its entries, which keeps them within f32's range.
+  const double longest = (view_of(rows).rowwise().norm().array() * residuals.array().abs()).maxCoeff();
+  at.model.scale = 2 * longest * at.axes.colwise().norm().maxCoeff();
+  at.model.noise.reserve(rows.rows * control_width(int(rows.columns)));
+  at.covariance = Matrix::Zero(at.axes.rows(), at.axes.cols());
+  for_row_tiles(rows, [&](Eigen::Index first, const auto& tile) {
+    Matrix noise = residuals.segment(first, tile.rows()).asDiagonal() * product(tile, at.axes);
+    noise.rowwise() -= mean;
+    add_to_table(noise, at.model.scale, at.model.noise);
+    at.covariance += gram(noise) / double(rows.rows);
+  });
 }
 
 }  // namespace
@@ -26,15 +43,13 @@ Linearisation linearise(const PoolFit& fit, const Frame& frame, const Vector& x)
   Linearisation at;
   at.model.rates = to_std(modes.values);
   at.axes = (root * modes.vectors).matrix();
-  Matrix noise = fit.losses.residuals(margins).asDiagonal() * product(rows, at.axes);
-  noise.rowwise() -= noise.colwise().mean().eval();
-  at.model.noise = as_table(noise, at.model.scale);
-  at.covariance = gram(noise) / double(rows.rows());
+  tabulate_noise(fit, fit.losses.residuals(margins), at);
   at.norms[kStabilityPinv] = Matrix::Identity(x.size(), x.size());
   for (const Metric norm : {kStabilityH, kStabilityI}) {
     Matrix factor = at.axes.transpose();
     if (norm == kStabilityH) factor = product(factor, fit.H.factor().matrix());
-    at.model.factors[norm] = as_table(factor, at.model.factor_scale[norm]);
+    at.model.factor_scale[norm] = factor.lpNorm<Eigen::Infinity>();
+    add_to_table(factor, at.model.factor_scale[norm], at.model.factors[norm]);
     at.norms[norm] = gram(Matrix(factor.transpose()));
   }
   return at;

@@ -14,12 +14,18 @@ namespace {
 double doubling_grid(std::size_t node) { return node == 0 ? 0 : std::ldexp(1.0, int(node) - 3); }
 double fine_grid(std::size_t node) { return std::exp2(double(node) / 3) - 1; }
 
+/// Each row's loss at x, less its loss at the optimum.
+Vector loss_changes(const PoolFit& fit, const Vector& x) {
+  return fit.losses.changes(fit.margins, view_of(fit.pool->rows) * (x - fit.optimum));
+}
+
 class PoolPath : public Path {
  public:
-  PoolPath(std::shared_ptr<const PoolFit> fit, std::shared_ptr<const Frame> frame,
+  PoolPath(std::shared_ptr<const PoolFit> fit, std::shared_ptr<const Frame> frame, Basis basis,
            std::function<const Vector&()> squares, Vector start)
       : fit_(std::move(fit)),
         frame_(std::move(frame)),
+        basis_(std::move(basis)),
         update_squares_(std::move(squares)),
         coarse_(*fit_, *frame_, start, doubling_grid, 48),
         fine_(*fit_, *frame_, std::move(start), fine_grid, 90) {}
@@ -35,11 +41,21 @@ class PoolPath : public Path {
                                [&] { return linearise(*fit_, *frame_, fine_.node(index)); });
   }
 
+  SampledCheckpoint sampled_at(double time, bool single) const override {
+    const std::size_t index = fine_.nearest_node(time);
+    const auto expand = [&] {
+      const Vector centre = basis_.to * fine_.node(index);
+      return expand_risk(*fit_, basis_, single ? Vector(centre.cast<float>().cast<double>()) : centre);
+    };
+    return {expansions_.get(std::to_string(2 * index + (single ? 1 : 0)), expand),
+            to_std(basis_.to * fine_.position(time))};
+  }
+
   std::vector<double> gradient(double time) const override { return to_std(fine_.gradient(time)); }
 
   double typical_memory() const override { return frame_->s.sum() / frame_->s.squaredNorm(); }
 
-  std::vector<u64> influence(const std::vector<double>& times) const override {
+  std::shared_ptr<const std::vector<u64>> influence(const std::vector<double>& times) const override {
     const std::lock_guard lock(mutex_);
     const std::array<std::size_t, 3> stops = {coarse_.node_before(times.front()),
                                               coarse_.node_before(times[times.size() / 2]),
@@ -53,7 +69,7 @@ class PoolPath : public Path {
     std::vector<u64> totals = {0};
     for (const double value : score) totals.push_back(totals.back() + u64(std::ceil(1024 * value)));
     if (influences_.size() == kMostInfluences) influences_.clear();
-    return influences_[stops] = std::move(totals);
+    return influences_[stops] = std::make_shared<const std::vector<u64>>(std::move(totals));
   }
 
  private:
@@ -74,18 +90,20 @@ class PoolPath : public Path {
 
   std::shared_ptr<const PoolFit> fit_;
   std::shared_ptr<const Frame> frame_;
+  Basis basis_;
   std::function<const Vector&()> update_squares_;
   /// The aim of twins follows the first, so a seed's numbers depend on it. A linear model needs the second.
   GradientFlow coarse_, fine_;
   mutable Memo<Linearisation> linearisations_;
+  mutable Memo<Expansion> expansions_;
   mutable std::mutex mutex_;
-  mutable std::map<std::array<std::size_t, 3>, std::vector<u64>> influences_;
+  mutable std::map<std::array<std::size_t, 3>, std::shared_ptr<const std::vector<u64>>> influences_;
 };
 
 }  // namespace
 
-Vector loss_changes(const PoolFit& fit, const Vector& x) {
-  return fit.losses.changes(fit.margins, view_of(fit.pool->rows) * (x - fit.optimum));
+double excess_risk_at(const PoolFit& fit, const Vector& x) {
+  return loss_changes(fit, x).mean() + fit.lambda / 2 * (x - fit.optimum).dot(x + fit.optimum);
 }
 
 Vector update_squares(const PoolFit& fit, const Frame& frame) {
@@ -105,9 +123,10 @@ Vector update_squares(const PoolFit& fit, const Frame& frame) {
 }
 
 std::shared_ptr<const Path> make_pool_path(std::shared_ptr<const PoolFit> fit,
-                                           std::shared_ptr<const Frame> frame,
+                                           std::shared_ptr<const Frame> frame, Basis basis,
                                            std::function<const Vector&()> squares, Vector start) {
-  return std::make_shared<PoolPath>(std::move(fit), std::move(frame), std::move(squares), std::move(start));
+  return std::make_shared<PoolPath>(std::move(fit), std::move(frame), std::move(basis), std::move(squares),
+                                    std::move(start));
 }
 
 }  // namespace twinsgd

@@ -21,11 +21,6 @@ std::string linear_predictor_text(const ModelSpec& model) {
   return formatted(" data={} lambda={}", store_text(model.data), model.lambda);
 }
 
-/// x = from * w, and w = to * x.
-struct Basis {
-  Linear from, to;
-};
-
 Basis basis_of_P(const Frame& frame) { return {frame.P.factor(), frame.P.factor(-0.5).transposed()}; }
 
 AtOptimum at_optimum(const PoolFit& fit) {
@@ -136,11 +131,12 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
     rare.one_long_in = find_rare_rows(to_std(squares())).one_in;
     return rare;
   });
-  geometry.start_at = [fit, frame, to = basis.to, squares](const std::vector<double>& given) {
+  geometry.row_blocks =
+      on_first_use([squares] { return std::make_shared<const RowBlocks>(deal_rows(squares())); });
+  geometry.start_at = [fit, frame, basis, squares](const std::vector<double>& given) {
     const Vector x = given.empty() ? fit->optimum : Vector(view_of(given));
-    const double ridge = fit->lambda / 2 * (x - fit->optimum).dot(x + fit->optimum);
-    return Start{to_std(to * x), std::max(0.0, loss_changes(*fit, x).mean() + ridge),
-                 make_pool_path(fit, frame, squares, x), fit->bytes() + frame->bytes()};
+    return Start{to_std(basis.to * x), std::max(0.0, excess_risk_at(*fit, x)),
+                 make_pool_path(fit, frame, basis, squares, x), fit->bytes() + frame->bytes()};
   };
   return geometry;
 }

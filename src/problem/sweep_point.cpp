@@ -15,7 +15,9 @@ namespace {
 
 constexpr std::size_t kLargestControl = std::size_t(1) << 27;
 /// Beyond these, or on a shorter run, setting a control variate up would cost more than it saves.
-constexpr std::size_t kWidestControl = 256, kLargestNoiseTable = 1 << 22, kLeastControlledDraws = 2;
+constexpr std::size_t kWidestControl = 256, kMostControlEntries = 1 << 22, kLeastControlledDraws = 2;
+/// Outside these, summing the whole pool costs less than sampling it and setting that up.
+constexpr std::size_t kFewestSampledRows = 2048, kWidestSampledRow = 1024, kSampledRowsPerFeature = 32;
 constexpr int kMostSamplesOfATier = 4;
 
 double cost_of_replicate(const Settings& settings, std::size_t d) {
@@ -65,9 +67,14 @@ bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows)
          method.rule.is<Sgd>() && !method.averages() &&
          (method.order.is<WithReplacement>() || method.order.is<SinglePass>()) &&
          std::any_of(settings.metrics.begin(), settings.metrics.end(), has_linear_control) &&
-         d <= kWidestControl && pool_rows * control_width(int(d)) <= kLargestNoiseTable &&
-         settings.checkpoints.size() * d * d <= kLargestNoiseTable &&
+         d <= kWidestControl && settings.checkpoints.size() * d * d <= kMostControlEntries &&
          settings.steps() * method.batch >= kLeastControlledDraws * d;
+}
+
+bool may_sample_pool(const Settings& settings, std::size_t d, std::size_t pool_rows) {
+  return settings.automatic && !std::all_of(settings.metrics.begin(), settings.metrics.end(), needs_twins) &&
+         pool_rows >= std::max(kFewestSampledRows, kSampledRowsPerFeature * d) && d <= kWidestSampledRow &&
+         pool_rows * settings.checkpoints.size() >= settings.steps() * settings.method.batch;
 }
 
 PointKey key_of(const Settings& settings, Inputs& inputs) {
@@ -83,6 +90,7 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
       (!takes_pilot(settings, model.d, model.rows) ? ""
        : settings.chooses_twins                    ? " pilot=1,twins"
                                                    : " pilot=1") +
+      (may_sample_pool(settings, model.d, model.rows) ? " sampled=1" : "") +
       (settings.model.split ? " split" : "") + store_text(settings.method) +
       (settings.start_at_optimum ? " start=optimum" : "") +
       setting_text("start", settings.start.of_length(model.d)) +
@@ -136,16 +144,21 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
           std::move(arithmetic), start->path};
 }
 
+Problem without_twins(Problem problem) {
+  std::erase_if(problem.metrics, needs_twins);
+  problem.twins = 0;
+  problem.importance.clear();
+  problem.influence = {};
+  problem.tiers.clear();
+  return problem;
+}
+
 std::vector<std::shared_ptr<const Problem>> base_and_twins_apart(const SweepPoint& point) {
-  const auto base = std::make_shared<Problem>(*point.problem);
+  const auto base = std::make_shared<Problem>(without_twins(*point.problem));
   const auto twins = std::make_shared<Problem>(*point.problem);
-  std::erase_if(base->metrics, needs_twins);
-  base->twins = 0;
-  base->importance.clear();
-  base->influence.clear();
-  base->tiers.clear();
   std::erase_if(twins->metrics, std::not_fn(needs_twins));
   twins->control.clear();
+  twins->sampled = {};
   twins->tiers.clear();
   aim_twins(*twins, point.settings.tiers(), *point.geometry, *point.path);
   return {base, twins};

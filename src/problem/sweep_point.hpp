@@ -31,8 +31,14 @@ struct SweepPoint {
 /// Whether estimator = "auto" gives the point a control variate: see engine/pilot.hpp.
 bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows);
 
+/// Whether estimator = "auto" tries to sample the pool's rows at checkpoints: see engine/block_pilot.hpp.
+bool may_sample_pool(const Settings& settings, std::size_t d, std::size_t pool_rows);
+
 /// As it is before any pilot.
 SweepPoint make_point(Settings settings, Inputs& inputs);
+
+/// The base alone, with its own metrics.
+Problem without_twins(Problem problem);
 
 /// The point's problem as two: one with the metrics of the base, and one with those of the twins.
 std::vector<std::shared_ptr<const Problem>> base_and_twins_apart(const SweepPoint& point);

@@ -22,6 +22,10 @@ void fence(const Region&, const void* address, std::size_t bytes, bool closed) {
   (closed ? __asan_poison_memory_region : __asan_unpoison_memory_region)(address, bytes);
 }
 
+bool is_fenced(const Region&, const void* address, std::size_t bytes) {
+  return __asan_region_is_poisoned(const_cast<void*>(address), bytes) != nullptr;
+}
+
 }  // namespace gpu_sim
 
 namespace emulator {

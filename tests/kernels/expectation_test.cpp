@@ -152,6 +152,43 @@ TEST(DeviceWaves, ResultsDoNotDependOnWhatSharesALaunch) {
   }
 }
 
+/// Far enough apart to cross the edge of a product's tile, and to be sorted and selected differently.
+TEST(DeviceWaves, AReplicateHasTheSameBitsInAnyJob) {
+  for (const char* settings :
+       {"model = { kind = 'logistic', data = { rows = 30, d = 70 } }\nmetrics = ['test_error', "
+        "'excess_risk', 'stability_H']",
+        "model = { d = 70, Sigma = { decay = 1, rotate = 1 } }",
+        "model = { kind = 'logistic', data = { rows = 30, d = 3 } }\noptimizer = 'adam'",
+        "model = { kind = 'logistic', data = { rows = 30, d = 3 } }\nmetrics = ['empirical_excess_risk']"}) {
+    const Problem problem = *point_of(std::string("n = 20\nsteps = 9\ncheckpoints = 2\ntwins = "
+                                                  "1\nschedule.eta = 0.1\npreconditioner = 'jacobi'\n") +
+                                      settings)
+                                 .problem;
+    // The CPU moves replicates in groups, whose size can follow the job's.
+    const u64 count = device().gpu_size().multiprocessors > 0 ? 3 : 32;
+    const std::vector<Moments> together = each_replicate(problem, 512 - count, 32 + count);
+    std::vector<Moments> apart = each_replicate(problem, 512 - count, count);
+    for (const Moments& cell : each_replicate(problem, 512, 32)) apart.push_back(cell);
+    ASSERT_EQ(apart.size(), together.size());
+    EXPECT_EQ(std::memcmp(apart.data(), together.data(), apart.size() * sizeof(Moments)), 0) << settings;
+  }
+}
+
+TEST(DeviceWaves, ThousandsOfSortedPairsEachKeepTheirOwnValues) {
+  // More than one block of a GPU's sort.
+  const Problem problem =
+      *point_of(
+           "n = 9\nsteps = 8\ncheckpoints = 1\nestimator = 'plain'\nmetrics = ['stability_H']\n"
+           "schedule.eta = 0.1\nmodel = { kind = 'logistic', data = { rows = 30, d = 3 } }")
+           .problem;
+  Problem unsorted = problem;
+  unsorted.tuned = false;
+  const std::vector<Moments> expected = each_replicate(unsorted, 0, 5000);
+  const std::vector<Moments> actual = each_replicate(problem, 0, 5000);
+  for (std::size_t r = 0; r < expected.size(); ++r)
+    ASSERT_NEAR(actual[r].mean, expected[r].mean, 1e-4 * expected[r].mean + 1e-15) << r;
+}
+
 TEST(DeviceWaves, ChunksMergedOnTheDeviceHaveTheBitsOfTheHostsTree) {
   auto problem = std::make_shared<Problem>(
       *point_of("n = 9\nsteps = 5\ntwins = 2\ncheckpoints = 2\nschedule.eta = 0.1\nmodel.d = 2").problem);

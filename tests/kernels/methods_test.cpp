@@ -40,6 +40,46 @@ TEST(DeviceMethods, EveryRuleOrderAndAverageMatchesTheDenseOracle) {
   }
 }
 
+TEST(DeviceMethods, ManyTwinsOfEachWidthMatchTheDenseOracle) {
+  int turn = 0;
+  for (const ModelKind kind : {kQuadratic, kLogistic, kLeastSquares}) {
+    for (const auto& [d, twins] :
+         {std::pair(6, "9"), {16, "16"}, {30, "19"}, {12, "5"}, {100, "6"}, {200, "3"}}) {
+      for (const char* rule : {kRules[0], kRules[2], kRules[3]}) {
+        SCOPED_TRACE(fmt::format("{} {} d = {}", rule, kind.name(), d));
+        // A dense P would leave Adam to the general stepper.
+        PathCase c = random_case(kind, d, false);
+        c.experiment.set("optimizer", rule).set("twins", twins).set("metrics", "[stability_H, excess_risk]");
+        c.experiment.set("batch", rule == kRules[0] || turn % 4 == 0 ? "3" : "1").set("n", "40");
+        c.experiment.set("sampling", kOrders[turn % 5 == 0 ? 2 : 0])
+            .set("average", kAverages[turn % 7 == 3 ? 1 : 0]);
+        c.experiment.set("steps", d < 100 ? "37" : "9")
+            .set("checkpoints", "[1, 6]")
+            .set("schedule.eta", "0.01");
+        expect_same_paths(c, 0, d < 100 ? 3 : 1);
+        ++turn;
+      }
+    }
+  }
+}
+
+TEST(DeviceMethods, ATwinThatIsFirstHitLateMatchesTheDenseOracle) {
+  for (const ModelKind kind : {kQuadratic, kLogistic}) {
+    for (const char* rule : {kRules[1], kRules[3]}) {
+      for (const char* twins : {"1", "16"}) {
+        PathCase c = random_case(kind, 12, false);
+        c.experiment.set("optimizer", rule).set("twins", twins).set("metrics", "[stability_H, excess_risk]");
+        c.experiment.set("sampling", "single-pass")
+            .set("n", "200")
+            .set("steps", "200")
+            .set("estimator", "plain");
+        expect_same_paths({c.model, c.experiment.set("checkpoints", "[2, 90]").set("schedule.eta", "0.005")},
+                          0, 2);
+      }
+    }
+  }
+}
+
 TEST(DeviceMethods, ShufflesUnderTheTunedSteppersMatchTheDenseOracle) {
   for (const ModelKind kind : {kQuadratic, kLogistic}) {
     for (const char* order : {"reshuffle", "shuffle-once"}) {

@@ -78,7 +78,7 @@ inline std::vector<Problem> each_way_to_run(Problem problem) {
     problem.precision = precision;
     if (precision != Precision::kSingle || !problem.method.averages()) ways.push_back(problem);
   }
-  if (!problem.method.is_plain_sgd() || problem.space->model == kWarped) return ways;
+  if (problem.space->model == kWarped) return ways;
   ways.push_back(ways[0]);
   ways.back().tuned = false;
   return ways;

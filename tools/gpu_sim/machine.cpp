@@ -26,6 +26,7 @@ struct CUstream_st {
 struct CUevent_st {
   cudaStream_t stream = nullptr;
   std::uint64_t position = 0;
+  bool blocks = false;  ///< Otherwise a wait for it spins.
 };
 
 namespace gpu_sim {
@@ -35,9 +36,9 @@ using Lock = std::lock_guard<std::mutex>;
 
 struct Counts {
   std::mutex mutex;  ///< Its own, since a stopped program may end while a kernel runs.
-  std::map<std::string, std::uint64_t> totals = {{"instructions", 0}, {"launches", 0},      {"products", 0},
-                                                 {"waits", 0},        {"bytes_back", 0},    {"bytes_up", 0},
-                                                 {"peak_bytes", 0},   {"longest_launch", 0}};
+  std::map<std::string, std::uint64_t> totals = {
+      {"instructions", 0}, {"launches", 0}, {"products", 0},   {"waits", 0},         {"spins", 0},
+      {"bytes_back", 0},   {"bytes_up", 0}, {"peak_bytes", 0}, {"longest_launch", 0}};
   std::map<std::string, std::uint64_t> by_kernel;
 };
 
@@ -162,7 +163,11 @@ void fail(const std::string& what) {
 
 long setting(const char* name, long otherwise) {
   const char* text = std::getenv(name);
-  return text == nullptr ? otherwise : std::strtol(text, nullptr, 10);
+  if (text == nullptr) return otherwise;
+  char* end = nullptr;
+  const long value = std::strtol(text, &end, 10);
+  if (end == text || *end != 0) fail(std::string(name) + " must be a whole number, not \"" + text + '"');
+  return value;
 }
 
 void* map_zeros(std::size_t bytes) {
@@ -179,6 +184,21 @@ const Region* region_of(const void* address, std::size_t bytes) {
   return region.holds(address, bytes) && region.device == running_device ? &region : nullptr;
 }
 
+bool is_open_device_memory(const void* address, std::size_t bytes) {
+  const Region* region = region_of(address, bytes);
+  return region != nullptr && !is_fenced(*region, address, bytes);
+}
+
+int selected_device() { return current_device; }
+
+bool is_device_address(const void* address) {
+  const Lock lock(machine.mutex);
+  running_device = current_device;
+  return region_of(address, 1) != nullptr;
+}
+
+void count_wait() { count("waits"); }
+
 cudaError_t enqueue(cudaStream_t stream, const Launch& launch) {
   const dim3 blocks = launch.blocks;
   if (launch.threads < 1 || launch.threads > 1024 || launch.shared_bytes > (48 << 10) || blocks.x < 1 ||
@@ -186,7 +206,9 @@ cudaError_t enqueue(cudaStream_t stream, const Launch& launch) {
     return remember(cudaErrorInvalidConfiguration);
   }
   const Lock lock(machine.mutex);
-  count(launch.kernel.find("Product") == std::string::npos ? "launches" : "products");
+  count(launch.kernel.starts_with("cublas") || launch.kernel.find("Product") != std::string::npos
+            ? "products"
+            : "launches");
   // Small waves still run, because the guard needs true answers.
   if (only_counts() && std::size_t(blocks.x) * blocks.y * launch.threads > 8192)
     *stream_of(stream).skipped = true;
@@ -214,11 +236,13 @@ void twinsgd_fence(cudaStream_t stream, const void* address, std::size_t bytes, 
 
 const char* cudaGetErrorString(cudaError_t error) {
   if (error == cudaErrorMemoryAllocation) return "out of memory";
+  if (error == cudaErrorDevicesUnavailable) return "CUDA-capable device(s) is/are busy or unavailable";
   if (error == cudaErrorNoDevice) return "no CUDA-capable device is detected";
   return error == cudaErrorInvalidDevice ? "invalid device ordinal" : "invalid configuration argument";
 }
 
 cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
+cudaError_t cudaPeekAtLastError() { return last_error; }
 
 cudaError_t cudaGetDeviceCount(int* devices) {
   if (device_count() == 0) return cudaErrorNoDevice;
@@ -228,7 +252,13 @@ cudaError_t cudaGetDeviceCount(int* devices) {
 
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= device_count()) return remember(cudaErrorInvalidDevice);
+  if (device == setting("TWINSGD_EMULATED_BUSY_DEVICE", -1)) return remember(cudaErrorDevicesUnavailable);
   current_device = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = current_device;
   return cudaSuccess;
 }
 
@@ -334,18 +364,20 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const Lock lock(machine.mutex);
   count("waits");
+  count("spins");
   finish(stream_of(stream));
   return cudaSuccess;
 }
 
 cudaError_t cudaDeviceSynchronize() {
   const Lock lock(machine.mutex);
+  count("spins");
   wait_for_all();
   return cudaSuccess;
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
-  *event = new CUevent_st;
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
+  *event = new CUevent_st{nullptr, 0, (flags & cudaEventBlockingSync) != 0};
   return cudaSuccess;
 }
 
@@ -356,13 +388,14 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const Lock lock(machine.mutex);
-  *event = {stream, stream_of(stream).finished + stream_of(stream).pending.size()};
+  *event = {stream, stream_of(stream).finished + stream_of(stream).pending.size(), event->blocks};
   return cudaSuccess;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   const Lock lock(machine.mutex);
   count("waits");
+  if (!event->blocks) count("spins");
   finish(stream_of(event->stream), event->position);
   return cudaSuccess;
 }

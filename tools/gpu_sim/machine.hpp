@@ -44,6 +44,14 @@ cudaError_t enqueue(cudaStream_t stream, const Launch& launch);
 
 /// For a running kernel: the allocation of its device that holds this range, or null.
 const Region* region_of(const void* address, std::size_t bytes);
+/// For the same: whether the range lies in one allocation, and no part of it is fenced off.
+bool is_open_device_memory(const void* address, std::size_t bytes);
+
+// For a library's stand-in, on the host.
+
+int selected_device();
+bool is_device_address(const void* address);
+void count_wait();
 
 // Each simulator defines the rest.
 
@@ -58,5 +66,6 @@ void on_allocate(Region& region);
 void on_free(const Region& region);
 /// Closes part of a region to kernels, or opens it.
 void fence(const Region& region, const void* address, std::size_t bytes, bool closed);
+bool is_fenced(const Region& region, const void* address, std::size_t bytes);
 
 }  // namespace gpu_sim

@@ -49,11 +49,20 @@ struct Logistic {
 
   /// The loss differs from its mirror image by a line, so the remainder is taken at -|margin|, where sigma is
   /// at most 1/2. The anchor saves that point, its sigma, and the sign that mirrors a shift.
-  static TWINSGD_HD Anchor<double> anchor(double margin, double target) {
-    const double e = exponential(max_of(-abs_of(margin), -2 * kMarginLimit<double>)).value();
-    const double tail = e / (1 + e);
-    return {target * (target * margin > 0 ? tail : 1 - tail),
-            {-abs_of(margin), tail, margin > 0 ? -1.0 : 1.0}};
+  template <class V>
+  static TWINSGD_HD Anchor<V> anchor(const V& margin, const std::type_identity_t<V>& target) {
+    const V zero = constant<V>(0);
+    const V one = constant<V>(1);
+    const V mirrored = zero - abs_of(margin);
+    const V e = exponential(max_of(mirrored, constant<V>(-2 * kMarginLimit<V>))).value();
+    const V tail = divide(e, one + e);
+    return {target * pick(zero < target * margin, tail, one - tail),
+            {mirrored, tail, pick(zero < margin, constant<V>(-1), one)}};
+  }
+
+  template <class V>
+  static TWINSGD_HD V curvature(const Anchor<V>& at) {
+    return neg_mul_add(at.saved[1], at.saved[1], at.saved[1]);
   }
 
   template <class V>

@@ -7,7 +7,7 @@
 //   link(margin, target)          the residual -l', as a Link
 //   residual_change(link, shift)  its change as the margin shifts, in a form that does not cancel
 //   value(margin, target)         l
-//   curvature(link)               l''
+//   curvature(link or anchor)     l''
 //   anchor(margin, target)        what remainder() needs
 //   remainder(anchor, shift)      l(margin + shift) - l(margin) - l'(margin) shift, without cancelling
 #pragma once

@@ -25,7 +25,16 @@ struct Squared {
     return (margin - target) * (margin - target) / 2;
   }
   static TWINSGD_HD double curvature(const Link<double, 0>&) { return 1; }
-  static TWINSGD_HD Anchor<double> anchor(double margin, double target) { return {target - margin, {}}; }
+
+  template <class V>
+  static TWINSGD_HD Anchor<V> anchor(const V& margin, const std::type_identity_t<V>& target) {
+    return {target - margin, {constant<V>(0), constant<V>(0), constant<V>(0)}};
+  }
+
+  template <class V>
+  static TWINSGD_HD V curvature(const Anchor<V>&) {
+    return constant<V>(1);
+  }
 
   template <class V>
   static TWINSGD_HD V remainder(const Anchor<V>&, const V& shift) {

@@ -1,8 +1,7 @@
 // The index stream as steppers draw it. Each thread of a group makes four draws for all to use.
 #pragma once
 
-#include "kernels/core/sampler.hpp"
-#include "kernels/cuda/runtime.cuh"
+#include "kernels/cuda/job.cuh"
 
 namespace twinsgd::gpu {
 
@@ -32,9 +31,10 @@ class DrawRun {
   __device__ __forceinline__ int size() const { return int(4 * sharers_); }
   __device__ __forceinline__ const Draw& operator[](int i) const { return draws_[i * spacing_]; }
 
-  /// The whole warp must call this. `first` is a multiple of 4, and point_of(slot, draw) gives Draw::point.
-  template <class PointOf>
-  __device__ __forceinline__ void make(const Sampler& sampler, u64 replicate, u64 first, PointOf point_of) {
+  /// The whole warp must call this. `first` is a multiple of 4.
+  template <class Model, class Real>
+  __device__ __forceinline__ void make(const DeviceJob<Real>& job, u64 replicate, u64 first) {
+    const Sampler& sampler = job.view.sampler;
     const u32 own = 4 * (threadIdx.x & (sharers_ - 1));
     const Quad<u32> slots = four_slots(sampler, replicate, first + own);
     Draw* entries = draws_ + own * spacing_;
@@ -42,8 +42,14 @@ class DrawRun {
     TWINSGD_UNROLL
     for (u32 i = 0; i < 4; ++i) entries[i * spacing_].slot = slots.at[i];
     TWINSGD_NO_UNROLL
-    for (u32 i = 0; i < 4; ++i)
-      entries[i * spacing_].point = point_of(entries[i * spacing_].slot, first + own + i);
+    for (u32 i = 0; i < 4; ++i) {
+      Draw& entry = entries[i * spacing_];
+      if constexpr (Model::kPool) {
+        entry.point = sampler.row_at(replicate, entry.slot);
+      } else {
+        entry.point = job.source == Source::kWindow ? u32(first + own + i) % kWindow : entry.slot;
+      }
+    }
     __syncwarp();
   }
 

@@ -77,9 +77,7 @@ struct GeneralStep : Task {
 
     for (u64 first = segment.begin - segment.begin % 4; first < segment.end; first += draws.size()) {
       const u64 replicate = job.first + group.replicate();
-      draws.make(job.view.sampler, replicate, first, [&](u32 slot, u64 draw) {
-        return Model::kPool ? job.view.sampler.row_at(replicate, slot) : job.held_point(slot, draw);
-      });
+      draws.make<Model>(job, replicate, first);
       const u32 stop = u32(min_of<u64>(draws.size(), segment.end - first));
       TWINSGD_NO_UNROLL
       for (u32 i = first < segment.begin ? u32(segment.begin - first) : 0; i < stop; ++i) {

@@ -25,6 +25,11 @@ struct SharedBaseStep : Task {
   using Group = SharedBaseGroup<Sum, Step, Layout>;
   using Gradients = typename GradientsOf<Model, Group>::Type;
 
+  /// Three blocks to a multiprocessor leave each thread 168 registers, which only these can live with.
+  static constexpr int kLeastBlocks =
+      std::is_same_v<Sum, PlainSum<float>> && Step::kTwinSlots <= Twins / 8 && Step::kRotationInvariant ? 3
+                                                                                                        : 1;
+
   u32 lanes;
   bool with_twins;  ///< False where a hit scan moves them.
 
@@ -55,11 +60,12 @@ struct SharedBaseStep : Task {
     UpdateStream updates(job, segment, shared.factors);
     DrawRun draws(shared.draws, min_of<u32>(Twins * lanes, kWarp));
 
+    const u64 replicate = job.first + group.replicate();
+
     // Draws count from the segment's first. A run may reach beyond the segment at either end.
     const int length = int(segment.length());
     for (int first = -int(segment.begin % 4); first < length; first += draws.size()) {
-      draws.make(job.view.sampler, job.first + group.replicate(), segment.begin + first,
-                 [&](u32 slot, u64 draw) { return gradients.point_of(slot, draw); });
+      draws.make<Model>(job, replicate, segment.begin + first);
       const int stop = min_of(draws.size(), length - first);
       int i = max_of(-first, 0);
       gradients.fetch(draws, i, true);

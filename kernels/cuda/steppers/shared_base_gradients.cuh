@@ -1,6 +1,5 @@
 // Adds each draw's term to the gradients of a SharedBaseGroup, for a pool and for the quadratic.
 //
-//   point_of(slot, draw)    where that draw's point is, as Draw::point
 //   fetch(draws, i, first)  readies draw i of the run; `first` says that draw i - 1 was not fetched
 //   add(draws, i, draw)     adds the term of draw i, which is number `draw` of the replicate's
 #pragma once
@@ -23,10 +22,6 @@ class PoolGradients {
 
   __device__ __forceinline__ PoolGradients(Group& group, Quad<Real>*)
       : group_(group), pool_(group.job.pool), targets_(group.job.targets), stride_(group.job.stride) {}
-
-  __device__ __forceinline__ u32 point_of(u32 slot, u64) const {
-    return group_.job.view.sampler.row_at(group_.job.first + group_.replicate(), slot);
-  }
 
   __device__ __forceinline__ void fetch(const DrawRun& draws, int i, bool) {
     const auto [slot, point] = Draw(draws[i]);
@@ -111,10 +106,6 @@ class QuadraticGradients {
     } else {
       group.base.coordinates.load(job.spread, spread_);
     }
-  }
-
-  __device__ __forceinline__ u32 point_of(u32 slot, u64 draw) const {
-    return group_.job.held_point(slot, draw);
   }
 
   __device__ __forceinline__ void fetch(const DrawRun& draws, int i, bool first) {

@@ -11,7 +11,7 @@ namespace twinsgd::gpu {
 template <class Real>
 struct alignas(16) UpdateFactors {
   Real minus_eta, average_weight;
-  Real scale_m, scale_v;  ///< Of an adaptive rule.
+  Real gain, epsilon;  ///< Of an adaptive rule.
 };
 
 template <class Sum, class Step, class SomeLayout>
@@ -87,8 +87,8 @@ class SharedBaseGroup {
     UpdateFactors<Real> factors{-view.step_sizes.at<Real>(k), view.method.average_weight<Real>(k), 1, 1};
     if constexpr (kAdaptive) {
       const auto scales = Step::scales_at(view.method.rule_parameters, k);
-      factors.scale_m = scales.m;
-      factors.scale_v = scales.v;
+      factors.gain = scales.gain;
+      factors.epsilon = scales.epsilon;
     }
     return factors;
   }
@@ -98,7 +98,7 @@ class SharedBaseGroup {
     if constexpr (kAdaptive) {
       struct alignas(16) Terms : Step::BaseTerms {
       } terms[Layout::kOfBase];
-      rule_.scales = {factors.scale_m, factors.scale_v};
+      rule_.scales = {factors.gain, factors.epsilon};
       step(base, factors, [&](int j, Real* state, Real gradient) {
         const Real direction = rule_.direction(state, gradient);
         terms[j] = {rule_.base};

@@ -40,12 +40,13 @@ struct WarpTeam {
   }
 };
 
-/// Takes each sample's fit a bounded way further, and counts those that have not settled.
+/// Takes each fit that has not settled a bounded way further.
 template <class Loss>
 struct FitSamples : Task {
   static constexpr bool kInDouble = true;
 
-  u32* unsettled;
+  const u32* unsettled;  ///< Their places among the wave's fits, in order. Null for all of them.
+  u32 count;
 
   template <class Real>
   static TWINSGD_HD u32 rows_at_once(const DeviceJob<Real>& job) {
@@ -53,7 +54,9 @@ struct FitSamples : Task {
   }
   template <class Real>
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
-    return job.fits == nullptr ? 0 : size_t(job.replicates) * WarpTeam::for_items(job.stride).width;
+    return job.fits == nullptr
+               ? 0
+               : size_t(min_of(job.replicates, count)) * WarpTeam::for_items(job.stride).width;
   }
   double cost(const auto& job, const Segment&) const {
     return rows_at_once(job) *
@@ -63,7 +66,14 @@ struct FitSamples : Task {
   template <class Real>
   __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
     const WarpTeam team = WarpTeam::for_items(job.stride);
-    const size_t r = thread / team.width;
+    size_t r = thread / team.width;
+    if (unsettled != nullptr) {
+      // This job's come after those of the earlier jobs.
+      r +=
+          last_at_most(count + 1, job.first_fit, [this](u32 i) { return i == 0 ? 0 : unsettled[i - 1] + 1; });
+      r = r < count ? unsettled[r] - job.first_fit : job.replicates;
+      if (r >= job.replicates) return;
+    }
     FitProgress progress = job.fits[r];
     SampleFit<Loss, WarpTeam, Real>{team,
                                     job.view,
@@ -75,9 +85,7 @@ struct FitSamples : Task {
                                     job.scratch + r * job.scratch_size}
         .advance(progress, rows_at_once(job));
     team.sync();
-    if (!team.leads()) return;
-    job.fits[r] = progress;
-    if (progress.phase != FitProgress::kDone) atomicAdd(unsettled, 1U);
+    if (team.leads()) job.fits[r] = progress;
   }
 };
 

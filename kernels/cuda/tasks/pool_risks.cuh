@@ -21,30 +21,64 @@ struct GatherIterates : Task {
     const size_t j = thread / job.replicates;
     const double carry = job.w_carry == nullptr ? 0 : job.w_carry[job.base_at(r) + j];
     const Real w = job.w[job.base_at(r) + j];
-    const size_t at = j * job.padded_replicates() + r;
+    const size_t at = job.in_tile(u32(r), j, job.stride);
     if (job.offsets != nullptr) job.offsets[at] = Real(w - job.view.optimum[j] + carry);
     if (job.iterates != nullptr) job.iterates[at] = w;
   }
 };
 
-/// A thread takes four replicates over one tile of the pool. The margins go from the product straight into
-/// the losses, and never reach memory. `OfSample` is for the jobs that also weigh rows by their sample.
+/// Has cuBLAS fill in pool_margins from `vectors`, in each job that uses it and is at a checkpoint.
+template <class Real>
+void multiply_by_pool(const Round<Real>& round, Real* DeviceJob<Real>::*vectors) {
+  for (size_t i = 0; i < round.jobs.size(); ++i) {
+    const DeviceJob<Real>& job = round.jobs[i];
+    if (!job.uses_blas || job.*vectors == nullptr || round.segments[i].checkpoint < 0) continue;
+    const u32 rows = job.view.sampler.rows.size;
+    const u32 width = job.pool_tiling.width;
+    for (size_t tile = 0; tile < job.pool_tiling.tiles; ++tile) {
+      round.queue.multiply(MatrixProduct<Real>{job.pool, job.*vectors + tile * job.stride * width,
+                                               job.pool_margins + tile * rows * width, rows, 4 * job.quads(),
+                                               width, job.stride, width, width});
+    }
+  }
+}
+
+/// The margins of four replicates' `vectors` on `count` rows. Without cuBLAS they never reach memory.
+template <class Real>
+__device__ __forceinline__ Tile<Real> margins_of(const DeviceJob<Real>& job, const Real* vectors,
+                                                 u32 first_replicate, u32 first_row, u32 count) {
+  const size_t width = job.pool_tiling.width;
+  if (!job.uses_blas) {
+    return Tile<Real>::product(job.pool + size_t(first_row) * job.stride, job.stride, count,
+                               vectors + first_replicate, width, job.quads());
+  }
+  const Real* margins =
+      job.pool_margins + job.in_tile(first_replicate, first_row, job.view.sampler.rows.size);
+  Tile<Real> tile;
+  TWINSGD_UNROLL
+  for (u32 i = 0; i < Tile<Real>::kRows; ++i)
+    tile.rows[i] = Quad<Real>::load(margins + min_of(i, count - 1) * width);
+  return tile;
+}
+
+/// A thread takes four replicates over one tile of the pool. `OfSample` is for the jobs that also weigh rows
+/// by their sample.
 template <class Loss, bool OfSample>
 struct PoolRiskProduct : Task {
   template <class Real>
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
     if (job.sums == nullptr || segment.checkpoint < 0 || job.weighs_sample != OfSample) return 0;
-    return size_t(job.padded_replicates() / 4) * job.pool_tiles();
+    return size_t(job.fours()) * job.pool_tiles();
   }
   double cost(const auto& job, const Segment&) const {
     return 4.0 * std::min(job.pool_tile, job.view.sampler.rows.size) *
-           (70 + 5 * job.quads() + (OfSample ? job.lookup_cost() : 0));
+           (70 + (job.uses_blas ? 0 : 5 * job.quads()) + (OfSample ? job.lookup_cost() : 0));
   }
 
   template <class Real>
   __device__ void operator()(const DeviceJob<Real>& job, const Segment& segment, size_t thread) const {
-    const u32 first_replicate = 4 * u32(thread % (job.padded_replicates() / 4));
-    const u32 tile = u32(thread / (job.padded_replicates() / 4));
+    const u32 first_replicate = job.first_of_four(thread);
+    const u32 tile = u32(thread / job.fours());
     const u32 end = u32(min_of<u64>(job.view.sampler.rows.size, u64(tile + 1) * job.pool_tile));
     for (u32 first = tile * job.pool_tile; first < end; first += kPoolBlock) {
       PoolSums<Real> sums[4] = {};
@@ -69,9 +103,7 @@ struct PoolRiskProduct : Task {
     const size_t pool_rows = job.view.sampler.rows.size;
     const bool looked_up = OfSample && job.counts == nullptr;
     const u32 held = looked_up ? job.rows_in_samples(first_replicate, first_row, count) : 0;
-    const auto shifts =
-        Tile<Real>::product(job.pool + size_t(first_row) * job.stride, job.stride, count,
-                            job.offsets + first_replicate, job.padded_replicates(), job.quads());
+    const auto shifts = margins_of(job, job.offsets, first_replicate, first_row, count);
     TWINSGD_UNROLL
     for (u32 i = 0; i < Tile<Real>::kRows; ++i) {
       if (i >= count) continue;

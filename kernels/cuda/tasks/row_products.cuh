@@ -1,4 +1,4 @@
-// The task that multiplies each job's vectors by one of its space's matrices.
+// Multiplies each job's vectors by one of its space's matrices.
 #pragma once
 
 #include "kernels/cuda/product.cuh"
@@ -28,7 +28,7 @@ struct RowProducts : Task {
 
   template <class Real>
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
-    return of(job, segment).threads();
+    return job.uses_blas ? 0 : of(job, segment).threads();
   }
   double cost(const auto& job, const Segment& segment) const { return of(job, segment).cost(); }
 
@@ -37,5 +37,26 @@ struct RowProducts : Task {
     of(job, segment)(thread);
   }
 };
+
+/// By that task, or by cuBLAS.
+template <class Real>
+void multiply_rows(const Round<Real>& round, int which) {
+  const RowProducts task{{}, which};
+  round.run(task);
+  for (size_t i = 0; i < round.jobs.size(); ++i) {
+    const DeviceJob<Real>& job = round.jobs[i];
+    const RowProduct<Real> whole = task.of(job, round.segments[i]);
+    if (!job.uses_blas || whole.rows == 0) continue;
+    const size_t each = whole.rows / job.replicates;
+    const Tiling tiling = job.square_tiling(each);
+    for (u32 tile = 0; tile < tiling.tiles; ++tile) {
+      const auto start =
+          (std::ptrdiff_t(tile) * tiling.width - tiling.lead) * std::ptrdiff_t(each * job.stride);
+      round.queue.multiply(MatrixProduct<Real>{whole.in + start, whole.matrix, whole.out + start,
+                                               u32(tiling.width * each), 4 * whole.quads, 4 * whole.quads,
+                                               job.stride, job.stride, job.stride});
+    }
+  }
+}
 
 }  // namespace twinsgd::gpu

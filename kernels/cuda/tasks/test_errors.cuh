@@ -2,8 +2,7 @@
 #pragma once
 
 #include "kernels/core/test_error.hpp"
-#include "kernels/cuda/product.cuh"
-#include "kernels/cuda/task.cuh"
+#include "kernels/cuda/tasks/pool_risks.cuh"
 
 namespace twinsgd::gpu {
 
@@ -12,22 +11,22 @@ struct CountMistakes : Task {
   template <class Real>
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
     if (job.half_mistakes == nullptr || segment.checkpoint < 0) return 0;
-    return size_t(job.padded_replicates() / 4) * job.pool_tiles();
+    return size_t(job.fours()) * job.pool_tiles();
   }
   double cost(const auto& job, const Segment&) const {
     return 4.0 * std::min(job.pool_tile, job.view.sampler.rows.size) *
-           (20 + 7 * job.quads() + job.lookup_cost());
+           (20 + (job.uses_blas ? 0 : 5 * job.quads()) + job.lookup_cost());
   }
 
   template <class Real>
   __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
-    const u32 first_replicate = 4 * u32(thread % (job.padded_replicates() / 4));
-    const u32 tile = u32(thread / (job.padded_replicates() / 4));
+    const u32 first_replicate = job.first_of_four(thread);
+    const u32 tile = u32(thread / job.fours());
     const u32 end = u32(min_of<u64>(job.view.sampler.rows.size, u64(tile + 1) * job.pool_tile));
-    const Real* iterates = job.iterates + first_replicate;
+    const Real* iterates = job.iterates + job.in_tile(first_replicate, 0, job.stride);
     Real ties[4] = {};
     for (int j = 0; j < job.view.d; ++j) {
-      const auto w = Quad<Real>::load(iterates + size_t(j) * job.padded_replicates());
+      const auto w = Quad<Real>::load(iterates + size_t(j) * job.pool_tiling.width);
       TWINSGD_UNROLL
       for (u32 i = 0; i < 4; ++i) ties[i] = mul_add(w.at[i], w.at[i], ties[i]);
     }
@@ -37,14 +36,13 @@ struct CountMistakes : Task {
     u32 halves[4] = {};
     for (u32 first = tile * job.pool_tile; first < end; first += Tile<Real>::kRows) {
       const u32 count = min_of(end - first, Tile<Real>::kRows);
-      const Real* rows = job.pool + size_t(first) * job.stride;
+
       const u32 trained_on = job.view.sampler.split ? job.rows_in_samples(first_replicate, first, count) : 0;
-      const auto margins =
-          Tile<Real>::product(rows, job.stride, count, iterates, job.padded_replicates(), job.quads());
+      const auto margins = margins_of(job, job.iterates, first_replicate, first, count);
       TWINSGD_UNROLL
       for (u32 i = 0; i < Tile<Real>::kRows; ++i) {
         if (i >= count) continue;
-        const Real length = length_of(rows + i * job.stride, job.quads());
+        const Real length = job.row_lengths[first + i];
         const Real target = job.targets[first + i];
         TWINSGD_UNROLL
         for (u32 j = 0; j < 4; ++j) {
@@ -58,19 +56,6 @@ struct CountMistakes : Task {
       if (first_replicate + i < job.replicates)
         job.half_mistakes[size_t(first_replicate + i) * job.pool_tiles() + tile] = halves[i];
     }
-  }
-
- private:
-  template <class Real>
-  static __device__ __forceinline__ Real length_of(const Real* row, u32 quads) {
-    Real sum = 0;
-    TWINSGD_NO_UNROLL
-    for (u32 k = 0; k < quads; ++k) {
-      const auto part = Quad<Real>::load(row + 4 * k);
-      TWINSGD_UNROLL
-      for (const Real value : part.at) sum = mul_add(value, value, sum);
-    }
-    return root(sum);
   }
 };
 

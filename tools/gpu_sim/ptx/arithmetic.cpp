@@ -111,6 +111,12 @@ Table integer() {
                  {"max", each([](T a, T b) { return std::max(a, b); })},
                  {"shl", each([](u64 a, u32 by) { return by >= kBits ? 0 : a << by; })},
                  {"shr", each([](T a, u32 by) { return T(Wide(a) >> (by < kBits ? by : kBits)); })},
+                 {"clz", each([](T a) { return u32(std::countl_zero(std::make_unsigned_t<T>(a))); })},
+                 {"brev", each([](u64 a) {
+                    u64 reversed = 0;
+                    for (u32 bit = 0; bit < kBits; ++bit) reversed |= (a >> bit & 1) << (kBits - 1 - bit);
+                    return reversed;
+                  })},
                  {"bfi", each([](u64 field, u64 into, std::uint8_t at, std::uint8_t length) {
                     const u64 mask =
                         at >= kBits ? 0 : (length >= 64 ? ~u64(0) : (u64(1) << length) - 1) << at;

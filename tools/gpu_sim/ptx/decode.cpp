@@ -37,13 +37,14 @@ class Decoder {
     kernel_.initial.resize(kSpecials);
     const std::size_t entry = module.find(".entry " + name + "(");
     if (entry == std::string_view::npos) fail("the module has no PTX for " + name);
-    // Dynamic shared memory is the only kind supported, so its name stands for address 0.
+    // A kernel has dynamic or static shared memory, never both, so each begins at address 0.
     for (const std::string_view line : split(module.substr(0, module.find(".entry ")), "\n")) {
       if (line.starts_with(".extern .shared")) symbols_[split(line, " [];").back()] = 0;
     }
     const std::size_t start = module.find('\n', entry);
-    for (const std::string_view line : split(module.substr(start, module.find("\n}", start) - start), "\n"))
-      read(line.substr(0, line.find("//")));
+    for (const std::string_view line : split(module.substr(start, module.find("\n}", start) - start), "\n")) {
+      for (const std::string_view statement : split(line.substr(0, line.find("//")), ";")) read(statement);
+    }
     for (const auto& [at, label] : branches_) kernel_.code[at].offset = std::int64_t(labels_.at(label));
   }
 
@@ -61,17 +62,20 @@ class Decoder {
     if (words[0].starts_with('.')) return declare(words);
     if (words[0].ends_with(':')) {
       labels_[words[0].substr(0, words[0].size() - 1)] = kernel_.code.size();
-    } else {
+    } else if (!words[0].starts_with("membar") && !words[0].starts_with("nanosleep")) {
+      // Those two change nothing where blocks run in turn.
       kernel_.code.push_back(instruction(words));
     }
   }
 
   void declare(const Words& words) {
-    if (words[0] == ".param" || words[0] == ".local") {
+    if (words[0] == ".param" || words[0] == ".local" || words[0] == ".shared") {
       const bool array = words[1] == ".align";
       const std::size_t bytes = array ? number(words[5]) : type_named(words[1].substr(1)).bits / 8;
       const std::size_t alignment = array ? number(words[2]) : bytes;
-      std::size_t& used = words[0] == ".param" ? kernel_.parameter_bytes : kernel_.local_bytes;
+      std::size_t& used = words[0] == ".param"   ? kernel_.parameter_bytes
+                          : words[0] == ".local" ? kernel_.local_bytes
+                                                 : kernel_.static_shared_bytes;
       const std::size_t offset = (used + alignment - 1) / alignment * alignment;
       symbols_[array ? words[4] : words.back()] = offset;
       used = offset + bytes;
@@ -135,12 +139,13 @@ class Decoder {
       return out;
     }
     for (std::size_t i = 1; i < words.size(); ++i) {
-      // A shuffle's second result, after the bar, says whether its source was in range. It must be.
       const Words parts = split(words[i], "+|");
       if (parts.size() > 1 && words[i].find('+') != std::string_view::npos)
         out.offset = std::int64_t(number(parts[1]));
-      if (words[i].find('|') != std::string_view::npos && out.kind != Instruction::kShuffleXor)
-        unknown("operand");
+      if (words[i].find('|') != std::string_view::npos) {
+        if (!name.starts_with("shfl")) unknown("operand");
+        out.in_range = operand(parts[1]);
+      }
       out.operands.push_back(operand(parts[0]));
     }
     // Arithmetic may read five operands.
@@ -164,7 +169,9 @@ class Decoder {
         out.vector = part[1] - '0';
       } else if (part == "ftz" || part == "nc") {
         (part == "ftz" ? out.flushes : out.read_only) = true;
-      } else if (part != "rn" && part != "uni") {
+      } else if (part == "volatile" || part == "relaxed") {
+        out.signals = true;
+      } else if (part != "rn" && part != "uni" && part != "gpu") {
         name.append(name.empty() ? "" : ".").append(part);
       }
     }
@@ -179,12 +186,18 @@ class Decoder {
                                                            {"bar.sync", Instruction::kBlockBarrier},
                                                            {"bar.warp.sync", Instruction::kWarpBarrier},
                                                            {"shfl.sync.bfly", Instruction::kShuffleXor},
-                                                           {"vote.sync.any", Instruction::kVoteAny}};
+                                                           {"shfl.sync.up", Instruction::kShuffleUp},
+                                                           {"shfl.sync.down", Instruction::kShuffleDown},
+                                                           {"vote.sync.any", Instruction::kVoteAny},
+                                                           {"vote.sync.all", Instruction::kVoteAll},
+                                                           {"vote.sync.ballot", Instruction::kBallot}};
 
   Kernel kernel_;
   std::string_view line_;
-  std::map<std::string_view, int> registers_ = {
-      {"%tid.x", kThreadIndex}, {"%ctaid.x", kBlockX}, {"%ctaid.y", kBlockY}, {"%ntid.x", kBlockSize}};
+  std::map<std::string_view, int> registers_ = {{"%tid.x", kThreadIndex}, {"%ctaid.x", kBlockX},
+                                                {"%ctaid.y", kBlockY},    {"%ntid.x", kBlockSize},
+                                                {"%nctaid.x", kBlocksX},  {"%nctaid.y", kBlocksY},
+                                                {"%laneid", kLane},       {"%lanemask_ge", kLanesFromHere}};
   std::map<std::string_view, u64> symbols_, labels_;
   std::vector<std::pair<std::size_t, std::string_view>> branches_;
 };

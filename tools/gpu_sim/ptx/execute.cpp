@@ -37,11 +37,17 @@ class Warp {
         all_(kAllLanes >> std::max(0, (index + 1) * kLanes - threads)),
         paths_{{0, all_}} {}
 
-  void set_position(u32 block_x, u32 block_y, int threads) {
-    for (int lane = 0; lane < kLanes; ++lane) registers_[kThreadIndex][lane] = first_thread_ + lane;
-    registers_[kBlockX].fill(block_x);
-    registers_[kBlockY].fill(block_y);
+  void set_position(u64 block, u32 blocks_x, u32 blocks_y, int threads) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      registers_[kThreadIndex][lane] = first_thread_ + lane;
+      registers_[kLane][lane] = lane;
+      registers_[kLanesFromHere][lane] = kAllLanes << lane;
+    }
+    registers_[kBlockX].fill(block % blocks_x);
+    registers_[kBlockY].fill(block / blocks_x);
     registers_[kBlockSize].fill(threads);
+    registers_[kBlocksX].fill(blocks_x);
+    registers_[kBlocksY].fill(blocks_y);
   }
 
   /// Runs until every lane has returned or waits, and gives the number of instructions.
@@ -139,18 +145,32 @@ class Warp {
     }
     Register& out = registers_[instruction.operands[0]];
     const Register in = registers_[instruction.operands[1]];
-    if (instruction.kind == Instruction::kVoteAny) {
-      const u64 any = (lanes_where(in) & mask) != 0 ? 1 : 0;
-      return for_each_lane(mask, [&](int lane) { out[lane] = any; });
+    if (instruction.kind >= Instruction::kVoteAny) {
+      const u32 ballot = lanes_where(in) & mask;
+      const bool holds = instruction.kind == Instruction::kVoteAny ? ballot != 0 : ballot == mask;
+      return for_each_lane(
+          mask, [&](int lane) { out[lane] = instruction.kind == Instruction::kBallot ? ballot : holds; });
     }
     for_each_lane(mask, [&](int lane) {
-      const u32 source = lane ^ u32(registers_[instruction.operands[2]][lane]);
-      if (u32(registers_[instruction.operands[3]][lane]) != kLanes - 1)
-        fault(instruction, lane, "a shuffle of an unknown width");
-      if (source >= kLanes || (mask >> source & 1) == 0)
+      const int source = source_of(instruction, lane);
+      if (source >= 0 && (mask >> source & 1) == 0)
         fault(instruction, lane, "a shuffle reads a lane outside its mask");
-      out[lane] = in[source];
+      out[lane] = in[source >= 0 ? source : lane];
+      if (instruction.in_range >= 0) registers_[instruction.in_range][lane] = source >= 0 ? 1 : 0;
     });
+  }
+
+  /// The lane that a shuffle reads, or -1 if that is out of range.
+  int source_of(const Instruction& instruction, int lane) const {
+    const auto distance = int(registers_[instruction.operands[2]][lane]);
+    const auto limit = int(registers_[instruction.operands[3]][lane]);
+    if (limit < 0 || limit >= kLanes) fault(instruction, lane, "a shuffle of an unknown width");
+    if (instruction.kind == Instruction::kShuffleUp) return lane - distance >= limit ? lane - distance : -1;
+    if (instruction.kind == Instruction::kShuffleDown) return lane + distance <= limit ? lane + distance : -1;
+    // twinsgd's own shuffles are all of this kind, and never mean to leave the warp.
+    if (u32(lane ^ distance) > u32(limit))
+      fault(instruction, lane, "a shuffle reads a lane outside its mask");
+    return lane ^ distance;
   }
 
   [[noreturn]] void fault(const Instruction& instruction, int lane, const char* what) const {
@@ -183,7 +203,9 @@ u64 execute(const Kernel& kernel, u32 blocks_x, u32 blocks_y, int threads, std::
   // The machine runs one kernel at a time.
   static Ordering& ordering = *new Ordering;
   ordering.begin_launch();
-  BlockMemory memory(kernel, ordering, threads, shared_bytes, parameters);
+  if (shared_bytes > 0 && kernel.static_shared_bytes > 0)
+    fail(kernel.name + " has both kinds of shared memory");
+  BlockMemory memory(kernel, ordering, threads, shared_bytes + kernel.static_shared_bytes, parameters);
   const int warp_count = (threads + kLanes - 1) / kLanes;
   // Without a block barrier, each warp ends before the next begins, and they can share their registers.
   const bool together = std::ranges::count(kernel.code, Instruction::kBlockBarrier, &Instruction::kind) > 0;
@@ -200,7 +222,7 @@ u64 execute(const Kernel& kernel, u32 blocks_x, u32 blocks_y, int threads, std::
     for (int i = 0; i < warp_count; ++i) {
       Warp& warp =
           warps.emplace_back(kernel, ordering, memory, &registers[together ? i * each : 0], i, threads);
-      warp.set_position(u32(block % blocks_x), u32(block / blocks_x), threads);
+      warp.set_position(block, blocks_x, blocks_y, threads);
       executed += warp.run();
     }
     while (pass_block_barrier(warps, ordering)) {

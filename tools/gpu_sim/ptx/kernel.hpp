@@ -19,7 +19,17 @@ inline constexpr u32 kAllLanes = 0xFFFFFFFF;
 using Register = std::array<u64, kLanes>;
 
 /// These registers come first.
-enum Special : int { kThreadIndex, kBlockX, kBlockY, kBlockSize, kSpecials };
+enum Special : int {
+  kThreadIndex,
+  kLane,
+  kLanesFromHere,
+  kBlockX,
+  kBlockY,
+  kBlockSize,
+  kBlocksX,
+  kBlocksY,
+  kSpecials
+};
 
 enum class Space { kGeneric, kGlobal, kShared, kLocal, kParameter };
 
@@ -47,7 +57,11 @@ struct Instruction {
     kBlockBarrier,
     kWarpBarrier,
     kShuffleXor,
-    kVoteAny
+    kShuffleUp,
+    kShuffleDown,
+    kVoteAny,
+    kVoteAll,
+    kBallot
   };
 
   Kind kind = kArithmetic;
@@ -61,6 +75,8 @@ struct Instruction {
   Space space = Space::kGeneric;
   bool flushes = false;    ///< .ftz
   bool read_only = false;  ///< .nc
+  bool signals = false;    ///< .volatile or .relaxed, by which threads tell each other of their progress.
+  int in_range = -1;       ///< The register that learns whether a shuffle's source was.
   std::string_view source;
 };
 
@@ -73,7 +89,7 @@ struct Kernel {
   std::vector<Instruction> code;
   std::vector<u64> initial;  ///< Each register's value, which for a constant never changes.
   std::vector<Parameter> parameters;
-  std::size_t parameter_bytes = 0, local_bytes = 0;
+  std::size_t parameter_bytes = 0, local_bytes = 0, static_shared_bytes = 0;
   int most_threads = 1024;
 };
 

@@ -117,4 +117,21 @@ cudaError_t __cudaLaunchKernel(const void* handle, dim3 blocks, dim3 threads, vo
   return cudaLaunchKernel(handle, blocks, threads, arguments, shared_bytes, stream);
 }
 
+// Thrust makes the rest of these calls.
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* function, void** arguments) {
+  return cudaLaunchKernel(function, launch->gridDim, launch->blockDim, arguments, launch->dynamicSmemBytes,
+                          launch->stream);
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
+  const std::string_view module = ptx_of(*registered().at(function).binary);
+  const std::string_view target = ".target sm_";
+  *attributes = {};
+  attributes->ptxVersion = std::atoi(module.data() + module.find(target) + target.size());
+  return cudaSuccess;
+}
+
+const char* cudaGetErrorName(cudaError_t error) { return cudaGetErrorString(error); }
+
 }  // extern "C"

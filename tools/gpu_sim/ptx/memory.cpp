@@ -28,6 +28,12 @@ void fence(const Region& region, const void* address, std::size_t bytes, bool cl
   }
 }
 
+bool is_fenced(const Region& region, const void* address, std::size_t bytes) {
+  const ptx::History* first = history_of(region, address);
+  return std::any_of(first, first + bytes / 4,
+                     [](const auto& word) { return word.write.block == ptx::History::kClosed; });
+}
+
 namespace ptx {
 namespace {
 
@@ -105,6 +111,7 @@ inline bool BlockMemory::check(const Instruction& instruction, History* history,
       fail_at(kernel_, instruction, thread, "an access out of bounds, between two arrays");
     if (instruction.read_only && ordering_.in_this_launch(word->write))
       fail_at(kernel_, instruction, thread, "a read-only load of what this launch wrote");
+    if (instruction.signals) continue;
     const bool sound = instruction.kind == Instruction::kLoad
                            ? ordering_.read(*word, thread)
                            : ordering_.write(*word, thread, instruction.kind == Instruction::kAtomicAdd);

@@ -1,0 +1,67 @@
+// Matrix products by cuBLAS, in the working precision: its default mode never rounds to TF32.
+//
+// cuBLAS gives equal bits only for equal shapes, and only if each stream has a handle of its own.
+#pragma once
+
+#include <cublas_v2.h>
+
+#include "kernels/cuda/runtime.cuh"
+
+namespace twinsgd::gpu {
+
+/// out = left times right. Each is row-major, with its rows `stride` numbers apart.
+template <class Real>
+struct MatrixProduct {
+  const Real *left, *right;
+  Real* out;
+  u32 rows, depth, columns;
+  u32 left_stride, right_stride, out_stride;
+
+  double multiply_adds() const { return double(rows) * depth * columns; }
+};
+
+class Blas {
+ public:
+  explicit Blas(cudaStream_t stream) {
+    require(cublasCreate(&handle_), "start");
+    if (const cublasStatus_t status = cublasSetStream(handle_, stream); status != CUBLAS_STATUS_SUCCESS) {
+      cublasDestroy(handle_);
+      require(status, "take a stream");
+    }
+  }
+  Blas(const Blas&) = delete;
+  Blas& operator=(const Blas&) = delete;
+  ~Blas() { cublasDestroy(handle_); }
+
+  /// cuBLAS is column-major, so to it this is the transpose: right^T left^T.
+  template <class Real>
+  void multiply(const MatrixProduct<Real>& p) const {
+    const auto call = [&](auto gemm) {
+      const Real one = 1;
+      const Real zero = 0;
+      require(gemm(handle_, CUBLAS_OP_N, CUBLAS_OP_N, int(p.columns), int(p.rows), int(p.depth), &one,
+                   p.right, int(p.right_stride), p.left, int(p.left_stride), &zero, p.out, int(p.out_stride)),
+              "multiply");
+    };
+    if constexpr (kSingle<Real>) {
+      call(cublasSgemm);
+    } else {
+      call(cublasDgemm);
+    }
+  }
+
+ private:
+  static void require(cublasStatus_t status, const char* action) {
+    if (status == CUBLAS_STATUS_SUCCESS) return;
+    const std::string message =
+        std::string("cuBLAS failed to ") + action + ": " + cublasGetStatusString(status);
+    cudaGetLastError();
+
+    if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfMemory(message);
+    throw RuntimeError(message);
+  }
+
+  cublasHandle_t handle_ = nullptr;
+};
+
+}  // namespace twinsgd::gpu
