@@ -22,6 +22,15 @@ SMALL = [
     "steps=48",
     "checkpoints=4",
 ]
+DEFAULTS = ["schedule.eta=0.01", "replicates=64"]
+MOMENTUM = "optimizer.momentum=0.9"
+METHODS = {
+    "Plain SGD": [],
+    "Momentum": [MOMENTUM],
+    "Momentum, batches of 32, reshuffling": [MOMENTUM, "batch=32", "steps=128", "sampling=reshuffle"],
+    "Uniform averaging": ["average=uniform"],
+    "Adam": ["optimizer=adam"],
+}
 
 
 def count(model: str, settings: list[str], *options: str) -> dict[str, Any]:
@@ -44,13 +53,20 @@ def count(model: str, settings: list[str], *options: str) -> dict[str, Any]:
 
 
 def main() -> None:
-    print("| Model | d | PTX instructions a twin-step |\n|---|---|---|")
+    print("| Method | Logistic | Quadratic |\n|---|---|---|")
+    for method, settings in METHODS.items():
+        each = [
+            count(model, [*DEFAULTS, *settings])["instructions"] / (64 * 4096)
+            for model in ("logistic", "quadratic")
+        ]
+        print(f"| {method} | {each[0]:,.0f} | {each[1]:,.0f} |", flush=True)
+    print("\n| Model | d | PTX instructions a twin-step |\n|---|---|---|")
     for model, key in (("logistic", "model.data.d"), ("quadratic", "model.d")):
         for d in (8, 16, 32, 64, 128):
             counts = count(model, [*ONE_POINT, f"{key}={d}"])
             print(f"| {model} | {d} | {counts['instructions'] / counts['pair_steps']:.1f} |", flush=True)
     print(f"\n| Sweep | Estimator | Launches | Products | Waits | Bytes back |\n{'|---' * 6}|")
-    for model in ("logistic", "quadratic"):
+    for model in ("logistic", "quadratic", "momentum"):
         for name, settings in ((f"`{model}.toml`", []), (f"`{model}.toml`, small", SMALL)):
             for estimator in ("weighted", "auto"):
                 counts = count(model, [*settings, f"estimator={estimator}"], "--count-only")

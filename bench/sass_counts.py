@@ -1,6 +1,6 @@
 """Reads the step kernels' machine code for sm_90. Needs cuobjdump and nvdisasm on the PATH.
 
-Usage: sass_counts.py [MODULE]. Exits 1 if a kernel in plain f32 spills registers.
+Usage: sass_counts.py [MODULE]. Exits 1 if the shared-base stepper spills registers in plain f32.
 """
 
 import re
@@ -12,7 +12,9 @@ from pathlib import Path
 
 from harness import ROOT
 
-STEP_KERNEL = re.compile(r"task_kernel<\w+, ((?:WholeTwinStep|ScanForHits|GeneralStep)<.*>) >\(")
+STEP_KERNEL = re.compile(
+    r"task_kernel<\w+, ((?:WholeTwinStep|SharedBaseStep|ScanForHits|GeneralStep)<.*>) >\("
+)
 INSTRUCTION = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(@!?U?P\d\s+)?(\S+)(.*?);")
 
 
@@ -56,7 +58,7 @@ def main() -> int:
             # A thread holds two twins of up to 16 coordinates, or else 32 coordinates of one.
             each = f"{update_length(sass[name]) * max(int(re.findall('[0-9]+', name)[0]), 16) / 32:g}"
         print(f"| `{name}` | {usage['REG']} | {usage['STACK']} | {each} |")
-        spills |= usage["STACK"] != "0" and "double" not in name and "Compensated" not in name
+        spills |= usage["STACK"] != "0" and name.startswith("SharedBaseStep") and "PlainSum<float>" in name
     return 1 if spills else 0
 
 

@@ -36,7 +36,7 @@ install(EXPORT twinsgd NAMESPACE twinsgd:: FILE twinsgd-config.cmake DESTINATION
 write_basic_package_version_file(twinsgd-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/twinsgd-config-version.cmake DESTINATION lib/cmake/twinsgd)
 install(DIRECTORY docs examples studies DESTINATION share/twinsgd)
-install(FILES README.md LICENSE CITATION.cff DESTINATION share/twinsgd)
+install(FILES README.md CHANGELOG.md LICENSE CITATION.cff DESTINATION share/twinsgd)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_STRIP_FILES ON)

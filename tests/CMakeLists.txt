@@ -91,8 +91,8 @@ if(TARGET twinsgd_cuda)
   set_tests_properties(compiled-paths PROPERTIES ENVIRONMENT "${simulated}" COST 50)
   set_tests_properties(compiled-metrics PROPERTIES ENVIRONMENT "${simulated};TWINSGD_EMULATED_ERROR_SIGN=-1" COST 50)
 
-  add_executable(interpreter_tests gpu_sim/self_check.cpp)
-  target_link_libraries(interpreter_tests PRIVATE ptx_interpreter twinsgd_options GTest::gtest_main)
+  add_executable(interpreter_tests gpu_sim/cublas_check.cpp gpu_sim/self_check.cpp)
+  target_link_libraries(interpreter_tests PRIVATE ptx_interpreter twinsgd_options GTest::gmock_main)
   add_test(NAME interpreter COMMAND interpreter_tests)
 
   add_executable(curand_tests kernels/curand_check.cpp)

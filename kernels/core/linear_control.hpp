@@ -11,6 +11,7 @@
 
 #include "kernels/core/metrics.hpp"
 #include "kernels/core/sampler.hpp"
+#include "kernels/core/table_allocator.hpp"
 
 namespace twinsgd {
 
@@ -21,9 +22,9 @@ TWINSGD_HD int control_width(int d) { return round_up(d, 16); }
 
 /// The model near one point. Points of a sweep share it.
 struct LinearModel {
-  std::vector<float> noise;  ///< [pool row][mode]: the row's update less the mean one, over `scale`.
+  Buffer<float> noise;  ///< [pool row][mode]: the row's update less the mean one, over `scale`.
   /// [mode][coordinate], to a vector whose length is the norm, over `factor_scale`. Empty for the identity.
-  std::array<std::vector<float>, kNorms> factors;
+  std::array<Buffer<float>, kNorms> factors;
   std::vector<double> rates;  ///< The Hessian, by mode.
   double scale = 1;
   std::array<double, kNorms> factor_scale = {1, 1, 1};

@@ -53,6 +53,7 @@ class BlockSampler {
       u32* slots = slots_ + k % 4;
       find_hits(r, k, slots, steps);
       if (pool_ || ensemble_.layout.points > 0) locate_points(r, slots, steps);
+      if (prefetches_) prefetch_rows(r, steps);
     }
   }
 
@@ -136,6 +137,12 @@ class BlockSampler {
     }
   }
 
+  /// A stepper would wait for each row in turn.
+  void prefetch_rows(int r, int steps) const {
+    const u32* offsets = ensemble_.offsets_of(r);
+    for (int i = 0; i < steps; ++i) __builtin_prefetch(ensemble_.table[r] + offsets[i], 0, 2);
+  }
+
   void locate_points(int r, const u32* slots, int steps) {
     u32* __restrict offsets = ensemble_.offsets_of(r);
     const u32 stride = pool_ ? ensemble_.stride : ensemble_.layout.width;
@@ -167,6 +174,7 @@ class BlockSampler {
   const Sampler& sampler_;
   const bool pool_;
   const bool cached_;  ///< Whether each replicate's whole sample is held.
+  const bool prefetches_ = TableAllocator<Real>::is_large(ensemble_.tables.pool.size());
   SampleMaker<Real> maker_;
   const Philox index_, sample_, replacement_;
   u64 first_ = 0;

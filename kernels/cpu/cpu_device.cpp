@@ -88,6 +88,16 @@ class TableCache {
   std::map<std::tuple<const Space*, bool, std::uintptr_t>, std::shared_ptr<Entry>> entries_;
 };
 
+/// One cache serves all devices that are open together, so a pilot's tables are the run's too.
+std::shared_ptr<TableCache> shared_cache() {
+  static std::mutex mutex;
+  static std::weak_ptr<TableCache> current;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<TableCache> cache = current.lock();
+  if (!cache) current = cache = std::make_shared<TableCache>();
+  return cache;
+}
+
 class CpuDevice : public Device {
  public:
   CpuDevice(InstructionSet set, std::shared_ptr<TableCache> cache)
@@ -165,7 +175,7 @@ Devices open_cpu_devices(int threads, const std::string& target) {
   for (const InstructionSet& set : supported_sets()) {
     known += " " + set.name;
     if (!target.empty() && set.name != target) continue;
-    const auto cache = std::make_shared<TableCache>();
+    const auto cache = shared_cache();
     Devices devices;
     for (int i = 0; i < threads; ++i) devices.push_back(std::make_unique<CpuDevice>(set, cache));
     return devices;

@@ -11,7 +11,7 @@ std::vector<std::string> simd_targets();
 /// What TWINSGD_SIMD names, or empty.
 std::string chosen_simd_target();
 
-/// `target` is one of simd_targets(), or empty for the best.
+/// `target` is one of simd_targets(), or empty for the best. Many threads may use one device at once.
 Devices open_cpu_devices(int threads, const std::string& target = {});
 
 /// Entry (i, j) is at[i * row_step + j * column_step].

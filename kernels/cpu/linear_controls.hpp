@@ -14,15 +14,21 @@ HWY_NOINLINE inline void measure_control_alone(const ProblemView& view, const Tw
 /// Adds gain times the sum of some rows of noise to `base`. A row's number is its offset times `per_offset`.
 HWY_NOINLINE inline void add_noise(const float* noise, int width, const u32* offsets, int count,
                                    double per_offset, const float* gain, float* base) {
+  using V = Pack<float>;
   constexpr int kStrip = 16;
-  size_t starts[kBlock];
+  constexpr int kVectors = kStrip / V::kLanes;
+  const float* rows[kBlock];
   for (int i = 0; i < count; ++i)
-    starts[i] = size_t(int(offsets[i] * per_offset + 0.5)) * width;  // NOLINT(*-incorrect-roundings)
+    rows[i] = noise + size_t(int(offsets[i] * per_offset + 0.5)) * width;  // NOLINT(*-incorrect-roundings)
   for (int first = 0; first < width; first += kStrip) {
-    float sum[kStrip] = {};
-    for (int i = 0; i < count; ++i)
-      SoloTeam().each(kStrip, [&](int j) { sum[j] += noise[starts[i] + first + j]; });
-    SoloTeam().each(kStrip, [&](int j) { base[first + j] += gain[first + j] * sum[j]; });
+    V sums[kVectors];
+    for (V& sum : sums) sum = V(0.0F);
+    for (int i = 0; i < count; ++i) {
+      TWINSGD_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[v] = sums[v] + V::load(rows[i] + first + v * V::kLanes);
+    }
+    for (int v = 0, j = first; v < kVectors; ++v, j += V::kLanes)
+      (V::load(base + j) + V::load(gain + j) * sums[v]).store(base + j);
   }
 }
 

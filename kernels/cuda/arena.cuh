@@ -39,8 +39,8 @@ class Arena {
     return reinterpret_cast<T*>(memory_.as<char>() + start);
   }
 
-  template <class T>
-  const T* put(const std::vector<T>& values) {
+  template <class T, class Allocator>
+  const T* put(const std::vector<T, Allocator>& values) {
     has_values_ = true;
     const size_t start = used_;
     const T* address = take<T>(values.size());
@@ -49,8 +49,8 @@ class Arena {
   }
 
   /// put(), but only once for a vector that many jobs refer to. It must outlive the layout.
-  template <class T>
-  const T* share(const std::vector<T>& values) {
+  template <class T, class Allocator>
+  const T* share(const std::vector<T, Allocator>& values) {
     const auto [entry, is_new] = shared_.try_emplace(values.data());
     if (is_new) entry->second = put(values);
     return static_cast<const T*>(entry->second);

@@ -45,7 +45,7 @@ struct DeviceJob {
   double* variate_sums;         ///< [r][coordinate]
 
   u64* order;  ///< Sorted keys that each end in a replicate: see tasks/twin_order.cuh.
-  u32 number;  ///< Among the wave's jobs.
+  u32 place_in_wave;
 
   Real* hit_gains;    ///< [update of the segment][part][coordinate]: see steppers/hit_scan.cuh.
   u64* hit_masses;    ///< [draw of the segment]

@@ -106,7 +106,7 @@ class Wave {
     jobs_.clear();
     for (const Member& member : members_) {
       DeviceJob<Real>& job = jobs_.emplace_back(place_job<Real>(*member.job, member.shape, arenas));
-      job.number = u32(jobs_.size() - 1);
+      job.place_in_wave = u32(jobs_.size() - 1);
       if (member.arrays) attach(job, *member.job->problem, *member.arrays);
     }
     output_ = place_together(&DeviceJob<Real>::output,

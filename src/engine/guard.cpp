@@ -90,8 +90,8 @@ std::shared_ptr<const LinearControl> trial_control(const Problem& trial, MadeUpN
     return padded<float>(numbers.between(low, high, rows * d), d, rows, control_width(int(d)));
   };
   const auto model = std::make_shared<LinearModel>();
-  model->noise = table(-0.1, 0.1, trial.pool_rows());
-  model->factors[kStabilityH] = table(-1, 1, d);
+  std::ranges::copy(table(-0.1, 0.1, trial.pool_rows()), std::back_inserter(model->noise));
+  std::ranges::copy(table(-1, 1, d), std::back_inserter(model->factors[kStabilityH]));
   model->rates = numbers.between(0.5, 1, d);
   model->scale = 1 / std::sqrt(d);
   const u64 batch = trial.method.batch;

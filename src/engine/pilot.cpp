@@ -2,7 +2,6 @@
 
 #include "engine/block_pilot.hpp"
 #include "engine/pilot_run.hpp"
-#include "kernels/cpu/cpu_device.hpp"
 #include "problem/control_variate.hpp"
 #include "theory/interval.hpp"
 
@@ -160,17 +159,16 @@ bool may_sample(const SweepPoint& point) {
 
 bool needs_pilot(const SweepPoint& point) { return point.problem->sums_squares || may_sample(point); }
 
-void apply_pilot(SweepPoint& point) {
-  const Devices cpu = open_cpu_devices(1, chosen_simd_target());
+void apply_pilot(SweepPoint& point, Device& cpu) {
   const bool controlled =
       point.problem->sums_squares && point.geometry->rare_rows().one_long_in <= kMostRarity;
   if (may_sample(point)) {
     const auto problem = std::make_shared<Problem>(*point.problem);
-    problem->sampled = choose_blocks(point, controlled, *cpu[0]);
+    problem->sampled = choose_blocks(point, controlled, cpu);
     if (problem->samples_risks()) problem->control.clear();
     point.problem = problem;
   }
-  if (controlled) choose_control_and_twins(point, *cpu[0]);
+  if (controlled) choose_control_and_twins(point, cpu);
 }
 
 }  // namespace twinsgd

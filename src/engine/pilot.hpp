@@ -2,6 +2,7 @@
 // control variate's coefficients, and the number of twins.
 #pragma once
 
+#include "kernels/device.hpp"
 #include "problem/sweep_point.hpp"
 
 namespace twinsgd {
@@ -9,6 +10,6 @@ namespace twinsgd {
 bool needs_pilot(const SweepPoint& point);
 
 /// Replaces the point's problem. The trials run on this thread's core whatever the back end.
-void apply_pilot(SweepPoint& point);
+void apply_pilot(SweepPoint& point, Device& cpu);
 
 }  // namespace twinsgd

@@ -22,7 +22,7 @@ PreparedPoint Plan::prepare(std::size_t point, bool to_run) {
   PreparedPoint prepared;
   try {
     SweepPoint made = make_point(sweep_.settings_at(point, inputs_), inputs_);
-    if (needs_pilot(made) && to_run) apply_pilot(made);
+    if (needs_pilot(made) && to_run) apply_pilot(made, *pilot_cpu_[0]);
     prepared = {describe(made, inputs_), {made.problem}};
     if (needs_pilot(made) && !to_run) prepared.description.facts.estimator = "chosen by a pilot";
     if (prepared.description.stops_apart && to_run) prepared.problems = base_and_twins_apart(made);

@@ -5,6 +5,7 @@
 
 #include "engine/point_progress.hpp"
 #include "experiment/compare_spec.hpp"
+#include "kernels/cpu/cpu_device.hpp"
 #include "twinsgd/twinsgd.hpp"
 
 namespace twinsgd {
@@ -47,6 +48,7 @@ class Plan {
   Sweep sweep_;
   std::optional<CompareSpec> compare_;
   Inputs inputs_;
+  Devices pilot_cpu_ = open_cpu_devices(1, chosen_simd_target());
   std::string identity_;
   Stretch stretch_{0, sweep_.size()};
 };

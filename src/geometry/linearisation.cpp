@@ -4,7 +4,7 @@ namespace twinsgd {
 namespace {
 
 /// Appends a matrix, over `scale`, as rows of f32. The matrix becomes what those rows hold.
-void add_to_table(Matrix& matrix, double scale, std::vector<float>& table) {
+void add_to_table(Matrix& matrix, double scale, Buffer<float>& table) {
   const std::size_t width = control_width(int(matrix.cols()));
   const std::size_t start = table.size();
   table.resize(start + matrix.rows() * width);

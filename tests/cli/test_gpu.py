@@ -1,6 +1,7 @@
 """The CUDA back end from the command line, on simulated GPUs."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -57,6 +58,14 @@ def test_auto_goes_by_the_experiment_and_the_card_but_not_the_shard_or_threads(e
     assert message.startswith("twinsgd: using the CPU: by estimate")
 
 
+def test_auto_counts_the_pilots_that_the_cpu_must_run_in_any_case(emulated):
+    # Each point's pilot is more work than its replicates, which a GPU therefore cannot make up for.
+    settings = [LOGISTIC, "steps=1e6", "replicates=16", "sweep.seed={ from = 1, to = 9999, count = 9999 }"]
+    message = first_message(emulated, settings, env={"TWINSGD_EMULATED_MULTIPROCESSORS": "1000"})
+    on_cpu, with_cuda = map(float, re.findall(r"([\d.]+) s ", message))
+    assert on_cpu / 2 < with_cuda < on_cpu
+
+
 def test_a_resumed_folder_keeps_its_back_end(cli, emulated):
     settings = ["replicates=20", "steps=5"]
     before = emulated.run(emulated.config(), "out", settings=settings).tables()
@@ -82,6 +91,46 @@ def test_compiled_kernels_agree_with_the_cpu_on_real_data(cli, simulated, root, 
     cpu = means(cli.run(config, "cpu", settings=settings))
     assert means(simulated.run(config, "cuda", settings=settings)) == pytest.approx(cpu, rel=1e-4)
     assert any("WholeTwinStep" in kernel for kernel in simulated.counts["instructions_by_kernel"])
+
+
+def kernels_of(program):
+    return " ".join(program.counts["instructions_by_kernel"])
+
+
+def test_the_optimizers_agree_with_the_cpu_on_real_data(cli, simulated, root, shared):
+    config = root / "examples" / "optimizers.toml"
+    settings = [f"model.data={shared / 'data' / 'heart_scale'}", "replicates=16", "steps=80"]
+    cpu = means(cli.run(config, "cpu", settings=settings))
+    assert means(simulated.run(config, "cuda", settings=settings)) == pytest.approx(cpu, rel=1e-3)
+    assert "SharedBaseStep" in kernels_of(simulated)
+    assert "GeneralStep" not in kernels_of(simulated)
+
+
+def test_cublas_agrees_with_the_cpu_on_real_data(cli, simulated, root, shared):
+    config = root / "examples" / "logistic.toml"
+    settings = [f"model.data={shared / 'data' / 'a1a'}", "replicates=16", "steps=256"]
+    cpu = means(cli.run(config, "cpu", settings=settings))
+    assert means(simulated.run(config, "cuda", settings=settings)) == pytest.approx(cpu, rel=1e-4)
+    assert "cublasSgemm" in kernels_of(simulated)
+
+
+def test_cublas_and_thrust_give_the_same_bytes_in_any_wave_shard_or_resume(simulated):
+    config = simulated.config()
+    settings = ["model={ kind = 'logistic', data = { rows = 20, d = 65 } }", "preconditioner=jacobi"]
+    settings += ["replicates=800", "steps=3", "checkpoints=1", "twins=1", "n=4"]
+    single = simulated.run(config, "single", settings=settings).tables()
+    assert "cublasSgemm" in kernels_of(simulated)
+    assert "DeviceMergeSort" in kernels_of(simulated)
+    waves = simulated.counts["products"]
+    small = simulated.run(config, "small", settings=settings, env={"TWINSGD_GPU_MEMORY_MB": "1"})
+    assert small.tables() == single
+    assert simulated.counts["products"] > waves
+    simulated.run(config, "resumed", settings=[*settings, "replicates=300"])
+    assert simulated.run(config, "resumed", settings=settings).tables() == single
+    for shard in range(3):
+        simulated.run(config, f"parts/shard-{shard}-of-3", "--shard", f"{shard}/3", settings=settings)
+    simulated.call("merge", "parts", "--out", "parts")
+    assert simulated.out("parts").tables() == single
 
 
 def test_two_gpus_small_waves_shards_and_failed_allocations_change_no_byte(emulated):
@@ -169,6 +218,35 @@ def test_instructions_for_each_twin_step(simulated, model, preconditioner, most)
     settings += ["n=1024", "steps=4096", "checkpoints=1", "replicates=32", "estimator=weighted"]
     out = simulated.run(simulated.config(), "out", settings=settings)
     assert 1 < simulated.counts["instructions"] / out.record["pair_steps"] <= most
+
+
+POOL_OF_4096 = "model={ kind = 'logistic', data = { rows = 4096, d = 16 } }"
+
+
+@pytest.mark.parametrize(
+    ("settings", "most"),
+    [
+        ([POOL_OF_4096], 1000),
+        ([POOL_OF_4096, "optimizer.momentum=0.9", "batch=32", "steps=128", "sampling=reshuffle"], 5000),
+        ([POOL_OF_4096, "optimizer=adam"], 16000),
+        (["model.d=16", "optimizer=adam"], 16000),
+        (["model.d=16", "optimizer.momentum=0.9"], 2000),
+    ],
+)
+def test_instructions_for_each_replicate_and_draw(simulated, settings, most):
+    usual = ["n=1024", "steps=4096", "checkpoints=20", "replicates=64", "schedule.eta=0.01"]
+    simulated.run(simulated.config(), "out", settings=[*usual, *settings])
+    assert most / 2 < simulated.counts["instructions"] / (64 * 4096) <= most
+
+
+def test_twins_that_are_not_yet_hit_are_not_stepped(simulated):
+    each = []
+    for n in (8, 100_000):
+        settings = [LOGISTIC, f"n={n}", "estimator=plain", "metrics=stability_H", "optimizer=adam"]
+        simulated.run(simulated.config(), f"{n}", settings=[*settings, "steps=1000", "replicates=256"])
+        by_kernel = simulated.counts["instructions_by_kernel"]
+        each.append(sum(count for kernel, count in by_kernel.items() if "SharedBaseStep" in kernel))
+    assert each[1] < 0.65 * each[0]
 
 
 @pytest.mark.parametrize("model", ["model.d=16", LOGISTIC])

@@ -27,6 +27,23 @@ def test_shards_ask_for_their_threads_and_the_merge_job_for_no_gpu(cli):
     assert "#SBATCH --cpus-per-task=6\n" in (cli.folder / "out" / "slurm" / "shard.sh").read_text()
 
 
+@pytest.mark.parametrize(
+    ("options", "backend"),
+    [
+        (["--gpus=1"], "cuda"),
+        (["-G", "2"], "cuda"),
+        (["--time=5", "--gres", "gpu:a100:1"], "cuda"),
+        (["--tres-per-task=gres/gpu:1"], "cuda"),
+        (["--gpus=0"], "auto"),
+        (["--gres=tmp:10G", "--partition=gpu"], "auto"),
+    ],
+)
+def test_a_task_that_asks_for_a_gpu_must_use_it(cli, options, backend):
+    stand_in(cli, "scontrol", "exit 1")
+    cli.call("slurm", cli.config(), "--shards", 2, "--out", "out", "--", *options)
+    assert f"'--backend' '{backend}'" in (cli.folder / "out" / "slurm" / "shard.sh").read_text()
+
+
 def test_an_array_beyond_the_clusters_limit_is_refused(cli):
     stand_in(cli, "scontrol", "echo 'MaxArraySize            = 50'")
     cli.call("slurm", cli.config(), "--shards", 50, "--out", "fits")

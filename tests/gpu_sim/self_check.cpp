@@ -56,6 +56,18 @@ st.global.u32 [%rd2], %r2;)",
   EXPECT_EQ(outcome.instructions, 40 * 6 + 3 * (40 * 41 / 2));
 }
 
+TEST(Interpreter, AShuffleUpOrDownKeepsItsOwnValueOutOfRange) {
+  const Outcome up =
+      run("{ .reg .s32 r0; .reg .pred p; shfl.sync.up.b32 r0|p, %r1, 2, 0, -1; @p add.s32 r0, r0, 100; "
+          "mov.s32 %r2, r0;}\n"
+          "st.global.u32 [%rd2], %r2;");
+  const Outcome down = run("shfl.sync.down.b32 %r2, %r1, 3, 20, -1;\nst.global.u32 [%rd2], %r2;");
+  for (u32 i = 0; i < 32; ++i) {
+    EXPECT_EQ(up.words[i], i < 2 ? i : i + 98);
+    EXPECT_EQ(down.words[i], i <= 17 ? i + 3 : i);
+  }
+}
+
 TEST(Interpreter, StopsAtAnAccessOutOfBoundsOrMisaligned) {
   EXPECT_EQ(run("st.global.u32 [%rd2], %r1;", kWords).words.back(), kWords - 1);
   EXPECT_DEATH(run("st.global.u32 [%rd2], %r1;", kWords + 1), "out of bounds, in thread 64");

@@ -18,10 +18,10 @@
 #endif
 #include <hwy/highway.h>
 
-#include <boost/align/aligned_allocator.hpp>
 #include <vector>
 
 #include "kernels/core/lane.hpp"
+#include "kernels/core/table_allocator.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
@@ -34,11 +34,6 @@ inline constexpr bool kNarrow = true;
 #else
 inline constexpr bool kNarrow = false;
 #endif
-
-inline constexpr size_t kCacheLine = 64;
-
-template <class T>
-using Buffer = std::vector<T, boost::alignment::aligned_allocator<T, kCacheLine>>;
 
 /// Stores a[0], b[0], a[1], b[1], ...
 template <class Raw, class T>

@@ -90,7 +90,7 @@ struct FollowControl : Task {
     __device__ void add_hits(const Quad<u32>& slots, u32 slot, float* row) const {
       const bool hit =
           (slots.at[0] == slot) | (slots.at[1] == slot) | (slots.at[2] == slot) | (slots.at[3] == slot);
-      if (__any_sync(team.mask(), hit) == 0) return;
+      if (!team.any(hit)) return;
       int hits = 0;
       TWINSGD_UNROLL
       for (const u32 drawn : slots.at) hits += drawn == slot ? 1 : 0;

@@ -21,7 +21,13 @@ struct WarpTeam {
     return (kWholeWarp >> (kWarp - width)) << (threadIdx.x % kWarp - rank());
   }
   __device__ bool leads() const { return rank() == 0; }
-  __device__ void sync() const { __syncwarp(mask()); }
+  // A warp takes its teams' masks one after another, so a team of one does without.
+  __device__ void sync() const {
+    if (width > 1) __syncwarp(mask());
+  }
+  __device__ bool any(bool condition) const {
+    return width > 1 ? __any_sync(mask(), condition) != 0 : condition;
+  }
 
   __device__ double total(double value) const {
     for (u32 distance = width / 2; distance > 0; distance /= 2)

@@ -38,7 +38,7 @@ struct FindFirstHits : Task {
         if ((slots[0] == slot) | (slots[1] == slot) | (slots[2] == slot) | (slots[3] == slot)) break;
       }
     }
-    job.order[r] = (u64(job.number) * kTimes + min_of(first, end) * (kTimes - 1) / end) << 32 | r;
+    job.order[r] = (u64(job.place_in_wave) * kTimes + min_of(first, end) * (kTimes - 1) / end) << 32 | r;
   }
 };
 
