@@ -13,9 +13,7 @@ def main() -> None:
     rounds = [
         [run(USUAL | {"model.data.rows": rows}, "--threads", "1") for rows in SIZES] for _ in range(ROUNDS)
     ]
-    print(
-        f"| Rows | Simulation | Whole command | Peak memory | Standard error of the last risk |\n{'|---' * 5}|"
-    )
+    print(f"| Rows | Simulation | Whole command | Peak memory | Last risk's standard error |\n{'|---' * 5}|")
     for rows, runs in zip(SIZES, zip(*rounds, strict=True), strict=True):
         simulation = statistics.median(each.record["simulation_seconds"] for each in runs)
         whole = statistics.median(each.seconds for each in runs)

@@ -146,6 +146,29 @@ TWINSGD_HD void measure_pool_risks(const Team& team, const ProblemView& view, co
   value[kEmpiricalExcessRisk] = value[kEmpiricalExcessRisk] + linear + ridge + at.fit_gain;
 }
 
+/// The sums before any row is added. The choices here depend on the iterate and not on the blocks, so they
+/// add no bias.
+template <class Loss, class Team, class Real>
+TWINSGD_HD SampledSums begin_sampled(const Team& team, const ProblemView& view, const SampledView& at,
+                                     const Real* from_centre) {
+  // Margins have then moved by more than 1.
+  constexpr double kFar = 0.25;
+  if (at.risk_blocks == 0) return {};
+  const double quadratic = team.sum(view.d, [&](int i) {
+    const double* row = at.hessian + std::size_t(i) * view.d;
+    double below_diagonal = 0;
+    for (int j = 0; j < i; ++j) below_diagonal += row[j] * from_centre[j];
+    return from_centre[i] * (below_diagonal + row[i] * from_centre[i] / 2);
+  });
+  if (quadratic <= kFar || Loss::kLargestResidual == HUGE_VAL) return {quadratic, 0.5, at.risk_blocks};
+  // So far out a loss of bounded slope is nearly linear, and taking off a quadratic would only add noise. A
+  // pilot can miss such replicates, so the gap gets enough rows to keep their noise well below the sample's
+  // own.
+  const u32 for_gap =
+      view.column[kGeneralizationGap] >= 0 ? 4 * (view.sampler.shape.slots.size / kBlockRows + 1) : 0;
+  return {0, 0, min_of(max_of(at.risk_blocks, for_gap), view.blocks.count.size)};
+}
+
 /// Writes a replicate's sampled metrics among the checkpoint's `values`, over what measure() left there.
 template <class Team, class Real>
 TWINSGD_HD void measure_sampled(const Team& team, const ProblemView& view, const SampledView& at,
@@ -158,12 +181,7 @@ TWINSGD_HD void measure_sampled(const Team& team, const ProblemView& view, const
   };
   if (at.risk_blocks > 0) {
     const Real* v = vectors + kFromCentre * stride;
-    const double beyond_linear = sums.cubic + team.sum(d, [&](int i) {
-      const double* row = at.hessian + std::size_t(i) * d;
-      double below_diagonal = 0;
-      for (int j = 0; j < i; ++j) below_diagonal += row[j] * v[j];
-      return v[i] * (below_diagonal + row[i] * v[i] / 2);
-    });
+    const double beyond_linear = sums.quadratic + sums.cubic;
     write(kExcessRisk, at.excess_risk + beyond_linear + team.sum(d, [&](int j) {
       return v[j] * (at.gradient[j] + view.curvature[j] * (at.centre[j] + v[j] / 2.0));
     }));

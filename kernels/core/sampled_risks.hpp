@@ -80,11 +80,11 @@ SampledView make_sampled_view(const SampledCheckpoint& at, Place&& place) {
 
 // What one row adds. `margin` is the row's at the centre, and `shift` its change from there to the iterate.
 
+/// `half` is 1/2, or 0 to leave the quadratic term in.
 template <class Loss, class V>
-TWINSGD_HD V beyond_quadratic(const V& margin, const V& target, const V& shift) {
+TWINSGD_HD V beyond_quadratic(const V& margin, const V& target, const V& shift, const V& half) {
   const Anchor<V> anchor = Loss::anchor(margin, target);
-  return neg_mul_add(constant<V>(0.5) * Loss::curvature(anchor), shift * shift,
-                     Loss::remainder(anchor, shift));
+  return neg_mul_add(half * Loss::curvature(anchor), shift * shift, Loss::remainder(anchor, shift));
 }
 
 /// The row's loss, less what its gradient predicts for the noise-free iterate. `noise` is the change of its
@@ -108,8 +108,11 @@ TWINSGD_HD V mistake(const V& agreement, const V& tie) {
   return pick(tie < agreement, zero, pick(agreement < zero - tie, constant<V>(1), constant<V>(0.5)));
 }
 
-/// One replicate's means over its blocks, and over its own sample.
+/// How one replicate's risk is split at a checkpoint, and its means over its blocks and its own sample.
 struct SampledSums {
+  double quadratic = 0;  ///< The term that is known.
+  double half = 0.5;     ///< For beyond_quadratic().
+  u32 risk_blocks = 0;
   double cubic = 0;            ///< Of beyond_quadratic().
   double mistakes = 0;         ///< Of mistake() less soft_mistake().
   double sample_loss = 0;      ///< Of controlled_loss(), for the gap.

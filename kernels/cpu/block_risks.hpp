@@ -50,8 +50,11 @@ class BlockRisks {
 
   HWY_NOINLINE void flush() {
     for (int r = 0; r < live_ && !waiting_.empty(); ++r) {
-      for (Waiting& entry : waiting_) entry.sums = {};
       with_loss(ensemble_.problem.space->model, [&]<class Loss>(Loss) {
+        for (size_t i = 0; i < waiting_.size(); ++i) {
+          waiting_[i].sums = begin_sampled<Loss>(SoloTeam(), view_, waiting_[i].at,
+                                                 vectors_of(r, i) + kFromCentre * ensemble_.stride);
+        }
         sum_blocks<Loss>(r);
         sum_sample<Loss>(r);
       });
@@ -79,7 +82,7 @@ class BlockRisks {
   void sum_blocks(int r) {
     u32 most = 0;
     for (const Waiting& entry : waiting_)
-      most = std::max({most, entry.at.risk_blocks, entry.at.error_blocks});
+      most = std::max({most, entry.sums.risk_blocks, entry.at.error_blocks});
     const u32 first = view_.blocks.first_of(first_ + r);
     for (u32 block = 0; block < most; ++block) {
       const size_t entries = view_.blocks.entries_of(first, block);
@@ -87,7 +90,8 @@ class BlockRisks {
       std::copy_n(view_.blocks.weights + entries, kBlockRows, weights_);
       for (size_t i = 0; i < waiting_.size(); ++i) {
         auto& [at, checkpoint, sums] = waiting_[i];
-        if (block < at.risk_blocks) sums.cubic += sum_losses<Loss, false>(vectors_of(r, i)) / at.risk_blocks;
+        if (block < sums.risk_blocks)
+          sums.cubic += sum_losses<Loss, false>(vectors_of(r, i), Real(sums.half)) / sums.risk_blocks;
         if (block < at.error_blocks) sums.mistakes += sum_mistakes(vectors_of(r, i), &at) / at.error_blocks;
       }
     }
@@ -136,7 +140,7 @@ class BlockRisks {
   }
 
   template <class Loss, bool OfSample>
-  HWY_NOINLINE HWY_FLATTEN double sum_losses(const Real* vectors) const {
+  HWY_NOINLINE HWY_FLATTEN double sum_losses(const Real* vectors, Real half = 0) const {
     V sum(Real(0));
     for (u32 i = 0; i < kBlockRows; i += V::kLanes) {
       V at[kSampledVectors];
@@ -147,8 +151,8 @@ class BlockRisks {
                       controlled_loss<Loss>(at[kCentre], target, at[kFromCentre], at[kFromNoiseFree]), sum);
       } else {
         margins<kCentre, kFromCentre>(i, vectors, at);
-        sum =
-            mul_add(V::load(weights_ + i), beyond_quadratic<Loss>(at[kCentre], target, at[kFromCentre]), sum);
+        sum = mul_add(V::load(weights_ + i),
+                      beyond_quadratic<Loss>(at[kCentre], target, at[kFromCentre], V(half)), sum);
       }
     }
     return sum.total();

@@ -101,7 +101,8 @@ def test_the_optimizers_agree_with_the_cpu_on_real_data(cli, simulated, root, sh
     config = root / "examples" / "optimizers.toml"
     settings = [f"model.data={shared / 'data' / 'heart_scale'}", "replicates=16", "steps=80"]
     cpu = means(cli.run(config, "cpu", settings=settings))
-    assert means(simulated.run(config, "cuda", settings=settings)) == pytest.approx(cpu, rel=1e-3)
+    # Adam divides by a gradient's size, which magnifies the rounding of one near zero.
+    assert means(simulated.run(config, "cuda", settings=settings)) == pytest.approx(cpu, rel=2e-3)
     assert "SharedBaseStep" in kernels_of(simulated)
     assert "GeneralStep" not in kernels_of(simulated)
 

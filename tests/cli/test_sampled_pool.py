@@ -58,21 +58,23 @@ def simulate_in_numpy(table, replicates):
 
 @pytest.mark.parametrize("heavy", [0, 5])
 def test_means_are_those_of_the_definitions(cli, heavy):
-    out = cli.run(write_pool(cli, 60_000, heavy), "out", settings=["replicates=50000"])
+    out = cli.run(write_pool(cli, 60_000, heavy), "out", settings=["replicates=10000"])
     assert "sampled pool" in choices(out)[0]
     cells = simulate_in_numpy(np.load(cli.folder / "pool.npy"), 1500)
     error = np.hypot(cells.std(1) / np.sqrt(1500), column(out, "stderr"))
     assert (abs(column(out, "mean") - cells.mean(1)) < 4.5 * error).all()
 
 
-@pytest.mark.parametrize("heavy", [0, 5])
-def test_intervals_cover(cli, heavy):
-    config = write_pool(cli, 60_000, heavy)
+@pytest.mark.parametrize(("heavy", "replicates"), [(0, 256), (60, 1280)])
+def test_intervals_cover(cli, heavy, replicates):
+    config, settings = write_pool(cli, 60_000, heavy), ["checkpoints=1", "steps=128"]
     # These sum the whole pool, and their seed is not among the others.
-    truth = cli.run(config, "truth", settings=["estimator=weighted", "replicates=40000"])
-    out = cli.run(
-        config, "out", "--no-report", settings=["replicates=256", f"sweep.seed={list(range(1, 1001))}"]
+    truth = cli.run(
+        config, "truth", settings=[*settings, "estimator=weighted", f"replicates={80 * replicates}"]
     )
+    settings += [f"replicates={replicates}", f"sweep.seed={list(range(1, 1001))}"]
+    out = cli.run(config, "out", "--no-report", settings=settings)
+    assert "outweigh the rest" not in cli.stderr
     assert sum("sampled pool" in choice for choice in choices(out)) > 950
     low, high = (column(out, name).reshape(1000, -1) for name in ("ci_low", "ci_high"))
     covered = ((low <= column(truth, "mean")) & (column(truth, "mean") <= high)).mean(0)

@@ -55,6 +55,8 @@ TEST(DeviceSampledRisks, AllBlocksTogetherMatchTheDenseOracle) {
           .set("steps", "40")
           .set("checkpoints", d == 7 ? "60" : "3")
           .set("twins", "1");
+      // This step takes some iterates far from their centre.
+      if (d == 20 && kind == kLogistic) c.experiment.set("schedule.eta", "3");
       if (split) c.experiment.set("model.resampling", "split").set("average", "uniform");
       SweepPoint point = with_blocks(point_of(c.experiment));
       tell_oracle_of_control(c.model, point);

@@ -9,6 +9,10 @@ namespace twinsgd::gpu {
 template <class Loss, class Real = float>
 struct QuickLink {
   static __device__ __forceinline__ auto link(Real margin, Real target) { return Loss::link(margin, target); }
+  /// For sums that must cancel exactly where the loss's own do.
+  static __device__ __forceinline__ auto link_exact_at_zero(Real margin, Real target) {
+    return link(margin, target);
+  }
   /// Where this is false, Loss::residual_change must be used.
   static __device__ __forceinline__ bool covers(const auto&) { return true; }
   /// `factor` times Loss::residual_change.
@@ -25,6 +29,12 @@ struct QuickLink<Logistic, float> {
     const float e = exp(clamp_size(u, kMarginLimit<float>));
     const float wrong = reciprocal(1 + e);
     return {target * wrong, {u, wrong, e * wrong, target}};
+  }
+
+  static __device__ __forceinline__ Link<float, 4> link_exact_at_zero(float margin, float target) {
+    Link<float, 4> at = link(margin, target);
+    at.residual = pick(margin == 0, 0.5F * target, at.residual);
+    return at;
   }
 
   static __device__ __forceinline__ bool covers(const Link<float, 4>& at) {

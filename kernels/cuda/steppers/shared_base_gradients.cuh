@@ -34,7 +34,7 @@ class PoolGradients {
 
   __device__ __forceinline__ void add(const DrawRun&, int, u64 draw) {
     const Real factor = -group_.per_draw;
-    const auto link = Quick::link(group_.layout.base_total(group_.base.margin_part(of_base_)), target_);
+    const auto link = link_at(group_.layout.base_total(group_.base.margin_part(of_base_)), target_);
     const Real of_base = factor * link.residual;
     group_.base.add_to_gradient(of_base, of_base_);
 
@@ -52,6 +52,10 @@ class PoolGradients {
   }
 
  private:
+  static __device__ __forceinline__ auto link_at(Real margin, Real target) {
+    return Group::kAdaptive ? Quick::link_exact_at_zero(margin, target) : Quick::link(margin, target);
+  }
+
   __device__ __forceinline__ const auto& twin_row() const {
     if constexpr (Layout::kTwins > 1) {
       return of_twin_;
@@ -72,7 +76,7 @@ class PoolGradients {
       margin = mul_add(row[j], w[j] + group_.twin.at[kIterate][j], margin);
     margin = group_.layout.twin_total(margin);
     if (!hit) return;
-    group_.twin.add_to_gradient(-group_.per_draw * Quick::link(margin, targets_[point]).residual, row);
+    group_.twin.add_to_gradient(-group_.per_draw * link_at(margin, targets_[point]).residual, row);
     group_.record_hit(draw);
   }
 

@@ -16,15 +16,17 @@ struct alignas(16) UpdateFactors {
 
 template <class Sum, class Step, class SomeLayout>
 class SharedBaseGroup {
-  static constexpr bool kAdaptive = !Step::kRotationInvariant;
-
  public:
+  /// An adaptive rule's first step is the gradient's sign, so terms that cancel must cancel exactly, as they
+  /// often do with binary features. It therefore follows a batch's sum, not its mean, which changes only
+  /// epsilon.
+  static constexpr bool kAdaptive = !Step::kRotationInvariant;
   using Real = typename Sum::Real;
   using Layout = SomeLayout;
 
   const DeviceJob<Real>& job;
   const Layout layout;
-  const Real per_draw;  ///< 1 / batch
+  const Real per_draw;  ///< The weight of a draw's term.
   Trajectory<Sum, Layout::kOfBase, Step::kSlots> base;
   Trajectory<Sum, Layout::kWidth, Step::kTwinSlots> twin;  ///< Less the base.
 
@@ -33,9 +35,9 @@ class SharedBaseGroup {
                                              bool with_twins, bool within_batch, Quad<Real>* exchange)
       : job(source),
         layout(lanes, thread),
-        per_draw(Real(1) / Real(job.view.method.batch)),
-        base(layout.of_base(), job.curvature),
-        twin(layout.of_twin(), job.curvature),
+        per_draw(kAdaptive ? 1 : Real(1) / Real(job.view.method.batch)),
+        base(layout.of_base(), job.curvature, kAdaptive ? Real(job.view.method.batch) : 1),
+        twin(layout.of_twin(), job.curvature, kAdaptive ? Real(job.view.method.batch) : 1),
         rule_(job.view.method.rule_parameters, 0),
         exchange_(exchange),
         active_(thread / layout.threads() < size_t(job.replicates) * job.bundles),
@@ -88,7 +90,7 @@ class SharedBaseGroup {
     if constexpr (kAdaptive) {
       const auto scales = Step::scales_at(view.method.rule_parameters, k);
       factors.gain = scales.gain;
-      factors.epsilon = scales.epsilon;
+      factors.epsilon = scales.epsilon * Real(view.method.batch);
     }
     return factors;
   }

@@ -17,8 +17,12 @@ struct Trajectory {
   Real curvature[Count] = {};
   Real at[kParts][Count] = {};
 
-  __device__ __forceinline__ Trajectory(Coordinates<Count> held, const Real* curvatures) : coordinates(held) {
+  /// Gradients are held times `scale`.
+  __device__ __forceinline__ Trajectory(Coordinates<Count> held, const Real* curvatures, Real scale)
+      : coordinates(held) {
     coordinates.load(curvatures, curvature);
+    TWINSGD_UNROLL
+    for (Real& value : curvature) value *= scale;
   }
 
   /// `arrays` has one for each Part that the job keeps, and `offset` is this trajectory's place in them.

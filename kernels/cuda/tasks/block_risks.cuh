@@ -33,10 +33,10 @@ struct BlockRiskProduct : Task {
 
     const Rows<Real> rows{job.pool, job.targets, vectors, job.stride, job.quads()};
     const u32 first = view.blocks.first_of(job.first + r);
-    SampledSums sums;
-    sums.cubic = mean_over_blocks(team, view.blocks, first, at.risk_blocks, [&](u32 row) {
+    SampledSums sums = begin_sampled<Loss>(team, view, at, vectors + kFromCentre * job.stride);
+    sums.cubic = mean_over_blocks(team, view.blocks, first, sums.risk_blocks, [&](u32 row) {
       const auto [margin, shift, unused] = rows.template margins<kCentre, kFromCentre>(row);
-      return beyond_quadratic<Loss>(margin, rows.targets[row], shift);
+      return beyond_quadratic<Loss>(margin, rows.targets[row], shift, Real(sums.half));
     });
     if (at.risk_blocks > 0 && view.column[kGeneralizationGap] >= 0) {
       sums.sample_loss = mean_over_sample(team, view.sampler, job.first + r, [&](u32 row) {
