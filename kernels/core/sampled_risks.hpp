@@ -19,7 +19,7 @@ inline constexpr u32 kBlockRows = 64;
 /// The pool, dealt into blocks of kBlockRows entries. A long row is in many blocks, with a small weight.
 struct RowBlocks {
   std::vector<u32> rows;
-  std::vector<float> weights;
+  std::vector<double> weights;
 
   u32 count() const { return u32(rows.size() / kBlockRows); }
 };
@@ -51,7 +51,7 @@ struct SampledRisks {
 /// The blocks, as kernels see them.
 struct BlocksView {
   const u32* rows;
-  const float* weights;
+  const double* weights;
   Range count;
   Key key;
   u32 choice;

@@ -113,7 +113,7 @@ std::shared_ptr<const SampledRisks> trial_blocks(const Problem& problem, const P
 
   for (const double weight : numbers.between(0, 1.0 / kBlockRows, 3 * kBlockRows)) {
     blocks->rows.push_back(u32(scramble(blocks->rows.size()) % trial.pool_rows()));
-    blocks->weights.push_back(float(weight));
+    blocks->weights.push_back(weight);
   }
   SampledRisks sampled{blocks, {}};
   for (const u32 count : {1U, 2U}) {

@@ -62,13 +62,13 @@ RowBlocks deal_rows(const Vector& sizes) {
 
   // Spare entries have no weight, and repeat a short row.
   RowBlocks blocks{std::vector<u32>(count * kBlockRows, by_size.back()),
-                   std::vector<float>(count * kBlockRows)};
+                   std::vector<double>(count * kBlockRows)};
   u64 dealt = 0;
   for (const u32 row : by_size) {
     for (const u64 end = dealt + u64(holding[row]); dealt < end; ++dealt) {
       const u64 entry = dealt % count * stride % count * kBlockRows + dealt / count;
       blocks.rows[entry] = row;
-      blocks.weights[entry] = float(double(count) / (rows * holding[row]));
+      blocks.weights[entry] = double(count) / (rows * holding[row]);
     }
   }
   return blocks;

@@ -65,7 +65,7 @@ def test_means_are_those_of_the_definitions(cli, heavy):
     assert (abs(column(out, "mean") - cells.mean(1)) < 4.5 * error).all()
 
 
-@pytest.mark.parametrize(("heavy", "replicates"), [(0, 256), (60, 1280)])
+@pytest.mark.parametrize(("heavy", "replicates"), [(0, 256), (300, 1280)])
 def test_intervals_cover(cli, heavy, replicates):
     config, settings = write_pool(cli, 60_000, heavy), ["checkpoints=1", "steps=128"]
     # These sum the whole pool, and their seed is not among the others.

@@ -97,7 +97,7 @@ TEST(RowBlocks, WeighEveryRowAlikeAndAlwaysHoldTheLongest) {
         weights.at(blocks.rows[entry]) += blocks.weights[entry] / blocks.count();
         longest[entry / kBlockRows] += blocks.rows[entry] < 3 && blocks.weights[entry] > 0 ? 1 : 0;
       }
-      EXPECT_THAT(weights, ::testing::Each(::testing::DoubleNear(1.0 / rows, 1e-6 / rows))) << rows;
+      EXPECT_THAT(weights, ::testing::Each(::testing::DoubleNear(1.0 / rows, 1e-12 / rows))) << rows;
       EXPECT_THAT(longest, ::testing::Each(std::min(rows, 3))) << rows;
     }
   }

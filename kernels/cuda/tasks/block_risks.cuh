@@ -111,7 +111,7 @@ struct BlockRiskProduct : Task {
       decltype(of_row(0)) part = 0;
       TWINSGD_NO_UNROLL
       for (u32 i = team.rank(); i < kBlockRows; i += team.width)
-        part += blocks.weights[entries + i] * of_row(blocks.rows[entries + i]);
+        part += decltype(part)(blocks.weights[entries + i]) * of_row(blocks.rows[entries + i]);
       sum += part;
     }
     return team.total(sum) / count;
