@@ -32,7 +32,12 @@ Interval hall_interval(const Moments& moments, double quantile) {
     const double root = std::cbrt(1 + skew * y);
     return moments.mean - deviation * 3 * y / (root * root + root + 1);
   };
-  return {end(quantile), end(-quantile)};
+  const Interval hall{end(quantile), end(-quantile)};
+  // Where a few large values of either sign decide the skewness, it may as well have the other sign.
+  const bool both_signs = moments.absolute_sum > 1.01 * n * std::abs(moments.mean);
+  if (!both_signs || std::abs(skew) < 0.1 * std::sqrt(n)) return hall;
+  const double half = quantile * standard_error(moments);
+  return {std::min(hall.low, moments.mean - half), std::max(hall.high, moments.mean + half)};
 }
 
 double relative_error(const Moments& moments, bool zeros_are_exact) {

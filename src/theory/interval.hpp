@@ -21,7 +21,8 @@ double effective_replicates(const Moments& moments);
 /// Student's quantile that leaves `tail` above it.
 double upper_quantile(double tail, double replicates);
 
-/// Hall's (1992) interval, which removes the skewness of the studentised mean by a monotone cubic.
+/// Hall's (1992) interval, which removes the skewness of the studentised mean by a monotone cubic. For very
+/// skewed values of both signs, it takes in the symmetric interval too.
 Interval hall_interval(const Moments& moments, double quantile);
 
 /// The relative error that target_error is held against; infinite while too few replicates carry the mean.

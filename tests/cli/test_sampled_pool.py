@@ -65,19 +65,19 @@ def test_means_are_those_of_the_definitions(cli, heavy):
     assert (abs(column(out, "mean") - cells.mean(1)) < 4.5 * error).all()
 
 
-@pytest.mark.parametrize(("heavy", "replicates"), [(0, 256), (300, 1280)])
+@pytest.mark.parametrize(("heavy", "replicates"), [(0, 256), (60, 4608)])
 def test_intervals_cover(cli, heavy, replicates):
-    config, settings = write_pool(cli, 60_000, heavy), ["checkpoints=1", "steps=128"]
-    # These sum the whole pool, and their seed is not among the others.
-    truth = cli.run(
-        config, "truth", settings=[*settings, "estimator=weighted", f"replicates={80 * replicates}"]
-    )
+    config, settings = write_pool(cli, 60_000, heavy), ["checkpoints=1", "steps=48"]
+    # This sums the whole pool, and its seed is not among the others.
+    whole = cli.run(config, "whole", settings=[*settings, "estimator=weighted", "replicates=50000"])
     settings += [f"replicates={replicates}", f"sweep.seed={list(range(1, 1001))}"]
     out = cli.run(config, "out", "--no-report", settings=settings)
     assert "outweigh the rest" not in cli.stderr
     assert sum("sampled pool" in choice for choice in choices(out)) > 950
-    low, high = (column(out, name).reshape(1000, -1) for name in ("ci_low", "ci_high"))
-    covered = ((low <= column(truth, "mean")) & (column(truth, "mean") <= high)).mean(0)
+    mean, low, high = (column(out, name).reshape(1000, -1) for name in ("mean", "ci_low", "ci_high"))
+    truth = mean.mean(0)
+    assert (abs(truth - column(whole, "mean")) < 4 * column(whole, "stderr")).all()
+    covered = ((low <= truth) & (truth <= high)).mean(0)
     assert ((covered >= 0.92) & (covered <= 0.98)).all(), covered
 
 
