@@ -19,6 +19,7 @@ dependencies:
   - libboost-devel
   - muparser
   - nlopt
+  - libutf8proc
   - xxhash
   - libsqlite
   - zlib

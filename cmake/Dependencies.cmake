@@ -57,6 +57,7 @@ twinsgd_link(bz2 BZ2_bzDecompress)
 twinsgd_link(lzma lzma_stream_decoder)
 twinsgd_link(zstd ZSTD_decompressStream)
 twinsgd_link(sqlite3 sqlite3_open_v2)
+twinsgd_link(utf8proc utf8proc_map)
 twinsgd_link(nlopt nlopt_create)
 twinsgd_link(muparser mupCreate)
 # muparser needs this, and a bundled copy is found only if the program names it too.

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -73,6 +74,15 @@ class Program:
         self.stdout, self.stderr = process.communicate(timeout=600)
         assert process.returncode == code, self.stderr
         return self.stdout
+
+    def peak_kilobytes(self, *arguments):
+        """Through a small launcher, since a child's peak starts at its parent's."""
+        launcher = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        command = [sys.executable, "-c", launcher, self.path, *map(str, arguments)]
+        return int(subprocess.check_output(command, cwd=self.folder, env=self.env).split()[-1])
 
     def interrupt(self, arguments, cpu_seconds):
         """Waits on the process's own clock, so that a busy machine changes nothing."""

@@ -10,7 +10,10 @@ namespace twinsgd {
 
 inline constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
 
-enum class Status { kOk, kDiverged, kInvalid, kPartial };
+enum class Status { kOk, kDiverged, kInvalid, kPartial, kUnreliable };
+
+/// Whether a point has results only before some checkpoint.
+inline bool ends_early(Status status) { return status == Status::kDiverged || status == Status::kUnreliable; }
 enum class Verdict { kHolds, kViolated, kInconclusive, kNotApplicable };
 enum class Side { kUpper, kLower, kEqual };
 
@@ -78,6 +81,7 @@ struct ComparedRow {
   std::size_t rank = 0;  ///< From 1; 0 if it has no mean.
   MeanWithError lead;    ///< The next row's mean less this one's, paired.
   std::string note;
+  bool resolved = false;  ///< Whether its rank outlasts the noise, and what a finer grid could gain.
 };
 
 struct Comparison {

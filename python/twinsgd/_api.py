@@ -99,7 +99,9 @@ def inspect(config: Config = None, **overrides: Any) -> Inspection:
 
 def exact(config: Config = None, **overrides: Any) -> pd.DataFrame:
     """The exact value of each metric at each checkpoint; NaN but for a linear rule on the quadratic."""
-    results = read_table(StringIO(_core.inspect(build_experiment(config, overrides))[0]))
+    table, *_, messages = _core.inspect(build_experiment(config, overrides))
+    _warn(messages)
+    results = read_table(StringIO(table))
     return results.drop(columns=["mean", "stderr", "ci_low", "ci_high", "replicates", "effective_replicates"])
 
 

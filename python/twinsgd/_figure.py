@@ -141,7 +141,7 @@ def plot_figure(
     tuned = compare["best_over"] if y == compare.get("metric") else []
     table = result.results[(result.results["metric"] == y) & result.results["point"].isin(points["point"])]
     if x != "t":
-        finished = points.loc[points["status"] != "diverged", "point"]
+        finished = points.loc[~points["status"].isin(["diverged", "unreliable"]), "point"]
         table = table[table["point"].isin(finished)].groupby("point").tail(1)
         if len(finished) < len(points):
             held = ", ".join(filter(None, [held, f"{len(points) - len(finished)} diverged"]))

@@ -42,9 +42,10 @@ void print_ranking(const Comparison& comparison, const std::vector<std::string>&
     if (setting.empty()) setting.push_back(formatted("point {}", row.point));
     if (!row.note.empty() || i == 0)
       words += formatted("{}{} {}\n", fmt::join(setting, ", "),
-                         row.rank == 1  ? " is best."
-                         : row.rank > 0 ? formatted(" is number {}.", row.rank)
-                                        : " has no result.",
+                         row.rank == 0   ? " has no result."
+                         : !row.resolved ? formatted(" is number {} so far, which is not resolved.", row.rank)
+                         : row.rank == 1 ? " is best."
+                                         : formatted(" is number {}.", row.rank),
                          row.note);
     if (row.rank == 0) continue;
     cells.push_back(formatted("{:.4e} ± {:.1e}", row.value.mean, row.value.standard_error));

@@ -105,7 +105,7 @@ void Summary::print_sweep(const std::vector<std::string>& keys) const {
     auto& row = rows.emplace_back(1, std::to_string(point.point));
     for (const std::string& value : point.swept) row.push_back(abridged(value));
     row.emplace_back(name_of(point.status));
-    if (point.status == Status::kDiverged) continue;
+    if (ends_early(point.status)) continue;
     for (std::size_t i = point.estimates.size() - metric_count(point); i < point.estimates.size(); ++i) {
       row.push_back(point.estimates[i].metric + " " + with_error(point.estimates[i]));
     }
@@ -113,7 +113,7 @@ void Summary::print_sweep(const std::vector<std::string>& keys) const {
   print_table(rows);
   if (points_ > shown_.size()) fmt::print("  ... and {} more\n", points_ - shown_.size());
   std::vector<std::string> parts;
-  for (int i = 0; i < 4; ++i) {
+  for (int i = 0; i < std::ssize(statuses_); ++i) {
     if (statuses_[i] > 0) parts.push_back(formatted("{} {}", statuses_[i], name_of(Status(i))));
   }
   fmt::print("\npoints: {}\n", fmt::join(parts, ", "));

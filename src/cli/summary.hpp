@@ -31,7 +31,7 @@ class Summary {
 
   std::vector<PointResult> shown_;
   std::size_t points_ = 0;
-  std::array<std::size_t, 4> statuses_{};
+  std::array<std::size_t, 5> statuses_{};
   std::map<std::array<std::string, 3>, ClaimCount> claims_;
 };
 

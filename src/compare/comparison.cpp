@@ -1,5 +1,6 @@
 #include "compare/comparison.hpp"
 
+#include "compare/grid.hpp"
 #include "compare/paired_run.hpp"
 #include "kernels/cpu/interruption.hpp"
 #include "problem/sweep_point.hpp"
@@ -34,6 +35,8 @@ class SecondRun {
     if (selects_) settings.seed = fresh_seed(settings.seed);
     const SweepPoint point = make_point(std::move(settings), inputs_);
     paired_.problems.push_back(point.problem);
+    settings_.push_back({point.settings.target_error, point.settings.replicates,
+                         meaning_of(point.settings.preconditioner, point.settings.model.kind)});
     paired_.replicates = std::max(paired_.replicates, winner.replicates);
     paired_.key = hash_of(paired_.key + stored_key(point, inputs_));
   }
@@ -47,12 +50,21 @@ class SecondRun {
   }
 
   bool run(const OpenBackend& backend, Store& store, const RunOptions& options, RunSummary& summary) {
-    paired_.key = formatted("paired replicates={} {}", paired_.replicates, paired_.key);
-    auto cells = paired_.run(backend, store, options, summary);
-    if (cells) cells_ = std::move(*cells);
-    return cells.has_value();
+    const std::string key = paired_.key;
+    for (u64 wanted = paired_.replicates; cells_.empty() || wanted > paired_.replicates;
+         wanted = replicates_for_targets()) {
+      paired_.replicates = wanted;
+      paired_.key = formatted("paired replicates={} {}", wanted, key);
+      auto cells = paired_.run(backend, store, options, summary);
+      if (!cells || cells->empty()) return cells.has_value();
+      cells_ = std::move(*cells);
+    }
+    return true;
   }
 
+  const std::string& meaning_of_P(const Winner& winner) const {
+    return settings_[places_.at(winner.point)].meaning_of_P;
+  }
   u64 replicates() const { return paired_.replicates; }
   bool is_sound(const Winner& winner) const {
     return effective_replicates(cells_[places_.at(winner.point)]) >= kFewReplicates;
@@ -63,8 +75,12 @@ class SecondRun {
   }
 
   MeanWithError difference(const Winner& a, const Winner& b) const {
-    if (const auto found = pair_places_.find({a.point, b.point}); found != pair_places_.end())
-      return with_error(cells_[places_.size() + found->second]);
+    if (const auto found = pair_places_.find({a.point, b.point}); found != pair_places_.end()) {
+      // Two ways to write one method round differently, and pairing leaves no noise to hide that.
+      const double rounding = a.point == b.point ? 0 : rounding_of(a) + rounding_of(b);
+      const MeanWithError exact = with_error(cells_[places_.size() + found->second]);
+      return {exact.mean, exact.standard_error, exact.low - rounding, exact.high + rounding};
+    }
     if (pair_places_.contains({b.point, a.point})) {
       const MeanWithError reverse = difference(b, a);
       return {-reverse.mean, reverse.standard_error, -reverse.high, -reverse.low};
@@ -77,6 +93,31 @@ class SecondRun {
   }
 
  private:
+  struct Asked {
+    double target_error;
+    u64 ceiling;
+    std::string meaning_of_P;
+  };
+
+  /// This run has no control variate, so it can need more replicates than the sweep did.
+  u64 replicates_for_targets() const {
+    u64 most = paired_.replicates;
+    for (std::size_t i = 0; i < settings_.size(); ++i) {
+      const double excess = settings_[i].target_error > 0 && !std::isnan(cells_[i].mean)
+                                ? relative_error(cells_[i], true) / settings_[i].target_error
+                                : 0;
+      const double needed = double(paired_.replicates) * (std::isfinite(excess) ? 1.2 * excess * excess : 4);
+      if (excess > 1) most = std::max(most, u64(std::min(needed, double(settings_[i].ceiling))));
+    }
+    return most;
+  }
+
+  double rounding_of(const Winner& winner) const {
+    const std::size_t i = places_.at(winner.point);
+    return (paired_.problems[i]->precision == Precision::kDouble ? 1e-12 : 1e-5) * cells_[i].absolute_sum /
+           cells_[i].count;
+  }
+
   static MeanWithError with_error(const Moments& cell) {
     if (std::isnan(cell.mean)) return {};
     const Interval interval = hall_interval(cell, upper_quantile(0.025, cell.count));
@@ -88,38 +129,13 @@ class SecondRun {
   const Sweep& sweep_;
   Inputs& inputs_;
   PairedRun paired_;
+  std::vector<Asked> settings_;  ///< Of each of its problems.
   std::map<std::size_t, std::size_t> places_;
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> pair_places_;
   std::vector<Moments> cells_;
 };
 
 void add_note(ComparedRow& row, const std::string& note) { row.note += (row.note.empty() ? "" : " ") + note; }
-
-void note_edges(const CompareSpec& spec, const Sweep& sweep, ComparedRow& row) {
-  const auto number = [](const Value& value) {
-    return value.integer() != nullptr ? double(*value.integer())
-           : value.real() != nullptr  ? *value.real()
-                                      : kNoValue;
-  };
-  for (std::size_t key = 0; key < spec.tuned.size(); ++key) {
-    if (!spec.tuned[key]) continue;
-    const Value::List& values = sweep.values_of(key);
-    const double best = number(values[sweep.places_at(row.point)[key]]);
-    const bool least =
-        std::all_of(values.begin(), values.end(), [&](const Value& value) { return best <= number(value); });
-    const bool largest =
-        std::all_of(values.begin(), values.end(), [&](const Value& value) { return best >= number(value); });
-    if (!least && !largest) continue;
-    row.at_edge = true;
-    add_note(row, formatted("Its best {} is the {} tried; extend that range {}.", sweep.keys()[key],
-                            least && largest ? "only one"
-                            : least          ? "smallest"
-                                             : "largest",
-                            least && largest ? "both ways"
-                            : least          ? "downwards"
-                                             : "upwards"));
-  }
-}
 
 /// The places of the rows that have a mean, least first.
 template <class MeanOf>
@@ -133,21 +149,53 @@ std::vector<std::size_t> ranked(std::size_t count, MeanOf mean_of) {
   return order;
 }
 
-void rank_rows(const SecondRun& second, const std::vector<Winner>& winners, std::vector<ComparedRow>& rows) {
+/// A rank is resolved if the row stays above every later one, and below every earlier one, whatever either
+/// of a pair gains from a finer grid. Returns, for each row, whether its own grid is what is too coarse.
+std::vector<bool> resolve_ranks(const SecondRun& second, const std::vector<Winner>& winners,
+                                const std::vector<GridReview>& grids, const std::vector<std::size_t>& order,
+                                std::vector<ComparedRow>& rows) {
+  std::vector<bool> too_coarse(rows.size());
+  std::vector<bool> trusted(rows.size());
+  for (const std::size_t i : order)
+    rows[i].resolved = trusted[i] = !winners[i].doubted && second.is_sound(winners[i]);
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    stop_if_asked();
+    for (std::size_t later = place + 1; later < order.size(); ++later) {
+      const std::size_t a = order[place];
+      const std::size_t b = order[later];
+      const double lead = later - place <= kPairedNeighbours ? second.difference(winners[b], winners[a]).low
+                                                             : rows[b].value.low - rows[a].value.high;
+      if (lead > grids[b].gain && trusted[a] && trusted[b]) continue;
+      rows[a].resolved = rows[b].resolved = false;
+      if (grids[b].gain > 0 && lead <= grids[b].gain &&
+          rows[b].value.mean - rows[a].value.mean <= 2 * grids[b].gain)
+        too_coarse[b] = true;
+    }
+  }
+  return too_coarse;
+}
+
+void rank_rows(const SecondRun& second, const std::vector<Winner>& winners,
+               const std::vector<GridReview>& grids, std::vector<ComparedRow>& rows) {
   const std::vector<std::size_t> order =
       ranked(rows.size(), [&](std::size_t i) { return rows[i].value.mean; });
+  const std::vector<bool> too_coarse = resolve_ranks(second, winners, grids, order, rows);
   for (std::size_t place = 0; place < order.size(); ++place) {
     ComparedRow& row = rows[order[place]];
     row.rank = place + 1;
-    if (place + 1 == order.size()) break;
-    row.lead = second.difference(winners[order[place + 1]], winners[order[place]]);
-    const double next = std::abs(rows[order[place + 1]].value.mean);
-    add_note(row,
-             row.lead.low > 0
-                 ? formatted("It is below the next by {:.3g}, or {:.2g}% (95% interval {:.3g} to {:.3g}).",
-                             row.lead.mean, std::min(100 * row.lead.mean / next, 99.0), row.lead.low,
-                             row.lead.high)
-                 : "It cannot be told apart from the next.");
+    if (place + 1 < order.size()) {
+      row.lead = second.difference(winners[order[place + 1]], winners[order[place]]);
+      const double next = std::abs(rows[order[place + 1]].value.mean);
+      add_note(row, row.lead.low > 0
+                        ? formatted(
+                              "It is below the next by {:.3g}, or {:.2g}% (95% interval {:.3g} to {:.3g}){}.",
+                              row.lead.mean, std::min(100 * row.lead.mean / next, 99.0), row.lead.low,
+                              row.lead.high,
+                              row.lead.low > grids[order[place + 1]].gain ? "" : ", but only on this grid")
+                        : "It cannot be told apart from the next.");
+    }
+    if (const GridReview& grid = grids[order[place]]; too_coarse[order[place]] && !grid.to_add.empty())
+      add_note(row, formatted("A finer grid could move it up; add {}.", fmt::join(grid.to_add, ", and ")));
   }
 }
 
@@ -175,6 +223,7 @@ std::optional<Comparison> compare_winners(const CompareSpec& spec, const Sweep& 
   for (std::size_t key = 0; key < spec.tuned.size(); ++key) {
     if (spec.tuned[key]) comparison.tuned_keys.push_back(sweep.keys()[key]);
   }
+  std::vector<GridReview> grids;
   for (const Winner& winner : best) {
     ComparedRow& row = comparison.rows.emplace_back();
     row.point = winner.point;
@@ -182,17 +231,21 @@ std::optional<Comparison> compare_winners(const CompareSpec& spec, const Sweep& 
     for (std::size_t key = 0; key < spec.tuned.size(); ++key) {
       if (spec.tuned[key] && !winner.found()) row.swept[key].clear();
     }
+    grids.push_back(winner.found() ? review_grid(spec, sweep, winners, winner, inputs) : GridReview());
+    row.at_edge = grids.back().at_edge;
     row.value = second.mean_of(winner);
     if (!spec.baseline.empty()) row.difference = second.difference(winner, winners.baseline_of(winner));
   }
-  rank_rows(second, best, comparison.rows);
+  rank_rows(second, best, grids, comparison.rows);
   for (std::size_t i = 0; i < best.size(); ++i) {
     ComparedRow& row = comparison.rows[i];
     if (!best[i].found()) {
-      add_note(row, "Each of its points diverged or is invalid.");
+      add_note(row, "Each of its points diverged, or is unreliable or invalid.");
       continue;
     }
-    note_edges(spec, sweep, row);
+    for (const std::string& note : grids[i].edge_notes) add_note(row, note);
+    if (const std::string& meaning = second.meaning_of_P(best[i]); !meaning.empty())
+      add_note(row, meaning + ".");
     if (row.rank == 0) {
       add_note(row, "Its best point diverged on fresh streams.");
     } else if (best[i].doubted || !second.is_sound(best[i])) {

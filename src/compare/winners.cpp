@@ -20,6 +20,7 @@ void Winners::add(const PointResult& point) {
     if (point.status == Status::kOk && estimate.metric == name_of(spec_.metric))
       entry = {point.point, estimate.mean, estimate.replicates, !point.reason.empty()};
   }
+  means_[point.point] = entry.mean;
   const auto enter = [&](std::map<Places, Winner>& table, Places places) {
     Winner& best = table.try_emplace(std::move(places), entry).first->second;
     if (entry.found() && (!best.found() || entry.mean < best.mean)) best = entry;

@@ -20,11 +20,14 @@ struct Winner {
 class Winners {
  public:
   /// Both must outlive this.
-  Winners(const CompareSpec& spec, const Sweep& sweep) : spec_(spec), sweep_(sweep) {}
+  Winners(const CompareSpec& spec, const Sweep& sweep)
+      : spec_(spec), sweep_(sweep), means_(sweep.size(), kNoValue) {}
 
   /// Takes each point once, in order.
   void add(const PointResult& point);
 
+  /// In the sweep's own run. NaN if the point has none.
+  double mean_at(std::size_t point) const { return means_[point]; }
   /// In the sweep's order.
   std::vector<Winner> rows() const;
   /// The best point that has the baseline's values, and the row's for the other keys that are not tuned.
@@ -41,6 +44,7 @@ class Winners {
   const CompareSpec& spec_;
   const Sweep& sweep_;
   std::map<Places, Winner> rows_, baselines_;
+  std::vector<double> means_;
 };
 
 }  // namespace twinsgd

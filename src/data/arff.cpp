@@ -8,6 +8,7 @@
 #include "data/block_queue.hpp"
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
+#include "data/suspects.hpp"
 #include "data/words.hpp"
 
 namespace twinsgd::data {
@@ -188,7 +189,7 @@ class ArffCells {
     const Attribute& attribute = attributes_[column];
     const Token& cell = cell_of(row, column);
     const bool numeric = attribute.type == Attribute::Type::kNumeric;
-    if (cell.is_missing() || (numeric && is_missing(cell.text))) {
+    if (is_absent(cell, numeric)) {
       if (options_.missing == Missing::kError) refuse_missing(place(column), cell.text);
       return NAN;
     }
@@ -205,13 +206,22 @@ class ArffCells {
 
   void add_label(const ArffRow& row, std::size_t column) {
     const Token& cell = cell_of(row, column);
-    const bool declared = attributes_[column].values.contains(cell.text) && !cell.is_missing();
-    const auto fault = declared && !options_.real_targets ? raw_.labels.add_class(cell.text)
-                                                          : raw_.labels.add(cell.text, options_);
+    const bool declared = attributes_[column].values.contains(cell.text) && !is_absent(cell, false);
+    const auto fault =
+        declared && !options_.real_targets
+            ? raw_.labels.add_class(cell.text, true)
+            : raw_.labels.add(cell.is_missing() && options_.missing_values ? "" : cell.text, options_);
     if (fault) refuse("{}: {}", place(column), *fault);
   }
 
  private:
+  /// A word such as NA is a value where the attribute declares it, unless model.missing_values has it.
+  bool is_absent(const Token& cell, bool numeric) const {
+    if (!options_.missing_values) return cell.is_missing() || (numeric && is_missing(cell.text));
+    return cell.is_missing() || options_.is_missing(cell.text) ||
+           options_.is_missing(parse_number(cell.text).value_or(NAN));
+  }
+
   std::string place(std::size_t column) const {
     return formatted("{}, {}", lines_.where(), raw_.columns.describe(column));
   }
@@ -234,21 +244,6 @@ class ArffCells {
   const DataOptions& options_;
   RawDataSet& raw_;
 };
-
-/// With only two values, the numbers tell the same as a code would.
-void warn_of_numbered_categories(const std::vector<Attribute>& attributes, RawDataSet& raw) {
-  std::vector<std::string> names;
-  for (const std::size_t column : raw.columns.features) {
-    const Attribute& attribute = attributes[column];
-    if (attribute.type == Attribute::Type::kNominal && attribute.all_numbers && attribute.values.size() > 2)
-      names.push_back(cite(attribute.name));
-  }
-  if (names.empty()) return;
-  raw.warnings.push_back(formatted(
-      "{}: the nominal attribute {}{} has numbers for values, which are read as measurements; if they are "
-      "categories, set model.categorical = \"one-hot\"",
-      raw.source, names[0], names.size() > 1 ? formatted(", like {} more,", names.size() - 1) : ""));
-}
 
 }  // namespace
 
@@ -277,10 +272,13 @@ RawDataSet read_arff(Lines& lines, const DataOptions& options) {
   raw.columns = choose_columns(raw.source, std::move(names), options, LabelPlace::kAmongColumns);
   const std::size_t label = raw.columns.label.value();
   const std::size_t d = raw.columns.features.size();
-  for (std::size_t j = 0; j < d && options.one_hot; ++j) {
-    if (attributes[raw.columns.features[j]].type != Attribute::Type::kNumeric) raw.text.declare(j);
+  for (std::size_t j = 0; j < d; ++j) {
+    const Attribute& attribute = attributes[raw.columns.features[j]];
+    const bool nominal = attribute.type == Attribute::Type::kNominal;
+    if (options.one_hot && attribute.type != Attribute::Type::kNumeric) raw.text.declare(j, nominal);
+    if (!options.one_hot && nominal && attribute.all_numbers)
+      refuse_numbered_categories(raw, raw.columns.features[j], attribute.values.size());
   }
-  if (!options.one_hot) warn_of_numbered_categories(attributes, raw);
 
   ArffCells cells(lines, attributes, options, raw);
   ArffRow row(attributes.size());

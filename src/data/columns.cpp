@@ -4,13 +4,14 @@
 #include <utility>
 
 #include "data/limits.hpp"
+#include "data/suspects.hpp"
 #include "data/words.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
 
-std::size_t find_column(std::string_view source, Columns& columns, const ColumnRef& ref,
+std::size_t find_column(std::string_view source, const Columns& columns, const ColumnRef& ref,
                         std::string_view key) {
   const std::vector<std::string>& names = columns.names;
   if (const auto* number = std::get_if<std::size_t>(&ref)) {
@@ -18,11 +19,11 @@ std::size_t find_column(std::string_view source, Columns& columns, const ColumnR
       refuse("{}: {} names column {}; give a number from 1 to {}", source, key, *number, names.size());
     }
     const std::string name = std::to_string(*number);
-    if (names[*number - 1] != name && std::count(names.begin(), names.end(), name) > 0) {
-      columns.warnings.push_back(
-          formatted("{}: {} counts from 1, so {} means {}, not the column named {}; write \"{}\" in quotes "
-                    "for that one",
-                    source, key, *number, columns.describe(*number - 1), name, name));
+    const std::string& own = names[*number - 1];
+    if (own != name && std::count(names.begin(), names.end(), name) > 0 && !own.empty() &&
+        std::count(names.begin(), names.end(), own) == 1) {
+      refuse("{}: {} = {} could mean {}, or the column named {}; write the name in quotes, {} or {}", source,
+             key, name, columns.describe(*number - 1), name, cite(own), cite(name));
     }
     return *number - 1;
   }
@@ -66,13 +67,21 @@ Columns choose_columns(std::string_view source, std::vector<std::string> names, 
   std::vector<bool> unused(out.names.size());
   for (const ColumnRef& ref : options.drop) dropped[find_column(source, out, ref, "model.drop")] = true;
   for (const std::size_t column : ignored) unused[column] = true;
+  out.kept.resize(out.names.size());
+  for (const ColumnRef& ref : options.keep) {
+    const std::size_t column = find_column(source, out, ref, "model.keep");
+    if (dropped[column])
+      refuse("{}: {} is in model.keep and model.drop; take it out of one", source, out.describe(column));
+    out.kept[column] = true;
+  }
   if (options.label) {
     if (place == LabelPlace::kApart) {
       refuse("{}: the labels are not one of the columns here; remove model.label", source);
     }
     out.label = find_column(source, out, *options.label, "model.label");
-    if (dropped[*out.label]) {
-      refuse("{}: {} is the label; take it out of model.drop", source, out.describe(*out.label));
+    if (dropped[*out.label] || out.kept[*out.label]) {
+      refuse("{}: {} is the label; take it out of model.{}", source, out.describe(*out.label),
+             dropped[*out.label] ? "drop" : "keep");
     }
   }
   for (std::size_t column = 0; column < out.names.size(); ++column) {
@@ -83,8 +92,14 @@ Columns choose_columns(std::string_view source, std::vector<std::string> names, 
     }
   }
   if (place == LabelPlace::kAmongColumns && !out.label && !out.features.empty()) {
-    out.label = out.features.back();
-    out.features.pop_back();
+    std::vector<std::size_t> candidates = out.features;
+    std::erase_if(candidates, [&](std::size_t column) { return out.kept[column]; });
+    if (candidates.empty())
+      refuse("{}: model.keep leaves no column to be the label; take one out of it", source);
+    const std::optional<std::size_t> named = column_named_as_label(out.names, candidates);
+    out.label = named.value_or(candidates.back());
+    out.label_by_name = out.label != candidates.back();
+    std::erase(out.features, *out.label);
   }
   if (out.features.empty()) {
     refuse("{}: no column is left as a feature; check model.drop and, for a table, model.delimiter", source);

@@ -1,4 +1,4 @@
-// Resolves model.label and model.drop against the columns of a table.
+// Resolves model.label, model.drop and model.keep against the columns of a table.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,9 @@ struct Columns {
   std::optional<std::size_t> label;
   std::vector<std::size_t> features;
   std::vector<std::size_t> dropped;
-  std::vector<std::string> warnings;
+  std::vector<bool>
+      kept;  ///< For each column, whether model.keep confirms that it is a feature as it stands.
+  bool label_by_name = false;  ///< Whether its name made a column the label, where the last would have been.
 
   /// `column 2 ("diagnosis")`
   std::string describe(std::size_t column) const;
@@ -25,7 +27,8 @@ struct Columns {
 
 enum class LabelPlace { kAmongColumns, kApart };
 
-/// The label defaults to the last column that is not dropped. `ignored` columns play no part.
+/// The label defaults to the one column that is named as such, or else the last that is not dropped or kept.
+/// `ignored` columns play no part.
 Columns choose_columns(std::string_view source, std::vector<std::string> names, const DataOptions& options,
                        LabelPlace place, const std::vector<std::size_t>& ignored = {});
 

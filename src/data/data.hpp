@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -22,10 +23,18 @@ using ColumnRef = std::variant<std::string, std::size_t>;
 /// These numbers are in the store's keys, so they must never change.
 enum class Missing { kError = 0, kMean = 1, kDropRows = 2 };
 
+/// model.missing_values, which take the place of the usual words.
+struct MissingValues {
+  std::vector<std::string> words;
+  std::vector<double> numbers;
+};
+
 /// The `[model]` keys that say how to read a data set.
 struct DataOptions {
-  std::optional<ColumnRef> label;       ///< model.label
-  std::vector<ColumnRef> drop;          ///< model.drop
+  std::optional<ColumnRef> label;  ///< model.label
+  std::vector<ColumnRef> drop;     ///< model.drop
+  std::vector<ColumnRef> keep;     ///< model.keep
+  std::optional<MissingValues> missing_values;
   std::optional<std::string> positive;  ///< model.positive; a number arrives as its text
   Missing missing = Missing::kError;    ///< model.missing
   std::optional<int> index_base;        ///< model.index_base: LIBSVM indices start at 0 or 1
@@ -34,14 +43,20 @@ struct DataOptions {
   std::optional<char> decimal;          ///< model.decimal: '.' or ','
   bool one_hot = false;                 ///< model.categorical
   bool real_targets = false;            ///< Whether the labels are numbers to fit, not classes.
+
+  /// An empty cell always is.
+  bool is_missing(std::string_view word) const;
+  bool is_missing(double number) const;
 };
 
 struct DataSet {
   Array features;
   std::vector<double> labels;         ///< For each row: +1 or -1, or a real target.
   std::string summary;                ///< One line: format, rows, d, label column, classes, dropped columns.
-  std::vector<std::string> warnings;  ///< Read, but probably not as the user meant.
+  std::vector<std::string> warnings;  ///< Of what was left out, and of keys that have no effect.
   bool open_ended = false;            ///< Whether the format cannot show columns of zeros at the end.
+  /// For the store's keys: a word for each rule that gave these rows, and that some release lacked.
+  std::string rules = {};
 };
 
 DataSet read_data_set(const std::filesystem::path& path, const DataOptions& options);

@@ -227,7 +227,9 @@ Start find_start(const Sample& sample, const Profile& profile, std::optional<boo
     if (score > best) start.header = k;
     best = std::max(best, score);
   }
-  if (header == false && start.header) return {std::nullopt, *start.header};
+  // A row of another width can only be a title.
+  if (header == false && start.header)
+    return {std::nullopt, *start.header + (sample[*start.header].cells.size() < profile.width ? 1 : 0)};
   start.data = start.header ? *start.header + 1 : 0;
   while (start.data < sample.size() && profile.is_heading(sample[start.data]) &&
          !profile.has_label(sample[start.data])) {
@@ -310,6 +312,8 @@ TableShape find_table_shape(const Lines& lines, RowSplitter& records, std::optio
   if (width == 0 || start.data == sample.size() ||
       (words_alone && !profile.word_counts.has_values(sample.back(), 2) &&
        !profile.word_counts.has_values(sample[start.data], 2) && !header)) {
+    for (const std::string& cell : sample.back().cells)
+      refuse_quoted_number(lines.where(sample.back().line), cell);
     refuse(
         "{}: no row of numbers was found from {} on; give LIBSVM, ARFF, .npy, or a table with commas, "
         "semicolons, tabs or spaces between its cells",

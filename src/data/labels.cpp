@@ -1,5 +1,7 @@
 #include "data/labels.hpp"
 
+#include <algorithm>
+
 #include "data/columns.hpp"
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
@@ -13,20 +15,37 @@ constexpr std::string_view kForRegression = R"(, or for real targets set model.k
 
 }  // namespace
 
-Labels::Key Labels::key_of(std::string_view label) {
+Labels::Key Labels::key_of(std::string_view label, bool declared) {
   for (const char mark : {'.', ','}) {
-    if (const auto value = parse_number(trim(label), mark)) return *value;
+    if (const auto value = parse_number(trim(label), mark)) return {*value, {}};
   }
-  return fold(label);
+  return {fold(label), declared ? composed(label) : ""};
+}
+
+std::map<Labels::Key, std::uint16_t>::const_iterator Labels::find(const std::string& label) const {
+  if (const auto exact = classes_.find(key_of(label, true)); exact != classes_.end()) return exact;
+  const Key key = key_of(label, false);
+  const auto alike = [&](const auto& entry) { return entry.first.first == key.first; };
+  return std::count_if(classes_.begin(), classes_.end(), alike) == 1
+             ? std::find_if(classes_.begin(), classes_.end(), alike)
+             : classes_.end();
+}
+
+bool Labels::rests_on_spelling() const {
+  const auto alike = [](const auto& a, const auto& b) { return a.first.first == b.first.first; };
+  return std::adjacent_find(classes_.begin(), classes_.end(), alike) != classes_.end() ||
+         !std::all_of(spellings_.begin(), spellings_.end(), is_ascii);
 }
 
 std::optional<std::string> Labels::add(std::string_view label, const DataOptions& options,
                                        std::optional<double> number) {
   label = trim(label);
-  if (is_missing(label)) {
+  if (!number && options.missing_values) number = parse_number(label);
+  if (options.is_missing(label) || (number && options.is_missing(*number))) {
     if (options.missing != Missing::kDropRows) {
-      return formatted("the label is missing ({}); fill it in, or set model.missing = \"drop-rows\"",
-                       label.empty() ? "an empty cell" : cite(label));
+      return formatted("the label is missing ({}); fill it in, or set model.missing = \"drop-rows\"{}",
+                       label.empty() ? "an empty cell" : cite(label),
+                       label.empty() ? "" : "; model.missing_values says which values are missing");
     }
     options.real_targets ? targets_.push_back(NAN) : rows_.push_back(kAbsent);
     return std::nullopt;
@@ -43,11 +62,11 @@ std::optional<std::string> Labels::add(std::string_view label, const DataOptions
   return std::nullopt;
 }
 
-std::optional<std::string> Labels::add_class(std::string_view label) {
+std::optional<std::string> Labels::add_class(std::string_view label, bool declared) {
   if (label.size() > kMaxLabelBytes) {
     return formatted("the label is longer than the limit of {} bytes; check model.label", kMaxLabelBytes);
   }
-  const auto [entry, is_new] = classes_.try_emplace(key_of(label), spellings_.size());
+  const auto [entry, is_new] = classes_.try_emplace(key_of(label, declared), spellings_.size());
   if (is_new) spellings_.emplace_back(label);
   if (spellings_.size() > kMaxClasses) {
     return formatted("over {} different labels look like measurements, not classes; check model.label{}",
@@ -77,7 +96,8 @@ Labels::Signs Labels::signs(const std::optional<std::string>& positive, std::str
     refuse("{}: all {} rows have the label {}, but two classes are needed; {}", source, rows_.size(),
            list_some(present), advice);
   }
-  const std::optional<std::string> alike = has_words() ? spelt_alike(spellings_) : std::nullopt;
+  const std::optional<std::string> alike =
+      has_words() && classes_.rbegin()->first.second.empty() ? spelt_alike(spellings_) : std::nullopt;
   if (!positive && names.size() > 2) {
     if (alike) {
       refuse(
@@ -88,16 +108,19 @@ Labels::Signs Labels::signs(const std::optional<std::string>& positive, std::str
         "{}: there are {} labels ({}), not two; set model.positive to the one to tell from the rest, or {}{}",
         source, names.size(), list_some(names), advice, has_words() ? "" : kForRegression);
   }
-  const auto chosen = positive ? classes_.find(key_of(*positive)) : std::prev(classes_.end());
+  const auto chosen = positive ? find(*positive) : std::prev(classes_.end());
   if (chosen == classes_.end() || counts[chosen->second] == 0) {
     refuse("{}: no row has the label {}; set model.positive to one of {}", source,
            cite(positive.value_or("")), list_some(present));
   }
   const std::uint16_t id = chosen->second;
+  // Where both are negative, it makes no difference whether they are one class.
+  for (std::size_t other = 0; alike && other < spellings_.size(); ++other) {
+    if (other == id || !spelt_alike({spellings_[id], spellings_[other]})) continue;
+    refuse("{}: the labels {} and {} differ only in spelling; spell each class one way", source,
+           cite(spellings_[id]), cite(spellings_[other]));
+  }
   Signs out;
-  if (alike)
-    out.warning = formatted("{}: the labels {} are taken as two classes; spell them the same if they are one",
-                            source, *alike);
   out.values.reserve(rows_.size());
   for (const std::uint16_t row : rows_) out.values.push_back(row == id ? 1 : -1);
   names.erase(names.begin() + std::distance(classes_.begin(), chosen));

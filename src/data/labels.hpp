@@ -21,30 +21,35 @@ class Labels {
   /// A reader that knows the decimal mark gives a target's `number`.
   std::optional<std::string> add(std::string_view label, const DataOptions& options,
                                  std::optional<double> number = {});
-  /// The same for a class that is not missing, however it is spelt.
-  std::optional<std::string> add_class(std::string_view label);
+  /// The same for a class that is not missing. One that the file has `declared` is told apart by its exact
+  /// spelling.
+  std::optional<std::string> add_class(std::string_view label, bool declared = false);
 
   bool is_absent(std::size_t row) const {
     return rows_.empty() ? std::isnan(targets_[row]) : rows_[row] == kAbsent;
   }
   bool has_words() const {
-    return !classes_.empty() && std::holds_alternative<std::string>(classes_.rbegin()->first);
+    return !classes_.empty() && std::holds_alternative<std::string>(classes_.rbegin()->first.first);
   }
   const std::vector<double>& targets() const { return targets_; }
   void keep_rows(const std::vector<bool>& keep);
+  /// Whether two classes differ only in letter case, or one is spelt beyond ASCII.
+  bool rests_on_spelling() const;
 
   struct Signs {
     std::vector<double> values;
-    std::string summary, warning;
+    std::string summary;
   };
   /// Refuses labels that do not make two classes. `source` opens the message and `advice` closes it.
   Signs signs(const std::optional<std::string>& positive, std::string_view source,
               std::string_view advice) const;
 
  private:
-  /// Numbers compare by value and words without regard to case; every number is below every word.
-  using Key = std::variant<double, std::string>;
-  static Key key_of(std::string_view label);
+  /// Numbers compare by value and words without regard to case; every number is below every word. The second
+  /// part is a declared word's spelling.
+  using Key = std::pair<std::variant<double, std::string>, std::string>;
+  static Key key_of(std::string_view label, bool declared);
+  std::map<Key, std::uint16_t>::const_iterator find(const std::string& label) const;
   static constexpr std::uint16_t kAbsent = 0xFFFF;
 
   std::map<Key, std::uint16_t> classes_;

@@ -77,7 +77,7 @@ class SparseRows {
     const auto value = parse_number(text, options_.decimal.value_or('.'));
     if (value && std::isfinite(*value)) return *value;
     // "3:" is a line cut short, not a way to mark a missing value.
-    const bool missing = !text.empty() && is_missing(text);
+    const bool missing = !text.empty() && options_.is_missing(text);
     if (missing && options_.missing != Missing::kError) return std::numeric_limits<double>::quiet_NaN();
     const std::string place = formatted("{}, index {}", lines_.where(), index);
     if (missing) refuse_missing(place, text);
@@ -134,7 +134,7 @@ RawDataSet read_libsvm(Lines& lines, const DataOptions& options) {
       refuse("{}: is a row of LIBSVM data, not a header; remove model.header", lines.where());
     }
     const auto number = parse_number(label, options.decimal.value_or('.'));
-    if (!number && !is_missing(label)) {
+    if (!number && !options.is_missing(label)) {
       refuse("{}: a LIBSVM row starts with one number, its label, not {}; correct or delete the line",
              lines.where(), cite(label));
     }
@@ -147,6 +147,7 @@ RawDataSet read_libsvm(Lines& lines, const DataOptions& options) {
       choose_columns(raw.source, std::vector<std::string>(rows.width()), options, LabelPlace::kApart);
   raw.features = rows.make_dense();
   keep_columns(raw.features, raw.columns.features);
+  for (std::size_t j = 0; j < raw.features.columns; ++j) mark_missing_numbers(raw, j, options);
   return raw;
 }
 

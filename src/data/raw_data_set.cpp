@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "data/numbers.hpp"
@@ -34,8 +35,7 @@ std::size_t drop_incomplete_rows(RawDataSet& raw) {
   return std::exchange(rows, kept) - kept;
 }
 
-/// Returns the number of values filled in.
-std::size_t fill_with_means(RawDataSet& raw) {
+void fill_with_means(RawDataSet& raw) {
   auto& [rows, d, values] = raw.features;
   std::vector<long double> sums(d);  // The wider exponent keeps a sum of finite values finite.
   std::vector<std::size_t> counts(d);
@@ -44,18 +44,16 @@ std::size_t fill_with_means(RawDataSet& raw) {
     sums[i % d] += values[i];
     ++counts[i % d];
   }
-  std::size_t filled = 0;
+
   for (std::size_t j = 0; j < d; ++j) {
     if (counts[j] == 0) {
       refuse("{}: {} has no values to take a mean of; add it to model.drop", raw.source,
              raw.columns.describe(raw.columns.features[j]));
     }
-    filled += rows - counts[j];
   }
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (std::isnan(values[i])) values[i] = static_cast<double>(sums[i % d] / counts[i % d]);
   }
-  return filled;
 }
 
 /// Turns the indices of a categorical column in memory into what a table's cells would give.
@@ -64,6 +62,14 @@ void read_words(RawDataSet& raw, std::size_t j, const std::vector<std::string>& 
   const auto place = [&](std::size_t row) {
     return formatted("{}, row {}, {}", raw.source, row + 1, raw.columns.describe(raw.columns.features[j]));
   };
+  // Words that are all numbers were given as words on purpose: "1.1" and "1.10" are two categories.
+  const bool listed = std::all_of(words.begin(), words.end(), [](const std::string& word) {
+    return parse_number(trim(word)).has_value();
+  });
+  if (listed)
+    options.one_hot ? raw.text.declare(j)
+                    : refuse_numbered_categories(raw, raw.columns.features[j], words.size());
+  std::map<double, std::string_view> spellings;
   for (std::size_t row = 0; row < raw.features.rows; ++row) {
     double& value = raw.features.values[row * raw.features.columns + j];
     if (std::isnan(value)) continue;
@@ -73,24 +79,42 @@ void read_words(RawDataSet& raw, std::size_t j, const std::vector<std::string>& 
     const std::string_view word = trim(words[std::size_t(value)]);
     auto number = parse_number(word);
     if (!number) number = parse_truth(word);
-    value = is_missing(word) ? NAN : number.value_or(0);
-    if (number || is_missing(word)) continue;
+    const bool missing = options.is_missing(word) || (number && options.is_missing(*number));
+    if (missing && options.missing == Missing::kError) refuse_missing(place(row), word);
+    if (listed && options.one_hot) number.reset();
+    value = missing ? NAN : number.value_or(0);
+    if (number && options.one_hot && !parse_truth(word) &&
+        spellings.try_emplace(*number, word).first->second != word) {
+      refuse("{}: {} and {} are one number, but may be two categories; spell them the same, or rename one",
+             place(row), cite(spellings[*number]), cite(word));
+    }
+    if (number || missing) continue;
     raw.text.add(j, row, word, options.one_hot, [&] { return not_a_number(place(row), word); });
     raw.text.check_width(raw.source, raw.columns);
   }
 }
 
+/// How many different values a column has, up to 3.
+std::size_t few_values(const Array& table, std::size_t j) {
+  std::set<double> seen;
+  for (std::size_t i = j; i < table.values.size() && seen.size() < 3; i += table.columns) {
+    if (!std::isnan(table.values[i])) seen.insert(table.values[i]);
+  }
+  return seen.size();
+}
+
 Labels::Signs real_targets(const RawDataSet& raw) {
   const std::vector<double>& targets = raw.labels.targets();
   const auto [least, most] = std::minmax_element(targets.begin(), targets.end());
-  return {targets, formatted("targets from {:.6g} to {:.6g}", *least, *most), {}};
+  return {targets, formatted("targets from {:.6g} to {:.6g}", *least, *most)};
 }
 
 }  // namespace
 
 void refuse_missing(std::string_view place, std::string_view text) {
-  refuse("{}: the value is missing ({}); fill it in, or set model.missing to \"mean\" or \"drop-rows\"",
-         place, text.empty() ? "an empty cell" : cite(text));
+  refuse("{}: the value is missing ({}); fill it in, or set model.missing to \"mean\" or \"drop-rows\"{}",
+         place, text.empty() ? "an empty cell" : cite(text),
+         text.empty() ? "" : "; model.missing_values says which values are missing");
 }
 
 std::string not_a_number(std::string_view place, std::string_view text) {
@@ -99,17 +123,31 @@ std::string not_a_number(std::string_view place, std::string_view text) {
       cite(text));
 }
 
+void mark_missing_numbers(RawDataSet& raw, std::size_t j, const DataOptions& options) {
+  for (std::size_t row = 0; options.missing_values && row < raw.features.rows; ++row) {
+    double& value = raw.features.values[row * raw.features.columns + j];
+    if (!options.is_missing(value)) continue;
+    if (options.missing == Missing::kError)
+      refuse_missing(
+          formatted("{}, row {}, {}", raw.source, row + 1, raw.columns.describe(raw.columns.features[j])),
+          formatted("{}", value));
+    value = NAN;
+  }
+}
+
 void take_features(RawDataSet& raw, Array whole, const DataOptions& options, const Categories& categories) {
   keep_columns(whole, raw.columns.features);
   const Array& table = raw.features = std::move(whole);
   for (std::size_t j = 0; j < table.columns; ++j) {
     const auto category = categories.find(raw.columns.features[j]);
-    if (category == categories.end()) continue;
-    if (!category->second.empty()) {
+    if (category != categories.end() && !category->second.empty()) {
       read_words(raw, j, category->second, options);
-    } else if (options.one_hot) {
-      raw.text.declare(j);
+      continue;
     }
+    mark_missing_numbers(raw, j, options);
+    if (category == categories.end()) continue;
+    options.one_hot ? raw.text.declare(j)
+                    : refuse_numbered_categories(raw, category->first, few_values(table, j));
   }
   if (!options.one_hot && raw.text.has_words()) raw.text.refuse_words(raw.columns);
   for (std::size_t i = 0; i < table.values.size(); ++i) {
@@ -125,9 +163,8 @@ void take_features(RawDataSet& raw, Array whole, const DataOptions& options, con
 DataSet finish(RawDataSet raw, const DataOptions& options) {
   if (raw.features.rows == 0) refuse("{}: has no rows of data; check that it is complete", raw.source);
   if (!options.one_hot && raw.text.has_words()) raw.text.refuse_words(raw.columns);
-  raw.warnings.insert(raw.warnings.end(), raw.columns.warnings.begin(), raw.columns.warnings.end());
-  warn_of_identifiers(raw);
-  warn_of_guessed_label(raw, options);
+  refuse_doubtful_label(raw, options);
+  refuse_identifiers(raw);
 
   const Columns& columns = raw.columns;
   std::string advice = "check that the data is complete";
@@ -140,12 +177,16 @@ DataSet finish(RawDataSet raw, const DataOptions& options) {
     repairs = formatted("; {} incomplete rows dropped", dropped);
     if (dropped > 0) advice = formatted("try model.missing = \"mean\", as {} rows were dropped", dropped);
   }
-  repairs += raw.text.code_one_hot(raw.source, raw.columns, raw.features, raw.warnings);
-  if (options.missing == Missing::kMean)
-    repairs += formatted("; {} missing values filled with column means", fill_with_means(raw));
+  const std::vector<double>& values = raw.features.values;
+  const auto holes =
+      std::count_if(values.begin(), values.end(), [](double value) { return std::isnan(value); });
+  repairs += raw.text.code_one_hot(raw.source, raw.columns, raw.features);
+  if (options.missing == Missing::kMean) {
+    fill_with_means(raw);
+    repairs += formatted("; {} missing values filled with column means", holes);
+  }
   Labels::Signs signs =
       options.real_targets ? real_targets(raw) : raw.labels.signs(options.positive, raw.source, advice);
-  if (!signs.warning.empty()) raw.warnings.push_back(signs.warning);
 
   std::vector<std::string> dropped;
   dropped.reserve(columns.dropped.size());
@@ -154,8 +195,13 @@ DataSet finish(RawDataSet raw, const DataOptions& options) {
       "{}; {} rows, d = {}; {}{}; dropped {}{}", raw.format, raw.features.rows, raw.features.columns,
       columns.label ? "label in " + columns.describe(*columns.label) + ": " : "", signs.summary,
       dropped.empty() ? "no columns" : list_some(dropped), repairs);
-  return {std::move(raw.features), std::move(signs.values), std::move(summary), std::move(raw.warnings),
-          raw.open_ended};
+  return {std::move(raw.features),
+          std::move(signs.values),
+          std::move(summary),
+          std::move(raw.warnings),
+          raw.open_ended,
+          std::string(columns.label_by_name ? " named-label" : "") +
+              (raw.labels.rests_on_spelling() || !raw.text.is_all_ascii() ? " spellings" : "")};
 }
 
 }  // namespace twinsgd::data

@@ -30,6 +30,9 @@ DataSet finish(RawDataSet raw, const DataOptions& options);
 void take_features(RawDataSet& raw, Array whole, const DataOptions& options,
                    const Categories& categories = {});
 
+/// Turns the numbers of model.missing_values in feature `j` into NaN, or refuses them.
+void mark_missing_numbers(RawDataSet& raw, std::size_t j, const DataOptions& options);
+
 /// The message for a feature that is spelt `text` at `place`.
 std::string not_a_number(std::string_view place, std::string_view text);
 

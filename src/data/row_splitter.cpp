@@ -106,6 +106,13 @@ CellKind kind_of(std::string_view cell) {
   return is_missing(cell) ? CellKind::kMissing : CellKind::kText;
 }
 
+void refuse_quoted_number(std::string_view place, std::string_view cell) {
+  if (cell.size() > 2 && cell.starts_with('\'') && cell.ends_with('\'') &&
+      kind_of(cell.substr(1, cell.size() - 2)) == CellKind::kNumber)
+    refuse("{}: {} is a number in single quotes; remove them, or save the file with double quotes", place,
+           cite(cell));
+}
+
 RowSplitter::RowSplitter(Lines& lines, std::optional<char> delimiter)
     : lines_(lines), delimiter_(delimiter ? *delimiter : guess_delimiter(lines)) {}
 

@@ -17,6 +17,9 @@ using Cells = std::vector<std::string_view>;
 enum class CellKind { kMissing, kNumber, kText };
 CellKind kind_of(std::string_view cell);
 
+/// Refuses a cell such as '1.5', which would otherwise pass for a word.
+void refuse_quoted_number(std::string_view place, std::string_view cell);
+
 class RowSplitter {
  public:
   RowSplitter(Lines& lines, std::optional<char> delimiter);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <set>
 
 #include "data/words.hpp"
@@ -72,19 +73,37 @@ bool holds_two_classes(const double* values, std::size_t count, std::size_t step
 
 }  // namespace
 
-void warn_of_identifiers(RawDataSet& raw) {
+std::optional<std::size_t> column_named_as_label(const std::vector<std::string>& names,
+                                                 const std::vector<std::size_t>& candidates) {
+  std::vector<std::size_t> named;
+  std::copy_if(candidates.begin(), candidates.end(), std::back_inserter(named),
+               [&](std::size_t column) { return is_label_name(names[column]); });
+  // "class", "y" and the rest are often the names of features too.
+  const std::string name = named.size() == 1 ? words_of(names[named[0]]) : "";
+  return name == "label" || name == "labels" || name == "target" ? std::optional(named[0]) : std::nullopt;
+}
+
+void refuse_identifiers(const RawDataSet& raw) {
   for (std::size_t j = 0; j < raw.features.columns; ++j) {
     const std::size_t column = raw.columns.features[j];
+    if (raw.columns.kept[column]) continue;
     if (is_identifier_name(raw.columns.names[column]) ||
         (!raw.text.contains(j) && holds_identifiers(raw.features, j))) {
-      raw.warnings.push_back(formatted(
-          "{}: {} looks like an index or id but is used as a feature; to leave it out, add {} to model.drop",
-          raw.source, raw.columns.describe(column), column + 1));
+      refuse("{}: {} looks like an index or id; add it to model.drop, or to model.keep if it is a feature",
+             raw.source, raw.columns.describe(column));
     }
   }
 }
 
-void warn_of_guessed_label(RawDataSet& raw, const DataOptions& options) {
+void refuse_numbered_categories(const RawDataSet& raw, std::size_t column, std::size_t categories) {
+  // With only two values, the numbers tell the same as a code would.
+  if (categories <= 2 || raw.columns.kept[column]) return;
+  refuse(
+      R"({}: {} is declared as categories, but its values are numbers; set model.categorical = "one-hot", or add it to model.keep to use them as measurements)",
+      raw.source, raw.columns.describe(column));
+}
+
+void refuse_doubtful_label(const RawDataSet& raw, const DataOptions& options) {
   const Columns& columns = raw.columns;
   if (options.label || !columns.label) return;
   const std::string& name = columns.names[*columns.label];
@@ -93,6 +112,7 @@ void warn_of_guessed_label(RawDataSet& raw, const DataOptions& options) {
   const bool stands_out = name.empty() && raw.labels.has_words();
   std::vector<std::string> rivals;
   for (std::size_t j = 0; j < raw.features.columns; ++j) {
+    if (columns.kept[columns.features[j]]) continue;
     const std::string& other = columns.names[columns.features[j]];
     const bool two_classes =
         !options.real_targets &&
@@ -107,10 +127,10 @@ void warn_of_guessed_label(RawDataSet& raw, const DataOptions& options) {
   const std::vector<double>& targets = raw.labels.targets();
   const bool flag = options.real_targets && !named && holds_two_classes(targets.data(), targets.size(), 1);
   if (rivals.empty() && !flag) return;
-  raw.warnings.push_back(formatted(
-      "{}: the {} is taken from the last column, {}, but {}; set model.label to settle it", raw.source,
+  refuse(
+      "{}: the {} would be {}, but {}; set model.label to settle it", raw.source,
       options.real_targets ? "target" : "label", columns.describe(*columns.label),
-      rivals.empty() ? "that has only two values" : formatted("it could as well be {}", list_some(rivals))));
+      rivals.empty() ? "that has only two values" : formatted("it could as well be {}", list_some(rivals)));
 }
 
 }  // namespace twinsgd::data

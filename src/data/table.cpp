@@ -20,18 +20,14 @@ RawDataSet empty_data_set(const Lines& lines, const TableShape& layout, const Da
   raw.columns =
       choose_columns(raw.source, layout.names, options, LabelPlace::kAmongColumns, layout.blank_columns);
   Columns& columns = raw.columns;
-  if (layout.has_row_names && columns.features.size() > 1 && columns.features.front() == 0) {
+  if (layout.has_row_names && columns.features.size() > 1 && columns.features.front() == 0 &&
+      !columns.kept[0]) {
     columns.features.erase(columns.features.begin());
     columns.dropped.insert(columns.dropped.begin(), 0);
     raw.warnings.push_back(formatted(
         "{}: column 1 is an index with no name, and is dropped; add 1 to model.drop to confirm that, or "
-        "name it to use it",
+        "to model.keep to use it",
         raw.source));
-  }
-  if (layout.first_row == FirstRow::kUnlikeTheRest) {
-    raw.warnings.push_back(formatted(
-        "{}: is read as data, but its whole numbers could be column names; set model.header to true or false",
-        lines.where(layout.rows.front().line)));
   }
   if (!layout.skipped_lines.empty()) {
     std::vector<std::string> numbers;
@@ -53,6 +49,10 @@ RawDataSet read_table_data(Lines& lines, const DataOptions& options) {
     refuse("{}: 0, 1, 2, ... could be column names or data; set model.header to true or false",
            lines.where(first_line));
   }
+  if (layout.first_row == FirstRow::kUnlikeTheRest) {
+    refuse("{}: these whole numbers could be column names or data; set model.header to true or false",
+           lines.where(first_line));
+  }
   RawDataSet raw = empty_data_set(lines, layout, options);
   const Columns& columns = raw.columns;
   const std::size_t label = columns.label.value();
@@ -63,12 +63,14 @@ RawDataSet read_table_data(Lines& lines, const DataOptions& options) {
     const std::size_t column = columns.features[j];
     auto value = numbers.read(cell, line, column);
     if (!value) value = parse_truth(cell);
-    if (value && std::isfinite(*value)) return *value;
+    const bool named_missing = value && options.is_missing(*value);
+    if (value && std::isfinite(*value) && !named_missing) return *value;
     const auto place = [&] { return formatted("{}, {}", lines.where(line), columns.describe(column)); };
-    if (is_missing(cell)) {
+    if (named_missing || options.is_missing(cell)) {
       if (options.missing == Missing::kError) refuse_missing(place(), cell);
       return NAN;
     }
+    if (cell.starts_with('\'')) refuse_quoted_number(place(), cell);
     const auto fault = [&] {
       return not_a_number(place(), cell) +
              (line == first_line && !layout.has_header ? "; if this is a header, set model.header = true"

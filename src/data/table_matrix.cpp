@@ -1,5 +1,6 @@
 // Reads a matrix, or a list of numbers, from delimited text.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "data/block_queue.hpp"
@@ -39,6 +40,18 @@ bool opens_with_sizes(const TableShape& layout, std::size_t count) {
   return cells.size() == count && cells[0] == cells[1] &&
          std::all_of(cells.begin(), cells.end(),
                      [](const std::string& cell) { return parse_count(cell).has_value(); });
+}
+
+/// Whether a table that opens with sizes is their two entries, and not a symmetric 3 x 3 matrix.
+bool lists_two_entries(const Array& table) {
+  const std::vector<double>& cells = table.values;
+  if (table.rows != 3 || cells[2] != 2 ||
+      (cells[1] == cells[3] && cells[2] == cells[6] && cells[5] == cells[7]))
+    return false;
+  const std::array indices = {cells[3], cells[4], cells[6], cells[7]};
+  return std::all_of(indices.begin(), indices.end(), [&](double index) {
+    return index >= 1 && index <= cells[0] && index == std::floor(index);
+  });
 }
 
 }  // namespace
@@ -82,6 +95,7 @@ MatrixFile read_table_matrix(Lines& lines) {
   }
   check_matrix_shape(lines.name(), rows, columns.size());
   MatrixFile file{{rows, columns.size(), values.pop_all()}, {}};
+  if (sized && lists_two_entries(file.array)) refuse_no_banner(lines, "coordinate");
   if (columns.size() > 1 || rows == 1) return file;
   const SampledRow& first = layout.rows.front();
   file.doubts.zero_may_be_header = layout.names.size() == 1 && !layout.has_header && first.cells[0] == "0";

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "data/limits.hpp"
+#include "data/numbers.hpp"
 #include "data/words.hpp"
 
 namespace twinsgd::data {
@@ -20,6 +21,29 @@ constexpr std::size_t kMostNumberedCategories = 20;
       source, kMaxDimension, widest, values);
 }
 
+/// What surrounds the number in "7.5%", "12 kg" or "$5"; or empty. "A11" is a name.
+std::string unit_of(std::string_view word) {
+  const std::size_t first = word.find_first_of("0123456789");
+  if (first == word.npos) return {};
+  const std::size_t end = word.find_last_of("0123456789") + 1;
+  std::string before(trim(word.substr(0, first)));
+  std::erase_if(before, [](char c) { return c == '-' || c == '+' || c == '.'; });
+  const std::string_view digits = word.substr(first, end - first);
+  if (!parse_grouped_number(digits, '.') && !parse_grouped_number(digits, ',')) return {};
+  if (!before.empty() && before != "$" && before != "€" && before != "£" && before != "¥") return {};
+  return before + std::string(trim(word.substr(end)));
+}
+
+/// Whether it opens as 2024-01-31, 31.1.2024 or 1/31/2024 do.
+bool is_date(std::string_view word) {
+  const std::string_view date = word.substr(0, word.find_first_of(" T"));
+  const std::size_t first = date.find_first_of("-./");
+  if (first == date.npos) return false;
+  const std::size_t last = date.rfind(date[first]);
+  return last > first && (first == 4 || date.size() - last == 5) && parse_count(date.substr(0, first)) &&
+         parse_count(date.substr(first + 1, last - first - 1)) && parse_count(date.substr(last + 1));
+}
+
 }  // namespace
 
 /// The place of each value that occurs, among the column's new columns.
@@ -33,11 +57,9 @@ struct TextColumns::Coding {
 };
 
 void TextColumns::remember(Column& column, std::size_t row, std::string_view word) {
-  auto entry = column.codes.find(word);
-  if (entry == column.codes.end()) {
-    entry = column.codes.emplace(word, column.codes.size() + 1).first;
-    ++different_words_;
-  }
+  all_ascii_ = all_ascii_ && is_ascii(word);
+  const auto [entry, is_new] = column.codes.try_emplace(composed(word), column.codes.size() + 1);
+  different_words_ += is_new ? 1 : 0;
   column.code_of_row.resize(row + 1);
   column.code_of_row[row] = entry->second;
 }
@@ -89,32 +111,40 @@ TextColumns::Coding TextColumns::coding_of(const Column& column, const Array& fe
 }
 
 void TextColumns::check_coding(const Column& column, const Coding& coding, const std::string& place,
-                               std::vector<std::string>& warnings) {
+                               bool kept) {
   if (coding.width() == 0) refuse("{} has no values; add it to model.drop", place);
+  if (kept) return;
   const bool whole = std::all_of(coding.of_number.begin(), coding.of_number.end(),
                                  [](const auto& entry) { return entry.first == std::floor(entry.first); });
   const bool measured = !whole || coding.of_number.size() > kMostNumberedCategories;
   if (!column.declared && measured && 10 * coding.number_cells >= coding.word_cells)
     refuse("{}", column.first_fault);
-  if (!column.declared && coding.number_cells >= coding.word_cells) {
-    warnings.push_back(
-        formatted("{} holds mostly numbers, but is coded one-hot for its text; if they are measurements, "
-                  "correct the text",
-                  place));
-  }
-  if (const auto alike = spelt_alike(coding.words)) {
-    warnings.push_back(formatted(
-        "{} has the values {}, which are coded apart; spell them the same if they are one", place, *alike));
-  }
-  if (coding.word_cells >= 20 && 2 * coding.words.size() > coding.word_cells) {
-    warnings.push_back(formatted(
-        "{} has {} different values, and looks like a name or id; to leave it out, add it to model.drop",
-        place, coding.words.size()));
-  }
+  const auto doubt = [&](const std::string& look, std::string_view remedy) {
+    refuse("{} {}; {}, or add it to model.keep to code it as it stands", place, look, remedy);
+  };
+  const auto most = [&](auto has_look) {
+    return coding.words.size() >= 2 &&
+           2 * std::count_if(coding.words.begin(), coding.words.end(), has_look) > std::ssize(coding.words);
+  };
+  if (!column.declared && coding.number_cells >= coding.word_cells)
+    doubt(formatted("holds mostly numbers, and text such as {}",
+                    cite(coding.words.empty() ? "" : coding.words[0])),
+          "correct the text, name it in model.missing_values");
+  if (most(is_date)) doubt("holds dates", "add it to model.drop");
+  if (coding.word_cells >= 20 && 2 * coding.words.size() > coding.word_cells)
+    doubt(formatted("has {} different values, and looks like a name or id", coding.words.size()),
+          "add it to model.drop");
+  if (column.listed) return;
+  const std::string_view middle =
+      coding.words.empty() ? "" : std::string_view(coding.words[coding.words.size() / 2]);
+  const std::string unit = unit_of(middle);
+  if (!unit.empty() && most([&](const std::string& word) { return unit_of(word) == unit; }))
+    doubt(formatted("holds numbers with a unit, such as {}", cite(middle)), "write the numbers alone");
+  if (const auto alike = spelt_alike(coding.words))
+    doubt(formatted("has the values {}, which differ only in spelling", *alike), "spell them the same");
 }
 
-std::string TextColumns::code_one_hot(std::string_view source, Columns& columns, Array& features,
-                                      std::vector<std::string>& warnings) const {
+std::string TextColumns::code_one_hot(std::string_view source, Columns& columns, Array& features) const {
   if (columns_.empty()) return {};
   std::map<std::size_t, Coding> codings;
   std::size_t widest = columns_.begin()->first;
@@ -123,7 +153,7 @@ std::string TextColumns::code_one_hot(std::string_view source, Columns& columns,
   for (const auto& [feature, column] : columns_) {
     const Coding& coding = codings[feature] = coding_of(column, features, feature);
     const std::string name = columns.describe(columns.features[feature]);
-    check_coding(column, coding, formatted("{}: {}", source, name), warnings);
+    check_coding(column, coding, formatted("{}: {}", source, name), columns.kept[columns.features[feature]]);
     if (coding.width() > codings[widest].width()) widest = feature;
     d += coding.width();
     note += formatted("{}{} as {}", note.empty() ? "; one-hot coded " : ", ", name, coding.width());

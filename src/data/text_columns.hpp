@@ -14,8 +14,11 @@ namespace twinsgd::data {
 /// Columns are numbered among the features here. Where a cell holds a word, the features hold 0.
 class TextColumns {
  public:
-  /// Makes each number of the column a category too.
-  void declare(std::size_t feature) { columns_[feature].declared = true; }
+  /// Makes each number of the column a category too. With `listed`, the source has listed the categories.
+  void declare(std::size_t feature, bool listed = true) {
+    columns_[feature].declared = true;
+    columns_[feature].listed = listed;
+  }
 
   /// Notes a cell that is no number. `fault()` says where and why, in case it must be refused.
   template <class Fault>
@@ -37,15 +40,15 @@ class TextColumns {
   void check_width(std::string_view source, const Columns& columns) const;
 
   /// Gives each value of each text column a column of its own, in sorted order. Returns the summary's note.
-  std::string code_one_hot(std::string_view source, Columns& columns, Array& features,
-                           std::vector<std::string>& warnings) const;
+  std::string code_one_hot(std::string_view source, Columns& columns, Array& features) const;
+  bool is_all_ascii() const { return all_ascii_; }
 
  private:
   struct Column {
     std::map<std::string, std::uint32_t, std::less<>> codes;  ///< From 1.
     std::vector<std::uint32_t> code_of_row;                   ///< 0, or absent at the end, for no word.
     std::string first_fault;
-    bool declared = false;
+    bool declared = false, listed = false;
 
     std::uint32_t code_at(std::size_t row) const { return row < code_of_row.size() ? code_of_row[row] : 0; }
   };
@@ -53,12 +56,12 @@ class TextColumns {
 
   void remember(Column& column, std::size_t row, std::string_view word);
   static Coding coding_of(const Column& column, const Array& features, std::size_t feature);
-  static void check_coding(const Column& column, const Coding& coding, const std::string& place,
-                           std::vector<std::string>& warnings);
+  static void check_coding(const Column& column, const Coding& coding, const std::string& place, bool kept);
 
   std::map<std::size_t, Column> columns_;
   std::string first_fault_;
   std::size_t different_words_ = 0;
+  bool all_ascii_ = true;
 };
 
 }  // namespace twinsgd::data

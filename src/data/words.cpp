@@ -1,35 +1,55 @@
 #include "data/words.hpp"
 
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <cstdlib>
 #include <map>
+#include <memory>
 
 #include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
 
-unsigned lower_case(unsigned code) {
-  const bool latin = code >= 0xC0 && code <= 0xDE && code != 0xD7;
-  const bool greek = code >= 0x391 && code <= 0x3A9;
-  const bool cyrillic = code >= 0x410 && code <= 0x42F;
-  if (latin || greek || cyrillic) return code + 0x20;
-  return code >= 0x400 && code <= 0x40F ? code + 0x50 : code;
+/// Bytes that are not UTF-8 stay as they are.
+std::string mapped(std::string_view text, int options) {
+  utf8proc_uint8_t* bytes = nullptr;
+  const utf8proc_ssize_t size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes,
+                   utf8proc_option_t(options | UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes, std::free);
+  return size < 0 ? std::string(text) : std::string(bytes, bytes + size);
 }
 
 bool continues_character(char c) { return (c & 0xC0) == 0x80; }
 
+std::string bare_spelling(std::string_view word) {
+  const std::string text = mapped(trim(word), UTF8PROC_CASEFOLD | UTF8PROC_COMPAT);
+  std::string bare;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool inside = i > 0 && i + 1 < text.size();
+    // The marks of "1.5", "1-5" and "A-" mean something.
+    const bool in_number = i + 1 < text.size() && is_digit(text[i + 1]) && (i == 0 || is_digit(text[i - 1]));
+    const std::string_view ignored = in_number ? "'\"" : inside ? " ._'\"-" : " ._'\",;";
+    if (ignored.find(text[i]) == ignored.npos) bare += text[i];
+  }
+  return bare;
+}
+
 }  // namespace
 
+bool is_ascii(std::string_view text) {
+  return std::none_of(text.begin(), text.end(), [](char c) { return (c & 0x80) != 0; });
+}
+
+std::string composed(std::string_view text) { return is_ascii(text) ? std::string(text) : mapped(text, 0); }
+
 std::string fold(std::string_view text) {
+  if (!is_ascii(text)) return mapped(trim(text), UTF8PROC_CASEFOLD);
+  // Every cell of a table may come this way, and the library allocates for each.
   std::string out(trim(text));
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    if (out[i] >= 'A' && out[i] <= 'Z') {
-      out[i] += 'a' - 'A';
-    } else if ((out[i] & 0xE0) == 0xC0 && continues_character(out[i + 1])) {
-      const unsigned code = lower_case((out[i] & 0x1F) << 6 | (out[i + 1] & 0x3F));
-      out[i] = static_cast<char>(0xC0 | code >> 6);
-      out[++i] = static_cast<char>(0x80 | (code & 0x3F));
-    }
-  }
+  for (char& c : out) c = c >= 'A' && c <= 'Z' ? char(c - 'A' + 'a') : c;
   return out;
 }
 
@@ -45,17 +65,7 @@ std::string cite(std::string_view text) {
 std::optional<std::string> spelt_alike(const std::vector<std::string>& words) {
   std::map<std::string, const std::string*> seen;
   for (const std::string& word : words) {
-    const std::string text = fold(word);
-    std::string bare;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-      const bool inside = i > 0 && i + 1 < text.size();
-      // The marks of "1.5", "1-5" and "A-" mean something.
-      const bool in_number =
-          i + 1 < text.size() && is_digit(text[i + 1]) && (i == 0 || is_digit(text[i - 1]));
-      const std::string_view ignored = in_number ? "" : inside ? " ._'\"-" : " ._'\",;";
-      if (ignored.find(text[i]) == ignored.npos) bare += text[i];
-    }
-    const auto [first, is_new] = seen.try_emplace(bare, &word);
+    const auto [first, is_new] = seen.try_emplace(bare_spelling(word), &word);
     if (!is_new) return formatted("{} and {}", cite(*first->second), cite(word));
   }
   return std::nullopt;

@@ -38,13 +38,19 @@ inline std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-/// Trimmed and in lower case: ASCII, Latin-1, and the basic Greek and Cyrillic letters.
+bool is_ascii(std::string_view text);
+
+/// In Unicode's composed form, so that words that look the same are equal.
+std::string composed(std::string_view text);
+
+/// The same, trimmed and in one letter case.
 std::string fold(std::string_view text);
 
 /// In quotes, cut short and without control characters, so that it is safe in a message.
 std::string cite(std::string_view text);
 
-/// Two of the words, cited, that differ only in letter case, blanks, quotes, dots or hyphens within them.
+/// Two of the words, cited, that differ only in letter case or width, blanks, quotes, dots or hyphens within
+/// them.
 std::optional<std::string> spelt_alike(const std::vector<std::string>& words);
 
 /// The first few items, with commas between them.

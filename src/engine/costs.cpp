@@ -71,10 +71,7 @@ void add_point_cost(Workload& load, const Settings& settings, Inputs& inputs, do
         weight * pairs * replicate_cost(settings, double(d), rows_read, 1).cpu_nanoseconds * 1e-9;
     load.pilots += weight;
   }
-  auto replicates = double(settings.replicates);
-  // A replicate's value typically has a standard deviation near its mean.
-  if (settings.target_error > 0)
-    replicates = std::min(replicates, 1024 + std::pow(settings.target_error, -2));
+  const auto replicates = double(settings.planned_replicates());
   const bool wide = settings.precision == Settings::PrecisionChoice::kF64;
   load.core_seconds += weight * replicates * cost.cpu_nanoseconds * (wide ? 2e-9 : 1e-9);
   load.chunks += weight * std::ceil(replicates / chunk_size(settings, d));

@@ -2,7 +2,9 @@
 
 #include <set>
 
+#include "engine/trust.hpp"
 #include "problem/rare_rows.hpp"
+#include "problem/rare_runs.hpp"
 #include "support/format.hpp"
 #include "theory/claims.hpp"
 #include "theory/exact.hpp"
@@ -14,26 +16,6 @@ namespace {
 
 /// How far a control variate's tables, in f32, can put its mean from its expectation.
 constexpr double kRoundingOfControl = 2e-6;
-
-/// Where a control variate is in use, a value is constant unless its twin is hit, and looks well spread
-/// however few were. So absolute_sum becomes that which gives the effective replicates of the uncorrected
-/// values.
-std::vector<Moments> with_absolute_sums(const Description& description, std::vector<Moments> cells) {
-  for (std::size_t i = 0; description.sums_squares && i < cells.size(); ++i) {
-    Moments& cell = cells[i];
-    if (!has_linear_control(description.metrics[i % description.metrics.size()]) || cell.absolute_sum == 0)
-      continue;
-    const double effective = std::min(cell.count, std::pow(cell.count * cell.mean, 2) / cell.absolute_sum);
-    cell.absolute_sum = std::sqrt(effective * (cell.m2 + cell.count * cell.mean * cell.mean));
-  }
-  return cells;
-}
-
-double fewest_replicates(const std::vector<Moments>& cells) {
-  return std::min_element(cells.begin(), cells.end(),
-                          [](const Moments& a, const Moments& b) { return a.count < b.count; })
-      ->count;
-}
 
 std::string estimator_text(const SweepPoint& point, bool stops_apart) {
   const Problem& whole = *point.problem;
@@ -52,47 +34,11 @@ std::string estimator_text(const SweepPoint& point, bool stops_apart) {
          (stops_apart ? ", risks stopped apart" : "");
 }
 
-std::size_t checkpoints_before_divergence(const Description& description, const std::vector<Moments>& cells) {
-  const auto diverged =
-      std::find_if(cells.begin(), cells.end(), [](const Moments& cell) { return std::isnan(cell.mean); });
-  return std::size_t(diverged - cells.begin()) / description.metrics.size();
-}
-
 double rounding_of(const Description& description, const std::vector<Moments>& cells, std::size_t i) {
   const double rounding =
       description.rounding.empty() ? 0 : description.rounding[i] * cells[i].absolute_sum / cells[i].count;
   // The bound is several times the usual error, so up to here it leaves the coverage as it is.
   return rounding > standard_error(cells[i]) / 2 ? rounding : 0;
-}
-
-/// The ratio is 1 where one replicate carries all of the variance, and tends to 0 for light tails.
-std::string heavy_tail(const Description& description, const std::vector<Moments>& cells) {
-  for (std::size_t i = 0; description.may_be_chaotic && i < cells.size(); ++i) {
-    // Adam's first step has the same length in nearly every replicate, and what varies is too small to
-    // matter.
-    if (standard_error(cells[i]) < 1e-5 * std::abs(cells[i].mean)) continue;
-    if (!(std::abs(cells[i].m3) > std::pow(cells[i].m2, 1.5) / 3) ||
-        effective_replicates(cells[i]) < kFewReplicates)
-      continue;
-    const std::size_t metrics = description.metrics.size();
-    return formatted(
-        "a few replicates carry most of the variance of {} at t = {}, so the intervals cannot be trusted; "
-        "raise "
-        "replicates, or lower the step size",
-        name_of(description.metrics[i % metrics]), description.checkpoints[i / metrics]);
-  }
-  return {};
-}
-
-/// Why none of the point's intervals can be trusted; or empty.
-std::string doubt_about(const Description& description, const std::vector<Moments>& cells) {
-  const double replicates = fewest_replicates(cells);
-  if (!description.doubt.empty()) return description.doubt;
-  if (replicates >= description.least_replicates) return heavy_tail(description, cells);
-  return formatted(
-      "a few rows of the pool outweigh the rest, most of all row {}, and {:.0f} replicates draw them too "
-      "seldom, so the intervals cannot be trusted; raise replicates to {:.0f} or more, or rescale those rows",
-      description.rarest_row + 1, replicates, description.least_replicates);
 }
 
 void add_estimates(const Description& description, const std::vector<Moments>& cells, std::size_t sound,
@@ -120,7 +66,7 @@ void add_verdicts(const Description& description, const std::vector<Moments>& ce
   Measured measured{{},
                     upper_quantile(kVerdictLevel, fewest_replicates(cells)),
                     description.facts.precision == "f32" ? 1e-5 : 1e-12};
-  measured.trusted = doubt_about(description, cells).empty();
+  measured.trusted = doubt_about(description, cells, sound).empty();
   result.claims.reserve(description.claims.size());
   for (const ClaimRow& row : description.claims) {
     if (row.checkpoint >= sound && row.bound.unmet.empty()) continue;
@@ -168,6 +114,7 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
   description.facts.updates = double(settings.steps());
   description.chunk = point.problem->chunk;
   description.replicates = settings.replicates;
+  if (settings.chooses_replicates && settings.target_error == 0) description.first_look = kUsualReplicates;
   description.target_error = settings.target_error;
   description.weighted = settings.weighted || settings.twins_in_use() == 0;
   description.checkpoints = settings.checkpoints;
@@ -188,17 +135,21 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
   description.may_be_chaotic =
       settings.method.linear_rule(0).adaptive || !has_bounded_noise(settings.model.kind);
   description.doubt = point.arithmetic.doubt;
-  description.least_replicates = replicates_for_rare_rows(*point.geometry, *point.problem, settings.weighted);
-  if (description.least_replicates > 0) description.rarest_row = point.geometry->rare_rows().largest;
+  const NeededReplicates needed =
+      replicates_for_rare_rows(*point.geometry, *point.problem, settings.weighted, point.start_excess_risk);
+  description.least_replicates = needed.replicates;
+  description.rarest_row = needed.row;
+  if (const auto rare = foresee_rare_runs(*point.geometry, *point.problem)) {
+    description.supported = rare->checkpoint;
+    description.safe_step = rare->safe_step;
+  }
   description.sums_squares = point.problem->sums_squares;
   description.stops_apart = settings.automatic && settings.weighted && settings.target_error > 0 &&
                             !description.sums_squares && point.problem->twins > 1 &&
                             point.problem->asks_of_base();
   description.facts.estimator = estimator_text(point, description.stops_apart);
   description.claims = claim_rows(point);
-  description.warnings = settings.warnings;
-  description.warnings.insert(description.warnings.end(), point.geometry->warnings.begin(),
-                              point.geometry->warnings.end());
+  description.warnings = point.geometry->warnings;
   return description;
 }
 
@@ -208,6 +159,9 @@ std::vector<Description> parts_of(const Description& description) {
     part.key = description.key;
     part.chunk = description.chunk;
     part.replicates = description.replicates;
+    part.first_look = description.first_look;
+    part.supported = description.supported;
+    part.doubt = description.doubt;
     part.target_error = description.target_error;
     part.weighted = description.weighted;
     part.checkpoints = description.checkpoints;
@@ -237,17 +191,6 @@ std::vector<Moments> joined_cells(const Description& description,
   return cells;
 }
 
-double worst_error(const Description& description, const std::vector<Moments>& stored) {
-  const std::vector<Moments> cells = with_absolute_sums(description, stored);
-  double worst = 0;
-  for (const Moments& cell : cells) {
-    if (std::isnan(cell.mean)) return kNoValue;
-    worst = std::max(worst, relative_error(cell, description.weighted));
-  }
-  const bool too_soon = !cells.empty() && fewest_replicates(cells) < description.least_replicates;
-  return too_soon || !heavy_tail(description, cells).empty() ? HUGE_VAL : worst;
-}
-
 Conclusion conclude(const Description& description, const std::vector<Moments>& stored,
                     const std::string& unfinished) {
   const std::vector<Moments> cells = with_absolute_sums(description, stored);
@@ -265,19 +208,15 @@ Conclusion conclude(const Description& description, const std::vector<Moments>& 
     return conclusion;
   }
   if (!unfinished.empty()) mark(Status::kPartial, "", unfinished);
-  if (cells.empty()) return conclusion;
-
-  const std::size_t sound = checkpoints_before_divergence(description, cells);
-  add_estimates(description, cells, sound, result);
-  add_verdicts(description, cells, sound, result);
-  if (!unfinished.empty()) return conclusion;
-  if (sound < description.checkpoints.size()) {
-    mark(Status::kDiverged, "diverged",
-         formatted("diverged by t = {}; {}", description.checkpoints[sound],
-                   description.doubt.empty() ? "lower the step size" : description.doubt));
-    return conclusion;
+  const SoundCheckpoints sound = sound_checkpoints(description, cells);
+  if (!cells.empty()) {
+    add_estimates(description, cells, sound.count, result);
+    add_verdicts(description, cells, sound.count, result);
   }
-  const std::string doubt = doubt_about(description, cells);
+  if (!unfinished.empty()) return conclusion;
+  if (sound.status != Status::kOk) mark(sound.status, name_of(sound.status), sound.reason);
+  if (sound.status != Status::kOk || cells.empty()) return conclusion;
+  const std::string doubt = doubt_about(description, cells, sound.count);
   if (!doubt.empty()) mark(Status::kOk, description.doubt.empty() ? "rare values" : "precision", doubt);
   if (const double error = worst_error(description, stored);
       description.target_error > 0 && error > description.target_error) {

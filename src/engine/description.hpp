@@ -15,6 +15,8 @@ struct Description {
   Facts facts;
   u64 chunk = 1;
   u64 replicates = 0;
+  u64 first_look =
+      0;  ///< If not 0, `replicates` is a ceiling, and these are doubled until they can be trusted.
   double target_error = 0;
   bool weighted = true;
   std::vector<u64> checkpoints;
@@ -27,8 +29,13 @@ struct Description {
   bool may_be_chaotic = false;   ///< Whether its values can have heavy tails.
   bool sums_squares = false;     ///< See Problem.
   bool stops_apart = false;      ///< Whether the base's metrics and the twins' each stop alone.
+  u64 supported =
+      ~u64(0);  ///< How many checkpoints come before the first whose mean rests on runs too rare to draw,
+  double safe_step = 0;  ///< and the largest step at which none would.
   std::vector<ClaimRow> claims;
   std::vector<std::string> warnings;
+
+  u64 planned_replicates() const { return first_look > 0 ? first_look : replicates; }
 };
 
 /// Leaves `point` and `swept` to the caller.
@@ -53,9 +60,5 @@ struct Conclusion {
 /// `stored` may be empty. `unfinished` says why the point is partial, or is empty.
 Conclusion conclude(const Description& description, const std::vector<Moments>& stored,
                     const std::string& unfinished);
-
-/// The largest relative error over the cells; NaN if the point has diverged, and infinite while it is too
-/// early to tell.
-double worst_error(const Description& description, const std::vector<Moments>& stored);
 
 }  // namespace twinsgd

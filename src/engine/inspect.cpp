@@ -13,7 +13,7 @@ void add_predictions(const Description& description, PointResult& result) {
     Estimate& estimate = result.estimates.emplace_back();
     estimate.t = description.checkpoints[cell / description.metrics.size()];
     estimate.metric = name_of(description.metrics[cell % description.metrics.size()]);
-    estimate.replicates = description.replicates;
+    estimate.replicates = description.planned_replicates();
     estimate.exact = description.exact[cell];
   }
   for (const ClaimRow& row : description.claims) {
@@ -31,14 +31,14 @@ std::optional<Inspection> inspect_each(const Experiment& experiment, const Inspe
                                        const std::function<bool()>& should_stop) try {
   const Interruptible interruptible(should_stop);
   const SetUpCores cores(thread_count(0));
-  Plan plan(experiment);
+  Plan plan(experiment, false);
   plan.require_a_valid_point();
   Inspection inspection;
   inspection.swept_keys = plan.sweep().keys();
   Warnings warnings(!inspection.swept_keys.empty());
   for (std::size_t point = 0; point < plan.sweep().size(); ++point) {
     stop_if_asked();
-    const Description description = plan.prepare(point, false).description;
+    const Description description = plan.prepare(point).description;
     Conclusion conclusion = conclude(description, {}, "");
     warnings.add(conclusion);
     if (conclusion.result.status != Status::kInvalid) {

@@ -120,10 +120,14 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   Description description;
   std::vector<Description> parts;
   std::deque<PointProgress> progress;
+  bool needs_run = false;
   const auto write_point = [&] {
     std::vector<std::vector<Moments>> totals;
     for (std::size_t i = 0; i < parts.size(); ++i) {
-      if (!progress[i].complete()) {
+      const bool wants_more =
+          !progress[i].complete() && progress[i].tree().replicates() == description.first_look;
+      needs_run = needs_run || wants_more;
+      if (!progress[i].complete() && (!wants_more || description.first_look == 0)) {
         throw InputError(
             formatted("the shards lack replicates of point {}; repeat each shard's run, then merge again",
                       description.point));
@@ -153,7 +157,7 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
       }
       // A store may also hold other splits of this point, which could straddle a neighbour's nodes.
       for (std::size_t i = 0; i < parts.size(); ++i) {
-        PointProgress own(parts[i], shard.record.stretch.share_of(point, description.replicates));
+        PointProgress own(parts[i], share_of(shard.record.stretch, description));
         own.add(source.load(parts[i].key, shard.label()));
         progress[i].add(own.tree().list());
       }
@@ -162,6 +166,12 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   write_point();
   store.commit();
   for (std::string& warning : output.warnings()) summary.warnings.push_back(std::move(warning));
+  if (needs_run) {
+    summary.warnings.push_back(
+        formatted("a point that was cut between shards needs more replicates; to add them, repeat the run "
+                  "with --out {} and no --shard",
+                  options.out.string()));
+  }
   if (folder.owns("best.csv") && folder.owns("ranking.csv"))
     record.kept_comparison = comparison_in(head_of(options.out / "run.json", SIZE_MAX), record);
   output.finish(record);

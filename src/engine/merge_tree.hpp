@@ -15,8 +15,9 @@ u64 ladder_step(u64 position, u64 chunk);
 
 class MergeTree {
  public:
-  /// With `on_ladder`, no node straddles a rung.
-  MergeTree(u64 chunk, bool on_ladder) : chunk_(chunk), on_ladder_(on_ladder) {}
+  /// With `on_ladder`, no node straddles a rung. Nor does any straddle `first_look`, or a doubling of it.
+  MergeTree(u64 chunk, bool on_ladder, u64 first_look = 0)
+      : chunk_(chunk), on_ladder_(on_ladder), first_look_(first_look) {}
 
   /// A node that overlaps one already held is ignored, so nothing counts twice.
   void add(Node node);
@@ -31,10 +32,14 @@ class MergeTree {
   std::vector<Moments> total() const;
 
  private:
-  bool allows(u64 first, u64 count) const { return !on_ladder_ || count <= ladder_step(first, chunk_); }
+  bool allows(u64 first, u64 count) const {
+    return on_ladder_ ? count <= ladder_step(first, chunk_)
+                      : first > 0 || first_look_ == 0 || count <= first_look_;
+  }
 
   u64 chunk_;
   bool on_ladder_;
+  u64 first_look_;
   u64 replicates_ = 0;
   std::map<u64, Node> nodes_;
 };

@@ -9,23 +9,34 @@
 namespace twinsgd {
 namespace {
 
+/// With this many, shards are even enough without cutting any.
+constexpr u64 kWholePointsInAShard = 4;
+
 /// A point as `count` equal parts that shards may divide.
 struct Parts {
   u64 count = 1;
   u64 replicates_each = ~u64(0);
   __uint128_t cost_each = 1;
+  bool may_grow =
+      false;  ///< Only a shard that has all of the point can tell whether it needs more replicates.
 };
 
 }  // namespace
 
-PreparedPoint Plan::prepare(std::size_t point, bool to_run) {
+SweepPoint Plan::make(std::size_t point) {
+  Settings settings = sweep_.settings_at(point, inputs_);
+  settings.is_simulated = to_run_;
+  return make_point(std::move(settings), inputs_);
+}
+
+PreparedPoint Plan::prepare(std::size_t point) {
   PreparedPoint prepared;
   try {
-    SweepPoint made = make_point(sweep_.settings_at(point, inputs_), inputs_);
-    if (needs_pilot(made) && to_run) apply_pilot(made, *pilot_cpu_[0]);
+    SweepPoint made = make(point);
+    if (needs_pilot(made) && to_run_) apply_pilot(made, *pilot_cpu_[0]);
     prepared = {describe(made, inputs_), {made.problem}};
-    if (needs_pilot(made) && !to_run) prepared.description.facts.estimator = "chosen by a pilot";
-    if (prepared.description.stops_apart && to_run) prepared.problems = base_and_twins_apart(made);
+    if (needs_pilot(made) && !to_run_) prepared.description.facts.estimator = "chosen by a pilot";
+    if (prepared.description.stops_apart && to_run_) prepared.problems = base_and_twins_apart(made);
   } catch (const InputError& error) {
     prepared.description.fault = error.what();
   }
@@ -39,7 +50,7 @@ void Plan::require_a_valid_point() {
   for (std::size_t point = 0; point < sweep_.size(); ++point) {
     stop_if_asked();
     try {
-      const SweepPoint made = make_point(sweep_.settings_at(point, inputs_), inputs_);
+      const SweepPoint made = make(point);
       for (const Conjecture& conjecture : made.settings.conjectures) conjectured_bounds(made, conjecture);
       return;
     } catch (const InputError& error) {
@@ -60,9 +71,11 @@ void Plan::split(Shard shard) {
     try {
       const Settings settings = sweep_.settings_at(point, inputs_);
       const PointKey key = key_of(settings, inputs_);
-      const u64 each =
-          settings.target_error > 0 ? settings.replicates : std::min<u64>(key.chunk, settings.replicates);
-      all[point] = {ceil_div(settings.replicates, each), each, each * __uint128_t(key.cost_each)};
+      // A named ceiling counts in full, as in the shards of earlier releases.
+      const u64 planned = settings.chooses_replicates ? settings.planned_replicates() : settings.replicates;
+      const u64 each = settings.target_error > 0 ? planned : std::min<u64>(key.chunk, planned);
+      all[point] = {ceil_div(planned, each), each, each * __uint128_t(key.cost_each),
+                    settings.chooses_replicates};
       identity_ += formatted(" {} {} {}", key.text, settings.replicates, settings.target_error);
       for (const Conjecture& conjecture : settings.conjectures) {
         identity_ += formatted(" {} {} {} {} {}", conjecture.name, name_of(conjecture.metric),
@@ -74,6 +87,11 @@ void Plan::split(Shard shard) {
     }
     identity_ = hash_of(identity_);
     total += all[point].count * all[point].cost_each;
+  }
+
+  for (Parts& parts : all) {
+    if (parts.may_grow && kWholePointsInAShard * shard.count * parts.count * parts.cost_each <= total)
+      parts = {1, ~u64(0), parts.count * parts.cost_each};
   }
 
   // A part belongs to the shard whose stretch of the total cost holds its middle.
@@ -98,7 +116,9 @@ void Plan::split(Shard shard) {
         stretch_.first_replicate = parts_below(low) * parts.replicates_each;
       }
       stretch_.end_point = point + 1;
-      stretch_.end_replicate = parts_below(high) * parts.replicates_each;
+      stretch_.end_replicate = parts.may_grow && parts_below(high) == parts.count
+                                   ? ~u64(0)
+                                   : parts_below(high) * parts.replicates_each;
     }
     before += parts.count * parts.cost_each;
   }
@@ -115,7 +135,11 @@ std::string Plan::key_at(std::size_t point) {
 double Plan::pair_steps_of(std::size_t point) {
   try {
     const Settings settings = sweep_.settings_at(point, inputs_);
-    return double(stretch_.share_of(point, settings.replicates).size()) * settings.pair_steps_each();
+    return double(stretch_
+                      .share_of(point, settings.chooses_replicates ? settings.planned_replicates()
+                                                                   : settings.replicates)
+                      .size()) *
+           settings.pair_steps_each();
   } catch (const InputError&) {
     return 0;
   }

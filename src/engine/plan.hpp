@@ -19,14 +19,16 @@ struct PreparedPoint {
 /// Safe to use from many threads, once split() has returned.
 class Plan {
  public:
-  explicit Plan(const Experiment& experiment) : sweep_(experiment), compare_(read_compare(sweep_)) {}
+  /// Without `to_run`, no point takes a pilot.
+  explicit Plan(const Experiment& experiment, bool to_run = true)
+      : sweep_(experiment), compare_(read_compare(sweep_)), to_run_(to_run) {}
 
   const Sweep& sweep() const { return sweep_; }
   const std::optional<CompareSpec>& compare() const { return compare_; }
   Inputs& inputs() { return inputs_; }
 
-  /// A fault in the point's own settings goes into its description. Without `to_run`, it takes no pilot.
-  PreparedPoint prepare(std::size_t point, bool to_run = true);
+  /// A fault in the point's own settings goes into its description.
+  PreparedPoint prepare(std::size_t point);
   /// Throws the first point's fault if every point has one.
   void require_a_valid_point();
 
@@ -41,12 +43,15 @@ class Plan {
   std::size_t end_point() const { return stretch_.end_point; }
   /// Empty for an invalid point.
   std::string key_at(std::size_t point);
-  /// At most; 0 for a point whose settings cannot be read.
+  /// As planned; 0 for a point whose settings cannot be read.
   double pair_steps_of(std::size_t point);
 
  private:
+  SweepPoint make(std::size_t point);
+
   Sweep sweep_;
   std::optional<CompareSpec> compare_;
+  bool to_run_;
   Inputs inputs_;
   Devices pilot_cpu_ = open_cpu_devices(1, chosen_simd_target());
   std::string identity_;

@@ -25,6 +25,12 @@ struct Stretch {
   }
 };
 
+/// A point that may need more replicates than its first look has only that look cut into shares.
+Share share_of(const Stretch& stretch, const Description& description);
+
+/// An empty tree for the point's replicates.
+MergeTree tree_for(const Description& description);
+
 class PointProgress {
  public:
   /// `description` must outlive the progress. A point with a target_error is shared whole.
@@ -44,6 +50,11 @@ class PointProgress {
   std::vector<Moments> total() const { return stopped_ ? prefix_.total() : tree_.total(); }
 
  private:
+  /// Whether its results decide how many replicates it takes.
+  bool climbs() const {
+    return description_.target_error > 0 ||
+           (description_.first_look > 0 && share_.size() > description_.first_look);
+  }
   void climb();
 
   const Description& description_;

@@ -99,9 +99,11 @@ bool has_sibling_before_auto(const std::filesystem::path& shard) {
     if (!entry.path().filename().string().starts_with("shard-") ||
         !looks_like_run_record(entry.path() / "run.json"))
       continue;
-    if (!OutputFolder::has_list(entry.path()) ||
-        head_of(entry.path() / "run.json", SIZE_MAX).find(formatted("\n  \"{}\"", kBeforeAuto)) !=
-            std::string::npos)
+    // The oldest shards have no list and no note of it, but a copy of a newer one may lack its list too.
+    const bool unlisted = !OutputFolder::has_list(entry.path()) && is_taken(entry.path() / kStoreName);
+    if (unlisted ? Store(entry.path(), Store::Mode::kRead).is_before_auto()
+                 : head_of(entry.path() / "run.json", SIZE_MAX).find(formatted("\n  \"{}\"", kBeforeAuto)) !=
+                       std::string::npos)
       return true;
   }
   return false;

@@ -175,6 +175,9 @@ std::string encode(const Description& d) {
                  {"may_be_chaotic", d.may_be_chaotic},
                  {"sums_squares", d.sums_squares},
                  {"stops_apart", d.stops_apart},
+                 {"first_look", d.first_look},
+                 {"supported", d.supported},
+                 {"safe_step", d.safe_step},
                  {"claims", claims},
                  {"warnings", d.warnings}},
                 bytes);
@@ -204,6 +207,9 @@ Description decode_description(const std::string& bytes) {
   d.may_be_chaotic = json.value("may_be_chaotic", d.may_be_chaotic);
   d.sums_squares = json.value("sums_squares", d.sums_squares);
   d.stops_apart = json.value("stops_apart", d.stops_apart);
+  d.first_look = json.value("first_look", d.first_look);
+  d.supported = json.value("supported", d.supported);
+  d.safe_step = json.value("safe_step", d.safe_step);
   d.rarest_row = json.value("rarest_row", d.rarest_row);
   for (const Json& row : json.at("claims")) {
     Bound bound{kStoredSides.at(row.at(4)), row.at(5).get<double>(), {}, row.at(7).get<std::string>()};

@@ -88,7 +88,7 @@ double Scheduler::waiting_load() const {
 
 std::shared_ptr<Scheduler::OpenPoint> Scheduler::open(std::size_t index) {
   PreparedPoint prepared = plan_.prepare(index);
-  const Share share = plan_.stretch().share_of(index, prepared.description.replicates);
+  const Share share = share_of(plan_.stretch(), prepared.description);
   auto point = std::make_shared<OpenPoint>(OpenPoint{std::move(prepared.description), share});
   std::vector<Description> parts = parts_of(point->description);
   for (std::size_t i = 0; i < prepared.problems.size(); ++i) {
@@ -142,7 +142,7 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
   std::vector<std::vector<Node>> nodes;
   const bool finished = run_with_tiers(device, jobs, control_);
   for (std::size_t i = 0; finished && i < jobs.size(); ++i) {
-    MergeTree tree(jobs[i].problem->chunk, owners[i].second->description.target_error > 0);
+    MergeTree tree = tree_for(owners[i].second->description);
     tree.add(jobs[i]);
     nodes.push_back(tree.list());
   }
@@ -155,7 +155,7 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
     part->progress.add(nodes[i]);
     part->unsaved = true;
     if (point->complete()) close(point);
-    if (part->description.target_error > 0) work_changed_.notify_all();
+    if (part->progress.unclaimed() > 0 || part->description.target_error > 0) work_changed_.notify_all();
   }
   if (helpers_ > 0) work_changed_.notify_all();
   return true;
@@ -213,11 +213,12 @@ FinishedPoint Scheduler::finish(const OpenPoint& point) const {
       totals.empty() ? std::vector<Moments>() : joined_cells(description, totals);
   std::string unfinished;
   if (!point.complete()) {
-    unfinished = formatted("stopped after {} of {} replicates; repeat the command to resume", held,
-                           description.replicates);
+    const bool past_plan = held >= description.planned_replicates();
+    unfinished = formatted("stopped after {}{} replicates; repeat the command to resume", held,
+                           past_plan ? "" : formatted(" of {}", description.planned_replicates()));
   } else if (point.share.size() < description.replicates) {
-    unfinished =
-        formatted("this shard has {} of {} replicates; merge the shards", held, description.replicates);
+    unfinished = formatted("this shard has {} of {} replicates; merge the shards", held,
+                           description.planned_replicates());
   }
   FinishedPoint result{conclude(description, total, unfinished), {}, {}};
   result.rows = csv_rows(result.conclusion.result);

@@ -11,7 +11,7 @@ Default::Default(std::string dotted_key, const std::string& text)
 
 Value with_defaults(Value document, const std::function<bool(const std::string&)>& is_swept) {
   static const std::vector<Default> always = {{"seed", "0"},
-                                              {"replicates", "4096"},
+                                              {"replicates", "auto"},
                                               {"estimator", "auto"},
                                               {"checkpoints", "20"},
                                               {"metrics", "[stability_H, stability_Pinv, excess_risk]"},

@@ -52,7 +52,9 @@ Experiment& Experiment::set(const std::string& key, const std::string& value) {
     changed = with_flat_sweep(changed.with({name}, &parsed));
   } else {
     // A key that is set here is no longer swept, or the sweep would silently undo it.
-    changed = with_setting(changed, name, parsed).with({"sweep", name}, nullptr);
+    changed = name == "schedule.kind" ? with_kind(changed, "schedule", parsed, "--set")
+                                      : with_setting(changed, name, parsed);
+    changed = changed.with({"sweep", name}, nullptr);
     if (name == "steps" || name == "epochs")
       changed = changed.with({"sweep", "steps"}, nullptr).with({"sweep", "epochs"}, nullptr);
   }

@@ -44,13 +44,18 @@ void Field::expect_keys(std::string_view table) const {
   for (const auto& entry : *value_->table()) {
     const std::string& name = entry.first;
     if (std::find(known.begin(), known.end(), name) != known.end()) continue;
+    if (const std::string_view ours = key_known_as(table, name); !ours.empty())
+      (*this)[name].fail(formatted("is not a known key; did you mean {}?", ours));
     for (const std::string_view home : {"", "schedule", "model", "optimizer"}) {
       if (std::count(keys_of(home).begin(), keys_of(home).end(), name) == 0) continue;
       (*this)[name].fail(home.empty()
                              ? formatted("is not a known key; {} belongs above the first [table]", name)
                              : formatted("is not a known key; did you mean {}.{}?", home, name));
     }
-    (*this)[name].fail(formatted("is not a known key; did you mean {}?", (*this)[nearest(name, known)].key_));
+    const std::string_view near = nearest(name, known);
+    (*this)[name].fail(near.empty()
+                           ? formatted("is not a known key; the keys here are {}", fmt::join(known, ", "))
+                           : formatted("is not a known key; did you mean {}?", (*this)[near].key_));
   }
 }
 
@@ -114,7 +119,7 @@ std::size_t Field::choice(const Names& names) const {
     if (same_name(split(*word, '\n').front(), names[i])) return i;
   }
   fail(formatted("must be one of \"{}\", not {}{}", fmt::join(names, "\", \""), abridged(value_->toml()),
-                 word == nullptr ? "" : formatted("; did you mean \"{}\"?", nearest(*word, names))));
+                 word == nullptr ? "" : suggestion(*word, names)));
 }
 
 std::vector<double> Field::reals() const {

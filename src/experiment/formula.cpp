@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "experiment/formula_checks.hpp"
 #include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
@@ -15,10 +16,10 @@ using OfOne = double (*)(double);
 
 const std::map<std::string, OfOne>& functions_of_one() {
   static const std::map<std::string, OfOne> functions = {
-      {"abs", std::fabs},    {"ceil", std::ceil}, {"cos", std::cos},     {"exp", std::exp},
-      {"floor", std::floor}, {"log", std::log},   {"log10", std::log10}, {"log2", std::log2},
-      {"round", std::round}, {"sin", std::sin},   {"sqrt", std::sqrt},   {"tan", std::tan},
-      {"tanh", std::tanh}};
+      {"abs", std::fabs},    {"ceil", std::ceil},   {"cos", std::cos}, {"exp", std::exp},
+      {"floor", std::floor}, {"ln", std::log},      {"log", std::log}, {"log10", std::log10},
+      {"log2", std::log2},   {"round", std::round}, {"sin", std::sin}, {"sqrt", std::sqrt},
+      {"tan", std::tan},     {"tanh", std::tanh}};
   return functions;
 }
 
@@ -41,17 +42,16 @@ void define_language(mu::Parser& parser) {
   parser.DefineFun("max", extreme<1>);
   parser.DefineFun(
       "mod", +[](double a, double b) { return a - b * std::floor(a / b); });
+  parser.DefineFun(
+      "pow", +[](double a, double b) { return std::pow(a, b); });
   // It would reorder the arithmetic, differently in each version.
   parser.EnableOptimizer(false);
 }
 
-bool assigns(const std::string& text) {
-  for (std::size_t at = text.find('='); at != std::string::npos; at = text.find('=', at + 1)) {
-    if (text[at + 1] != '=' &&
-        (at == 0 || std::string_view("<>!=").find(text[at - 1]) == std::string_view::npos))
-      return true;
-  }
-  return false;
+Names function_names() {
+  Names names = {"min", "max", "mod", "pow"};
+  for (const auto& function : functions_of_one()) names.emplace_back(function.first);
+  return names;
 }
 
 }  // namespace
@@ -61,8 +61,8 @@ Formula::Formula(const std::string& text, const std::string& where, const Names&
   const auto refuse = [&](const std::string& problem) {
     throw InputError(formatted("{} is the formula \"{}\", which {}", where, abridged(text), problem));
   };
-  if (assigns(text)) refuse("assigns; to compare, write ==");
-  if (text.find("**") != std::string::npos) refuse("has **; write a power as ^");
+  static const Names functions = function_names();
+  if (const std::string fault = likely_misreading(text, functions); !fault.empty()) refuse(fault);
   try {
     define_language(*parser_);
     parser_->SetExpr(text);
@@ -76,10 +76,8 @@ Formula::Formula(const std::string& text, const std::string& where, const Names&
     }
     parser_->Eval();
   } catch (const mu::ParserError& error) {
-    std::string functions = "min, max, mod";
-    for (const auto& function : functions_of_one()) functions += ", " + function.first;
     refuse(formatted("cannot be read ({}); use numbers, names, + - * / ^, comparisons, and {}",
-                     abridged(error.GetMsg()), functions));
+                     abridged(error.GetMsg()), fmt::join(functions, ", ")));
   }
   if (parser_->GetNumResults() != 1) refuse("has a comma outside a function; write a decimal point as .");
 }

@@ -82,8 +82,43 @@ bool same_name(std::string_view a, std::string_view b) {
 
 std::string_view nearest(std::string_view name, const Names& candidates) {
   name = name.substr(0, 64);
-  return *std::min_element(candidates.begin(), candidates.end(),
-                           [&](auto a, auto b) { return edit_distance(name, a) < edit_distance(name, b); });
+  const std::string_view best = *std::min_element(candidates.begin(), candidates.end(), [&](auto a, auto b) {
+    return edit_distance(name, a) < edit_distance(name, b);
+  });
+  const std::size_t length = std::max(name.size(), best.size());
+  if (edit_distance(name, best) <= (length == 2 ? 1 : length / 3)) return best;
+  const auto longer = std::find_if(candidates.begin(), candidates.end(), [&](std::string_view candidate) {
+    return name.size() >= 3 && same_name(name, candidate.substr(0, name.size()));
+  });
+  return longer == candidates.end() ? std::string_view() : *longer;
+}
+
+std::string suggestion(std::string_view name, const Names& candidates) {
+  const std::string_view near = nearest(name, candidates);
+  return near.empty() ? "" : "; did you mean \"" + std::string(near) + "\"?";
+}
+
+std::string_view key_known_as(std::string_view table, std::string_view name) {
+  static const std::map<std::string_view, Names> other_names = {
+      {"schedule.eta", {"lr", "learning_rate", "step_size", "stepsize", "eta0"}},
+      {"schedule", {"scheduler", "lr_scheduler"}},
+      {"batch", {"batch_size", "bs"}},
+      {"epochs", {"num_epochs", "n_epochs", "max_epochs"}},
+      {"steps", {"max_steps", "num_steps", "n_steps", "iterations"}},
+      {"sampling", {"shuffle", "sampler"}},
+      {"seed", {"random_state", "manual_seed"}},
+      {"precision", {"dtype"}},
+      {"model.lambda", {"weight_decay", "l2"}},
+      {"model.intercept", {"bias", "fit_intercept"}},
+      {"model.missing_values", {"na_values"}},
+      {"optimizer.beta1 and optimizer.beta2", {"betas"}},
+      {"optimizer.epsilon", {"eps"}}};
+  if (table == "optimizer" && name == "alpha") return "optimizer.beta2";  // As in RMSprop.
+  for (const auto& [key, names] : other_names) {
+    if (std::any_of(names.begin(), names.end(), [&](auto other) { return same_name(other, name); }))
+      return key;
+  }
+  return {};
 }
 
 const Names& keys_of(std::string_view table) { return key_tables().at(table); }

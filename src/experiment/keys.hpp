@@ -12,8 +12,13 @@ using Names = std::vector<std::string_view>;
 /// Equal but for letter case, and for '-' against '_'.
 bool same_name(std::string_view a, std::string_view b);
 
-/// The candidate that is the fewest edits from `name`.
+/// The candidate that is the fewest edits from `name`, or that it abbreviates; empty if none is close.
 std::string_view nearest(std::string_view name, const Names& candidates);
+/// "; did you mean ...?", or empty.
+std::string suggestion(std::string_view name, const Names& candidates);
+
+/// The dotted key that PyTorch or scikit-learn call `name`, where it stands in `table`; or empty.
+std::string_view key_known_as(std::string_view table, std::string_view name);
 
 /// The keys of the table at a dotted path ("" is the root), or of "matrix", "array" or "range".
 const Names& keys_of(std::string_view table);

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "experiment/store_text.hpp"
+#include "schedules/schedules.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
@@ -63,7 +64,26 @@ std::string entry_text(const char* table, Kind kind, const Parameters& parameter
   return text;
 }
 
+template <class Kind>
+Names keys_of_named(std::string_view name) {
+  Names keys;
+  for (const Kind kind : Kind::all()) {
+    if (!same_name(kind.name(), name)) continue;
+    for (const ParameterKey& key : parameters_of(kind).keys) keys.emplace_back(key.name);
+  }
+  return keys;
+}
+
 }  // namespace
+
+Names keys_of_kind(std::string_view table, std::string_view kind) {
+  if (table == "optimizer") return keys_of_named<RuleKind>(kind);
+  if (table == "average") return keys_of_named<AverageKind>(kind);
+  for (const ScheduleEntry& entry : schedule_table()) {
+    if (same_name(entry.name, kind)) return entry.keys;
+  }
+  return {};
+}
 
 OrderKind read_order(const Field& root) {
   return OrderKind::all()[root["sampling"].choice(names_of<OrderKind>())];

@@ -33,6 +33,9 @@ Names parameter_keys() {
 
 inline constexpr u64 kLargestSample = 2'000'000'000;
 
+/// The keys that one kind of "optimizer", "average" or "schedule" takes. None if there is no such kind.
+Names keys_of_kind(std::string_view table, std::string_view kind);
+
 OrderKind read_order(const Field& root);
 u32 read_batch(const Field& root);
 /// Where the optimiser's kind is swept, the keys of other kinds are excused.

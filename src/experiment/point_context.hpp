@@ -26,6 +26,9 @@ class PointContext : public Context {
   std::map<std::string, double> bind(const Field& field, const Names& left_free) override;
   std::shared_ptr<const Attachment> read_array(const std::filesystem::path& path) override;
 
+  /// Whether a formula that has been read so far uses this name.
+  bool was_named(const std::string& name) const { return known_.contains(name); }
+
  private:
   std::unique_ptr<Formula> bound_formula(const Field& field, const Names& left_free);
   double value_of(const std::string& name, const Field& asker);

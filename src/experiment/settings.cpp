@@ -1,5 +1,6 @@
 #include "experiment/settings.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "experiment/defaults.hpp"
@@ -53,6 +54,24 @@ void read_estimator(const Field& root, Settings& settings) {
                     settings.checkpoints[0] * settings.method.batch > settings.n;
   settings.weighted = estimator != 2 && !tiny;
   settings.twins = !unnamed ? int(twins.count(1, kMostTwins)) : settings.weighted ? kUsualTwins : 1;
+}
+
+void read_replicates(const Field& root, Settings& settings) {
+  if (const Field target = root["target_error"]) {
+    settings.target_error = target.positive();
+    if (settings.target_error >= 1) target.expected("a relative error below 1, such as 0.02");
+  }
+  const Field replicates = root["replicates"];
+  settings.chooses_replicates = replicates->text() != nullptr && same_name(*replicates->text(), "auto");
+  if (!settings.chooses_replicates) {
+    settings.replicates = replicates.count(1, kMostReplicates);
+  } else if (settings.target_error == 0) {
+    settings.replicates = 64 * kUsualReplicates;
+  } else {
+    // Enough for values whose deviation is a hundred times their mean.
+    settings.replicates = std::bit_ceil(
+        u64(std::clamp(std::pow(100 / settings.target_error, 2), 0x1p22, double(kMostReplicates))));
+  }
 }
 
 std::vector<u64> read_checkpoints(const Field& field, u64 steps, bool steps_vary) {
@@ -110,6 +129,12 @@ const Names& metric_names() {
   return names;
 }
 
+u64 Settings::planned_replicates() const {
+  // A replicate's value typically has a standard deviation near its mean.
+  if (target_error > 0) return u64(std::min(double(replicates), 1024 + 1 / (target_error * target_error)));
+  return chooses_replicates ? kUsualReplicates : replicates;
+}
+
 int Settings::twins_in_use() const {
   return std::any_of(metrics.begin(), metrics.end(), needs_twins) ? twins : 0;
 }
@@ -137,11 +162,7 @@ u64 Settings::updates_each() const {
 
 u64 read_sample_size(const Field& root) {
   if (root["n"] || root["epochs"] || !is_single_pass(root)) return root["n"].count(1, kLargestSample);
-  const u64 n = read_steps(root) * read_batch(root);
-  if (n > kLargestSample)
-    root["steps"].fail(
-        formatted("times batch is {}, but n is at most {}; lower one of them", n, kLargestSample));
-  return n;
+  return read_steps(root) * read_batch(root);
 }
 
 u64 read_steps(const Field& root) {
@@ -180,23 +201,22 @@ Settings read_settings(const Value& document, const Attachments& attachments, Va
   root["model"].expect_keys("model");
   Settings settings;
   settings.method = read_method(root, varying.optimizer);
+  if (const Field nesterov = root["optimizer"]["nesterov"];
+      settings.method.rule.is<Sgd>() && nesterov.flag() && !varying.momentum)
+    nesterov.fail("has no effect without momentum; set optimizer.momentum, such as 0.9");
   settings.checkpoints = read_checkpoints(root["checkpoints"], read_steps(root), varying.length);
   settings.n = read_sample_size(root);
   check_draws(root, settings);
   settings.seed = root["seed"].count(0, kLargestSeed);
-  settings.replicates = root["replicates"].count(1, kMostReplicates);
+  read_replicates(root, settings);
   read_estimator(root, settings);
-  if (const Field target = root["target_error"]) {
-    settings.target_error = target.positive();
-    if (settings.target_error >= 1) target.expected("a relative error below 1, such as 0.02");
-  }
   settings.metrics = read_metrics(root["metrics"]);
   using Choice = Settings::PrecisionChoice;
   settings.precision =
       std::array{Choice::kAuto, Choice::kF32, Choice::kF64}[root["precision"].choice({"auto", "f32", "f64"})];
   read_start(root["start"], settings);
   settings.preconditioner = read_preconditioner(root);
-  settings.schedule = read_schedule(root["schedule"], settings.steps(), varying.schedule, settings.warnings);
+  settings.schedule = read_schedule(root["schedule"], settings.steps(), varying.schedule);
   settings.model = read_model(root["model"], varying.model);
   if (std::count(settings.metrics.begin(), settings.metrics.end(), kTestError) > 0 &&
       !has_classes(settings.model.kind)) {
@@ -205,6 +225,15 @@ Settings read_settings(const Value& document, const Attachments& attachments, Va
         settings.model.kind.name()));
   }
   settings.conjectures = read_conjectures(root["conjecture"], settings.metrics);
+  if (const Field eta = root["schedule"]["eta"]; eta && !settings.schedule.takes_eta() &&
+                                                 !context.was_named("eta") && !varying.schedule &&
+                                                 !varying.formula) {
+    eta.fail(settings.schedule.formula.empty()
+                 ? formatted("has no effect when kind is \"{}\"; remove it, or change schedule.kind",
+                             settings.schedule.kind->name)
+                 : "has no effect, since schedule.formula does not use it; write eta in the formula, or "
+                   "remove the key");
+  }
   return settings;
 }
 
@@ -220,17 +249,12 @@ Value without_unused_keys(const Value& document, const Attachments& attachments,
   };
   if (varying.model) keep_only("model", entry_of(settings.model.kind).keys);
   if (varying.schedule) keep_only("schedule", settings.schedule.kind->keys);
+  if (varying.formula && !settings.schedule.takes_eta()) kept = kept.with({"schedule", "eta"}, nullptr);
+  if (settings.method.rule.is<Sgd>() && Field(kept, "")["optimizer"]["nesterov"])
+    kept = kept.with({"optimizer", "nesterov"}, nullptr);
   if (const Value* optimizer = document.find("optimizer");
-      varying.optimizer && optimizer != nullptr && optimizer->table() != nullptr) {
-    Names keys;
-    for (const RuleKind rule : RuleKind::all()) {
-      rule.visit([&]<class Rule>(Rule) {
-        if (std::string_view(Rule::kName) != settings.method.rule.name()) return;
-        for (const ParameterKey& key : Rule::kKeys) keys.emplace_back(key.name);
-      });
-    }
-    keep_only("optimizer", keys);
-  }
+      varying.optimizer && optimizer != nullptr && optimizer->table() != nullptr)
+    keep_only("optimizer", keys_of_kind("optimizer", settings.method.rule.name()));
   if (const Value* given = document.find("checkpoints"); given != nullptr && given->list() != nullptr) {
     Value::List times;
     for (const u64 t : settings.checkpoints) times.emplace_back(std::int64_t(t), given->origin());

@@ -15,14 +15,19 @@ std::vector<Metric> read_metrics(const Field& field);
 Metric read_measured_metric(const Field& field, const std::vector<Metric>& measured);
 
 inline constexpr int kUsualTwins = 16;
+/// With no target_error, replicates = "auto" starts with these, and doubles them while an interval cannot be
+/// trusted.
+inline constexpr u64 kUsualReplicates = 4096;
 
 struct Settings {
   u64 n = 0, seed = 0, replicates = 0;
+  bool chooses_replicates = false;  ///< `replicates` is then a ceiling.
   bool automatic = false;  ///< estimator = "auto", which starts from these two and may improve on them.
   bool weighted = true;
   int twins = 0;
   bool chooses_twins = false;
-  double target_error = 0;  ///< 0 for none.
+  bool is_simulated = true;  ///< False where only exact values and bounds are wanted.
+  double target_error = 0;   ///< 0 for none.
   std::vector<u64> checkpoints;
   std::vector<Metric> metrics;
   Method method;
@@ -34,9 +39,10 @@ struct Settings {
   ScheduleSpec schedule;
   ModelSpec model;
   std::vector<Conjecture> conjectures;
-  std::vector<std::string> warnings;
 
   u64 steps() const { return checkpoints.back(); }
+  /// How many to plan for, before any has run.
+  u64 planned_replicates() const;
   /// The twins that are simulated: none unless a metric needs them.
   int twins_in_use() const;
   /// The checkpoints in groups that have twins of their own, latest first.
@@ -48,7 +54,7 @@ struct Settings {
 
 /// Whether the keys that others depend on vary within the sweep, which excuses those that go unused.
 struct Varying {
-  bool model = false, schedule = false, optimizer = false, length = false;
+  bool model = false, schedule = false, formula = false, optimizer = false, momentum = false, length = false;
 };
 
 /// The document has its defaults. `inputs` is used only for formulas and lists of steps.

@@ -1,5 +1,7 @@
 #include "experiment/specs.hpp"
 
+#include "data/numbers.hpp"
+#include "data/words.hpp"
 #include "experiment/method_settings.hpp"
 #include "experiment/store_text.hpp"
 #include "models/models.hpp"
@@ -43,6 +45,20 @@ ColumnRef read_column(const Field& field) {
   return std::size_t(field.count(1, 1 << 30));
 }
 
+MissingValues read_missing_values(const Field& field) {
+  MissingValues values;
+  for (const Field& item : field.items()) {
+    if (item->text() == nullptr) {
+      values.numbers.push_back(item.real());
+      continue;
+    }
+    const std::string_view word = data::trim(*item->text());
+    if (const auto number = data::parse_number(word)) values.numbers.push_back(*number);
+    values.words.emplace_back(word);
+  }
+  return values;
+}
+
 DataOptions read_data_options(const Field& model, bool classes) {
   DataOptions options;
   options.real_targets = !classes;
@@ -51,6 +67,10 @@ DataOptions read_data_options(const Field& model, bool classes) {
   if (const Field drop = model["drop"]) {
     for (const Field& column : drop.items()) options.drop.push_back(read_column(column));
   }
+  if (const Field keep = model["keep"]) {
+    for (const Field& column : keep.items()) options.keep.push_back(read_column(column));
+  }
+  if (model["missing_values"]) options.missing_values = read_missing_values(model["missing_values"]);
   if (const Field positive = model["positive"]; positive && classes) {
     if (positive->list() != nullptr || positive->table() != nullptr) positive.expected("one label");
     options.positive = positive->text() != nullptr ? *positive->text() : positive->toml();
@@ -121,6 +141,7 @@ DataSpec read_data_spec(const Field& model, bool classes) {
   spec.options = read_data_options(model, classes);
   spec.standardize = model["standardize"].flag();
   spec.intercept = model["intercept"].flag();
+  if (model["center_target"] && !classes) spec.center_target = model["center_target"].flag();
   if (!data) data.expected("a file, or a table such as { rows = 4096, d = 16 } for synthetic rows");
   if (data->table() == nullptr) {
     spec.file = data.path();
@@ -189,6 +210,19 @@ PreconditionerSpec read_preconditioner(const Field& root) {
   return spec;
 }
 
+std::string meaning_of(const PreconditionerSpec& preconditioner, ModelKind model) {
+  if (!has_pool(model)) return {};
+  if (preconditioner.kind == PreconditionerSpec::Kind::kInverseHessian) {
+    return has_bounded_noise(model)
+               ? "P inverts the Hessian's bound A/4 + lambda I, not the Hessian at the optimum"
+               : "P inverts the pool's Hessian, A + lambda I";
+  }
+  if (preconditioner.kind != PreconditionerSpec::Kind::kInverseCovariance) return {};
+  return has_bounded_noise(model)
+             ? "P inverts the covariance's bound A, not the gradients' covariance at the optimum"
+             : "P inverts the gradients' covariance at the optimum";
+}
+
 std::string store_text(const MatrixSpec& matrix) {
   using Kind = MatrixSpec::Kind;
   if (matrix.given) return matrix.given->hash;
@@ -206,7 +240,9 @@ std::string store_text(const DataSpec& data) {
                          ? data.file_hash
                          : formatted("(rows={} d={} decay={} label_noise={} seed={})", made.rows, made.d,
                                      made.decay, made.label_noise, made.seed);
+  text += data.rules;
   if (data.standardize) text += " standardize";
+  if (data.center_target == true) text += " centred";
   if (data.intercept) text += " intercept";
   if (options.real_targets) text += " real";
   if (options.one_hot) text += " one-hot";
@@ -214,6 +250,10 @@ std::string store_text(const DataSpec& data) {
     text += formatted(" category={}", column);
   if (options.label) text += " label=" + column_text(*options.label);
   for (const ColumnRef& column : options.drop) text += " drop=" + column_text(column);
+  for (const ColumnRef& column : options.keep) text += " keep=" + column_text(column);
+  if (const auto& values = options.missing_values)
+    text += " missing_values=" +
+            hash_of(formatted("{}\n\n{}", fmt::join(values->words, "\n"), fmt::join(values->numbers, " ")));
   if (options.positive) text += " positive=" + hash_of(*options.positive);
   return text + setting_text("missing", int(options.missing), 0) +
          setting_text("index_base", options.index_base.value_or(-1), -1) +

@@ -47,11 +47,12 @@ struct SyntheticSpec {
 
 struct DataSpec {
   std::filesystem::path file;
-  std::string file_hash;  ///< Once it is loaded.
+  std::string file_hash, rules;  ///< Once it is loaded. See DataSet.
   std::shared_ptr<const Attachment> given;
   SyntheticSpec synthetic;  ///< Used if there is neither.
   DataOptions options;
   bool standardize = false, intercept = false;
+  std::optional<bool> center_target;
   std::string where;
 };
 
@@ -87,6 +88,9 @@ DataSpec read_data_spec(const Field& model, bool classes);
 /// Where the kind is swept, the keys of other kinds are excused.
 ModelSpec read_model(const Field& model, bool kind_varies);
 PreconditionerSpec read_preconditioner(const Field& root);
+/// Which matrix "inverse-hessian" or "inverse-covariance" is on a pool, where several have those names; or
+/// empty.
+std::string meaning_of(const PreconditionerSpec& preconditioner, ModelKind model);
 
 /// Texts for the store's keys. Once files are loaded, they are equal exactly when the things described are.
 std::string store_text(const MatrixSpec& matrix);

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "experiment/defaults.hpp"
+#include "experiment/method_settings.hpp"
+#include "experiment/point_context.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
@@ -95,6 +97,29 @@ Value with_setting(const Value& document, const std::string& key, const Value& v
   return changed.with({key == "steps" ? "epochs" : "steps"}, nullptr);
 }
 
+Value with_kind(const Value& document, const std::string& table, const Value& kind,
+                std::string_view kept_from) {
+  Value changed = with_setting(document, table + ".kind", kind);
+  const Value* given = document.find(table);
+  if (kind.text() == nullptr || given == nullptr || given->table() == nullptr) return changed;
+  const Names& known = keys_of(table);
+  const Names own = keys_of_kind(table, *kind.text());
+  for (const auto& [key, value] : *given->table()) {
+    if (key != "kind" &&
+        std::count(known.begin(), known.end(), key) > std::count(own.begin(), own.end(), key) &&
+        value.origin().source->name != kept_from)
+      changed = changed.with({table, key}, nullptr);
+  }
+  return changed;
+}
+
+Value with_choice(const Value& document, const std::string& key, const Value& value) {
+  const Value* given = key == "optimizer" || key == "average" ? document.find(key) : nullptr;
+  return given != nullptr && given->table() != nullptr && value.text() != nullptr
+             ? with_kind(document, key, value)
+             : with_setting(document, key, value);
+}
+
 Value with_flat_sweep(const Value& document) {
   const Field sweep = Field(document, "")["sweep"];
   if (!sweep) return document;
@@ -121,6 +146,7 @@ void Sweep::read_axes(const Value& table) {
   const Value* length = base_.find(base_.find("epochs") != nullptr ? "epochs" : "steps");
   varying_.length = length != nullptr && length->text() != nullptr;
   bool whole_optimizer = false;
+  bool whole_schedule = false;
   for (const auto& entry : *table.table()) {
     const std::string& key = entry.first;
     const Field field(entry.second, "sweep." + key);
@@ -145,11 +171,38 @@ void Sweep::read_axes(const Value& table) {
     varying_.model |= key == "model.kind";
     varying_.optimizer |= key == "optimizer.kind" || (key.starts_with("optimizer.") && whole_optimizer);
     whole_optimizer |= key == "optimizer";
-    varying_.schedule |= key == "schedule.kind";
+    varying_.momentum |= key == "optimizer" || key == "optimizer.momentum";
+    varying_.schedule |= key == "schedule.kind" || (top == "schedule" && whole_schedule);
+    whole_schedule |= key == "schedule";
+    varying_.formula |= key == "schedule.formula";
     varying_.length |= key == "steps" || key == "epochs" ||
                        ((key == "n" || key == "batch") && base_.find("epochs") != nullptr);
   }
   for (std::size_t i = axes_.size(); i-- > 1;) axes_[i - 1].stride = axes_[i].stride * axes_[i].values.size();
+  for (const Axis& axis : axes_) require_whole(axis);
+}
+
+void Sweep::require_whole(const Axis& axis) const {
+  const Value* given = &base_;
+  for (const std::string& part : split(axis.key, '.')) given = given == nullptr ? nullptr : given->find(part);
+  if (given == nullptr || given->table() == nullptr) return;
+  const Value::Table& entries = *given->table();
+  const bool section = axis.key == "optimizer" || axis.key == "schedule" || axis.key == "model";
+  for (const Value& value : axis.values) {
+    const auto repeated = [&](const auto& entry) { return value.find(entry.first) != nullptr; };
+    // A matrix or a data set with none of the same keys has another form, to which they do not apply.
+    if (value.table() == nullptr || (!section && std::none_of(entries.begin(), entries.end(), repeated)))
+      continue;
+    for (const auto& entry : entries) {
+      const std::string key = axis.key + '.' + entry.first;
+      if (repeated(entry) ||
+          std::any_of(axes_.begin(), axes_.end(), [&](const Axis& other) { return other.key == key; }))
+        continue;
+      Field(value, "sweep." + axis.key)
+          .fail(formatted("has {}, which would drop {}; repeat that key in each swept table, or remove it",
+                          abridged(value.toml()), key));
+    }
+  }
 }
 
 std::vector<std::string> Sweep::keys() const {
@@ -181,10 +234,24 @@ Value::Table Sweep::choices_at(std::size_t point) const {
   return choices;
 }
 
-Settings Sweep::settings_at(std::size_t point, Inputs& inputs) const {
+Value Sweep::document_at(std::size_t point) const {
   Value document = base_;
-  for (const Axis& axis : axes_) document = with_setting(document, axis.key, axis.at(point));
-  return read_settings(with_defaults(document), attachments_, varying_, inputs);
+  for (const Axis& axis : axes_) document = with_choice(document, axis.key, axis.at(point));
+  return with_defaults(document);
+}
+
+Settings Sweep::settings_at(std::size_t point, Inputs& inputs) const {
+  return read_settings(document_at(point), attachments_, varying_, inputs);
+}
+
+double Sweep::number_at(std::size_t point, const std::string& key, Inputs& inputs) const try {
+  const Value document = document_at(point);
+  PointContext context(document, attachments_, varying_, inputs);
+  Field field = context.root();
+  for (const std::string& part : split(key, '.')) field = field[part];
+  return field.real();
+} catch (const InputError&) {
+  return NAN;
 }
 
 Value Sweep::resolved() const {

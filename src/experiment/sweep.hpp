@@ -22,6 +22,12 @@ class Sweep {
   const Value& base() const { return base_; }
   Varying varying() const { return varying_; }
   Settings settings_at(std::size_t point, Inputs& inputs) const;
+  /// The point that differs only in having this place for one key.
+  std::size_t neighbour(std::size_t point, std::size_t key, std::size_t place) const {
+    return point + (place - axes_[key].place(point)) * axes_[key].stride;
+  }
+  /// What a dotted key comes to at a point; NaN if it is no number or formula.
+  double number_at(std::size_t point, const std::string& key, Inputs& inputs) const;
 
   /// The experiment with its defaults filled in, and its ranges written out.
   Value resolved() const;
@@ -36,7 +42,10 @@ class Sweep {
     const Value& at(std::size_t point) const { return values[place(point)]; }
   };
 
+  Value document_at(std::size_t point) const;
   void read_axes(const Value& table);
+  /// Refuses a swept table that would silently drop a key of the table that it replaces.
+  void require_whole(const Axis& axis) const;
 
   Value base_;
   Attachments attachments_;
@@ -52,6 +61,15 @@ Value::Table dotted_entries(const Value& table);
 
 /// `document` with `value` at a dotted key. Setting one of steps and epochs unsets the other.
 Value with_setting(const Value& document, const std::string& key, const Value& value);
+
+/// The same for a swept value. A kind that is swept by its name keeps those of the document's keys that it
+/// takes.
+Value with_choice(const Value& document, const std::string& key, const Value& value);
+
+/// `document` with `kind` as the kind of a table, less the keys that only other kinds take. Those that were
+/// written in the source named `kept_from` stay, to be refused.
+Value with_kind(const Value& document, const std::string& table, const Value& kind,
+                std::string_view kept_from = {});
 
 /// `document` with its [sweep] as one table of dotted keys, in the order written.
 Value with_flat_sweep(const Value& document);

@@ -57,7 +57,18 @@ struct RareRows {
   double one_in = 1;
   std::size_t largest = 0;
   double one_long_in = 1;  ///< The same as one_in, by the rows' features alone.
+  /// The same two for the updates near the optimum, where the rows of a rare class stand out.
+  double one_in_near_optimum = 1;
+  std::size_t largest_near_optimum = 0;
 };
+
+/// Rows that act alike along one direction: an update multiplies the squared distance from the optimum by
+/// 1 - 2 eta first + eta^2 second.
+struct CurvatureBin {
+  double rows = 0, first = 0, second = 0;
+};
+/// All rows of a pool, the steepest first.
+using RowCurvatures = std::vector<CurvatureBin>;
 
 struct Geometry {
   std::shared_ptr<const Space> space;
@@ -80,6 +91,10 @@ struct Geometry {
   std::function<const Modes&()> modes, adaptive_modes;
   std::function<const RareRows&()> rare_rows;                    ///< Empty without a pool.
   std::function<std::shared_ptr<const RowBlocks>()> row_blocks;  ///< The same.
+  /// Empty unless the noise grows with the iterate: the largest curvature of any row, and every row's along
+  /// the directions that a large step is likeliest to make unstable.
+  std::function<double()> steepest_row;
+  std::function<const std::vector<RowCurvatures>&()> row_curvatures;
   /// Takes a start in the user's coordinates, or an empty one for the optimum.
   std::function<Start(const std::vector<double>&)> start_at;
   /// From the simulation basis to a difference in the user's coordinates.

@@ -229,8 +229,13 @@ Spectrum decompose(const Linear& symmetric) {
   if (matrix.isDiagonal(0)) return {matrix.diagonal(), Linear::identity(matrix.rows())};
   if (matrix.allFinite() && matrix.rows() > kSmall) {
     Vector values(matrix.rows());
-    if (diagonalise(matrix.data(), matrix.rows(), values.data(), true))
+    if (diagonalise(matrix.data(), matrix.rows(), values.data(), true)) {
+      // The signs that come out depend on the processor's rounding, and they decide which noise a mode draws.
+      const Eigen::RowVectorXd any = Eigen::RowVectorXd::LinSpaced(matrix.rows(), 1, 2).array().sqrt();
+      const Eigen::RowVectorXd sides = any.lazyProduct(matrix);
+      matrix.array().rowwise() *= 1 - 2 * (sides.array() < 0).cast<double>();
       return {values, Linear::dense(std::move(matrix))};
+    }
   } else if (matrix.allFinite()) {
     fix_blocking();
     const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver{Eigen::MatrixXd(matrix)};
@@ -248,8 +253,7 @@ Vector eigenvalues(const Linear& symmetric) {
   return values;
 }
 
-/// The Q of the QR decomposition of a Gaussian matrix, with R's diagonal positive. Its rounding must stay as
-/// it is: other rounding can change eigenvectors that are found later, and with them a seed's numbers.
+/// The Q of the QR decomposition of a Gaussian matrix, with R's diagonal positive.
 Linear random_rotation(Eigen::Index d, std::uint64_t seed) {
   fix_blocking();
   Eigen::MatrixXd normals(d, d);

@@ -3,6 +3,7 @@
 
 #include "geometry/modes.hpp"
 #include "geometry/pool_path.hpp"
+#include "geometry/row_curvatures.hpp"
 #include "models/models.hpp"
 #include "problem/rare_rows.hpp"
 #include "support/format.hpp"
@@ -89,12 +90,17 @@ Spectrum noise_at_optimum(const PoolFit& fit) {
   return Sigma;
 }
 
-/// The squared length of each row's largest update. Where no residual is the largest, a row's own at the
-/// optimum is added to the usual one.
-Vector largest_updates(const PoolFit& fit, const Vector& squares) {
-  if (std::isfinite(fit.losses.largest_residual)) return squares;
+/// `squares` are the squared lengths of the rows' updates for a residual of 1.
+RareRows rare_rows_of(const PoolFit& fit, const Vector& squares) {
   const Eigen::ArrayXd residuals = fit.losses.residuals(fit.margins).array().square();
-  return squares.array() * (residuals + residuals.mean());
+  const RareRows by_length = find_rare_rows(to_std(squares));
+  const Vector usual_or_own = residuals + residuals.mean();
+  // Where residuals have a bound, any row's can reach it. Near the optimum, only those of a rare class do.
+  const bool bounded = std::isfinite(fit.losses.largest_residual);
+  const RareRows far =
+      bounded ? by_length : find_rare_rows(to_std(Vector(squares.cwiseProduct(usual_or_own))));
+  const RareRows near = bounded ? find_rare_rows(to_std(usual_or_own)) : far;
+  return {far.one_in, far.largest, by_length.one_in, near.one_in, near.largest};
 }
 
 Geometry build_linear_predictor(const LoadedModel& loaded) {
@@ -112,6 +118,8 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
   geometry.held_bytes += (fit->turned ? 3 : 2) * pool.bytes();
   Facts& facts = geometry.facts;
   facts.input = pool.summary;
+  if (const std::string meaning = meaning_of(loaded.preconditioner, loaded.spec.kind); !meaning.empty())
+    facts.input += "; " + meaning;
   facts.rows = double(pool.rows.rows);
   if (has_classes(loaded.spec.kind))
     facts.positives = double(std::count(pool.targets.begin(), pool.targets.end(), 1));
@@ -126,11 +134,12 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
     return to_std(from * view_of(w));
   };
   const auto squares = on_first_use([fit, frame] { return update_squares(*fit, *frame); });
-  geometry.rare_rows = on_first_use([fit, squares] {
-    RareRows rare = find_rare_rows(to_std(largest_updates(*fit, squares())));
-    rare.one_long_in = find_rare_rows(to_std(squares())).one_in;
-    return rare;
-  });
+  geometry.rare_rows = on_first_use([fit, squares] { return rare_rows_of(*fit, squares()); });
+  if (!bounded) {
+    geometry.steepest_row = on_first_use([fit, frame] { return steepest_row_of(*fit, frame->P.factor()); });
+    geometry.row_curvatures =
+        on_first_use([fit, frame] { return row_curvatures_of(*fit, frame->P.factor()); });
+  }
   geometry.row_blocks =
       on_first_use([squares] { return std::make_shared<const RowBlocks>(deal_rows(squares())); });
   geometry.start_at = [fit, frame, basis, squares](const std::vector<double>& given) {
@@ -142,9 +151,10 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
 }
 
 ModelEntry make_linear_predictor_entry(bool classes) {
-  Names keys = {"data",        "lambda",  "resampling", "standardize", "intercept", "label",  "drop",
-                "categorical", "missing", "index_base", "header",      "delimiter", "decimal"};
-  if (classes) keys.emplace_back("positive");
+  Names keys = {"data",           "lambda",     "resampling", "standardize", "intercept",
+                "label",          "drop",       "keep",       "categorical", "missing",
+                "missing_values", "index_base", "header",     "delimiter",   "decimal"};
+  keys.emplace_back(classes ? "positive" : "center_target");
   return {keys,
           {{"model.lambda", "0.01"},
            {"model.standardize", "false"},

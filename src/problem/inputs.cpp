@@ -120,9 +120,11 @@ std::shared_ptr<const Attachment> Inputs::array_in(const std::filesystem::path& 
 }
 
 std::shared_ptr<const Pool> Inputs::load(DataSpec& data, std::size_t d) {
-  auto pool = pools_.get(formatted("{}\n{} {}", data.file.string(), store_text(data), d),
-                         [&] { return read_pool(data, d); });
+  auto pool = pools_.get(
+      formatted("{}\n{} {} {}", data.file.string(), store_text(data), d, data.center_target.has_value()),
+      [&] { return read_pool(data, d); });
   if (!data.file.empty()) data.file_hash = file_hash(data.file);
+  data.rules = pool->rules;
   return pool;
 }
 

@@ -9,7 +9,13 @@ namespace twinsgd {
 /// From the squared length of each row's largest update.
 RareRows find_rare_rows(const std::vector<double>& update_squares);
 
+struct NeededReplicates {
+  double replicates = 0;
+  std::size_t row = 0;  ///< The largest of the rare rows.
+};
+
 /// How many replicates draw the rare rows often enough, at every checkpoint; 0 if there are none.
-double replicates_for_rare_rows(const Geometry& geometry, const Problem& problem, bool weighted);
+NeededReplicates replicates_for_rare_rows(const Geometry& geometry, const Problem& problem, bool weighted,
+                                          double start_excess_risk);
 
 }  // namespace twinsgd

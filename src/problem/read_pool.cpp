@@ -37,7 +37,8 @@ DataSet synthetic_rows(const SyntheticSpec& spec, bool real_targets) {
   return data;
 }
 
-void standardize(Array& features) {
+/// True if some column varied only by rounding, and was taken as constant.
+bool standardize(Array& features) {
   Eigen::Map<Matrix> rows(features.values.data(), Eigen::Index(features.rows),
                           Eigen::Index(features.columns));
   // Shifting by the first row makes a constant column exactly zero.
@@ -47,9 +48,28 @@ void standardize(Array& features) {
   for (auto row : rows.rowwise()) mean += row -= first;
   mean /= double(rows.rows());
   for (auto row : rows.rowwise()) squares += (row -= mean).cwiseAbs2();
+  const Eigen::RowVectorXd rounding = double(rows.rows()) * (1e-14 * first).cwiseAbs2();
   const Eigen::RowVectorXd scale =
-      (squares.array() > 0).select((double(rows.rows()) / squares.array()).sqrt(), 0);
+      (squares.array() > rounding.array()).select((double(rows.rows()) / squares.array()).sqrt(), 0);
   for (auto row : rows.rowwise()) row.array() *= scale.array();
+  return (squares.array() > 0 && scale.array() == 0).any();
+}
+
+/// Centred features cannot fit the targets' mean, which would then be most of the risk and of the noise.
+void settle_target_mean(const DataSpec& spec, DataSet& data) {
+  Eigen::Map<Eigen::ArrayXd> targets(data.labels.data(), std::ssize(data.labels));
+  const double mean = targets.mean();
+  if (spec.center_target == true) {
+    targets -= mean;
+    data.summary += formatted("; targets less their mean, {:.6g}", mean);
+  }
+  if (spec.center_target || !spec.standardize || spec.intercept) return;
+  const double by_chance = 9 / double(targets.size());
+  if (mean * mean <= std::max(0.01, by_chance) * (targets - mean).square().mean()) return;
+  throw InputError(
+      formatted("{} has targets of mean {:.4g}, which standardized features cannot fit; set model.intercept "
+                "= true or model.center_target = true, or false to keep that mean",
+                spec.where, mean));
 }
 
 void widen(Array& features, std::size_t columns, double filler) {
@@ -75,10 +95,11 @@ Pool read_pool(const DataSpec& spec, std::size_t d) {
     widen(data.features, d, 0);
     data.summary += formatted("; widened with zeros to model.d = {}", d);
   }
-  if (spec.standardize) standardize(data.features);
+  if (spec.standardize && standardize(data.features)) data.rules += " constant";
+  if (spec.options.real_targets) settle_target_mean(spec, data);
   if (spec.intercept) widen(data.features, data.features.columns + 1, 1);
-  return {std::move(data.features), std::move(data.labels), std::move(data.summary),
-          std::move(data.warnings)};
+  return {std::move(data.features), std::move(data.labels), std::move(data.summary), std::move(data.warnings),
+          std::move(data.rules)};
 }
 
 }  // namespace twinsgd

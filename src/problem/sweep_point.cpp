@@ -100,6 +100,12 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
 }
 
 SweepPoint make_point(Settings settings, Inputs& inputs) {
+  if (settings.n > kLargestSample && settings.is_simulated) {
+    throw InputError(
+        formatted("steps times batch is {}, but a simulated single pass has at most {} points; lower one of "
+                  "them, or use `twinsgd exact`",
+                  settings.n, kLargestSample));
+  }
   const LoadedModel model = inputs.load(settings);
   if (model.spec.split && settings.n >= model.rows) {
     throw InputError(
@@ -114,7 +120,7 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
   problem->method = settings.method;
   problem->schedule = settings.schedule.kind->make(settings.schedule, *geometry);
   problem->seed = settings.seed;
-  problem->n = u32(settings.n);
+  problem->n = u32(std::min<u64>(settings.n, kLargestSample));
   problem->split = model.spec.split;
   problem->sums_squares = takes_pilot(settings, model.d, model.rows);
   problem->twins = settings.twins_in_use();

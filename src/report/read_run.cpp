@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <span>
 #include <unordered_map>
 
 #include "report/sweep_view.hpp"
@@ -15,7 +16,7 @@ namespace {
 using IndexByName = std::unordered_map<std::string, std::size_t>;
 using IndexById = std::unordered_map<std::size_t, std::size_t>;  // A shard's ids have gaps.
 
-std::size_t word_in(const CsvReader& csv, std::size_t column, const std::array<const char*, 4>& words) {
+std::size_t word_in(const CsvReader& csv, std::size_t column, std::span<const char* const> words) {
   const auto found = std::find(words.begin(), words.end(), csv.text(column));
   if (found == words.end()) {
     csv.reject(formatted("'{}' is not {}, {}, {} or {}", shortened(csv.text(column), 40), words[0], words[1],
@@ -136,7 +137,7 @@ std::vector<std::size_t> choose_featured(const ReportData& run, const SweepView&
   if (chosen.size() <= 9) return chosen;
   chosen = view.varied().empty() ? std::vector<std::size_t>{chosen[0]}
                                  : indices_along(run, view, view.varied()[0]);
-  const auto diverged = [](const Point& point) { return point.status == Status::kDiverged; };
+  const auto diverged = [](const Point& point) { return ends_early(point.status); };
   const auto first = std::find_if(run.points.begin(), run.points.end(), diverged);
   if (first != run.points.end() &&
       std::none_of(chosen.begin(), chosen.end(), [&](std::size_t i) { return diverged(run.points[i]); }))

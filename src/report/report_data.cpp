@@ -14,7 +14,7 @@ double Point::quantity(double Facts::*member) const {
 }
 
 Estimate Point::final_estimate(std::size_t metric) const {
-  return status != Status::kDiverged && metric < last.size() ? last[metric] : Estimate{};
+  return !ends_early(status) && metric < last.size() ? last[metric] : Estimate{};
 }
 
 std::string ReportData::settings(const Point& point, const std::vector<std::size_t>& omitted) const {

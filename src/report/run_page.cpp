@@ -20,7 +20,7 @@ std::string point_name(const ReportData& run, const Point& point) {
 /// One line for each status but `ok`, with its first point as the example.
 std::vector<std::string> status_notes(const ReportData& run) {
   std::vector<std::string> notes;
-  for (const Status status : {Status::kDiverged, Status::kInvalid, Status::kPartial}) {
+  for (const Status status : {Status::kDiverged, Status::kUnreliable, Status::kInvalid, Status::kPartial}) {
     const auto matches = [&](const Point& point) { return point.status == status; };
     const auto first = std::find_if(run.points.begin(), run.points.end(), matches);
     if (first == run.points.end()) continue;

@@ -178,7 +178,7 @@ void add_overlay_figure(std::vector<Figure>& figures, const ReportData& run, con
   std::size_t shown = 0;
   for (const Point* point : view.line(key, view.shown(key), view.reference())) {
     // A diverged curve would flatten the others.
-    if (point->status == Status::kDiverged || !has_means(point->curves[metric])) continue;
+    if (ends_early(point->status) || !has_means(point->curves[metric])) continue;
     const Style style = view.style(key, point->values[key]);
     add_estimates(panel, point->curves[metric], swept.name + " = " + swept.labels[point->values[key]], style,
                   false);

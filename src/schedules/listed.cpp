@@ -21,6 +21,9 @@ void require_room(const Field& field, const ScheduleSpec& spec) {
 }
 
 Schedule checked_list(std::vector<double> steps, const std::string& where) {
+  // A decay that ends at 0 can round to just below it.
+  const double rounding = 1e-12 * *std::max_element(steps.begin(), steps.end());
+  for (double& eta : steps) eta = eta < 0 && eta > -rounding ? 0 : eta;
   const auto bad =
       std::find_if(steps.begin(), steps.end(), [](double eta) { return !(eta >= 0 && std::isfinite(eta)); });
   if (bad != steps.end()) {

@@ -14,8 +14,7 @@ std::span<const ScheduleEntry> schedule_table() {
   return table;
 }
 
-ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies,
-                           std::vector<std::string>& warnings) {
+ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies) {
   Names names;
   for (const ScheduleEntry& entry : schedule_table()) names.emplace_back(entry.name);
   ScheduleSpec spec;
@@ -25,15 +24,14 @@ ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies,
   const Names& own = spec.kind->keys;
   for (const std::string_view key : keys_of("schedule")) {
     if (key == "kind" || table->find(key) == nullptr || std::count(own.begin(), own.end(), key) > 0) continue;
-    if (key != "values" && key != "formula") {
-      table[key].real();
-    } else if (!kind_varies) {
-      table[key].fail(formatted("needs schedule.kind = \"{}\", but it is \"{}\"; change one of them",
-                                key == "values" ? "list" : "formula", spec.kind->name));
-    }
-    if (!kind_varies)
-      warnings.push_back(
-          formatted("{} has no effect when kind is \"{}\"", table[key].where(), spec.kind->name));
+    if (key != "values" && key != "formula") table[key].real();
+    if (kind_varies || key == "eta") continue;
+    const auto owner =
+        std::find_if(schedule_table().begin(), schedule_table().end(), [&](const ScheduleEntry& entry) {
+          return std::count(entry.keys.begin(), entry.keys.end(), key) > 0;
+        });
+    table[key].fail(formatted(R"(needs schedule.kind = "{}", but it is "{}"; change one of them)",
+                              owner->name, spec.kind->name));
   }
   spec.kind->read(table, spec);
   return spec;

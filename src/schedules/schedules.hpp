@@ -19,6 +19,9 @@ struct ScheduleSpec {
   std::string formula;
   std::map<std::string, double> variables;  ///< Of the formula.
   std::string where;
+
+  /// Whether its steps come from the key `eta`.
+  bool takes_eta() const { return eta > 0 || variables.contains("eta"); }
 };
 
 struct ScheduleEntry {
@@ -32,8 +35,8 @@ struct ScheduleEntry {
 
 std::span<const ScheduleEntry> schedule_table();
 
-/// Where the kind is swept, the keys of other kinds are excused. Otherwise they get a warning.
-ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies,
-                           std::vector<std::string>& warnings);
+/// Refuses the keys of other kinds, unless the kind is swept. `eta` is left to the caller, since any formula
+/// may use it.
+ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies);
 
 }  // namespace twinsgd

@@ -2,6 +2,8 @@
 
 #include "engine/merge_tree.hpp"
 #include "experiment/defaults.hpp"
+#include "problem/rare_runs.hpp"
+#include "support/format.hpp"
 #include "theory/exact.hpp"
 #include "theory/interval.hpp"
 #include "twinsgd/error.hpp"
@@ -110,6 +112,14 @@ Trial Objective::try_instance(const Value& document, SharedDevices& devices, boo
   std::erase_if(rows, [](const ClaimRow& row) { return !row.bound.unmet.empty(); });
   if (rows.empty()) return failed(Trial::Failure::kUnmet, unmet);
   if (!point.arithmetic.doubt.empty()) return failed(Trial::Failure::kUnmeasurable, point.arithmetic.doubt);
+
+  if (const auto rare = foresee_rare_runs(*point.geometry, *point.problem)) {
+    std::erase_if(rows, [&](const ClaimRow& row) { return row.checkpoint >= rare->checkpoint; });
+    if (rows.empty())
+      return failed(Trial::Failure::kUnmeasurable,
+                    formatted("its mean rests on runs too rare to draw; lower the largest step to {:.2g}",
+                              rare->safe_step));
+  }
 
   Cells cells{exact_values(point), std::vector<double>(point.problem->cells())};
   const bool exact =

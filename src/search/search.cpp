@@ -56,10 +56,10 @@ Question question_of(const Experiment& experiment, const std::string& name, cons
     return {{name, "conjecture"}, asking({read_measured_metric(table["metric"], measured)})};
   }
   const std::string claim(nearest(name, known));
-  if (!same_name(name, claim) || metrics_for(claim, measured).empty()) {
-    throw InputError(
-        formatted("no conjecture, and no claim about a run, is named \"{}\"; did you mean {}? They are {}",
-                  abridged(name), claim, fmt::join(known, ", ")));
+  if (claim.empty() || !same_name(name, claim) || metrics_for(claim, measured).empty()) {
+    throw InputError(formatted(
+        "no conjecture, and no claim about a run, is named \"{}\"; {} {}", abridged(name),
+        claim.empty() ? "they are" : formatted("did you mean {}? They are", claim), fmt::join(known, ", ")));
   }
   if (form == "corrected" && !has_correction(claim))
     throw InputError(formatted("--form is corrected, but {} has only its printed form; leave it out", claim));
@@ -85,7 +85,7 @@ class Search {
     options_.shard.reset();
     for (std::size_t point = 0; point < sweep_.size(); ++point) {
       Value document = experiment_.document().with({"sweep"}, nullptr);
-      for (const auto& [key, value] : sweep_.choices_at(point)) document = with_setting(document, key, value);
+      for (const auto& [key, value] : sweep_.choices_at(point)) document = with_choice(document, key, value);
       spaces_.emplace_back(variants_.emplace_back(experiment_.with_document(document)), inputs_);
     }
     for (std::size_t i = 0; i < round_up(kStarts, spaces_.size()); ++i)
@@ -126,7 +126,7 @@ class Search {
   /// Any number may change the length of a run, so listed checkpoints beyond it are left out.
   Varying varying() const {
     Varying varying = sweep_.varying();
-    varying.length = true;
+    varying.length = varying.momentum = true;
     return varying;
   }
 

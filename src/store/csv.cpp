@@ -126,7 +126,7 @@ std::string best_csv(const std::vector<std::string>& swept_keys, const Compariso
 std::string ranking_csv(const std::vector<std::string>& swept_keys, const Comparison& comparison) {
   std::string csv = "point,";
   for (const std::string& key : swept_keys) add_text(csv, key);
-  csv += "rank,mean,ci_low,ci_high,lead,lead_low,lead_high,note\n";
+  csv += "rank,mean,ci_low,ci_high,lead,lead_low,lead_high,note,resolved\n";
   for (const ComparedRow* row : comparison.by_rank()) {
     add_count(csv, row->point);
     for (const std::string& value : row->swept) add_text(csv, value);
@@ -134,7 +134,7 @@ std::string ranking_csv(const std::vector<std::string>& swept_keys, const Compar
                                 row->value.high, row->lead.mean, row->lead.low, row->lead.high})
       add_number(csv, number);
     add_text(csv, row->note);
-    end_row(csv);
+    csv += row->resolved ? "true\n" : "false\n";
   }
   return csv;
 }

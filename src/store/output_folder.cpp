@@ -10,6 +10,8 @@ namespace twinsgd {
 namespace {
 
 constexpr const char* kListName = ".twinsgd-files";
+constexpr const char* kRecognised = "  (recognised)";
+constexpr const char* kKeptFolder = "replaced";
 constexpr std::string_view kListHeading =
     "# twinsgd wrote files with these hashes, and replaces no others.\n";
 
@@ -30,8 +32,9 @@ OutputFolder::OutputFolder(std::filesystem::path path) : path_(std::move(path)) 
 
   // Release 0.1.0 keeps no list, and a copy of a folder may lack it.
   if (heading == kListHeading && (!looks_like_run_record(path_ / "run.json") || owns("run.json"))) return;
-  for (const std::string& name : recognised_files(path_))
-    unsaved_ += *entries_.insert(entry_for(name)).first + '\n';
+  for (const std::string& name : recognised_files(path_)) {
+    if (!owns(name)) unsaved_ += *entries_.insert(entry_for(name) + kRecognised).first + '\n';
+  }
 }
 
 bool OutputFolder::has_list(const std::filesystem::path& folder) { return is_taken(folder / kListName); }
@@ -41,12 +44,28 @@ std::string OutputFolder::entry_for(const std::string& name) const {
 }
 
 bool OutputFolder::owns(const std::string& name) const {
-  return is_plain_file(path_ / name) && entries_.contains(entry_for(name));
+  if (!is_plain_file(path_ / name)) return false;
+  const std::string entry = entry_for(name);
+  return entries_.contains(entry) || entries_.contains(entry + kRecognised);
+}
+
+void OutputFolder::keep_if_only_recognised(const std::string& name,
+                                           const std::filesystem::path& successor) const {
+  if (!is_plain_file(path_ / name)) return;
+  const std::string entry = entry_for(name);
+  if (entries_.contains(entry) || !entries_.contains(entry + kRecognised)) return;
+  const std::string hash = hash_of_file(path_ / name);
+  if (!successor.empty() && hash == hash_of_file(successor)) return;
+  const std::filesystem::path kept = path_ / kKeptFolder / hash.substr(0, 12) / name;
+  make_folder(kept.parent_path());
+  std::filesystem::copy_file(path_ / name, kept, std::filesystem::copy_options::skip_existing);
 }
 
 void OutputFolder::require_free(const std::vector<std::string>& names) const {
   for (const std::string& name : names) {
-    if (is_taken(path_ / name) && !owns(name)) refuse_foreign_file(path_ / name);
+    // Another twinsgd may have written it since the list was read.
+    if (is_taken(path_ / name) && !owns(name) && !OutputFolder(path_).owns(name))
+      refuse_foreign_file(path_ / name);
     std::error_code ignored;
     for (auto above = (path_ / name).parent_path(); above.has_relative_path(); above = above.parent_path()) {
       if (is_taken(above) && !std::filesystem::is_directory(above, ignored)) refuse_foreign_file(above);
@@ -66,6 +85,7 @@ void OutputFolder::replace(const std::vector<AtomicFile*>& files) {
     file->close();
     const std::string name = file->path().lexically_relative(path_ / "");
     require_free({name});
+    keep_if_only_recognised(name, file->draft());
     const auto [entry, is_new] = entries_.insert(hash_of_file(file->draft()) + "  " + name);
     if (is_new) unsaved_ += *entry + '\n';
   }
@@ -76,7 +96,9 @@ void OutputFolder::replace(const std::vector<AtomicFile*>& files) {
 }
 
 void OutputFolder::remove(const std::string& name) const {
-  if (owns(name)) std::filesystem::remove(path_ / name);
+  if (!owns(name)) return;
+  keep_if_only_recognised(name);
+  std::filesystem::remove(path_ / name);
 }
 
 }  // namespace twinsgd

@@ -1,6 +1,7 @@
 // A folder that twinsgd writes to, and that may also hold the user's own files.
 //
 // It lists the hash of each file that it writes, and replaces or deletes only a file that is on that list.
+// A file that it knows only by its look may have been edited, so a copy of that is kept.
 #pragma once
 
 #include <set>
@@ -35,6 +36,8 @@ class OutputFolder {
 
  private:
   std::string entry_for(const std::string& name) const;
+  /// Before a file of its own is replaced by `successor`, or deleted.
+  void keep_if_only_recognised(const std::string& name, const std::filesystem::path& successor = {}) const;
 
   std::filesystem::path path_;
   std::set<std::string> entries_;

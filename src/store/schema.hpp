@@ -24,7 +24,7 @@ inline constexpr std::array kOfPoints = {kStatus, kReason};
 }  // namespace column
 
 /// In the order of the enums.
-inline constexpr std::array kStatusNames = {"ok", "diverged", "invalid", "partial"};
+inline constexpr std::array kStatusNames = {"ok", "diverged", "invalid", "partial", "unreliable"};
 inline constexpr std::array kVerdictNames = {"holds", "violated", "inconclusive", "not-applicable"};
 inline constexpr std::array kSideNames = {"upper", "lower", "equal"};
 

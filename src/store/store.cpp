@@ -112,9 +112,11 @@ std::string Store::backend_of(const std::string& key) {
 
 std::vector<Node> Store::load(const std::string& key, const std::string& backend) {
   std::vector<Node> nodes;
+  // A label is a kind and a device. Work that was merged from several devices serves each of them.
   auto rows = database_.query(
-      "SELECT first, count, moments FROM points JOIN nodes ON id = point WHERE key = ? AND backend = ? ORDER "
-      "BY count DESC");
+      "SELECT first, count, moments FROM points JOIN nodes ON id = point WHERE key = ?1 AND (backend = ?2 OR "
+      "(backend LIKE '% + %' AND instr(backend, substr(?2, instr(?2, ' '))))) ORDER BY count DESC, backend = "
+      "?2 DESC, id");
   for (bool more = rows.run(key, backend); more; more = rows.next()) {
     auto cells = std::make_shared<std::vector<Moments>>(rows.bytes(2).size() / sizeof(Moments));
     std::memcpy(static_cast<void*>(cells->data()), rows.bytes(2).data(), cells->size() * sizeof(Moments));
@@ -141,8 +143,8 @@ void Store::save(const std::string& key, const std::string& backend, const std::
         .run(id, first, count);
     database_
         .query(
-            "INSERT INTO nodes VALUES(?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET keep = 1 WHERE "
-            "excluded.keep > keep")
+            "INSERT INTO nodes VALUES(?, ?, ?, ?, ?, ?) ON CONFLICT(point, first, count) DO UPDATE SET keep "
+            "= 1 WHERE excluded.keep > keep")
         .run(id, first, count, std::int64_t(keep), node_checksum(key, backend, first, count, moments),
              Blob{moments});
   }

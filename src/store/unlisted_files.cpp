@@ -21,6 +21,7 @@ constexpr Mark kTableMarks[] = {
     {"points.csv", "point,", ",optimum_norm,rows,positives,sample_size,updates,model,input,estimator\n"},
     {"best.csv", "", "mean,stderr,difference,difference_stderr,difference_low,difference_high,at_edge\n"},
     {"ranking.csv", "point,", "rank,mean,ci_low,ci_high,lead,lead_low,lead_high,note\n"},
+    {"ranking.csv", "point,", "rank,mean,ci_low,ci_high,lead,lead_low,lead_high,note,resolved\n"},
     {"lemma-d.3.csv", "eta,left,printed,corrected\n", ""},
     {"scoreboard.csv", "claim,form,verdict,ratio,where,note\n", ""},
     {"preconditioners.csv", "turn,preconditioner,eta,excess_risk,stderr,effective_dimension,sample_size\n",

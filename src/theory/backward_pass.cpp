@@ -111,9 +111,51 @@ ModeMoments pass_over_modes(const Problem& problem, u64 t, const Column& rate, c
   return std::move(covariance.moments);
 }
 
+/// Whether every update acts alike, so that a pass is a power of one 2 x 2 matrix.
+bool repeats_one_update(const Problem& problem, bool coupled) {
+  const Method& method = problem.method;
+  return !coupled && !method.averages() &&
+         (method.order.is<SinglePass>() || method.order.is<WithReplacement>()) &&
+         problem.schedule.constant_on(0, problem.steps());
+}
+
+/// Some updates of one mode, as they act on (X, V), with the sums of h and h^2 as forms in those.
+struct Updates {
+  Eigen::Matrix2d map = Eigen::Matrix2d::Identity();
+  Eigen::RowVector2d sum = Eigen::RowVector2d::Zero();
+  Eigen::Matrix2d squares = Eigen::Matrix2d::Zero();
+
+  Updates then(const Updates& next) const {
+    return {next.map * map, sum + next.sum * map, squares + map.transpose() * next.squares * map};
+  }
+};
+
+ModeMoments pass_by_squaring(const Problem& problem, u64 t, const Column& rate) {
+  const LinearRule rule = problem.method.linear_rule(0);
+  const double eta = problem.schedule.at(0);
+  const double per_point = problem.method.order.is<SinglePass>() ? 0 : 1.0 / problem.n;
+  const Eigen::RowVector2d h((rule.nesterov ? 1 + rule.momentum : 1) * eta, 1);
+  ModeMoments all{rate, rate, rate};
+  for (Eigen::Index j = 0; j < rate.size(); ++j) {
+    Updates power{{}, h, h.transpose() * h};
+    power.map << 1 - rate[j] * h[0], -rate[j], rule.momentum * (rule.nesterov ? rule.momentum : 1) * eta,
+        rule.momentum;
+    Updates total;
+    for (u64 left = t; left > 0; left /= 2, power = power.then(power)) {
+      if (left % 2 == 1) total = total.then(power);
+    }
+    all.decay[j] = total.map(0, 0);
+    all.drift[j] = total.sum[0];
+    all.spread[j] = (1 - per_point) / problem.method.batch * total.squares(0, 0) +
+                    per_point * total.sum[0] * total.sum[0];
+  }
+  return all;
+}
+
 }  // namespace
 
 bool backward_passes_fit(const Problem& problem, bool coupled) {
+  if (repeats_one_update(problem, coupled)) return true;
   const double d = problem.space->d;
   const double updates = std::accumulate(problem.checkpoints.begin(), problem.checkpoints.end(), 0.0);
   return updates * (d + 16) * (coupled ? 1 + d / 8 : 1) <= kMostModeUpdates &&
@@ -123,6 +165,7 @@ bool backward_passes_fit(const Problem& problem, bool coupled) {
 ModeMoments backward_pass(const Problem& problem, u64 t, const Matrix& coupling) {
   TWINSGD_EXPECT(backward_passes_fit(problem, coupling.size() > 0));
   const Column rate = view_of(problem.space->curvature);
+  if (repeats_one_update(problem, coupling.size() > 0)) return pass_by_squaring(problem, t, rate);
   if (coupling.size() > 0) return pass_over_modes(problem, t, rate, coupling);
   const auto width =
       Eigen::Index(std::min(kModesAtOnce, kMostHeldSums / std::max<u64>(held_sums(problem, t), 1)));

@@ -127,7 +127,7 @@ std::vector<double> exact_values(const SweepPoint& point) {
       coupled && (forwards ? forward_work <= kMostDenseWork : backward_passes_fit(problem, true));
   const Matrix coupling = dense ? euclidean_coupling(space) : Matrix();
 
-  const double n = problem.n;
+  const auto n = double(point.settings.n);
   const auto noise = view_of(geometry.noise).array();
   Recursion recursion(problem, dense && forwards);
   std::size_t cell = 0;

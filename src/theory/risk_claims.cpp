@@ -6,7 +6,8 @@ namespace {
 
 /// At least E[f_S(x_0) - min f_S], by the PL condition at the optimum; equal to it on the quadratic.
 double initial_error(const SweepPoint& point) {
-  return point.start_excess_risk + point.geometry->tau() / (2 * point.geometry->mu * point.problem->n);
+  return point.start_excess_risk +
+         point.geometry->tau() / (2 * point.geometry->mu * double(point.settings.n));
 }
 
 /// Lemma E.1, which is Proposition 4.6 at theta = 1 and Proposition 4.8 at theta = 0.
@@ -15,7 +16,7 @@ Bounds risk_bound(const SweepPoint& point, Form form, double theta, const char* 
   if (auto unmet = needs_contraction(point, theta); !unmet.empty()) return {inapplicable(unmet)};
   if (auto unmet = needs_schedule(point, risk_bound_schedule(g, theta), schedule); !unmet.empty())
     return {inapplicable(unmet)};
-  const double n = point.problem->n;
+  const auto n = double(point.settings.n);
   const double r = g.contraction_rate(theta);
   const bool printed = form == Form::kPrinted;
   const double smallest_n =
@@ -51,7 +52,7 @@ Bounds risk_under_PL(const SweepPoint& point, Form form) {
   const Geometry& g = *point.geometry;
   if (form == Form::kPrinted && g.least_relative_noise <= 0)
     return {inapplicable("needs Sigma to be invertible")};
-  const double n = point.problem->n;
+  const auto n = double(point.settings.n);
   const double first = g.tau() / (g.mu * n);
   const double second = g.beta * first / (g.mu * n);
   Bound bound =

@@ -8,7 +8,7 @@ namespace {
 Bounds stability_bound(const SweepPoint& point, double theta) {
   if (auto unmet = needs_contraction(point, theta); !unmet.empty()) return {inapplicable(unmet)};
   const Geometry& g = *point.geometry;
-  const double n = point.problem->n;
+  const auto n = double(point.settings.n);
   const double r = g.contraction_rate(theta);
   const double trace = g.trace_PMPSigma(theta);
   const Bound hypotheses = upper(0)

@@ -62,9 +62,11 @@ std::vector<std::string> chosen_claims(const std::vector<std::string>& given) {
   std::vector<std::string> chosen;
   for (const std::string& name : given) {
     chosen.emplace_back(nearest(name, known));
-    if (same_name(name, chosen.back())) continue;
-    throw InputError(formatted("no claim is named \"{}\"; did you mean {}? The claims are {}", name,
-                               chosen.back(), fmt::join(known, ", ")));
+    if (!name.empty() && same_name(name, chosen.back())) continue;
+    throw InputError(
+        formatted("no claim is named \"{}\"; {} claims are {}", name,
+                  chosen.back().empty() ? "the" : formatted("did you mean {}? The", chosen.back()),
+                  fmt::join(known, ", ")));
   }
   return chosen;
 }

@@ -50,7 +50,7 @@ def test_each_setting_gets_its_best_step_and_the_summary_opens_with_them(cli):
             float(row["mean"]) - float(best[0]["mean"]), abs=1e-12
         )
     assert cli.stdout.startswith("ranking by excess_risk")
-    assert "preconditioner = inverse-hessian is best." in cli.stdout
+    assert "preconditioner = inverse-hessian is number 1 so far" in cli.stdout
     assert (out.path / "report.html").read_text().split("<h2>")[1].startswith("Ranking")
 
 

@@ -286,7 +286,11 @@ def test_the_cpus_sparse_risks_are_the_gpus_dense_ones(cli, emulated, precision,
     random = np.random.default_rng(1)
     rows = random.normal(size=(601, 70)) * (random.random((601, 70)) < 0.05)
     np.save(cli.folder / "pool.npy", np.column_stack([rows, random.choice([-1, 1], 601)]))
-    settings = ["model={ kind = 'logistic', data = 'pool.npy' }", setting, f"precision={precision}"]
+    settings = [
+        "model={ kind = 'logistic', data = 'pool.npy', label = 71 }",
+        setting,
+        f"precision={precision}",
+    ]
     settings += ["metrics=[excess_risk, loss_stability, generalization_gap]", "twins=1", "estimator=weighted"]
     settings += ["replicates=20", "steps=30", "schedule.eta=0.01"]
     cpu = means(cli.run(cli.config(), "cpu", settings=settings))

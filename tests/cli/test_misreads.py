@@ -1,4 +1,4 @@
-"""Files that are easily misread give the right values, a warning that settles them, or a refusal."""
+"""Files that are easily misread give the right values, or a refusal."""
 
 import numpy as np
 import pytest
@@ -21,7 +21,11 @@ def config(cli, root):
         ("row_numbers_gap.csv", ["model.drop=1"], (8, 2, 3, 0.277661498, 0.3941705602)),
         ("numbered_header.csv", ["model.header=true"], (8, 3, 3, 0.661746267, 0.3782016264)),
         ("arff.arff", [], (8, 2, 3, 0.3836472321, 0.3651340809)),
-        ("categorical.csv", ["model.categorical=one-hot"], (6, 5, 3, 0.5767584927, 0.2410420374)),
+        (
+            "categorical.csv",
+            ["model.categorical=one-hot", "model.label=kind"],
+            (6, 5, 3, 0.5767584927, 0.2410420374),
+        ),
         ("empty_rows_first.svm", [], (208, 2, 3, 0.6914230999, 0.03085628122)),
         ("declared_width.svm", ["model.d=4"], (8, 4, 3, 0.5713624313, 0.3179737779)),
     ],
@@ -52,10 +56,9 @@ def test_matrices(cli, root, key, name, settings, values):
 @pytest.mark.parametrize(
     ("settings", "code", "phrases"),
     [
-        ([LOGISTIC, "model.data=in/label_not_last.csv"], 0, ["warning", "target", "model.label"]),
         ([LOGISTIC, "model.data=in/repeated_index.csv"], 0, ["warning", "column 1", "dropped"]),
-        ([LOGISTIC, "model.data=in/row_numbers_gap.csv"], 0, ["warning", "row.names", "model.drop"]),
-        ([LOGISTIC, "model.data=in/label_twin.csv", "model.positive=high"], 0, ["warning", "two classes"]),
+        ([LOGISTIC, "model.data=in/row_numbers_gap.csv"], 2, ["row.names", "model.drop"]),
+        ([LOGISTIC, "model.data=in/label_twin.csv", "model.positive=high"], 2, ["spelling"]),
         ([LOGISTIC, "model.data=in/label_twin.csv"], 2, ["spelling"]),
         ([LOGISTIC, "model.data=in/numbered_header.csv"], 2, ["line 1", "model.header"]),
         ([LOGISTIC, "model.data=in/categorical.csv"], 2, ["shape", "colour", "model.categorical"]),

@@ -231,6 +231,7 @@ def test_adam_in_f32_keeps_its_digits_on_sparse_rows(cli):
     np.save(cli.folder / "sparse.npy", np.column_stack([features, draw.random(400) < 0.3]).astype(float))
     config = cli.config(QUADRATIC.replace("d = 8, H.decay = 1", "kind = 'logistic', data = 'sparse.npy'"))
     settings = [
+        "model.label=41",
         "optimizer=adam",
         "schedule.eta=0.003",
         "replicates=256",
@@ -249,10 +250,10 @@ def test_momentum_past_its_limit_is_reported_as_divergence(cli):
 
 def test_the_largest_diagonal_quadratic_runs_in_little_memory(cli):
     settings = ["model.d=100000", "steps=40", "replicates=2", "twins=2", "optimizer.momentum=0.5", "start=1"]
-    process = cli.start(*cli.run_arguments(cli.config(), "out", "--threads", "1", settings=settings))
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    assert usage.ru_maxrss < 300_000
+    assert (
+        cli.peak_kilobytes(*cli.run_arguments(cli.config(), "out", "--threads", 1, settings=settings))
+        < 300_000
+    )
     assert numbers(cli.out("out"), "mean")[-1] == pytest.approx(
         numbers(cli.out("out"), "exact")[-1], rel=0.05
     )

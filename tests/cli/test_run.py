@@ -1,7 +1,6 @@
 """run, inspect and doctor, from experiment file to output folder."""
 
 import json
-import os
 import resource
 
 import pytest
@@ -63,11 +62,8 @@ def test_a_point_does_not_depend_on_the_rest_of_the_sweep(cli):
 )
 @pytest.mark.parametrize("model", ["model.d=16", LOGISTIC])
 def test_memory_stays_small_for_a_large_sample_or_many_replicates(cli, settings, model):
-    process = cli.start(*cli.run_arguments(cli.config(), "out", "--threads", 2, settings=[*settings, model]))
-    _, status, usage = os.wait4(process.pid, 0)
-    process.communicate()
-    assert status == 0
-    assert usage.ru_maxrss < 500 * 1024
+    arguments = cli.run_arguments(cli.config(), "out", "--threads", 2, settings=[*settings, model])
+    assert cli.peak_kilobytes(*arguments) < 500 * 1024
 
 
 @pytest.mark.parametrize("form", [[], ["--json"]])

@@ -176,7 +176,10 @@ def test_a_pool_with_one_long_row_is_covered_or_carries_a_reason(cli, factor, me
     config = cli.config(POOL.replace("excess_risk", metric))
     truth = means(cli.run(config, "truth", settings=["replicates=2e6", "seed=999", "precision=f64"]))
     out = cli.run(
-        config, "out", "--no-report", settings=[stop, "sweep.seed={ from = 1, to = 200, count = 200 }"]
+        config,
+        "out",
+        "--no-report",
+        settings=["replicates=4096", stop, "sweep.seed={ from = 1, to = 200, count = 200 }"],
     )
     reasons, rows = column(out, "points", "reason"), out.rows("results")
     for checkpoint, value in enumerate(truth):
@@ -190,7 +193,8 @@ def test_a_pool_with_one_long_row_is_covered_or_carries_a_reason(cli, factor, me
 def test_a_rare_row_is_named_and_its_remedy_works(cli):
     pool_with_one_long_row(cli.folder, 1000)
     settings = ["metrics=['stability_H', 'excess_risk']", "n=1e6", "schedule.eta=1e-9"]
-    out = cli.run(cli.config(POOL), "out", settings=settings)
+    assert column(cli.run(cli.config(POOL), "unasked", settings=settings), "points", "reason") == [""]
+    out = cli.run(cli.config(POOL), "out", settings=[*settings, "replicates=4096"])
     (reason,) = column(out, "points", "reason")
     assert "row 8" in reason
     assert set(column(out, "claims", "verdict")) <= {"inconclusive", "not-applicable"}

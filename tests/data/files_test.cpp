@@ -147,14 +147,14 @@ TEST_F(SharedFiles, PublicDataSetsHaveTheirKnownCounts) {
   expect_refusal([&] { read("data/ionosphere_scale.txt"); }, {"line 1:"});
 }
 
-TEST_F(SharedFiles, IdColumnsAreWarnedOfUntilDropped) {
+TEST_F(SharedFiles, IdColumnsAreRefusedUntilDropped) {
   DataOptions wdbc = with(&DataOptions::label, "diagnosis");
-  expect_phrases(read("data/wdbc.data", wdbc).warnings.at(0), {"ID number"});
+  expect_refusal([&] { read("data/wdbc.data", wdbc); }, {"ID number"});
   wdbc.drop = {std::size_t{1}};
   expect_counts("wdbc.data", 569, 30, 212, wdbc);
 
   DataOptions colic = with(&DataOptions::label, std::size_t{24}, with(&DataOptions::missing, Missing::kMean));
-  expect_phrases(read("data/horse-colic.csv", colic).warnings.at(0), {"column 3"});
+  expect_refusal([&] { read("data/horse-colic.csv", colic); }, {"column 3", "model.keep"});
   colic.drop = {std::size_t{3}};
   expect_counts("horse-colic.csv", 300, 26, 109, colic);
   colic.missing = Missing::kDropRows;

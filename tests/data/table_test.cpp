@@ -110,7 +110,7 @@ TEST(Table, TheLargerLabelIsPositiveByValueOrInAnyCase) {
   expect_data_refused("1,a\n2,a\n", {"two classes", "model.label"});
 }
 
-TEST(Table, AnUnnamedIndexIsDroppedAndAnIdIsKeptBothWithAWarning) {
+TEST(Table, AnUnnamedIndexIsDroppedAndAnIdIsRefusedUnlessKept) {
   for (const char* text :
        {",a,b,y\n0,1.5,0,1\n1,-2,4,0\n2,0,0.25,1\n", ",0,1,2\n0,1.5,0,1\n1,-2,4,0\n2,0,0.25,1\n",
         "a b y\n\"1\" 1.5 0 1\n\"2\" -2 4 0\n\"3\" 0 0.25 1\n"}) {
@@ -118,8 +118,9 @@ TEST(Table, AnUnnamedIndexIsDroppedAndAnIdIsKeptBothWithAWarning) {
     expect_phrases(data_of(text).warnings.at(0), {"column 1", "index"});
   }
   for (const char* text : {"user_id,a,y\n7,1,1\n3,5,0\n", "1,3,a\n2,1,b\n3,4,a\n4,1,b\n"}) {
-    EXPECT_EQ(data_of(text).features.columns, 2U);
-    expect_phrases(data_of(text).warnings.at(0), {"column 1", "model.drop"});
+    EXPECT_EQ(
+        data_of(text, with(&DataOptions::keep, std::vector<ColumnRef>{std::size_t{1}})).features.columns, 2U);
+    expect_data_refused(text, {"column 1", "model.drop"});
   }
   EXPECT_TRUE(data_of(kTableRows).warnings.empty());
 }

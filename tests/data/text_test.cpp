@@ -1,4 +1,4 @@
-// ARFF, text columns, real targets, and the warnings about a column's part.
+// ARFF, text columns, real targets, and doubts about a column's part.
 #include <fmt/format.h>
 
 #include "tests/data/support.hpp"
@@ -7,6 +7,7 @@ namespace twinsgd::data_test {
 namespace {
 
 DataOptions one_hot() { return with(&DataOptions::one_hot, true); }
+DataOptions one_hot(std::size_t label) { return with(&DataOptions::label, label, one_hot()); }
 DataOptions regression() { return with(&DataOptions::real_targets, true); }
 
 constexpr const char* kArffHead =
@@ -24,7 +25,9 @@ TEST(Arff, EachSpellingGivesThePlainExample) {
       "@RELATION 'a b'\n@ATTRIBUTE 'it\\'s y'{ 'n o' , null}\n@Attribute\tid string\n@attribute u REAL [0, "
       "2]\n"
       "@attribute v {0, 4, 0.25}\n@DATA\nnull,'a, b',1.5,0\n'n o',?,-2,4\nnull,c,0,0.25\n",
-      with(&DataOptions::label, "it's y", with(&DataOptions::drop, std::vector<ColumnRef>{"id"})));
+      with(&DataOptions::label, "it's y",
+           with(&DataOptions::drop, std::vector<ColumnRef>{"id"},
+                with(&DataOptions::keep, std::vector<ColumnRef>{"v"}))));
 }
 
 TEST(Arff, FaultsNameTheirLine) {
@@ -45,10 +48,8 @@ TEST(Arff, FaultsNameTheirLine) {
 
 TEST(Arff, NumberedCategoriesAreNotReadAsMeasurementsInSilence) {
   const std::string text = "@relation r\n@attribute c {1,2,30}\n@attribute y {p,q}\n@data\n1,p\n30,q\n2,p\n";
-  const std::vector<std::string> warnings = data_of(text).warnings;
-  ASSERT_EQ(warnings.size(), 1U);
-  EXPECT_NE(warnings[0].find("model.categorical"), std::string::npos);
-  EXPECT_TRUE(data_of(text, one_hot()).warnings.empty());
+  expect_data_refused(text, {"model.categorical"});
+  EXPECT_EQ(data_of(text, one_hot()).features.columns, 3U);
 }
 
 TEST(Arff, NominalAttributesAreCodedAsTextIs) {
@@ -63,7 +64,7 @@ TEST(OneHot, EachValueGetsAColumnInPlace) {
   const Values expected = {0, 1, 0.5, 1, 0, 1, 0, 2, 0, 1, 0, 1, 3, 0, 1};
   for (const char* text :
        {"c,x,s,y\nred,0.5,f,1\nblue,2,m,0\nred,3,m,0\n", "red;0,5;f;1\nblue;2;m;0\nred;3;m;0\n"}) {
-    const DataSet set = data_of(text, one_hot());
+    const DataSet set = data_of(text, one_hot(4));
     EXPECT_EQ(set.features.values, expected) << text;
     expect_phrases(set.summary, {"d = 5", "one-hot coded column 1", "column 3"});
   }
@@ -72,11 +73,13 @@ TEST(OneHot, EachValueGetsAColumnInPlace) {
 TEST(OneHot, ATableOfWordsAloneHasItsHeaderFound) {
   for (const char* text :
        {"a,p,e\nb,p,k\na,q,k\n", "u,v,kind\na,p,e\nb,p,k\na,q,k\n", "Title\nu;v;kind\na;p;e\nb;p;k\na;q;k\n"})
-    EXPECT_EQ(data_of(text, one_hot()).features.values, (Values{1, 0, 1, 0, 0, 1, 1, 0, 1, 0, 0, 1})) << text;
+    EXPECT_EQ(data_of(text, one_hot(3)).features.values, (Values{1, 0, 1, 0, 0, 1, 1, 0, 1, 0, 0, 1}))
+        << text;
 }
 
 TEST(OneHot, AFirstRowWithoutNumbersIsStillData) {
-  const DataSet set = data_of("low,more,a\nhigh,2,b\nlow,4,a\nlow,2,b\nhigh,more,a\nhigh,4,b\n", one_hot());
+  const DataSet set = data_of("low,more,a\nhigh,2,b\nlow,4,a\nlow,2,b\nhigh,more,a\nhigh,4,b\n",
+                              with(&DataOptions::keep, std::vector<ColumnRef>{std::size_t{2}}, one_hot(3)));
   EXPECT_EQ(set.features.rows, 6U);
   EXPECT_EQ(set.features.columns, 5U);
 }
@@ -93,8 +96,8 @@ TEST(OneHot, MissingValuesFollowTheKey) {
 TEST(OneHot, ANumberGoneWrongIsNoCategory) {
   expect_data_refused("x,y\n1.5,0\n2.5,1\n#VALUE!,0\n", {"line 4", "#VALUE!"}, one_hot());
   expect_data_refused("x,y\n1.5,0\n(2.5),1\n(0.5),0\n", {"line 3", "(2.5)"}, one_hot());
-  expect_phrases(data_of("x,y\n1,0\n2,1\n-,0\n", one_hot()).warnings.at(0), {"mostly numbers"});
-  expect_phrases(data_of("c,y\nRed,0\nred,1\nblue,0\n", one_hot()).warnings.at(0), {R"("Red" and "red")"});
+  expect_data_refused("x,y\n1,0\n2,1\n-,0\n", {"mostly numbers"}, one_hot());
+  expect_data_refused("c,y\nRed,0\nred,1\nblue,0\n", {R"("Red" and "red")"}, one_hot());
 }
 
 TEST(OneHot, WithoutTheKeyEveryTextColumnIsListed) {
@@ -122,22 +125,27 @@ TEST(RealTargets, AreReadWithTheFeaturesDecimalMark) {
   expect_data_refused("1,0.5\n2,0.7\n3,0.9\n", {"3 labels", "least-squares"});
 }
 
-bool warns_of(std::string_view text, std::string_view key, const DataOptions& options = {}) {
-  const std::vector<std::string> warnings = data_of(text, options).warnings;
-  return std::any_of(warnings.begin(), warnings.end(),
-                     [&](const std::string& warning) { return warning.find(key) != warning.npos; });
+/// False if the table is read. Any other refusal fails the test.
+bool refuses_for(const std::string& text, std::string_view phrase, const DataOptions& options = {}) {
+  try {
+    data_of(text, options);
+  } catch (const InputError& error) {
+    expect_phrases(error.what(), {phrase});
+    return true;
+  }
+  return false;
 }
 
 TEST(Suspects, AGuessedLabelIsDoubtedOnlyWhereAnotherColumnIsAsLikely) {
   const std::string rows = "1,0.5,0\n0,1.5,1\n1,2.5,1\n0,0.1,0\n";
-  EXPECT_TRUE(warns_of(rows, "model.label"));
-  EXPECT_TRUE(warns_of("survived,age,male\n" + rows, "model.label"));
-  EXPECT_TRUE(warns_of("survived,age,sex\n1,0.5,m\n0,1.5,f\n1,2.5,f\n0,0.1,m\n", "model.label"));
-  EXPECT_TRUE(warns_of("x,weight,train\n" + rows, "model.label", regression()));
-  EXPECT_TRUE(warns_of("y,x\n0.3,1.2\n0.5,1.7\n", "model.label", regression()));
-  EXPECT_FALSE(warns_of("male,age,target\n" + rows, "model.label"));
-  EXPECT_FALSE(warns_of(rows, "model.label", with(&DataOptions::label, std::size_t{3})));
-  EXPECT_FALSE(warns_of("x,y,kind\n1.5,0.5,0\n0,1.5,1\n1,2.5,1\n0,0.1,0\n", "model.label"));
+  EXPECT_TRUE(refuses_for(rows, "model.label"));
+  EXPECT_TRUE(refuses_for("survived,age,male\n" + rows, "model.label"));
+  EXPECT_TRUE(refuses_for("survived,age,sex\n1,0.5,m\n0,1.5,f\n1,2.5,f\n0,0.1,m\n", "model.label"));
+  EXPECT_TRUE(refuses_for("x,weight,train\n" + rows, "model.label", regression()));
+  EXPECT_TRUE(refuses_for("y,x\n0.3,1.2\n0.5,1.7\n", "model.label", regression()));
+  EXPECT_FALSE(refuses_for("male,age,target\n" + rows, "model.label"));
+  EXPECT_FALSE(refuses_for(rows, "model.label", with(&DataOptions::label, std::size_t{3})));
+  EXPECT_FALSE(refuses_for("x,y,kind\n1.5,0.5,0\n0,1.5,1\n1,2.5,1\n0,0.1,0\n", "model.label"));
 }
 
 TEST(Suspects, AnIndexIsKnownWithGapsRepeatsOrShuffling) {
@@ -146,25 +154,25 @@ TEST(Suspects, AnIndexIsKnownWithGapsRepeatsOrShuffling) {
     for (int row = 0; row < 40; ++row) text += fmt::format("{},0.5,{}\n", index_of(row), row % 2);
     return text;
   };
-  EXPECT_TRUE(warns_of(table([](int row) { return 3 * row + row % 2; }), "index"));
-  EXPECT_TRUE(warns_of(table([](int row) { return row % 15; }), "index"));
-  EXPECT_TRUE(warns_of(table([](int row) { return row * 17 % 53; }), "index"));
-  EXPECT_FALSE(warns_of(table([](int row) { return row * row % 23; }), "index"));
+  EXPECT_TRUE(refuses_for(table([](int row) { return 3 * row + row % 2; }), "index"));
+  EXPECT_TRUE(refuses_for(table([](int row) { return row % 15; }), "index"));
+  EXPECT_TRUE(refuses_for(table([](int row) { return row * 17 % 53; }), "index"));
+  EXPECT_FALSE(refuses_for(table([](int row) { return row * row % 23; }), "index"));
 }
 
 TEST(Suspects, AHeaderOfNumbersIsNotTakenForDataInSilence) {
   const std::string rows = "0.5,1.5,2.5,1\n0.1,0.2,0.3,0\n1.1,1.2,1.3,0\n";
   for (const char* header : {"0,1,2,0\n", "0,0,1,2\n"})
     expect_data_refused(header + rows, {"line 1", "model.header"}, regression());
-  EXPECT_TRUE(warns_of("400,410,420,1\n" + rows, "model.header"));
-  EXPECT_FALSE(warns_of("400,410,420,1\n" + rows, "model.header", with(&DataOptions::header, false)));
+  EXPECT_TRUE(refuses_for("400,410,420,1\n" + rows, "model.header"));
+  EXPECT_FALSE(refuses_for("400,410,420,1\n" + rows, "model.header", with(&DataOptions::header, false)));
   EXPECT_EQ(data_of(",0,1,2,0\n0,0.5,1.5,2.5,1\n1,0.1,0.2,0.3,0\n").features.values,
             (Values{0.5, 1.5, 2.5, 0.1, 0.2, 0.3}));
 }
 
 TEST(Suspects, OnlyLabelsThatAreSpeltAlikeAreCalledSo) {
   expect_data_refused("1,<=50K\n2,>50K\n3,>50K.\n", {R"(">50K" and ">50K.")", "spelling"});
-  EXPECT_FALSE(warns_of("1,A+\n2,A-\n3,A\n4,v1.5\n5,v15\n", "spell", with(&DataOptions::positive, "A")));
+  EXPECT_FALSE(refuses_for("1,A+\n7,A-\n3,A\n4,v1.5\n5,v15\n", "spell", with(&DataOptions::positive, "A")));
 }
 
 }  // namespace

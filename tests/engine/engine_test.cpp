@@ -30,6 +30,8 @@ TEST(Ledgers, GiveTheSameBitsForAnyOrderAndAnyRepeats) {
   for (int trial = 0; trial < 100; ++trial) {
     Description description;
     description.chunk = 16;
+    description.checkpoints = {1};
+    description.metrics = {kExcessRisk};
     description.replicates = 1 + random() % 5000;
     description.target_error = trial % 2 == 0 ? 0 : 0.025;
     std::vector<Node> chunks = random_chunks(description.replicates, random);

@@ -39,16 +39,17 @@ def test_masked_values_are_missing():
         points(Sigma=np.ma.array([1.0, 2.0], mask=[0, 1]))
 
 
-def test_indices_that_differ_are_warned_of():
+def test_indices_that_differ_are_refused():
     frame, labels = pd.DataFrame(X).sort_values(0), pd.Series(Y)
-    with pytest.warns(UserWarning, match="different indices"):
+    with pytest.raises(ValueError, match="different indices"):
         points(data=(frame, labels))
     assert facts(data=(frame, labels.loc[frame.index])) == WHOLE
 
 
 def test_drop_by_number_or_name():
-    with pytest.warns(UserWarning, match="counts from 1"):
-        assert facts(data=(pd.DataFrame(X), Y), drop=[1]) == (6, 1, 0.3222933922, 0.1570833333)
+    with pytest.raises(ValueError, match='"0" or "1"'):
+        points(data=(pd.DataFrame(X), Y), drop=[1])
+    assert facts(data=(X, Y), drop=[1]) == (6, 1, 0.3222933922, 0.1570833333)
     assert facts(data=(pd.DataFrame(X), Y), drop=["0"]) == (6, 1, 0.3222933922, 0.1570833333)
     assert facts(data=(SITES, Y), drop=["site"]) == WHOLE
 
@@ -76,7 +77,7 @@ def test_one_hot_matches_pandas():
     assert coded["d"][0] == 7
     assert "site" in coded["input"][0]
     with pytest.raises(ValueError, match=r"site.*model\.categorical"):
-        points(data=(frame, Y))
+        points(data=(frame, Y), keep=["grade"])
 
 
 def test_real_targets_need_their_kind(tmp_path):
