@@ -15,8 +15,8 @@ struct Description {
   Facts facts;
   u64 chunk = 1;
   u64 replicates = 0;
-  u64 first_look =
-      0;  ///< If not 0, `replicates` is a ceiling, and these are doubled until they can be trusted.
+  /// If not 0, this many run first and are doubled until they can be trusted, up to `replicates`.
+  u64 first_look = 0;
   double target_error = 0;
   bool weighted = true;
   std::vector<u64> checkpoints;
@@ -29,9 +29,9 @@ struct Description {
   bool may_be_chaotic = false;   ///< Whether its values can have heavy tails.
   bool sums_squares = false;     ///< See Problem.
   bool stops_apart = false;      ///< Whether the base's metrics and the twins' each stop alone.
-  u64 supported =
-      ~u64(0);  ///< How many checkpoints come before the first whose mean rests on runs too rare to draw,
-  double safe_step = 0;  ///< and the largest step at which none would.
+  /// How many checkpoints come before the first whose mean rests on runs too rare to draw.
+  u64 supported = ~u64(0);
+  double safe_step = 0;  ///< The largest step at which all of them would be supported.
   std::vector<ClaimRow> claims;
   std::vector<std::string> warnings;
 

@@ -124,10 +124,10 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   const auto write_point = [&] {
     std::vector<std::vector<Moments>> totals;
     for (std::size_t i = 0; i < parts.size(); ++i) {
-      const bool wants_more =
-          !progress[i].complete() && progress[i].tree().replicates() == description.first_look;
-      needs_run = needs_run || wants_more;
-      if (!progress[i].complete() && (!wants_more || description.first_look == 0)) {
+      const bool has_first_look =
+          description.first_look > 0 && progress[i].tree().replicates() == description.first_look;
+      needs_run = needs_run || (has_first_look && !progress[i].complete());
+      if (!has_first_look && !progress[i].complete()) {
         throw InputError(
             formatted("the shards lack replicates of point {}; repeat each shard's run, then merge again",
                       description.point));

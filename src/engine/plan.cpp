@@ -17,9 +17,14 @@ struct Parts {
   u64 count = 1;
   u64 replicates_each = ~u64(0);
   __uint128_t cost_each = 1;
-  bool may_grow =
-      false;  ///< Only a shard that has all of the point can tell whether it needs more replicates.
+  /// Only a shard that has all of the point can tell whether it needs more replicates.
+  bool may_grow = false;
 };
+
+/// A ceiling that the user has named counts in full.
+u64 replicates_to_share(const Settings& settings) {
+  return settings.chooses_replicates ? settings.planned_replicates() : settings.replicates;
+}
 
 }  // namespace
 
@@ -71,8 +76,7 @@ void Plan::split(Shard shard) {
     try {
       const Settings settings = sweep_.settings_at(point, inputs_);
       const PointKey key = key_of(settings, inputs_);
-      // A named ceiling counts in full, as in the shards of earlier releases.
-      const u64 planned = settings.chooses_replicates ? settings.planned_replicates() : settings.replicates;
+      const u64 planned = replicates_to_share(settings);
       const u64 each = settings.target_error > 0 ? planned : std::min<u64>(key.chunk, planned);
       all[point] = {ceil_div(planned, each), each, each * __uint128_t(key.cost_each),
                     settings.chooses_replicates};
@@ -135,10 +139,7 @@ std::string Plan::key_at(std::size_t point) {
 double Plan::pair_steps_of(std::size_t point) {
   try {
     const Settings settings = sweep_.settings_at(point, inputs_);
-    return double(stretch_
-                      .share_of(point, settings.chooses_replicates ? settings.planned_replicates()
-                                                                   : settings.replicates)
-                      .size()) *
+    return double(stretch_.share_of(point, replicates_to_share(settings)).size()) *
            settings.pair_steps_each();
   } catch (const InputError&) {
     return 0;
