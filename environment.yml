@@ -20,6 +20,7 @@ dependencies:
   - muparser
   - nlopt
   - libutf8proc
+  - libmagic
   - xxhash
   - libsqlite
   - zlib

@@ -7,9 +7,10 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "document/value.hpp"
 #include "experiment/keys.hpp"
-#include "experiment/value.hpp"
 #include "kernels/core/losses/losses.hpp"
+#include "models/models.hpp"
 #include "store/csv.hpp"
 #include "twinsgd/twinsgd.hpp"
 
@@ -114,10 +115,10 @@ bool names_a_loss(const Experiment& experiment) {
   if (sweep != nullptr && sweep->find("model.kind") != nullptr) return true;
   const Value* model = experiment.document().find("model");
   const Value* kind = model == nullptr ? nullptr : model->find("kind");
-  const auto losses = LossKind::all();
   return kind != nullptr && kind->text() != nullptr &&
-         std::any_of(losses.begin(), losses.end(),
-                     [&](LossKind loss) { return same_name(*kind->text(), loss.name()); });
+         std::ranges::any_of(model_table(), [&](const ModelEntry& entry) {
+           return entry.has_pool() && same_name(*kind->text(), entry.name);
+         });
 }
 
 void translate(const std::exception_ptr& thrown, void*) {

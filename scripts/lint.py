@@ -74,6 +74,7 @@ def main() -> int:
         [*python, "ruff", "check"],
         [*python, "ruff", "format", "--check"],
         [*python, "mypy"],
+        [sys.executable, "scripts/check_layers.py"],
     ]
     units = tidy_units(Path(sys.argv[1]))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
 
-foreach(name exact optimizers pinned)
+foreach(name exact optimizers)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS reference/${name}.json)
   file(READ reference/${name}.json text)
   file(CONFIGURE OUTPUT generated/${name}.inc CONTENT "R\"json(@text@)json\"\n" @ONLY)
@@ -86,7 +86,7 @@ if(TARGET twinsgd_cuda)
   # in the other.
   add_dependencies(twinsgd_tests twinsgd_cuda_sim)
   set(simulated "TWINSGD_TEST_DEVICE=cuda;TWINSGD_CUDA_MODULE=$<TARGET_FILE:twinsgd_cuda_sim>")
-  add_test(NAME compiled-paths COMMAND twinsgd_tests --gtest_filter=DevicePaths*:DeviceWaves*:DeviceStreams*:DevicePinned*:DeviceHeldOut*:DeviceSteppers*:DeviceSampledRisks*)
+  add_test(NAME compiled-paths COMMAND twinsgd_tests --gtest_filter=DevicePaths*:DeviceWaves*:DeviceStreams*:DeviceHeldOut*:DeviceSteppers*:DeviceSampledRisks*)
   add_test(NAME compiled-metrics COMMAND twinsgd_tests --gtest_filter=DeviceMetrics*:DeviceGuard*:DeviceMethods*:DeviceOptimizerReference*)
   set_tests_properties(compiled-paths PROPERTIES ENVIRONMENT "${simulated}" COST 50)
   set_tests_properties(compiled-metrics PROPERTIES ENVIRONMENT "${simulated};TWINSGD_EMULATED_ERROR_SIGN=-1" COST 50)

@@ -4,9 +4,9 @@
 #include <chrono>
 #include <numeric>
 
+#include "kernels/core/device.hpp"
 #include "kernels/cpu/random/draws.hpp"
 #include "kernels/cpu/random/variates.hpp"
-#include "kernels/device.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {

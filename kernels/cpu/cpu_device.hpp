@@ -1,7 +1,7 @@
 // The CPU back end: one device for each thread.
 #pragma once
 
-#include "kernels/device.hpp"
+#include "kernels/core/device.hpp"
 
 namespace twinsgd {
 

@@ -3,9 +3,9 @@
 
 #include <numeric>
 
+#include "kernels/core/device.hpp"
 #include "kernels/cpu/ensemble.hpp"
 #include "kernels/cpu/random/variates.hpp"
-#include "kernels/device.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {

@@ -6,8 +6,8 @@
 #include <array>
 #include <optional>
 
+#include "kernels/core/device.hpp"
 #include "kernels/cuda/blas.cuh"
-#include "kernels/device.hpp"
 
 /// Only a simulated GPU defines this.
 extern "C" __attribute__((weak)) void twinsgd_fence(cudaStream_t, const void*, std::size_t bytes,

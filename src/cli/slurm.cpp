@@ -3,7 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "engine/output.hpp"
+#include "commands/output.hpp"
 #include "engine/plan.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"

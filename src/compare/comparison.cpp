@@ -20,10 +20,7 @@ class SecondRun {
  public:
   /// The least of many means is biased low, but only where there was a choice.
   SecondRun(const CompareSpec& spec, const Sweep& sweep, Inputs& inputs)
-      : metric_(spec.metric),
-        selects_(std::count(spec.tuned.begin(), spec.tuned.end(), true) > 0),
-        sweep_(sweep),
-        inputs_(inputs) {}
+      : metric_(spec.metric), selects_(contains(spec.tuned, true)), sweep_(sweep), inputs_(inputs) {}
 
   void add(const Winner& winner) {
     if (!winner.found() || !places_.try_emplace(winner.point, places_.size()).second) return;
@@ -36,7 +33,7 @@ class SecondRun {
     const SweepPoint point = make_point(std::move(settings), inputs_);
     paired_.problems.push_back(point.problem);
     settings_.push_back({point.settings.target_error, point.settings.replicates,
-                         meaning_of(point.settings.preconditioner, point.settings.model.kind)});
+                         meaning_of(point.settings.preconditioner, point.problem->space->model)});
     paired_.replicates = std::max(paired_.replicates, winner.replicates);
     paired_.key = hash_of(paired_.key + stored_key(point, inputs_));
   }
@@ -114,7 +111,7 @@ class SecondRun {
 
   double rounding_of(const Winner& winner) const {
     const std::size_t i = places_.at(winner.point);
-    return (paired_.problems[i]->precision == Precision::kDouble ? 1e-12 : 1e-5) * cells_[i].absolute_sum /
+    return usual_rounding(paired_.problems[i]->precision != Precision::kDouble) * cells_[i].absolute_sum /
            cells_[i].count;
   }
 

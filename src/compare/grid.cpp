@@ -33,7 +33,7 @@ bool is_whole_schedule(const std::string& key) {
 double mean_step(const Sweep& sweep, std::size_t point, Inputs& inputs) try {
   const Settings settings = sweep.settings_at(point, inputs);
   const Schedule schedule =
-      settings.schedule.kind->make(settings.schedule, *inputs.geometry(inputs.load(settings)));
+      settings.schedule.kind->make(settings.schedule, *inputs.geometry(settings.load_model(inputs)));
   return schedule.total(0, settings.steps()) / double(settings.steps());
 } catch (const InputError&) {
   return kNoValue;

@@ -6,6 +6,7 @@
 #include "data/limits.hpp"
 #include "data/suspects.hpp"
 #include "data/words.hpp"
+#include "support/contains.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd::data {
@@ -20,7 +21,7 @@ std::size_t find_column(std::string_view source, const Columns& columns, const C
     }
     const std::string name = std::to_string(*number);
     const std::string& own = names[*number - 1];
-    if (own != name && std::count(names.begin(), names.end(), name) > 0 && !own.empty() &&
+    if (own != name && contains(names, name) && !own.empty() &&
         std::count(names.begin(), names.end(), own) == 1) {
       refuse("{}: {} = {} could mean {}, or the column named {}; write the name in quotes, {} or {}", source,
              key, name, columns.describe(*number - 1), name, cite(own), cite(name));
@@ -98,7 +99,6 @@ Columns choose_columns(std::string_view source, std::vector<std::string> names, 
       refuse("{}: model.keep leaves no column to be the label; take one out of it", source);
     const std::optional<std::size_t> named = column_named_as_label(out.names, candidates);
     out.label = named.value_or(candidates.back());
-    out.label_by_name = out.label != candidates.back();
     std::erase(out.features, *out.label);
   }
   if (out.features.empty()) {

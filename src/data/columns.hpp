@@ -19,7 +19,6 @@ struct Columns {
   std::vector<std::size_t> dropped;
   std::vector<bool>
       kept;  ///< For each column, whether model.keep confirms that it is a feature as it stands.
-  bool label_by_name = false;  ///< Whether its name made a column the label, where the last would have been.
 
   /// `column 2 ("diagnosis")`
   std::string describe(std::size_t column) const;

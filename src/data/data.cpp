@@ -9,17 +9,17 @@
 #include "data/numbers.hpp"
 #include "data/raw_data_set.hpp"
 #include "data/words.hpp"
+#include "support/contains.hpp"
 
 namespace twinsgd {
 
 bool DataOptions::is_missing(std::string_view word) const {
   if (!missing_values) return data::is_missing(word);
-  return word.empty() || std::count(missing_values->words.begin(), missing_values->words.end(), word) > 0;
+  return word.empty() || contains(missing_values->words, word);
 }
 
 bool DataOptions::is_missing(double number) const {
-  return missing_values &&
-         std::count(missing_values->numbers.begin(), missing_values->numbers.end(), number) > 0;
+  return missing_values && contains(missing_values->numbers, number);
 }
 
 DataSet read_data_set(const std::filesystem::path& path, const DataOptions& options) {

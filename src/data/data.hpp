@@ -55,8 +55,6 @@ struct DataSet {
   std::string summary;                ///< One line: format, rows, d, label column, classes, dropped columns.
   std::vector<std::string> warnings;  ///< Of what was left out, and of keys that have no effect.
   bool open_ended = false;            ///< Whether the format cannot show columns of zeros at the end.
-  /// For the store's keys: a word for each rule that gave these rows, and that some release lacked.
-  std::string rules = {};
 };
 
 DataSet read_data_set(const std::filesystem::path& path, const DataOptions& options);

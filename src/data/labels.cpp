@@ -31,12 +31,6 @@ std::map<Labels::Key, std::uint16_t>::const_iterator Labels::find(const std::str
              : classes_.end();
 }
 
-bool Labels::rests_on_spelling() const {
-  const auto alike = [](const auto& a, const auto& b) { return a.first.first == b.first.first; };
-  return std::adjacent_find(classes_.begin(), classes_.end(), alike) != classes_.end() ||
-         !std::all_of(spellings_.begin(), spellings_.end(), is_ascii);
-}
-
 std::optional<std::string> Labels::add(std::string_view label, const DataOptions& options,
                                        std::optional<double> number) {
   label = trim(label);

@@ -33,8 +33,6 @@ class Labels {
   }
   const std::vector<double>& targets() const { return targets_; }
   void keep_rows(const std::vector<bool>& keep);
-  /// Whether two classes differ only in letter case, or one is spelt beyond ASCII.
-  bool rests_on_spelling() const;
 
   struct Signs {
     std::vector<double> values;

@@ -22,6 +22,19 @@ void make_spaces_plain(std::string& text) {
 
 }  // namespace
 
+bool append_line(Input& input, std::string& line, std::size_t most) {
+  for (std::string_view bytes; line.size() <= most && !(bytes = input.peek()).empty();) {
+    const std::size_t size =
+        std::ranges::find_if(bytes, [](char c) { return c == '\n' || c == '\r'; }) - bytes.begin();
+    line.append(bytes.data(), size);
+    input.skip(size);
+    if (size == bytes.size()) continue;
+    input.skip(input.peek(2).starts_with("\r\n") ? 2 : 1);
+    return true;
+  }
+  return false;
+}
+
 std::string Lines::where(std::size_t line) const { return formatted("{}, line {}", name(), line); }
 
 bool Lines::read(std::string& line) {
@@ -30,41 +43,24 @@ bool Lines::read(std::string& line) {
   if (++lines_read_ > kMaxRows) {
     refuse("{}: has more than the limit of {} lines; use a subset of the rows", name(), kMaxRows);
   }
-  ends_in_newline_ = false;
-  while (!ends_in_newline_) {
-    const std::string_view bytes = input_.peek();
-    if (bytes.empty()) break;
-    const auto end = std::find_if(bytes.begin(), bytes.end(), [](char c) { return c == '\n' || c == '\r'; });
-    const std::size_t size = end - bytes.begin();
-    if (line.size() + size > kMaxLineBytes) {
-      refuse(
-          "{}: the line is longer than the limit of {} MiB; check that this is text with one row to a line",
-          where(lines_read_), kMaxLineBytes >> 20);
-    }
-    line.append(bytes.data(), size);
-    input_.skip(size);
-    ends_in_newline_ = size < bytes.size();
+  ends_in_newline_ = append_line(input_, line, kMaxLineBytes);
+  if (line.size() > kMaxLineBytes) {
+    refuse("{}: the line is longer than the limit of {} MiB; check that this is text with one row to a line",
+           where(lines_read_), kMaxLineBytes >> 20);
   }
-  if (ends_in_newline_) {
-    input_.skip(input_.peek(2).starts_with("\r\n") ? 2 : 1);
-  } else if (line.ends_with('\x1A')) {  // The end-of-file mark of DOS tools.
-    line.pop_back();
-  }
-  decode(line);
-  return true;
-}
-
-void Lines::decode(std::string& line) {
+  if (!ends_in_newline_ && line.ends_with('\x1A')) line.pop_back();  // The end-of-file mark of DOS tools.
   // On any line, since files joined with cat keep their marks.
   constexpr std::string_view kByteOrderMark = "\uFEFF";
   std::string_view unmarked = line;
   while (unmarked.starts_with(kByteOrderMark)) unmarked.remove_prefix(kByteOrderMark.size());
   line.erase(0, line.size() - unmarked.size());
-  const bool ascii = std::none_of(line.begin(), line.end(), [](char c) { return (c & 0x80) != 0; });
-  if (line.find('\0') != std::string::npos || !(ascii || decoder_.decode(line))) {
-    refuse("{}: holds bytes that are not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 text",
-           where(lines_read_));
+  if (line.find('\0') != std::string::npos) {
+    refuse(
+        "{}: is truncated, or holds bytes that are not text in UTF-8, Windows-1252 or UTF-16 with a byte "
+        "order mark; save it as UTF-8 text",
+        where(lines_read_));
   }
+  return true;
 }
 
 bool Lines::next() {

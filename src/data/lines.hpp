@@ -11,9 +11,13 @@
 
 namespace twinsgd::data {
 
+/// Appends the next line as it is, and says whether a line end followed. It stops once `line` is longer than
+/// `most`.
+bool append_line(Input& input, std::string& line, std::size_t most);
+
 class Lines {
  public:
-  explicit Lines(Input input) : input_(narrow_text(std::move(input))) {}
+  explicit Lines(Input input) : input_(as_utf8(std::move(input))) {}
 
   const std::string& name() const { return input_.name(); }
 
@@ -37,10 +41,8 @@ class Lines {
 
  private:
   bool read(std::string& line);
-  void decode(std::string& line);
 
   Input input_;
-  LineDecoder decoder_;
   std::deque<std::string> ahead_;
   std::string text_;
   std::size_t number_ = 0;

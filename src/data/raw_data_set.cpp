@@ -195,13 +195,8 @@ DataSet finish(RawDataSet raw, const DataOptions& options) {
       "{}; {} rows, d = {}; {}{}; dropped {}{}", raw.format, raw.features.rows, raw.features.columns,
       columns.label ? "label in " + columns.describe(*columns.label) + ": " : "", signs.summary,
       dropped.empty() ? "no columns" : list_some(dropped), repairs);
-  return {std::move(raw.features),
-          std::move(signs.values),
-          std::move(summary),
-          std::move(raw.warnings),
-          raw.open_ended,
-          std::string(columns.label_by_name ? " named-label" : "") +
-              (raw.labels.rests_on_spelling() || !raw.text.is_all_ascii() ? " spellings" : "")};
+  return {std::move(raw.features), std::move(signs.values), std::move(summary), std::move(raw.warnings),
+          raw.open_ended};
 }
 
 }  // namespace twinsgd::data

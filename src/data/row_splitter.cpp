@@ -18,29 +18,6 @@ std::size_t unquote(std::string_view text, std::size_t at, std::string& out) {
   return text.npos;
 }
 
-/// False if a quote is left open. Stops once there are too many cells. Quoted cells point into `store`.
-bool split_cells(std::string_view text, char delimiter, Cells& cells, std::string& store) {
-  const auto ends_cell = [delimiter](char c) { return delimiter == ' ' ? is_blank(c) : c == delimiter; };
-  cells.clear();
-  store.clear();
-  store.reserve(text.size());  // It never grows past this, so views into it stay valid.
-  if (delimiter == ' ') text = trim(text);
-  for (std::size_t at = 0; at <= text.size() && cells.size() <= kMaxColumns; ++at) {
-    while (at < text.size() && is_blank(text[at]) && (delimiter == ' ' || text[at] != delimiter)) ++at;
-    const std::size_t begin = at;
-    const std::size_t stored = store.size();
-    const bool quoted = at < text.size() && text[at] == '"';
-    if (quoted) at = unquote(text, at, store);
-    if (at == text.npos) return false;
-    const std::size_t tail = at;
-    while (at < text.size() && !ends_cell(text[at])) ++at;
-    // With text after the closing quote the cell stays as written, so that "1"2 is no number.
-    const bool clean = quoted && trim(text.substr(tail, at - tail)).empty();
-    cells.push_back(trim(clean ? std::string_view(store).substr(stored) : text.substr(begin, at - begin)));
-  }
-  return true;
-}
-
 /// "#N/A" and "#12" can open a row of data, so a comment needs a blank or a second '#'.
 bool is_table_comment(std::string_view line) {
   return line == "#" || line.starts_with("# ") || line.starts_with("##");
@@ -98,6 +75,28 @@ char guess_delimiter(Lines& lines) {
 }
 
 }  // namespace
+
+bool split_cells(std::string_view text, char delimiter, Cells& cells, std::string& store) {
+  const auto ends_cell = [delimiter](char c) { return delimiter == ' ' ? is_blank(c) : c == delimiter; };
+  cells.clear();
+  store.clear();
+  store.reserve(text.size());  // It never grows past this, so views into it stay valid.
+  if (delimiter == ' ') text = trim(text);
+  for (std::size_t at = 0; at <= text.size() && cells.size() <= kMaxColumns; ++at) {
+    while (at < text.size() && is_blank(text[at]) && (delimiter == ' ' || text[at] != delimiter)) ++at;
+    const std::size_t begin = at;
+    const std::size_t stored = store.size();
+    const bool quoted = at < text.size() && text[at] == '"';
+    if (quoted) at = unquote(text, at, store);
+    if (at == text.npos) return false;
+    const std::size_t tail = at;
+    while (at < text.size() && !ends_cell(text[at])) ++at;
+    // With text after the closing quote the cell stays as written, so that "1"2 is no number.
+    const bool clean = quoted && trim(text.substr(tail, at - tail)).empty();
+    cells.push_back(trim(clean ? std::string_view(store).substr(stored) : text.substr(begin, at - begin)));
+  }
+  return true;
+}
 
 CellKind kind_of(std::string_view cell) {
   if (parse_grouped_number(cell, '.') || parse_grouped_number(cell, ',') || parse_truth(cell)) {

@@ -13,6 +13,9 @@ namespace twinsgd::data {
 
 using Cells = std::vector<std::string_view>;
 
+/// False if a quote is left open. Stops once there are too many cells. Quoted cells point into `store`.
+bool split_cells(std::string_view text, char delimiter, Cells& cells, std::string& store);
+
 /// What a cell seems to hold, before the decimal mark is known.
 enum class CellKind { kMissing, kNumber, kText };
 CellKind kind_of(std::string_view cell);

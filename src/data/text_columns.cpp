@@ -57,7 +57,6 @@ struct TextColumns::Coding {
 };
 
 void TextColumns::remember(Column& column, std::size_t row, std::string_view word) {
-  all_ascii_ = all_ascii_ && is_ascii(word);
   const auto [entry, is_new] = column.codes.try_emplace(composed(word), column.codes.size() + 1);
   different_words_ += is_new ? 1 : 0;
   column.code_of_row.resize(row + 1);

@@ -41,7 +41,6 @@ class TextColumns {
 
   /// Gives each value of each text column a column of its own, in sorted order. Returns the summary's note.
   std::string code_one_hot(std::string_view source, Columns& columns, Array& features) const;
-  bool is_all_ascii() const { return all_ascii_; }
 
  private:
   struct Column {
@@ -61,7 +60,6 @@ class TextColumns {
   std::map<std::size_t, Column> columns_;
   std::string first_fault_;
   std::size_t different_words_ = 0;
-  bool all_ascii_ = true;
 };
 
 }  // namespace twinsgd::data

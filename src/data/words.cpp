@@ -12,6 +12,10 @@
 namespace twinsgd::data {
 namespace {
 
+bool is_ascii(std::string_view text) {
+  return std::none_of(text.begin(), text.end(), [](char c) { return (c & 0x80) != 0; });
+}
+
 /// Bytes that are not UTF-8 stay as they are.
 std::string mapped(std::string_view text, int options) {
   utf8proc_uint8_t* bytes = nullptr;
@@ -38,10 +42,6 @@ std::string bare_spelling(std::string_view word) {
 }
 
 }  // namespace
-
-bool is_ascii(std::string_view text) {
-  return std::none_of(text.begin(), text.end(), [](char c) { return (c & 0x80) != 0; });
-}
 
 std::string composed(std::string_view text) { return is_ascii(text) ? std::string(text) : mapped(text, 0); }
 

@@ -38,8 +38,6 @@ inline std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-bool is_ascii(std::string_view text);
-
 /// In Unicode's composed form, so that words that look the same are equal.
 std::string composed(std::string_view text);
 

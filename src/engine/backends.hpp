@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/costs.hpp"
-#include "kernels/device.hpp"
+#include "kernels/core/device.hpp"
 #include "twinsgd/twinsgd.hpp"
 
 namespace twinsgd {

@@ -1,7 +1,7 @@
 // Chooses how much of a large pool each replicate sums at each checkpoint.
 #pragma once
 
-#include "kernels/device.hpp"
+#include "kernels/core/device.hpp"
 #include "problem/sweep_point.hpp"
 
 namespace twinsgd {

@@ -36,7 +36,7 @@ ReplicateCost replicate_cost(const Settings& settings, double d, double pool_row
             draws * (150 + (1 + twins) * (40 + (4.7 + rule) * d)) + losses * (60 + 1.2 * d)};
   }
   const double drawn = 0.65 * d * double(std::min(settings.n, settings.steps() * method.batch));
-  if (!settings.model.kind.is<Quadratic>())
+  if (settings.model.kind->tuned != Quadratic{})
     return {drawn + cpu_draws * (1 + twins) * 0.5 * d, draws * (30 + (60 + rule) * (1 + twins)) * d};
   const double base = risk ? double(settings.steps() * method.batch) * d : 0;
   const double on_cpu = method.is_plain_sgd()
@@ -49,10 +49,10 @@ ReplicateCost replicate_cost(const Settings& settings, double d, double pool_row
 
 /// The pool's rows, or 0, and d. A synthetic pool is not generated for this.
 std::pair<std::size_t, std::size_t> shape_of(const Settings& settings, Inputs& inputs) {
-  const DataSpec& data = settings.model.data;
-  if (has_pool(settings.model.kind) && !data.given && data.file.empty())
+  const DataSpec& data = settings.model.pool.data;
+  if (settings.model.kind->has_pool() && !data.given && data.file.empty())
     return {data.synthetic.rows, data.synthetic.d};
-  const LoadedModel model = inputs.load(settings);
+  const LoadedModel model = settings.load_model(inputs);
   return {model.rows, model.d};
 }
 

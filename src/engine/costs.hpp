@@ -3,8 +3,8 @@
 #pragma once
 
 #include "experiment/sweep.hpp"
-#include "kernels/device.hpp"
-#include "problem/inputs.hpp"
+#include "kernels/core/device.hpp"
+#include "models/inputs.hpp"
 
 namespace twinsgd {
 

@@ -63,9 +63,8 @@ void add_estimates(const Description& description, const std::vector<Moments>& c
 void add_verdicts(const Description& description, const std::vector<Moments>& cells, std::size_t sound,
                   PointResult& result) {
   const std::size_t metrics = description.metrics.size();
-  Measured measured{{},
-                    upper_quantile(kVerdictLevel, fewest_replicates(cells)),
-                    description.facts.precision == "f32" ? 1e-5 : 1e-12};
+  Measured measured{
+      {}, upper_quantile(kVerdictLevel, fewest_replicates(cells)), usual_rounding(description.in_f32)};
   measured.trusted = doubt_about(description, cells, sound).empty();
   result.claims.reserve(description.claims.size());
   for (const ClaimRow& row : description.claims) {
@@ -109,7 +108,8 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
   Description description;
   description.key = stored_key(point, inputs);
   description.facts = point.geometry->facts;
-  description.facts.precision = point.problem->precision == Precision::kDouble ? "f64" : "f32";
+  description.in_f32 = point.problem->precision != Precision::kDouble;
+  description.facts.precision = description.in_f32 ? "f32" : "f64";
   description.facts.sample_size = double(settings.n);
   description.facts.updates = double(settings.steps());
   description.chunk = point.problem->chunk;
@@ -133,7 +133,7 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
     for (double& rounding : description.rounding) rounding = std::max(rounding, kRoundingOfControl);
   }
   description.may_be_chaotic =
-      settings.method.linear_rule(0).adaptive || !has_bounded_noise(settings.model.kind);
+      settings.method.linear_rule(0).adaptive || !has_bounded_noise(point.problem->space->model);
   description.doubt = point.arithmetic.doubt;
   const NeededReplicates needed =
       replicates_for_rare_rows(*point.geometry, *point.problem, settings.weighted, point.start_excess_risk);
@@ -153,23 +153,8 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
   return description;
 }
 
-std::vector<Description> parts_of(const Description& description) {
-  std::vector<Description> parts(description.stops_apart ? 2 : 1);
-  for (Description& part : parts) {
-    part.key = description.key;
-    part.chunk = description.chunk;
-    part.replicates = description.replicates;
-    part.first_look = description.first_look;
-    part.supported = description.supported;
-    part.doubt = description.doubt;
-    part.target_error = description.target_error;
-    part.weighted = description.weighted;
-    part.checkpoints = description.checkpoints;
-    part.metrics = description.metrics;
-    part.least_replicates = description.least_replicates;
-    part.may_be_chaotic = description.may_be_chaotic;
-    part.sums_squares = description.sums_squares;
-  }
+std::vector<PointPart> parts_of(const Description& description) {
+  std::vector<PointPart> parts(description.stops_apart ? 2 : 1, description);
   if (!description.stops_apart) return parts;
   parts[0].key += "; base";
   std::erase_if(parts[0].metrics, needs_twins);

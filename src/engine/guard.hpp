@@ -2,7 +2,7 @@
 // so no test elsewhere can vouch for them.
 #pragma once
 
-#include "kernels/device.hpp"
+#include "kernels/core/device.hpp"
 
 namespace twinsgd {
 

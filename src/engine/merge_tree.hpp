@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "kernels/device.hpp"
+#include "kernels/core/device.hpp"
 #include "store/node.hpp"
 
 namespace twinsgd {

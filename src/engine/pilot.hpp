@@ -2,7 +2,7 @@
 // control variate's coefficients, and the number of twins.
 #pragma once
 
-#include "kernels/device.hpp"
+#include "kernels/core/device.hpp"
 #include "problem/sweep_point.hpp"
 
 namespace twinsgd {

@@ -11,11 +11,11 @@ Share share_of(const Stretch& stretch, const Description& description) {
              : share;
 }
 
-MergeTree tree_for(const Description& description) {
+MergeTree tree_for(const PointPart& description) {
   return {description.chunk, description.target_error > 0, description.first_look};
 }
 
-PointProgress::PointProgress(const Description& description, Share share)
+PointProgress::PointProgress(const PointPart& description, Share share)
     : description_(description),
       share_(share),
       tree_(tree_for(description)),

@@ -29,12 +29,12 @@ struct Stretch {
 Share share_of(const Stretch& stretch, const Description& description);
 
 /// An empty tree for the point's replicates.
-MergeTree tree_for(const Description& description);
+MergeTree tree_for(const PointPart& description);
 
 class PointProgress {
  public:
   /// `description` must outlive the progress. A point with a target_error is shared whole.
-  PointProgress(const Description& description, Share share);
+  PointProgress(const PointPart& description, Share share);
 
   /// Takes whichever of these nodes fit the share.
   void add(const std::vector<Node>& nodes);
@@ -57,7 +57,7 @@ class PointProgress {
   }
   void climb();
 
-  const Description& description_;
+  const PointPart& description_;
   Share share_;
   MergeTree tree_;
   MergeTree prefix_;  ///< The rungs that have been tested.

@@ -14,7 +14,6 @@ struct RunRecord {
   std::map<std::string, std::string> inputs;
   RunSummary summary;
   std::size_t points = 0;
-  bool before_auto = false;  ///< Whether the folder was begun before there was estimator = "auto".
   /// For a merge: the "compare" of an earlier run.json, if the folder's ranking still holds.
   std::string kept_comparison;
 
@@ -28,7 +27,6 @@ struct RunRecord {
   std::optional<Studies> studies;
 };
 
-inline constexpr const char* kBeforeAuto = "begun_before_auto";
 inline constexpr const char* kRunRecord = "run";
 inline std::string point_record(std::size_t point) { return "point " + std::to_string(point); }
 

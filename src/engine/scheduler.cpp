@@ -90,7 +90,7 @@ std::shared_ptr<Scheduler::OpenPoint> Scheduler::open(std::size_t index) {
   PreparedPoint prepared = plan_.prepare(index);
   const Share share = share_of(plan_.stretch(), prepared.description);
   auto point = std::make_shared<OpenPoint>(OpenPoint{std::move(prepared.description), share});
-  std::vector<Description> parts = parts_of(point->description);
+  std::vector<PointPart> parts = parts_of(point->description);
   for (std::size_t i = 0; i < prepared.problems.size(); ++i) {
     Part& part = point->parts.emplace_back(std::move(parts[i]), prepared.problems[i], share);
     part.capacity = backend_.devices[0]->capacity(*part.problem);

@@ -59,10 +59,10 @@ class Scheduler {
  private:
   /// What is simulated and stored as one.
   struct Part {
-    Part(Description own, std::shared_ptr<const Problem> source, Share share)
+    Part(PointPart own, std::shared_ptr<const Problem> source, Share share)
         : description(std::move(own)), problem(std::move(source)), progress(description, share) {}
 
-    const Description description;
+    const PointPart description;
     const std::shared_ptr<const Problem> problem;
     PointProgress progress;
     std::vector<Node> stored;  ///< All that the store held. `progress` skips some, such as a partial chunk.

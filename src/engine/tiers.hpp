@@ -1,7 +1,7 @@
 // Runs a problem together with its tiers, and puts their values in its cells.
 #pragma once
 
-#include "kernels/device.hpp"
+#include "kernels/core/device.hpp"
 
 namespace twinsgd {
 

@@ -1,14 +1,15 @@
 // Whether a point's replicates can support its means and its intervals, and whether more of them would help.
 #pragma once
 
-#include "engine/description.hpp"
+#include "engine/part.hpp"
+#include "twinsgd/results.hpp"
 
 namespace twinsgd {
 
 /// Where a control variate is in use, a value is constant unless its twin is hit, and looks well spread
 /// however few were. So absolute_sum becomes that which gives the effective replicates of the uncorrected
 /// values.
-std::vector<Moments> with_absolute_sums(const Description& description, std::vector<Moments> cells);
+std::vector<Moments> with_absolute_sums(const PointPart& part, std::vector<Moments> cells);
 
 // These take cells that have been through with_absolute_sums().
 
@@ -20,18 +21,18 @@ struct SoundCheckpoints {
   Status status = Status::kOk;
   std::string reason = {};  ///< Why there are no more.
 };
-SoundCheckpoints sound_checkpoints(const Description& description, const std::vector<Moments>& cells);
+SoundCheckpoints sound_checkpoints(const PointPart& part, const std::vector<Moments>& cells);
 
 /// Why none of the intervals at the first `sound` checkpoints can be trusted; or empty.
-std::string doubt_about(const Description& description, const std::vector<Moments>& cells, std::size_t sound);
+std::string doubt_about(const PointPart& part, const std::vector<Moments>& cells, std::size_t sound);
 
 // These take cells as they are stored.
 
 /// The largest relative error over the cells; NaN if the point has diverged, and infinite while it is too
 /// early to tell.
-double worst_error(const Description& description, const std::vector<Moments>& stored);
+double worst_error(const PointPart& part, const std::vector<Moments>& stored);
 
 /// Whether some interval cannot be trusted yet, and could be within the point's ceiling.
-bool more_would_be_trusted(const Description& description, const std::vector<Moments>& stored);
+bool more_would_be_trusted(const PointPart& part, const std::vector<Moments>& stored);
 
 }  // namespace twinsgd

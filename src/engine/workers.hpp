@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "kernels/device.hpp"
+#include "kernels/core/device.hpp"
 
 namespace twinsgd {
 

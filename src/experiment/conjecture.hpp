@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "experiment/field.hpp"
+#include "document/field.hpp"
 #include "kernels/core/metrics.hpp"
 #include "twinsgd/results.hpp"
 

@@ -3,18 +3,9 @@
 
 #include <functional>
 
-#include "experiment/value.hpp"
+#include "document/value.hpp"
 
 namespace twinsgd {
-
-struct Default {
-  /// `text` is as after `--set key=`.
-  Default(std::string dotted_key, const std::string& text);
-
-  std::string key;
-  std::vector<std::string> path;
-  Value value;
-};
 
 /// Adds each default that the document lacks, but for those that are swept or depend on a key that is.
 Value with_defaults(Value document, const std::function<bool(const std::string&)>& is_swept = {});

@@ -24,12 +24,12 @@ Experiment Experiment::from_file(const std::filesystem::path& path) {
 }
 
 Experiment Experiment::from_contents(const std::string& toml, const std::filesystem::path& path) {
-  const auto source = std::make_shared<TextSource>(TextSource{path.string(), path.parent_path()});
+  const auto source = experiment_source(path.string(), path.parent_path());
   return {path.stem().string(), with_flat_sweep(parse_toml(toml, source))};
 }
 
 Experiment Experiment::from_text(const std::string& toml, const std::string& name) {
-  return {name, with_flat_sweep(parse_toml(toml, std::make_shared<TextSource>(TextSource{name, {}})))};
+  return {name, with_flat_sweep(parse_toml(toml, experiment_source(name)))};
 }
 
 Experiment Experiment::with_document(Value document) const {
@@ -44,7 +44,7 @@ Experiment& Experiment::set(const std::string& key, const std::string& value) {
     throw InputError(
         formatted("--set: \"{}\" is not a key; write KEY=VALUE, as in schedule.eta=0.1", abridged(key)));
   }
-  const Value parsed = parse_setting(value, std::make_shared<TextSource>(TextSource{"--set", {}}));
+  const Value parsed = parse_setting(value, experiment_source("--set"));
   Value changed = *document_;
   if (name.starts_with("sweep.")) {
     changed = changed.with({"sweep", name.substr(6)}, &parsed);

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "experiment/store_text.hpp"
+#include "document/store_text.hpp"
 #include "schedules/schedules.hpp"
 #include "support/format.hpp"
 

@@ -2,7 +2,7 @@
 // store.
 #pragma once
 
-#include "experiment/field.hpp"
+#include "document/field.hpp"
 #include "kernels/core/method.hpp"
 
 namespace twinsgd {
@@ -12,7 +12,7 @@ template <class Kind>
 Names names_of() {
   Names names;
   for (const Kind kind : Kind::all()) {
-    if (std::count(names.begin(), names.end(), kind.name()) == 0) names.emplace_back(kind.name());
+    if (!contains(names, kind.name())) names.emplace_back(kind.name());
   }
   return names;
 }
@@ -24,7 +24,7 @@ Names parameter_keys() {
   for (const Kind kind : Kind::all()) {
     kind.visit([&]<class Entry>(Entry) {
       for (const ParameterKey& key : Entry::kKeys) {
-        if (std::count(keys.begin(), keys.end(), key.name) == 0) keys.emplace_back(key.name);
+        if (!contains(keys, key.name)) keys.emplace_back(key.name);
       }
     });
   }

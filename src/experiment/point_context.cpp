@@ -1,7 +1,7 @@
 #include "experiment/point_context.hpp"
 
 #include "experiment/method_settings.hpp"
-#include "problem/inputs.hpp"
+#include "models/inputs.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
@@ -32,7 +32,7 @@ std::unique_ptr<Formula> PointContext::bound_formula(const Field& field, const N
   auto formula = std::make_unique<Formula>(*field->text(), field.where(), names);
   open_keys_.push_back(field.key());
   for (auto& [name, value] : formula->variables()) {
-    if (std::count(left_free.begin(), left_free.end(), name) > 0) continue;
+    if (contains(left_free, name)) continue;
     if (!known_.contains(name)) known_[name] = value_of(name, field);
     value = known_[name];
   }
@@ -68,23 +68,20 @@ double PointContext::value_of(const std::string& name, const Field& asker) {
 
 double PointContext::dimension() {
   const bool was_sizing = std::exchange(sizing_, true);
-  Settings settings;
-  settings.model = read_model(root_["model"], varying_.model);
-  settings.preconditioner = read_preconditioner(root_);
+  const std::size_t d = load_model().d;
   sizing_ = was_sizing;
-  return double(inputs_.load(settings).d);
+  return double(d);
+}
+
+LoadedModel PointContext::load_model() {
+  const ModelSpec model = read_model(root_["model"], varying_.model);
+  return inputs_.load(model, read_preconditioner(root_));
 }
 
 double PointContext::of_geometry(const std::string& name) {
-  Settings settings;
-  settings.model = read_model(root_["model"], varying_.model);
-  settings.preconditioner = read_preconditioner(root_);
-  const LoadedModel model = inputs_.load(settings);
+  const LoadedModel model = load_model();
   const std::shared_ptr<const Geometry> g = inputs_.geometry(model);
-  if (name == "initial_risk") {
-    read_start(root_["start"], settings);
-    return inputs_.start(settings, model, *g)->excess_risk;
-  }
+  if (name == "initial_risk") return inputs_.start(read_start(root_["start"]), model, *g)->excess_risk;
   const std::map<std::string, double> values = {{"alpha", g->alpha},
                                                 {"beta", g->beta},
                                                 {"lmin", g->lmin},

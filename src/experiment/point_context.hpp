@@ -1,12 +1,10 @@
 // What the keys of one point can refer to: attached arrays, files, and the names in formulas.
 #pragma once
 
-#include "experiment/formula.hpp"
+#include "document/formula.hpp"
 #include "experiment/settings.hpp"
 
 namespace twinsgd {
-
-class Inputs;
 
 /// A name is worked out when a formula asks for it, by reading the keys that it depends on. So keys may refer
 /// to each other in any order, and only a formula of the geometry pays for it.
@@ -32,6 +30,7 @@ class PointContext : public Context {
  private:
   std::unique_ptr<Formula> bound_formula(const Field& field, const Names& left_free);
   double value_of(const std::string& name, const Field& asker);
+  LoadedModel load_model();
   double of_geometry(const std::string& name);
 
   const Field root_;

@@ -101,7 +101,7 @@ std::vector<Metric> read_metrics(const Field& field) {
   std::vector<Metric> metrics;
   for (const Field& item : field.items()) {
     const auto metric = Metric(item.choice(metric_names()));
-    if (std::count(metrics.begin(), metrics.end(), metric) == 0) metrics.push_back(metric);
+    if (!contains(metrics, metric)) metrics.push_back(metric);
   }
   if (metrics.empty()) field.expected("a list of at least one metric");
   return metrics;
@@ -110,7 +110,7 @@ std::vector<Metric> read_metrics(const Field& field) {
 Metric read_measured_metric(const Field& field, const std::vector<Metric>& measured) {
   if (!field) field.expected("one of the metrics");
   const auto metric = Metric(field.choice(metric_names()));
-  if (std::count(measured.begin(), measured.end(), metric) == 0)
+  if (!contains(measured, metric))
     field.fail(formatted("is {}, which is not measured; add it to metrics", name_of(metric)));
   return metric;
 }
@@ -129,10 +129,15 @@ const Names& metric_names() {
   return names;
 }
 
+LoadedModel Settings::load_model(Inputs& inputs) const {
+  LoadedModel loaded = inputs.load(model, preconditioner);
+  loaded.user_coordinates = !method.is_rotation_invariant();
+  return loaded;
+}
+
 u64 Settings::planned_replicates() const {
-  // A replicate's value typically has a standard deviation near its mean.
-  if (target_error > 0) return u64(std::min(double(replicates), 1024 + 1 / (target_error * target_error)));
-  return chooses_replicates ? kUsualReplicates : replicates;
+  return chooses_replicates && target_error == 0 ? kUsualReplicates
+                                                 : likely_replicates(replicates, target_error);
 }
 
 int Settings::twins_in_use() const {
@@ -181,14 +186,12 @@ u64 read_steps(const Field& root) {
   return u64(updates);
 }
 
-void read_start(const Field& start, Settings& settings) {
+StartSpec read_start(const Field& start) {
   // A lone word is more likely a misspelt choice than a formula.
   const std::string* text = start->text();
-  if (text == nullptr || text->find_first_of("0123456789()+-*/^") != std::string::npos) {
-    settings.start = read_numbers(start);
-  } else {
-    settings.start_at_optimum = start.choice({"zero", "optimum"}) == 1;
-  }
+  if (text == nullptr || text->find_first_of("0123456789()+-*/^") != std::string::npos)
+    return {read_numbers(start)};
+  return {{}, start.choice({"zero", "optimum"}) == 1};
 }
 
 Settings read_settings(const Value& document, const Attachments& attachments, Varying varying,
@@ -214,15 +217,14 @@ Settings read_settings(const Value& document, const Attachments& attachments, Va
   using Choice = Settings::PrecisionChoice;
   settings.precision =
       std::array{Choice::kAuto, Choice::kF32, Choice::kF64}[root["precision"].choice({"auto", "f32", "f64"})];
-  read_start(root["start"], settings);
+  settings.start = read_start(root["start"]);
   settings.preconditioner = read_preconditioner(root);
   settings.schedule = read_schedule(root["schedule"], settings.steps(), varying.schedule);
   settings.model = read_model(root["model"], varying.model);
-  if (std::count(settings.metrics.begin(), settings.metrics.end(), kTestError) > 0 &&
-      !has_classes(settings.model.kind)) {
+  if (contains(settings.metrics, kTestError) && !settings.model.kind->has_classes()) {
     root["metrics"].fail(formatted(
         "has test_error, but the {} model has no classes to get wrong; remove it, or use generalization_gap",
-        settings.model.kind.name()));
+        settings.model.kind->name));
   }
   settings.conjectures = read_conjectures(root["conjecture"], settings.metrics);
   if (const Field eta = root["schedule"]["eta"]; eta && !settings.schedule.takes_eta() &&
@@ -243,11 +245,11 @@ Value without_unused_keys(const Value& document, const Attachments& attachments,
   Value kept = document;
   const auto keep_only = [&](const std::string& table, const Names& keys) {
     for (const std::string_view key : keys_of(table)) {
-      if (key != "kind" && key != "d" && std::count(keys.begin(), keys.end(), key) == 0)
+      if (key != "kind" && key != "d" && !contains(keys, key))
         kept = kept.with({table, std::string(key)}, nullptr);
     }
   };
-  if (varying.model) keep_only("model", entry_of(settings.model.kind).keys);
+  if (varying.model) keep_only("model", settings.model.kind->keys);
   if (varying.schedule) keep_only("schedule", settings.schedule.kind->keys);
   if (varying.formula && !settings.schedule.takes_eta()) kept = kept.with({"schedule", "eta"}, nullptr);
   if (settings.method.rule.is<Sgd>() && Field(kept, "")["optimizer"]["nesterov"])

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "experiment/conjecture.hpp"
-#include "experiment/specs.hpp"
+#include "experiment/keys.hpp"
+#include "models/inputs.hpp"
 #include "schedules/schedules.hpp"
 
 namespace twinsgd {
-
-class Inputs;
 
 const Names& metric_names();
 std::vector<Metric> read_metrics(const Field& field);
@@ -18,6 +17,11 @@ inline constexpr int kUsualTwins = 16;
 /// With no target_error, replicates = "auto" starts with these, and doubles them while an interval cannot be
 /// trusted.
 inline constexpr u64 kUsualReplicates = 4096;
+
+/// How many of at most so many replicates to plan for. A value's deviation is typically near its mean.
+inline u64 likely_replicates(u64 most, double target_error) {
+  return target_error > 0 ? u64(std::min(double(most), 1024 + 1 / (target_error * target_error))) : most;
+}
 
 struct Settings {
   u64 n = 0, seed = 0, replicates = 0;
@@ -31,16 +35,15 @@ struct Settings {
   std::vector<u64> checkpoints;
   std::vector<Metric> metrics;
   Method method;
-  /// These numbers are in the store's keys, so they must never change.
-  enum class PrecisionChoice { kAuto = 0, kF32 = 1, kF64 = 2 } precision = PrecisionChoice::kAuto;
-  bool start_at_optimum = false;
-  Numbers start;
+  enum class PrecisionChoice { kAuto, kF32, kF64 } precision = PrecisionChoice::kAuto;
+  StartSpec start;
   PreconditionerSpec preconditioner;
   ScheduleSpec schedule;
   ModelSpec model;
   std::vector<Conjecture> conjectures;
 
   u64 steps() const { return checkpoints.back(); }
+  LoadedModel load_model(Inputs& inputs) const;
   /// How many to plan for, before any has run.
   u64 planned_replicates() const;
   /// The twins that are simulated: none unless a metric needs them.
@@ -71,6 +74,6 @@ u64 fresh_seed(u64 seed);
 /// Some of the settings, for formulas that need them before the rest.
 u64 read_sample_size(const Field& root);
 u64 read_steps(const Field& root);
-void read_start(const Field& start, Settings& settings);
+StartSpec read_start(const Field& start);
 
 }  // namespace twinsgd

@@ -88,7 +88,7 @@ Spectrum on_own_axes(const Frame& frame, const PreconditionerSpec& spec) {
   if (spec.kind == Kind::kInverseCovariance) return {frame.Sigma.values.cwiseInverse(), frame.Sigma.vectors};
   if (spec.kind == Kind::kJacobi)
     return decompose(Linear::diagonal(frame.H.factor().row_squares().cwiseInverse()));
-  return make_matrix(spec.matrix, frame.H.values.size(), false);
+  return make_matrix(spec.matrix, frame.H.values.size());
 }
 
 class ModalPath : public Path {
@@ -114,7 +114,7 @@ class ModalPath : public Path {
 
 }  // namespace
 
-Spectrum make_matrix(const MatrixSpec& spec, Eigen::Index d, bool may_be_singular) {
+Spectrum make_matrix(const MatrixSpec& spec, Eigen::Index d) {
   Spectrum spectrum{Vector::Ones(d), Linear::identity(d)};
   TWINSGD_EXPECT(spec.file.empty() || spec.given);
   if (spec.given) spectrum = decompose(symmetric_entries(spec.given->array, spec.where));
@@ -130,11 +130,11 @@ Spectrum make_matrix(const MatrixSpec& spec, Eigen::Index d, bool may_be_singula
            (!spectrum.vectors.is_diagonal() &&
             is_semidefinite_but_for_rounding(symmetric_entries(spec.given->array, spec.where)));
   };
-  if (may_be_singular ? !semidefinite() : spectrum.is_singular()) {
+  if (spec.may_be_singular ? !semidefinite() : spectrum.is_singular()) {
     throw InputError(formatted(
         "{} is not positive {}definite: its eigenvalues run from {:.6g} to {:.6g}; correct it, or add "
         "to its diagonal",
-        spec.where, may_be_singular ? "semi" : "", least, spectrum.values.maxCoeff()));
+        spec.where, spec.may_be_singular ? "semi" : "", least, spectrum.values.maxCoeff()));
   }
   spectrum.values = spectrum.values.cwiseMax(0);
   return spectrum;

@@ -3,14 +3,14 @@
 
 #include <mutex>
 
-#include "experiment/specs.hpp"
 #include "geometry/geometry.hpp"
 #include "geometry/linear.hpp"
+#include "geometry/matrix_spec.hpp"
 
 namespace twinsgd {
 
 /// Checks that the matrix is symmetric and positive definite, or semidefinite if that is allowed.
-Spectrum make_matrix(const MatrixSpec& spec, Eigen::Index d, bool may_be_singular);
+Spectrum make_matrix(const MatrixSpec& spec, Eigen::Index d);
 
 /// With H^1/2 P H^1/2 = V diag(s) V^T, W = V^T H^1/2.
 struct Frame {

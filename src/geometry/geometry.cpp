@@ -4,6 +4,20 @@
 
 namespace twinsgd {
 
+RareRows find_rare_rows(const std::vector<double>& update_squares) {
+  const auto largest = std::max_element(update_squares.begin(), update_squares.end());
+  if (!(*largest > 0 && std::isfinite(*largest))) return {};
+  double second = 0;
+  double third = 0;
+  for (const double square : update_squares) {
+    const double share = square / *largest;
+    second += share * share;
+    third += share * share * share;
+  }
+  return {double(update_squares.size()) * third * third / (second * second * second),
+          std::size_t(largest - update_squares.begin())};
+}
+
 double Geometry::noise_moment(double power) const {
   double sum = 0;
   for (std::size_t j = 0; j < s.size(); ++j) sum += noise[j] * (power == 0 ? 1 : std::pow(s[j], power));

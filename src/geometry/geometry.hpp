@@ -62,6 +62,9 @@ struct RareRows {
   std::size_t largest_near_optimum = 0;
 };
 
+/// From the squared length of each row's largest update.
+RareRows find_rare_rows(const std::vector<double>& update_squares);
+
 /// Rows that act alike along one direction: an update multiplies the squared distance from the optimum by
 /// 1 - 2 eta first + eta^2 second.
 struct CurvatureBin {

@@ -13,7 +13,6 @@ struct Pool {
   std::vector<double> targets;
   std::string summary;
   std::vector<std::string> warnings;
-  std::string rules = {};  ///< See DataSet.
 
   std::size_t d() const { return rows.columns; }
   std::size_t bytes() const { return (rows.values.size() + targets.size()) * sizeof(double); }

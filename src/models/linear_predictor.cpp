@@ -5,22 +5,10 @@
 #include "geometry/pool_path.hpp"
 #include "geometry/row_curvatures.hpp"
 #include "models/models.hpp"
-#include "problem/rare_rows.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
 namespace {
-
-void read_linear_predictor(const Field& table, ModelSpec& spec) {
-  spec.data = read_data_spec(table, has_classes(spec.kind));
-  spec.split = table["resampling"].choice({"bootstrap", "split"}) == 1;
-  spec.split_where = table["resampling"].where();
-  spec.lambda = table["lambda"].positive();
-}
-
-std::string linear_predictor_text(const ModelSpec& model) {
-  return formatted(" data={} lambda={}", store_text(model.data), model.lambda);
-}
 
 Basis basis_of_P(const Frame& frame) { return {frame.P.factor(), frame.P.factor(-0.5).transposed()}; }
 
@@ -49,7 +37,7 @@ std::shared_ptr<Space> pool_space(const LoadedModel& loaded, const Frame& frame,
   const std::shared_ptr<const PoolFit> fit = loaded.fit;
   const std::vector<double> ones(loaded.d, 1);
   auto space = std::make_shared<Space>();
-  space->model = loaded.spec.kind;
+  space->model = *loaded.spec.kind->tuned;
   space->d = int(loaded.d);
   const bool on_axes_of_H = frame.P_on_axes_of_H && !loaded.user_coordinates;
   space->norms[kStabilityH] =
@@ -106,7 +94,7 @@ RareRows rare_rows_of(const PoolFit& fit, const Vector& squares) {
 Geometry build_linear_predictor(const LoadedModel& loaded) {
   const std::shared_ptr<const PoolFit> fit = loaded.fit;
   const Pool& pool = *fit->pool;
-  const bool bounded = has_bounded_noise(loaded.spec.kind);
+  const bool bounded = has_bounded_noise(*loaded.spec.kind->tuned);
   const auto frame = std::make_shared<const Frame>(make_frame(
       fit->H, bounded ? noise_bound(*fit) : noise_at_optimum(*fit), bounded, loaded.preconditioner));
   const Linear identity = Linear::identity(Eigen::Index(loaded.d));
@@ -118,10 +106,11 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
   geometry.held_bytes += (fit->turned ? 3 : 2) * pool.bytes();
   Facts& facts = geometry.facts;
   facts.input = pool.summary;
-  if (const std::string meaning = meaning_of(loaded.preconditioner, loaded.spec.kind); !meaning.empty())
+  if (const std::string meaning = meaning_of(loaded.preconditioner, *loaded.spec.kind->tuned);
+      !meaning.empty())
     facts.input += "; " + meaning;
   facts.rows = double(pool.rows.rows);
-  if (has_classes(loaded.spec.kind))
+  if (has_classes(*loaded.spec.kind->tuned))
     facts.positives = double(std::count(pool.targets.begin(), pool.targets.end(), 1));
   facts.f_star = fit->f_star;
   facts.optimum_norm = fit->optimum.norm();
@@ -150,27 +139,16 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
   return geometry;
 }
 
-ModelEntry make_linear_predictor_entry(bool classes) {
-  Names keys = {"data",           "lambda",     "resampling", "standardize", "intercept",
-                "label",          "drop",       "keep",       "categorical", "missing",
-                "missing_values", "index_base", "header",     "delimiter",   "decimal"};
-  keys.emplace_back(classes ? "positive" : "center_target");
-  return {keys,
-          {{"model.lambda", "0.01"},
-           {"model.standardize", "false"},
-           {"model.intercept", "false"},
-           {"model.missing", "error"}},
-          read_linear_predictor,
-          linear_predictor_text,
-          build_linear_predictor};
+template <class Loss>
+ModelEntry linear_predictor_entry() {
+  ModelEntry entry = pool_entry(Loss::kName, Loss::kClasses, build_linear_predictor);
+  entry.tuned = LinearPredictor<Loss>{};
+  return entry;
 }
 
 }  // namespace
 
-const ModelEntry& linear_predictor_entry(bool classes) {
-  static const ModelEntry with_classes = make_linear_predictor_entry(true);
-  static const ModelEntry with_targets = make_linear_predictor_entry(false);
-  return classes ? with_classes : with_targets;
-}
+ModelEntry logistic_entry() { return linear_predictor_entry<Logistic>(); }
+ModelEntry least_squares_entry() { return linear_predictor_entry<Squared>(); }
 
 }  // namespace twinsgd

@@ -1,13 +1,29 @@
-// The host's side of each model in kernels/core/models: its keys, and how its geometry is worked out.
+// The table of models that `model.kind` can name.
 #pragma once
 
-#include "experiment/defaults.hpp"
-#include "experiment/settings.hpp"
+#include <any>
+#include <span>
+#include "geometry/geometry.hpp"
+#include "geometry/matrix_spec.hpp"
+#include "models/pool_spec.hpp"
 
 namespace twinsgd {
 
+struct ModelEntry;
 struct Pool;
 struct PoolFit;
+
+/// A model as its keys describe it.
+struct ModelSpec {
+  const ModelEntry* kind = nullptr;
+  std::size_t d = 0;  ///< 0 if not given.
+  std::string d_where;
+  PoolSpec pool;
+  /// These are loaded for the model, and must agree with d.
+  std::vector<MatrixSpec> matrices;
+  Numbers mean;
+  std::any own;  ///< The values of any other keys, in a type of the model's file.
+};
 
 /// A model and a preconditioner whose files have been read.
 struct LoadedModel {
@@ -20,24 +36,34 @@ struct LoadedModel {
 };
 
 struct ModelEntry {
+  enum Points { kDrawn, kRowsWithClasses, kRowsWithTargets };
+
+  const char* name;
+  Points points;
   Names keys;  ///< Of [model], beside kind and d.
-  std::vector<Default> defaults;
-  void (*read)(const Field& table, ModelSpec& spec);
-  /// Its part of the store's keys, which must never change.
-  std::string (*store_text)(const ModelSpec& loaded);
+  /// Dotted keys, each with its text as after `--set key=`.
+  std::vector<std::pair<const char*, const char*>> defaults;
   Geometry (*build)(const LoadedModel& model);
+  /// The same model in the tuned steppers, if they have it.
+  std::optional<ModelKind> tuned = {};
+  /// For keys of its own, and their part of the store's keys.
+  void (*read)(const Field& table, ModelSpec& spec) = nullptr;
+  std::string (*store_text)(const ModelSpec& loaded) = nullptr;
+
+  bool has_pool() const { return points != kDrawn; }
+  bool has_classes() const { return points == kRowsWithClasses; }
 };
 
-const ModelEntry& entry_for(Quadratic);
-const ModelEntry& entry_for(Warped);
-const ModelEntry& linear_predictor_entry(bool classes);
-template <class Loss>
-const ModelEntry& entry_for(LinearPredictor<Loss>) {
-  return linear_predictor_entry(Loss::kClasses);
-}
+/// The first is the default.
+std::span<const ModelEntry> model_table();
 
-inline const ModelEntry& entry_of(ModelKind kind) {
-  return *kind.visit([](auto model) { return &entry_for(model); });
-}
+/// An entry with the keys and defaults that all models on a pool have.
+ModelEntry pool_entry(const char* name, bool classes, Geometry (*build)(const LoadedModel&));
+
+/// Where the kind is swept, the keys of other kinds are excused.
+ModelSpec read_model(const Field& model, bool kind_varies);
+
+/// Its part of the store's keys, the preconditioner aside.
+std::string store_text(const ModelSpec& loaded);
 
 }  // namespace twinsgd

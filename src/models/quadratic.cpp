@@ -1,21 +1,25 @@
 // The noisy quadratic: l = alpha/2 |x - z|^2_H, whose gradient has covariance Sigma.
-#include "experiment/store_text.hpp"
+#include "document/store_text.hpp"
 #include "geometry/frame.hpp"
 #include "models/models.hpp"
 
 namespace twinsgd {
 namespace {
 
+/// Among ModelSpec::matrices. Its `own` is alpha.
+enum { kH, kSigma };
+
 void read_quadratic(const Field& table, ModelSpec& spec) {
-  spec.H = read_matrix_spec(table["H"], {"identity"});
-  spec.Sigma = read_matrix_spec(table["Sigma"], {"identity", "H"});
-  spec.alpha = table["alpha"].positive();
+  spec.matrices = {read_matrix_spec(table["H"], {"identity"}),
+                   read_matrix_spec(table["Sigma"], {"identity", "H"})};
+  spec.matrices[kSigma].may_be_singular = true;
+  spec.own = table["alpha"].positive();
   if (table["mean"]) spec.mean = read_numbers(table["mean"]);
 }
 
 std::string quadratic_text(const ModelSpec& model) {
-  return " H=" + store_text(model.H) + " Sigma=" + store_text(model.Sigma) +
-         setting_text("alpha", model.alpha, 1) + setting_text("mean", model.mean.values);
+  return " H=" + store_text(model.matrices[kH]) + " Sigma=" + store_text(model.matrices[kSigma]) +
+         setting_text("alpha", std::any_cast<double>(model.own), 1) + setting_text("mean", model.mean.values);
 }
 
 bool is_leading_vector(const Frame& frame) {
@@ -30,21 +34,22 @@ bool is_leading_vector(const Frame& frame) {
 
 Geometry build_quadratic(const LoadedModel& loaded) {
   const ModelSpec& model = loaded.spec;
+  const auto alpha = std::any_cast<double>(model.own);
   const auto d = Eigen::Index(loaded.d);
-  const Spectrum H = make_matrix(model.H, d, false);
-  const bool same = model.Sigma.kind == MatrixSpec::Kind::kSameAsH;
-  const bool isotropic = model.Sigma.kind == MatrixSpec::Kind::kIdentity;
+  const Spectrum H = make_matrix(model.matrices[kH], d);
+  const bool same = model.matrices[kSigma].kind == MatrixSpec::Kind::kSameAsH;
+  const bool isotropic = model.matrices[kSigma].kind == MatrixSpec::Kind::kIdentity;
   const Spectrum Sigma = same        ? H
                          : isotropic ? Spectrum{Vector::Ones(d), H.vectors}
-                                     : make_matrix(model.Sigma, d, true);
+                                     : make_matrix(model.matrices[kSigma], d);
   const Frame frame = make_frame(H, Sigma, same || isotropic, loaded.preconditioner);
-  const Vector rates = model.alpha * frame.s;
+  const Vector rates = alpha * frame.s;
   const Vector mean = model.mean.values.empty() ? Vector::Zero(d) : Vector(view_of(model.mean.values));
 
   auto space = std::make_shared<Space>();
   space->model = Quadratic{};
   space->d = int(d);
-  space->alpha = model.alpha;
+  space->alpha = alpha;
   space->curvature = to_std(rates);
   space->point_scale = to_std(Vector(rates.cwiseInverse()));
   if (frame.N.is_diagonal()) {
@@ -57,12 +62,12 @@ Geometry build_quadratic(const LoadedModel& loaded) {
                   make_norm(frame.W_inverse.transposed())};
   if (loaded.user_coordinates) add_rule_maps(*space, frame);
 
-  Geometry geometry = frame_geometry(frame, model.alpha, model.alpha);
+  Geometry geometry = frame_geometry(frame, alpha, alpha);
   geometry.space = space;
   geometry.trace_H_Sigma = (H.factor().transposed() * Sigma.factor()).row_squares().sum();
   geometry.noise_is_leading_vector = is_leading_vector(frame);
-  geometry.facts.f_star = geometry.tau() / (2 * model.alpha);
-  geometry.facts.effective_dimension_at_optimum = geometry.tau() / model.alpha;
+  geometry.facts.f_star = geometry.tau() / (2 * alpha);
+  geometry.facts.effective_dimension_at_optimum = geometry.tau() / alpha;
   geometry.facts.optimum_norm = mean.norm();
   finish_location_model(geometry, frame, mean, rates);
   return geometry;
@@ -70,14 +75,15 @@ Geometry build_quadratic(const LoadedModel& loaded) {
 
 }  // namespace
 
-const ModelEntry& entry_for(Quadratic) {
-  static const ModelEntry entry = {
-      {"H", "Sigma", "alpha", "mean"},
-      {{"model.H", "identity"}, {"model.Sigma", "identity"}, {"model.alpha", "1"}},
-      read_quadratic,
-      quadratic_text,
-      build_quadratic};
-  return entry;
+ModelEntry quadratic_entry() {
+  return {Quadratic::kName,
+          ModelEntry::kDrawn,
+          {"H", "Sigma", "alpha", "mean"},
+          {{"model.H", "identity"}, {"model.Sigma", "identity"}, {"model.alpha", "1"}},
+          build_quadratic,
+          Quadratic{},
+          read_quadratic,
+          quadratic_text};
 }
 
 }  // namespace twinsgd

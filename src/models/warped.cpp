@@ -2,7 +2,7 @@
 // It satisfies the PL condition with mu = 1, since g' >= 1, and is not convex at c = 2.
 #include <boost/math/tools/minima.hpp>
 
-#include "experiment/store_text.hpp"
+#include "document/store_text.hpp"
 #include "geometry/frame.hpp"
 #include "models/models.hpp"
 #include "twinsgd/error.hpp"
@@ -10,13 +10,17 @@
 namespace twinsgd {
 namespace {
 
+struct WarpedKeys {
+  double warp, box;
+};
+
 void read_warped(const Field& table, ModelSpec& spec) {
-  spec.warp = table["warp"].between(0, 1000);
-  spec.box = table["box"].positive();
+  spec.own = WarpedKeys{table["warp"].between(0, 1000), table["box"].positive()};
 }
 
 std::string warped_text(const ModelSpec& model) {
-  return setting_text("warp", model.warp, 2) + setting_text("box", model.box, 1);
+  const auto [warp, box] = std::any_cast<WarpedKeys>(model.own);
+  return setting_text("warp", warp, 2) + setting_text("box", box, 1);
 }
 
 /// The least of sign * l'' over u and z, where l'' = g'^2 + g'' (g - z) is even in (u, z) and tends to 1.
@@ -35,7 +39,7 @@ double least_curvature(double c, double box, double sign) {
 }
 
 Geometry build_warped(const LoadedModel& loaded) {
-  const ModelSpec& model = loaded.spec;
+  const auto model = std::any_cast<WarpedKeys>(loaded.spec.own);
   const auto d = Eigen::Index(loaded.d);
   const double variance = model.box * model.box / 3;
   const double steepest = (1 + model.warp) * (1 + model.warp);
@@ -70,10 +74,9 @@ Geometry build_warped(const LoadedModel& loaded) {
 
 }  // namespace
 
-const ModelEntry& entry_for(Warped) {
-  static const ModelEntry entry = {
-      {"warp", "box"}, {{"model.warp", "2"}, {"model.box", "1"}}, read_warped, warped_text, build_warped};
-  return entry;
+ModelEntry warped_entry() {
+  return {Warped::kName, ModelEntry::kDrawn, {"warp", "box"}, {{"model.warp", "2"}, {"model.box", "1"}},
+          build_warped,  Warped{},           read_warped,     warped_text};
 }
 
 }  // namespace twinsgd

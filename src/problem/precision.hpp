@@ -7,6 +7,9 @@
 
 namespace twinsgd {
 
+/// How far apart, as a share of their size, two sound ways to one mean can come out.
+inline double usual_rounding(bool in_f32) { return in_f32 ? 1e-5 : 1e-12; }
+
 struct Arithmetic {
   Precision precision = Precision::kDouble;
   /// Whether `auto` takes f64 because of rounding, though f32 has the range.

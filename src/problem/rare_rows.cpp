@@ -15,20 +15,6 @@ constexpr double kUsualRarity = 25;
 
 }  // namespace
 
-RareRows find_rare_rows(const std::vector<double>& update_squares) {
-  const auto largest = std::max_element(update_squares.begin(), update_squares.end());
-  if (!(*largest > 0 && std::isfinite(*largest))) return {};
-  double second = 0;
-  double third = 0;
-  for (const double square : update_squares) {
-    const double share = square / *largest;
-    second += share * share;
-    third += share * share * share;
-  }
-  return {double(update_squares.size()) * third * third / (second * second * second),
-          std::size_t(largest - update_squares.begin())};
-}
-
 NeededReplicates replicates_for_rare_rows(const Geometry& geometry, const Problem& problem, bool weighted,
                                           double start_excess_risk) {
   if (!geometry.rare_rows) return {};

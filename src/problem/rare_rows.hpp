@@ -6,9 +6,6 @@
 
 namespace twinsgd {
 
-/// From the squared length of each row's largest update.
-RareRows find_rare_rows(const std::vector<double>& update_squares);
-
 struct NeededReplicates {
   double replicates = 0;
   std::size_t row = 0;  ///< The largest of the rare rows.

@@ -3,8 +3,8 @@
 #include <bit>
 #include <numeric>
 
+#include "document/store_text.hpp"
 #include "experiment/method_settings.hpp"
-#include "experiment/store_text.hpp"
 #include "problem/importance_weights.hpp"
 #include "problem/scale.hpp"
 #include "support/format.hpp"
@@ -63,7 +63,7 @@ int chunk_size(const Settings& settings, std::size_t d) {
 
 bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows) {
   const Method& method = settings.method;
-  return settings.automatic && settings.weighted && pool_rows > 0 && !settings.model.split &&
+  return settings.automatic && settings.weighted && pool_rows > 0 && !settings.model.pool.split &&
          method.rule.is<Sgd>() && !method.averages() &&
          (method.order.is<WithReplacement>() || method.order.is<SinglePass>()) &&
          std::any_of(settings.metrics.begin(), settings.metrics.end(), has_linear_control) &&
@@ -78,7 +78,7 @@ bool may_sample_pool(const Settings& settings, std::size_t d, std::size_t pool_r
 }
 
 PointKey key_of(const Settings& settings, Inputs& inputs) {
-  const LoadedModel model = inputs.load(settings);
+  const LoadedModel model = settings.load_model(inputs);
   const int chunk = chunk_size(settings, model.d);
   std::vector<int> metrics(settings.metrics.size());
   std::transform(settings.metrics.begin(), settings.metrics.end(), metrics.begin(), stored_id);
@@ -91,9 +91,9 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
        : settings.chooses_twins                    ? " pilot=1,twins"
                                                    : " pilot=1") +
       (may_sample_pool(settings, model.d, model.rows) ? " sampled=1" : "") +
-      (settings.model.split ? " split" : "") + store_text(settings.method) +
-      (settings.start_at_optimum ? " start=optimum" : "") +
-      setting_text("start", settings.start.of_length(model.d)) +
+      (settings.model.pool.split ? " split" : "") + store_text(settings.method) +
+      (settings.start.at_optimum ? " start=optimum" : "") +
+      setting_text("start", settings.start.numbers.of_length(model.d)) +
       setting_text("precision", int(settings.precision), 0) +
       settings.schedule.kind->store_text(settings.schedule);
   return {text, chunk, cost_of_replicate(settings, model.d)};
@@ -106,22 +106,22 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
                   "them, or use `twinsgd exact`",
                   settings.n, kLargestSample));
   }
-  const LoadedModel model = inputs.load(settings);
-  if (model.spec.split && settings.n >= model.rows) {
+  const LoadedModel model = settings.load_model(inputs);
+  if (model.spec.pool.split && settings.n >= model.rows) {
     throw InputError(
         formatted("{} is \"split\", but n = {} leaves none of the pool's {} rows to hold out; lower n, or "
                   "use \"bootstrap\"",
-                  model.spec.split_where, settings.n, model.rows));
+                  model.spec.pool.split_where, settings.n, model.rows));
   }
   const auto geometry = inputs.geometry(model);
-  const auto start = inputs.start(settings, model, *geometry);
+  const auto start = inputs.start(settings.start, model, *geometry);
   auto problem = std::make_shared<Problem>();
   problem->space = geometry->space;
   problem->method = settings.method;
   problem->schedule = settings.schedule.kind->make(settings.schedule, *geometry);
   problem->seed = settings.seed;
   problem->n = u32(std::min<u64>(settings.n, kLargestSample));
-  problem->split = model.spec.split;
+  problem->split = model.spec.pool.split;
   problem->sums_squares = takes_pilot(settings, model.d, model.rows);
   problem->twins = settings.twins_in_use();
   problem->chunk = chunk_size(settings, geometry->space->d);

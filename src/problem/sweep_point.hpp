@@ -1,7 +1,8 @@
 // Turns one point's settings into the problem that a back end simulates.
 #pragma once
 
-#include "problem/inputs.hpp"
+#include "experiment/settings.hpp"
+#include "models/inputs.hpp"
 #include "problem/precision.hpp"
 
 namespace twinsgd {

@@ -12,7 +12,7 @@
 
 namespace twinsgd::report {
 
-/// How every figure begins. In a folder with no list of files, it tells them from a user's own.
+/// How every figure begins.
 inline constexpr std::string_view svg_signature =
     R"(<svg xmlns="http://www.w3.org/2000/svg" class="twinsgd")";
 

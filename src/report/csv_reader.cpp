@@ -3,8 +3,6 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 
 #include "report/text.hpp"
 #include "store/schema.hpp"
@@ -14,11 +12,7 @@
 namespace twinsgd::report {
 namespace {
 
-/// std::find, at the speed of memchr.
-char* find_byte(char* first, char* last, char byte) {
-  void* found = std::memchr(first, byte, static_cast<std::size_t>(last - first));
-  return found != nullptr ? static_cast<char*>(found) : last;
-}
+constexpr std::size_t kLongestCell = 1 << 20;
 
 bool parse_whole(std::string_view text, double& value) {
   const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
@@ -37,21 +31,16 @@ void reject_file(const std::filesystem::path& file, std::size_t line, std::strin
                              file.string(), line > 0 ? ":" + std::to_string(line) : "", fault));
 }
 
-OpenFile open_required(const std::filesystem::path& file) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(file, ignored)) reject_file(file, 0, "there is no such file");
-  OpenFile stream(std::fopen(file.c_str(), "rb"), [](std::FILE* open) { return std::fclose(open); });
-  if (!stream) {
-    throw InputError(formatted("{}: {}. Check its permissions.", file.string(), std::strerror(errno)));
-  }
-  return stream;
+data::Input open_required(const std::filesystem::path& file) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored))
+    reject_file(file, 0, "there is no such file");
+  return data::open_file(file);
 }
 
 CsvReader::CsvReader(const std::filesystem::path& file, const std::vector<std::string>& swept_keys)
-    : path_(file), file_(open_required(file)), buffer_(1 << 16, '\0'), swept_(swept_keys.size()) {
-  refill();
-  if (std::string_view(buffer_.data(), end_).starts_with("\xEF\xBB\xBF")) begin_ = 3;
-  if (!read_record()) reject_file(path_, 1, "the header row is missing");
+    : input_(open_required(file)), swept_(swept_keys.size()) {
+  if (input_.peek(3).starts_with("\uFEFF")) input_.skip(3);
+  if (!read_record()) reject_file(file, 1, "the header row is missing");
   header_.assign(cells_.begin(), cells_.end());
   for (std::size_t k = 0; k < swept_; ++k) {
     if (text(k + 1) != swept_keys[k]) {
@@ -69,7 +58,7 @@ std::size_t CsvReader::optional_column(std::string_view name) const {
 
 std::size_t CsvReader::column(std::string_view name) const {
   const std::size_t index = optional_column(name);
-  if (index == absent) reject_file(path_, 1, formatted("the header has no column '{}'", name));
+  if (index == absent) reject_file(input_.name(), 1, formatted("the header has no column '{}'", name));
   return index;
 }
 
@@ -97,69 +86,22 @@ double CsvReader::value(std::size_t index) const {
   return result;
 }
 
-void CsvReader::reject(std::string_view fault) const { reject_file(path_, line_, fault); }
-
-bool CsvReader::refill() {
-  std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
-  end_ -= begin_;
-  begin_ = 0;
-  if (end_ == buffer_.size()) buffer_.resize(2 * end_);
-  const std::size_t count = std::fread(buffer_.data() + end_, 1, buffer_.size() - end_, file_.get());
-  if (std::ferror(file_.get()) != 0) {
-    throw RuntimeError(formatted("cannot read {}: {}", path_.string(), std::strerror(errno)));
-  }
-  end_ += count;
-  return count > 0;
-}
+void CsvReader::reject(std::string_view fault) const { reject_file(input_.name(), line_, fault); }
 
 bool CsvReader::read_record() {
-  for (bool more = true;;) {
-    char* const first = buffer_.data() + begin_;
-    char* const limit = buffer_.data() + end_;
-    // A newline ends the record only after an even number of quotes.
-    char* last = first;
-    bool quoted = false;
-    std::size_t lines = 1;
-    for (;; ++last, ++lines) {
-      char* quote = last;
-      last = find_byte(last, limit, '\n');
-      for (; (quote = find_byte(quote, last, '"')) != last; ++quote) quoted = !quoted;
-      if (!quoted || last == limit) break;
-    }
-    if (last == limit && more) {
-      more = refill();
-      continue;
-    }
-    if (first == limit) return false;
-    line_ = next_line_;
-    next_line_ += lines;
-    if (quoted) reject("a quote is never closed");
-    begin_ = std::min(static_cast<std::size_t>(last - buffer_.data()) + 1, end_);
-    if (last > first && last[-1] == '\r') --last;
-    if (last == first) continue;
-    split(first, last);
-    return true;
+  for (record_.clear(); record_.empty(); line_ = ++lines_read_) {
+    if (input_.peek().empty()) return false;
+    data::append_line(input_, record_, SIZE_MAX);
   }
-}
-
-void CsvReader::split(char* first, char* last) {
-  cells_.clear();
-  for (;; ++first) {
-    char* const start = first;
-    if (first == last || *first != '"') {
-      first = find_byte(first, last, ',');
-      cells_.emplace_back(start, first);
-    } else {
-      char* out = start;  // Unquoting only shortens a cell, so it is done in place.
-      for (++first; first < last; ++first) {
-        if (*first == '"' && (++first == last || *first != '"')) break;
-        *out++ = *first;
-      }
-      if (first != last && *first != ',') reject("text follows a closing quote");
-      cells_.emplace_back(start, out);
+  while (!data::split_cells(record_, ',', cells_, unquoted_)) {
+    // The cell cannot end before another quote.
+    for (const std::size_t open = record_.size(); record_.find('"', open) == std::string::npos;
+         ++lines_read_) {
+      if (input_.peek().empty() || record_.size() - open > kLongestCell) reject("a quote is never closed");
+      data::append_line(input_, record_ += '\n', SIZE_MAX);
     }
-    if (first == last) return;
   }
+  return true;
 }
 
 }  // namespace twinsgd::report

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdio>
 #include <filesystem>
 #include <limits>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "data/row_splitter.hpp"
 
 namespace twinsgd::report {
 
@@ -21,10 +21,8 @@ double parsed_number(std::string_view text);
 /// Throws an InputError that names the file, the line (unless it is 0) and the remedy.
 [[noreturn]] void reject_file(const std::filesystem::path& file, std::size_t line, std::string_view fault);
 
-using OpenFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
 /// Opens a file that the folder must have.
-OpenFile open_required(const std::filesystem::path& file);
+data::Input open_required(const std::filesystem::path& file);
 
 /// RFC 4180, with or without a byte-order mark and CRLF. Memory is bounded by the longest row.
 class CsvReader {
@@ -49,15 +47,11 @@ class CsvReader {
   [[noreturn]] void reject(std::string_view fault) const;
 
  private:
-  bool refill();
   bool read_record();
-  void split(char* first, char* last);
 
-  std::filesystem::path path_;
-  OpenFile file_;
-  std::string buffer_;
-  std::size_t begin_ = 0, end_ = 0;
-  std::size_t line_ = 0, next_line_ = 1;
+  data::Input input_;
+  std::string record_, unquoted_;
+  std::size_t line_ = 0, lines_read_ = 0;
   std::size_t swept_ = 0;
   std::vector<std::string> header_;
   std::vector<std::string_view> cells_;

@@ -13,13 +13,12 @@ namespace {
 using Json = nlohmann::json;
 
 Json parse_json(const std::filesystem::path& file) {
-  const OpenFile stream = open_required(file);
-  std::string text(std::filesystem::file_size(file), '\0');
-  text.resize(std::fread(text.data(), 1, text.size(), stream.get()));
+  data::Input input = open_required(file);
+  const std::string_view text = input.peek(SIZE_MAX);
   try {
     return Json::parse(text);
   } catch (const Json::parse_error& error) {
-    const std::string_view before = std::string_view(text).substr(0, error.byte - 1);
+    const std::string_view before = text.substr(0, error.byte - 1);
     reject_file(file, 1 + std::count(before.begin(), before.end(), '\n'), "this is not valid JSON");
   } catch (const Json::out_of_range&) {
     reject_file(file, 0, "a number is out of range");

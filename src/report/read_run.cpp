@@ -8,6 +8,7 @@
 
 #include "report/sweep_view.hpp"
 #include "report/text.hpp"
+#include "support/contains.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd::report {
@@ -145,9 +146,7 @@ std::vector<std::size_t> choose_featured(const ReportData& run, const SweepView&
   return chosen;
 }
 
-bool is_featured(const ReportData& run, std::size_t index) {
-  return std::find(run.featured.begin(), run.featured.end(), index) != run.featured.end();
-}
+bool is_featured(const ReportData& run, std::size_t index) { return contains(run.featured, index); }
 
 bool is_tighter(double ratio, const ClaimSummary& summary) {
   if (!std::isfinite(ratio)) return false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/text.hpp"
+#include "support/contains.hpp"
 
 namespace twinsgd::report {
 
@@ -20,7 +21,7 @@ Estimate Point::final_estimate(std::size_t metric) const {
 std::string ReportData::settings(const Point& point, const std::vector<std::size_t>& omitted) const {
   std::string text;
   for (std::size_t k = 0; k < keys.size(); ++k) {
-    if (std::find(omitted.begin(), omitted.end(), k) != omitted.end()) continue;
+    if (contains(omitted, k)) continue;
     append_item(text, keys[k].name + " = " + keys[k].labels[point.values[k]]);
   }
   return text;

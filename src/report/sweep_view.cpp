@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "report/text.hpp"
+#include "support/contains.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -46,8 +47,7 @@ void SweepView::choose_reference() {
       if (std::count(shown.begin(), shown.end(), reference_[key]) > 0) continue;
       shown[shown.size() / 2] = reference_[key];
       const std::vector<std::size_t> chosen = std::exchange(shown, in_order(key));
-      std::erase_if(shown,
-                    [&](std::size_t value) { return std::count(chosen.begin(), chosen.end(), value) == 0; });
+      std::erase_if(shown, [&](std::size_t value) { return !contains(chosen, value); });
     }
     return;
   }
@@ -127,7 +127,7 @@ std::vector<const Point*> SweepView::line(std::size_t key, const std::vector<std
 std::string SweepView::held(const std::vector<std::size_t>& free_keys) const {
   std::string text;
   for (const std::size_t key : varied_) {
-    if (std::count(free_keys.begin(), free_keys.end(), key) > 0) continue;
+    if (contains(free_keys, key)) continue;
     const SweptKey& swept = run_.keys[key];
     append_item(text,
                 swept.name + (is_tuned(key) && !winners_.empty() ? " at its best"

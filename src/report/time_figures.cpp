@@ -1,10 +1,10 @@
-
 #include <algorithm>
 #include <cmath>
 
 #include "report/figures.hpp"
 #include "report/sweep_view.hpp"
 #include "report/text.hpp"
+#include "support/contains.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd::report {
@@ -76,8 +76,7 @@ std::vector<std::size_t> drawable_tallies(const ReportData& run, const std::stri
 std::string_view colour_of_claim(const ReportData& run, const std::string& claim) {
   std::vector<std::string_view> names;
   for (const ClaimSummary& summary : run.claims) {
-    if (!summary.side.empty() && std::count(names.begin(), names.end(), summary.claim) == 0)
-      names.emplace_back(summary.claim);
+    if (!summary.side.empty() && !contains(names, summary.claim)) names.emplace_back(summary.claim);
   }
   return claim_colours[(std::find(names.begin(), names.end(), claim) - names.begin()) % claim_colours.size()];
 }
@@ -95,9 +94,7 @@ Extent reach_of_bounds(const Series& measured, const Point& point, const std::ve
   Extent reach{means.low / 2, means.high * 2};
   for (const BoundRow& row : point.bounds) {
     const double y = times_t ? row.t * row.bound : row.bound;
-    if (std::count(claims.begin(), claims.end(), row.summary) > 0 && y >= means.low / most &&
-        y <= means.high * most)
-      reach.add(y);
+    if (contains(claims, row.summary) && y >= means.low / most && y <= means.high * most) reach.add(y);
   }
   return reach;
 }

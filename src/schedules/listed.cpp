@@ -1,8 +1,8 @@
 #include "schedules/listed.hpp"
 
 #include "data/data.hpp"
-#include "experiment/formula.hpp"
-#include "experiment/store_text.hpp"
+#include "document/formula.hpp"
+#include "document/store_text.hpp"
 #include "kernels/cpu/interruption.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"

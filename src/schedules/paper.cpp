@@ -1,6 +1,6 @@
 #include "schedules/paper.hpp"
 
-#include "experiment/store_text.hpp"
+#include "document/store_text.hpp"
 #include "support/format.hpp"
 #include "twinsgd/error.hpp"
 

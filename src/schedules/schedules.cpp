@@ -15,21 +15,17 @@ std::span<const ScheduleEntry> schedule_table() {
 }
 
 ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies) {
-  Names names;
-  for (const ScheduleEntry& entry : schedule_table()) names.emplace_back(entry.name);
   ScheduleSpec spec;
   spec.steps = steps;
-  spec.kind = &schedule_table()[table["kind"].choice(names)];
+  spec.kind = &table["kind"].entry_of(schedule_table());
   spec.where = table["kind"].where();
   const Names& own = spec.kind->keys;
-  for (const std::string_view key : keys_of("schedule")) {
-    if (key == "kind" || table->find(key) == nullptr || std::count(own.begin(), own.end(), key) > 0) continue;
+  for (const std::string_view key : table.keys_of("schedule")) {
+    if (key == "kind" || table->find(key) == nullptr || contains(own, key)) continue;
     if (key != "values" && key != "formula") table[key].real();
     if (kind_varies || key == "eta") continue;
-    const auto owner =
-        std::find_if(schedule_table().begin(), schedule_table().end(), [&](const ScheduleEntry& entry) {
-          return std::count(entry.keys.begin(), entry.keys.end(), key) > 0;
-        });
+    const auto owner = std::find_if(schedule_table().begin(), schedule_table().end(),
+                                    [&](const ScheduleEntry& entry) { return contains(entry.keys, key); });
     table[key].fail(formatted(R"(needs schedule.kind = "{}", but it is "{}"; change one of them)",
                               owner->name, spec.kind->name));
   }

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "experiment/field.hpp"
+#include "document/field.hpp"
 #include "geometry/geometry.hpp"
 
 namespace twinsgd {

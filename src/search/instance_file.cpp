@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "engine/output.hpp"
-#include "experiment/field.hpp"
+#include "commands/output.hpp"
+#include "document/field.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"
 

@@ -1,8 +1,8 @@
 // Writes an experiment as a file that runs on its own from any folder.
 #pragma once
 
-#include "experiment/attachment.hpp"
-#include "experiment/value.hpp"
+#include "document/attachment.hpp"
+#include "document/value.hpp"
 #include "store/output_folder.hpp"
 
 namespace twinsgd {

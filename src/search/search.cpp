@@ -1,7 +1,7 @@
 // search(): finds where a claim is tightest, and runs that instance afresh for a verdict.
 #include <deque>
 
-#include "engine/output.hpp"
+#include "commands/output.hpp"
 #include "engine/scheduler.hpp"
 #include "engine/workers.hpp"
 #include "experiment/defaults.hpp"
@@ -136,7 +136,7 @@ class Search {
       const Value middle =
           with_defaults(spaces_[0].document_at(SearchSpace::Place(spaces_[0].dimensions(), 0.5)));
       const Settings settings = read_settings(middle, experiment_.attachments(), varying(), inputs_);
-      if (!settings.model.kind.is<Quadratic>() || settings.method.linear_rule(0).adaptive) return {};
+      if (settings.model.kind->tuned != Quadratic{} || settings.method.linear_rule(0).adaptive) return {};
     } catch (const InputError&) {
       // Other instances may be valid, and if none is the search says why.
     }

@@ -11,9 +11,7 @@ namespace {
 
 constexpr std::size_t kMostDimensions = 100;
 
-bool is_among(const std::string& key, const Names& keys) {
-  return std::count(keys.begin(), keys.end(), key) > 0;
-}
+bool is_among(const std::string& key, const Names& keys) { return contains(keys, key); }
 
 }  // namespace
 

@@ -2,7 +2,6 @@
 
 #include <fstream>
 
-#include "store/unlisted_files.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"
 
@@ -10,7 +9,7 @@ namespace twinsgd {
 namespace {
 
 constexpr const char* kListName = ".twinsgd-files";
-constexpr const char* kRecognised = "  (recognised)";
+constexpr const char* kIncomplete = "# Files written before this list began are not on it.";
 constexpr const char* kKeptFolder = "replaced";
 constexpr std::string_view kListHeading =
     "# twinsgd wrote files with these hashes, and replaces no others.\n";
@@ -30,32 +29,22 @@ OutputFolder::OutputFolder(std::filesystem::path path) : path_(std::move(path)) 
   }
   if (heading != kListHeading) unsaved_ = kListHeading.substr(heading.size());
 
-  // Release 0.1.0 keeps no list, and a copy of a folder may lack it.
-  if (heading == kListHeading && (!looks_like_run_record(path_ / "run.json") || owns("run.json"))) return;
-  for (const std::string& name : recognised_files(path_)) {
-    if (!owns(name)) unsaved_ += *entries_.insert(entry_for(name) + kRecognised).first + '\n';
-  }
-}
-
-bool OutputFolder::has_list(const std::filesystem::path& folder) { return is_taken(folder / kListName); }
-
-std::string OutputFolder::entry_for(const std::string& name) const {
-  return hash_of_file(path_ / name) + "  " + name;
+  // A copy of an output folder may lack the list.
+  if (!is_taken(list) && head_of(path_ / "run.json", 32).starts_with("{\n  \"format_version\": "))
+    unsaved_ += *entries_.insert(kIncomplete).first + '\n';
 }
 
 bool OutputFolder::owns(const std::string& name) const {
-  if (!is_plain_file(path_ / name)) return false;
-  const std::string entry = entry_for(name);
-  return entries_.contains(entry) || entries_.contains(entry + kRecognised);
+  return is_plain_file(path_ / name) && entries_.contains(hash_of_file(path_ / name) + "  " + name);
 }
 
-void OutputFolder::keep_if_only_recognised(const std::string& name,
-                                           const std::filesystem::path& successor) const {
-  if (!is_plain_file(path_ / name)) return;
-  const std::string entry = entry_for(name);
-  if (entries_.contains(entry) || !entries_.contains(entry + kRecognised)) return;
+bool OutputFolder::may_be_unlisted(const std::string& name) const {
+  return entries_.contains(kIncomplete) && is_plain_file(path_ / name) && !owns(name);
+}
+
+void OutputFolder::keep_copy(const std::string& name, const std::string& hash_of_successor) const {
   const std::string hash = hash_of_file(path_ / name);
-  if (!successor.empty() && hash == hash_of_file(successor)) return;
+  if (hash == hash_of_successor) return;
   const std::filesystem::path kept = path_ / kKeptFolder / hash.substr(0, 12) / name;
   make_folder(kept.parent_path());
   std::filesystem::copy_file(path_ / name, kept, std::filesystem::copy_options::skip_existing);
@@ -64,7 +53,7 @@ void OutputFolder::keep_if_only_recognised(const std::string& name,
 void OutputFolder::require_free(const std::vector<std::string>& names) const {
   for (const std::string& name : names) {
     // Another twinsgd may have written it since the list was read.
-    if (is_taken(path_ / name) && !owns(name) && !OutputFolder(path_).owns(name))
+    if (is_taken(path_ / name) && !owns(name) && !may_be_unlisted(name) && !OutputFolder(path_).owns(name))
       refuse_foreign_file(path_ / name);
     std::error_code ignored;
     for (auto above = (path_ / name).parent_path(); above.has_relative_path(); above = above.parent_path()) {
@@ -85,8 +74,9 @@ void OutputFolder::replace(const std::vector<AtomicFile*>& files) {
     file->close();
     const std::string name = file->path().lexically_relative(path_ / "");
     require_free({name});
-    keep_if_only_recognised(name, file->draft());
-    const auto [entry, is_new] = entries_.insert(hash_of_file(file->draft()) + "  " + name);
+    const std::string hash = hash_of_file(file->draft());
+    if (may_be_unlisted(name)) keep_copy(name, hash);
+    const auto [entry, is_new] = entries_.insert(hash + "  " + name);
     if (is_new) unsaved_ += *entry + '\n';
   }
   // The list only grows, and grows first, so that a crash leaves both the old and the new files on it.
@@ -96,9 +86,7 @@ void OutputFolder::replace(const std::vector<AtomicFile*>& files) {
 }
 
 void OutputFolder::remove(const std::string& name) const {
-  if (!owns(name)) return;
-  keep_if_only_recognised(name);
-  std::filesystem::remove(path_ / name);
+  if (owns(name)) std::filesystem::remove(path_ / name);
 }
 
 }  // namespace twinsgd

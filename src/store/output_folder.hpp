@@ -1,7 +1,7 @@
 // A folder that twinsgd writes to, and that may also hold the user's own files.
 //
 // It lists the hash of each file that it writes, and replaces or deletes only a file that is on that list.
-// A file that it knows only by its look may have been edited, so a copy of that is kept.
+// Where the list was lost, its files cannot be told from the user's, so it keeps a copy of what it replaces.
 #pragma once
 
 #include <set>
@@ -19,9 +19,6 @@ class OutputFolder {
 
   const std::filesystem::path& path() const { return path_; }
 
-  /// Release 0.1.0 kept none.
-  static bool has_list(const std::filesystem::path& folder);
-
   /// Whether twinsgd wrote this file, and nothing has changed it since.
   bool owns(const std::string& name) const;
   /// Throws an InputError that names the first file in the way of these. A command calls it before it
@@ -35,9 +32,8 @@ class OutputFolder {
   void remove(const std::string& name) const;
 
  private:
-  std::string entry_for(const std::string& name) const;
-  /// Before a file of its own is replaced by `successor`, or deleted.
-  void keep_if_only_recognised(const std::string& name, const std::filesystem::path& successor = {}) const;
+  bool may_be_unlisted(const std::string& name) const;
+  void keep_copy(const std::string& name, const std::string& hash_of_successor) const;
 
   std::filesystem::path path_;
   std::set<std::string> entries_;

@@ -57,14 +57,13 @@ void Store::require_free(const std::filesystem::path& folder) {
   if (!header.empty() && !header.ends_with("twsg")) refuse_damaged_store(path, "it lacks twinsgd's mark");
 }
 
-Store::Store(const std::filesystem::path& folder, Mode mode, bool before_auto)
+Store::Store(const std::filesystem::path& folder, Mode mode)
     : database_(checked_path(folder), mode == Mode::kWrite) {
   // A rollback journal, unlike a write-ahead log, works on a cluster's network file system.
   database_.execute(mode == Mode::kWrite ? "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE" : "BEGIN");
   if (mode == Mode::kWrite && std::filesystem::file_size(database_.path()) == 0) {
     database_.execute(formatted("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", kApplicationId,
                                 kFormatVersion, kSchema));
-    if (!before_auto) database_.execute("CREATE TABLE begun_with_auto(unused)");
   } else {
     verify();
   }
@@ -97,10 +96,6 @@ void Store::verify() {
 }
 
 bool Store::empty() { return single_number(database_, "SELECT 1 FROM points LIMIT 1") == 0; }
-
-bool Store::is_before_auto() {
-  return single_number(database_, "SELECT 1 FROM sqlite_master WHERE name = 'begun_with_auto'") == 0;
-}
 
 std::string Store::backend_of(const std::string& key) {
   auto row = database_.query(

@@ -15,16 +15,14 @@ class Store {
  public:
   enum class Mode { kRead, kWrite };
 
-  /// Checks the whole file first. A writer holds it alone until it is destroyed. If it is new, it
-  /// can carry on a run that was begun `before_auto`.
-  Store(const std::filesystem::path& folder, Mode mode, bool before_auto = false);
+  /// Checks the whole file first. A writer holds it alone until it is destroyed.
+  Store(const std::filesystem::path& folder, Mode mode);
 
   /// Throws an InputError if a file of the user's is where SQLite would write. It opens no database.
   static void require_free(const std::filesystem::path& folder);
 
   bool empty();
-  /// Whether it was begun before estimator = "auto" became the default.
-  bool is_before_auto();
+
   /// The back end that has done most of the stored work under this PointKey; empty if there is none.
   std::string backend_of(const std::string& key);
   /// Largest first.

@@ -1,6 +1,7 @@
 #include "theory/claims.hpp"
 
 #include "kernels/cpu/interruption.hpp"
+#include "support/contains.hpp"
 #include "support/format.hpp"
 #include "theory/scope.hpp"
 
@@ -99,7 +100,7 @@ std::vector<Metric> metrics_for(std::string_view name, const std::vector<Metric>
   for (const Claim& claim : all_claims()) {
     if (name != claim.name) continue;
     for (auto* metrics : {&all, &chosen}) {
-      if (metrics == &chosen && std::count(measured.begin(), measured.end(), claim.metric) == 0) continue;
+      if (metrics == &chosen && !contains(measured, claim.metric)) continue;
       metrics->push_back(claim.metric);
       metrics->insert(metrics->end(), claim.also_needs.begin(), claim.also_needs.end());
     }

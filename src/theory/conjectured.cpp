@@ -1,5 +1,5 @@
 // The bounds of a conjecture at each checkpoint.
-#include "experiment/formula.hpp"
+#include "document/formula.hpp"
 #include "support/format.hpp"
 #include "theory/claims.hpp"
 #include "twinsgd/error.hpp"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "engine/output.hpp"
+#include "commands/output.hpp"
 #include "experiment/keys.hpp"
 #include "experiment/sweep.hpp"
 #include "report/report.hpp"
@@ -52,7 +52,7 @@ constexpr Subject kSubjects[] = {
 };
 
 bool holds_name(const std::vector<std::string>& names, const std::string& name) {
-  return std::count(names.begin(), names.end(), name) > 0;
+  return contains(names, name);
 }
 
 std::vector<std::string> chosen_claims(const std::vector<std::string>& given) {

@@ -216,19 +216,6 @@ def test_risks_and_twins_stop_apart_and_keep_their_streams(cli):
     assert cli.out("parts").tables() == before
 
 
-def test_a_folder_begun_before_auto_keeps_weighted_for_every_point(cli, root):
-    shutil.copytree(root / "tests" / "stores" / "folder-0.1.0" / "run", cli.folder / "old")
-    config = cli.config(POOL)
-    weighted = cli.run(config, "weighted", settings=["estimator=weighted"]).tables()
-    for _ in range(2):
-        assert cli.run(config, "old").tables() == weighted
-        assert 'keeps "weighted"' in cli.stderr
-    new = cli.run(config, "weighted").tables()
-    assert "keeps" not in cli.stderr
-    assert new != weighted
-    assert cli.run(config, "old", settings=["estimator=auto"]).tables() == new
-
-
 def test_the_resolved_config_repeats_the_run(cli):
     first = cli.run(cli.config(POOL), "first")
     named = [f"{key}={first.record['config'][key]}" for key in ("estimator", "twins")]

@@ -9,18 +9,24 @@ SSE4 = {"TWINSGD_SIMD": "SSE4"}
 
 
 @pytest.mark.parametrize("edited", ["results.csv", "report.html"])
-@pytest.mark.parametrize("damage", ["run.json", ".twinsgd-files"])
-def test_an_edit_that_the_list_of_files_cannot_show_is_kept(cli, edited, damage):
+def test_an_edit_is_kept_where_the_list_of_files_is_lost(cli, edited):
     out = cli.run(cli.config(), "out").path
-    mine = (out / edited).read_text() + "my note\n"
+    mine = (out / edited).read_text().replace("stability_H", "my name")
     (out / edited).write_text(mine)
-    if damage == "run.json":
-        (out / damage).write_text((out / damage).read_text() + "\n")
-    else:
-        (out / damage).unlink()
+    (out / ".twinsgd-files").unlink()
+    cli.call("report", "out")
     cli.run(cli.config(), "out")
     assert [copy.read_text() for copy in out.glob(f"replaced/*/{edited}")] == [mine]
     assert list(out.glob("replaced/*/points.csv")) == []
+
+
+def test_edits_of_a_table_and_of_the_record_are_refused(cli):
+    out = cli.run(cli.config(), "out").path
+    for name in ("results.csv", "run.json"):
+        (out / name).write_text((out / name).read_text() + "\n")
+    before = cli.out("out").tables()
+    assert cli.run(cli.config(), "out", code=2).tables() == before
+    assert "results.csv is in the way" in cli.stderr
 
 
 @x86_only

@@ -1,6 +1,7 @@
 """Stored work survives, is reused, and is never stale."""
 
 import random
+import contextlib
 import resource
 import shutil
 import signal
@@ -137,27 +138,27 @@ def test_a_damaged_store_is_named_and_left_untouched(cli, damage, message):
     assert store.read_bytes() == damaged
 
 
+def nodes_of(folder):
+    with contextlib.closing(sqlite3.connect(folder.path / "store.sqlite")) as database:
+        return set(database.execute("SELECT checksum, moments FROM nodes"))
+
+
 def assert_same_results(actual, expected):
-    for column in ("mean", "stderr", "ci_high", "replicates"):
+    for column in ("mean", "stderr", "ci_high", "replicates", "effective_replicates"):
         assert [float(row[column]) for row in actual.rows("results")] == pytest.approx(
             [float(row[column]) for row in expected.rows("results")], rel=1e-12
         )
 
 
-def test_a_store_of_format_1_opens_whole(cli, root):
-    shutil.copytree(root / "tests" / "stores" / "format-1-streams-2", cli.folder / "old")
-    cli.call("merge", "old", "--out", "merged")
-    resumed = cli.run("old/experiment.toml", "merged", env={"TWINSGD_SIMD": "SSE4"})
-    assert resumed.record["pair_steps"] == 0
-    assert_same_results(resumed, cli.out("old"))
-
-
-def test_a_store_of_earlier_streams_opens_whole_and_is_not_mixed_with_new_work(cli, root):
-    shutil.copytree(root / "tests" / "stores" / "format-1", cli.folder / "old")
+@pytest.mark.parametrize("name", ["format-1", "format-1-streams-2", "format-1-pilot"])
+def test_a_released_store_opens_whole_and_is_not_mixed_with_new_work(cli, root, name):
+    shutil.copytree(root / "tests" / "stores" / name, cli.folder / "old")
     cli.call("merge", "old", "--out", "merged")
     assert_same_results(cli.out("merged"), cli.out("old"))
+    stored = nodes_of(cli.out("merged"))
     again, fresh = (
-        cli.run("old/experiment.toml", out, settings=settings, env={"TWINSGD_SIMD": "SSE4"})
-        for out, settings in (("merged", []), ("fresh", ["estimator=weighted"]))
+        cli.run("old/experiment.toml", out, env={"TWINSGD_SIMD": "SSE4"}) for out in ("merged", "fresh")
     )
     assert again.tables() == fresh.tables()
+    assert again.record["pair_steps"] == fresh.record["pair_steps"]
+    assert stored < nodes_of(again)

@@ -92,15 +92,17 @@ def test_files_beside_the_outputs_are_left_alone(cli):
     assert not list(folder.glob("figures/*-vs-n.svg"))
 
 
-def test_a_folder_of_release_0_1_0_is_reused_but_for_work_in_the_wrong_precision(cli, root):
+@pytest.mark.parametrize(
+    "command", [["report", "old/run"], ["run", "old/experiment.toml", "--out", "old/run"]]
+)
+def test_a_folder_of_release_0_1_0_opens_and_loses_nothing(cli, root, command):
     shutil.copytree(root / "tests" / "stores" / "folder-0.1.0", cli.folder / "old")
-    config, env = "old/experiment.toml", {"TWINSGD_SIMD": "SSE4"}
-    before = cli.out("old/run").rows("results")
-    again = cli.run(config, "old/run", env=env)
-    assert [row["precision"] for row in again.rows("points")] == ["f32", "f64"]
-    assert again.record["pair_steps"] == cli.run(config, "fresh", env=env).record["pair_steps"] / 2
-    assert [row["mean"] for row in again.rows("results")[:2]] == [row["mean"] for row in before[:2]]
-    assert again.rows("results")[2:] == cli.out("fresh").rows("results")[2:]
+    folder = cli.folder / "old" / "run"
+    before = {path.read_bytes() for path in folder.rglob("*.*") if path.suffix != ".sqlite"}
+    page = (folder / "report.html").read_bytes()
+    cli.call(*command)
+    assert (folder / "report.html").read_bytes() != page
+    assert before <= {path.read_bytes() for path in folder.rglob("*.*")}
 
 
 @pytest.mark.parametrize("error", ["ENOLCK", "ENOSYS"])

@@ -88,11 +88,20 @@ TEST(Text, EveryEncodingAndLineEndBecomesPlainUtf8) {
   EXPECT_EQ(text_of("a=\xE9\n\n\x80\n"), plain);
   for (const bool big_endian : {false, true}) {
     EXPECT_EQ(text_of(utf16_bytes(u"\uFEFFa=é\r\n\r\n€\r\n", big_endian)), plain);
-    EXPECT_EQ(text_of(utf16_bytes(u"a=é\n\n€\n", big_endian)), plain);
-    expect_refusal([&] { text_of(utf16_bytes(u"ab", big_endian) + "c"); }, {"UTF-16", "truncated"});
+    expect_refusal([&] { text_of(utf16_bytes(u"a=é\n", big_endian)); }, {"line 1", "byte order mark"});
+    expect_refusal([&] { text_of(utf16_bytes(u"\uFEFFab", big_endian) + "c"); }, {"UTF-16", "truncated"});
   }
   EXPECT_EQ(text_of("no end"), "no end");
   expect_refusal([] { text_of("abc\n", 3); }, {"sample", "limit of 3 bytes"});
+}
+
+TEST(Text, TheEncodingIsChosenAtTheFirstByteBeyondAsciiWhereverItFalls) {
+  for (const std::size_t before : {0, 1, 65'534, 65'535, 65'536, 200'000}) {
+    const std::string ascii(before, '\n');
+    EXPECT_TRUE(text_of(ascii + "€é\n", 1 << 20) == ascii + "€é\n") << before;
+    EXPECT_TRUE(text_of(ascii + "\xE9\x80\n", 1 << 20) == ascii + "é€\n") << before;
+    EXPECT_TRUE(text_of(ascii + "\xE9,\n", 1 << 20) == ascii + "é,\n") << before;
+  }
 }
 
 TEST(Text, CharactersAndLineEndsSurviveTheEdgesOfBuffers) {

@@ -230,8 +230,7 @@ TEST_F(Report, MalformedRowIsRejectedWithFileLineAndRemedy) {
                                    {"0,2,gap", "the row has 3 cells, but the header has 7"},
                                    {"5,2,gap,1,,,", "point 5 is not in points.csv"},
                                    {"0,,gap,1,,,", "'t' should be a count of updates"},
-                                   {"0,2,\"gap,1,,,", "a quote is never closed"},
-                                   {"0,2,\"g\"ap,1,,,", "text follows a closing quote"}}) {
+                                   {"0,2,\"gap,1,,,", "a quote is never closed"}}) {
     put_run({}, "0,ok,,,,,,\n", std::string("0,1,\"two\nlines\",1,,,\n") + row);
     EXPECT_HAS(rejection(), std::string("results.csv:4: ") + fault + ". Repeat the command");
   }

@@ -14,10 +14,6 @@ constexpr const char* kExactJson =
 constexpr const char* kOptimizersJson =
 #include "optimizers.inc"
     ;
-constexpr const char* kPinnedJson =
-#include "pinned.inc"
-    ;
-
 ReferenceCase common_part(const std::string& name, const nlohmann::json& json) {
   ReferenceCase result{name, Experiment::from_text(""), {}};
   Experiment& experiment = result.experiment;
@@ -68,13 +64,5 @@ std::vector<ReferenceCase> cases_in(const char* text) {
 
 std::vector<ReferenceCase> reference_cases() { return cases_in(kExactJson); }
 std::vector<ReferenceCase> optimizer_cases() { return cases_in(kOptimizersJson); }
-
-std::vector<PinnedCase> pinned_cases() {
-  const auto json = nlohmann::json::parse(kPinnedJson);
-  std::vector<PinnedCase> cases;
-  for (const auto& [name, entry] : json.items())
-    cases.push_back({name, entry.at("experiment"), entry.at("key"), entry.at("mean"), entry.at("stderr")});
-  return cases;
-}
 
 }  // namespace twinsgd::test

@@ -17,12 +17,4 @@ std::vector<ReferenceCase> reference_cases();
 /// With batches, momentum, shuffling, averaging and adaptive rules.
 std::vector<ReferenceCase> optimizer_cases();
 
-struct PinnedCase {
-  std::string name, experiment, key;
-  std::vector<double> means, standard_errors;
-};
-
-/// From tests/reference/pinned.json.
-std::vector<PinnedCase> pinned_cases();
-
 }  // namespace twinsgd::test
