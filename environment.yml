@@ -9,6 +9,7 @@ dependencies:
   - cmake>=3.25
   - ninja
   - ccache
+  - openblas
   - libhwy
   - eigen=3.4
   - tomlplusplus

@@ -13,7 +13,7 @@ from pathlib import Path
 from harness import ROOT
 
 STEP_KERNEL = re.compile(
-    r"task_kernel<\w+, ((?:WholeTwinStep|SharedBaseStep|ScanForHits|GeneralStep)<.*>) >\("
+    r"task_kernel<\w+, ((?:WholeTwinStep|SharedBaseStep|ScanForHits|WideRowStep)<.*>) >\("
 )
 INSTRUCTION = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(@!?U?P\d\s+)?(\S+)(.*?);")
 

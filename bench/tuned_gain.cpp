@@ -1,4 +1,4 @@
-// Prints how many times faster each tuned CPU stepper is than the general one, on one core; and what each
+// Prints how many times faster each tuned CPU stepper is than the definition, on one core; and what each
 // method costs for a gradient, beside plain SGD.
 #include <fmt/format.h>
 
@@ -16,7 +16,7 @@ double best_seconds(Problem problem, bool tuned, Device& device) {
   problem.tuned = tuned;
   const auto shared = std::make_shared<const Problem>(std::move(problem));
   double best = HUGE_VAL;
-  for (int trial = 0; trial < 9; ++trial) {
+  for (int trial = 0; trial < (tuned ? 9 : 1); ++trial) {
     const auto start = std::chrono::steady_clock::now();
     simulate(shared, 32, device);
     best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
@@ -24,17 +24,21 @@ double best_seconds(Problem problem, bool tuned, Device& device) {
   return best;
 }
 
-void print_row(const char* model, int d, const char* estimator, Device& device) {
+void print_row(const char* model, int d, const char* estimator, const char* optimizer, Device& device) {
   Experiment experiment =
-      Experiment::from_text("n = 1024\nsteps = 4096\ncheckpoints = 1\nschedule.eta = 0.05");
-  experiment.set("estimator", estimator).set("model.kind", model).set("model.d", std::to_string(d));
+      Experiment::from_text("n = 1024\nsteps = 1024\ncheckpoints = 1\nschedule.eta = 0.05");
+  experiment.set("optimizer", optimizer)
+      .set("estimator", estimator)
+      .set("model.kind", model)
+      .set("model.d", std::to_string(d));
   if (model == std::string_view("logistic")) experiment.set("model.data.rows", "2048");
   Inputs inputs;
   Problem problem = *make_point(Sweep(experiment).settings_at(0, inputs), inputs).problem;
-  fmt::print("| {} | {} | {} |", model, d, problem.twins);
+  const double defined = best_seconds(problem, false, device);
+  fmt::print("| {} | {} | {} | {} |", model, optimizer, d, problem.twins);
   for (const Precision precision : {Precision::kSingle, Precision::kCompensated, Precision::kDouble}) {
     problem.precision = precision;
-    fmt::print(" {:.1f}× |", best_seconds(problem, false, device) / best_seconds(problem, true, device));
+    fmt::print(" {:.1f}× |", defined / best_seconds(problem, true, device));
   }
   fmt::print("\n");
 }
@@ -67,11 +71,12 @@ int main() {  // NOLINT(bugprone-exception-escape)
       "| Model | Reshuffle | Momentum | Momentum, batch 32, reshuffle | Adam |\n|---|---|---|---|---|\n");
   for (const char* model : {"{ d = 32 }", "{ kind = 'logistic', data = { rows = 2048, d = 32 } }"})
     twinsgd::print_costs(model, *devices[0]);
-  fmt::print("\n| Model | d | Twins | f32 | Compensated | f64 |\n|---|---|---|---|---|---|\n");
+  fmt::print("\n| Model | Rule | d | Twins | f32 | Compensated | f64 |\n|---|---|---|---|---|---|---|\n");
   for (const char* model : {"quadratic", "logistic"}) {
     for (const int d : {8, 32, 128}) {
       for (const char* estimator : {"plain", "weighted"})
-        twinsgd::print_row(model, d, estimator, *devices[0]);
+        for (const char* optimizer : {"sgd", "adam"})
+          twinsgd::print_row(model, d, estimator, optimizer, *devices[0]);
     }
   }
 }

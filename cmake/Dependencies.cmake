@@ -52,6 +52,7 @@ function(twinsgd_link name symbol)
   endif()
 endfunction()
 
+twinsgd_link(openblas dgemm_)
 twinsgd_link(magic magic_open)
 twinsgd_link(z inflate)
 twinsgd_link(bz2 BZ2_bzDecompress)

@@ -1,4 +1,6 @@
-add_library(twinsgd_cpu OBJECT cpu/cpu_device.cpp cpu/parallel.cpp)
+add_library(twinsgd_cpu OBJECT cpu/blas.cpp cpu/cpu_device.cpp cpu/operations.cpp cpu/parallel.cpp)
+set_target_properties(twinsgd_cpu PROPERTIES UNITY_BUILD ON)
+target_compile_options(twinsgd_cpu PRIVATE -fopenmp-simd)
 target_link_libraries(twinsgd_cpu PRIVATE twinsgd_options)
 set(objects twinsgd_cpu)
 
@@ -13,9 +15,10 @@ set(highway_narrow HWY_AVX3)
 foreach(simd IN LISTS simd_targets)
   add_library(twinsgd_${simd} OBJECT cpu/simulate.cpp cpu/steppers/pool_sgd.cpp)
   if(NOT simd STREQUAL narrow)
-    target_sources(twinsgd_${simd} PRIVATE cpu/steppers/general.cpp cpu/steppers/linear_sgd.cpp)
+    target_sources(twinsgd_${simd} PRIVATE cpu/steppers/lanes.cpp cpu/steppers/quadratic_sgd.cpp)
   endif()
   target_link_libraries(twinsgd_${simd} PRIVATE twinsgd_options)
+  set_target_properties(twinsgd_${simd} PROPERTIES UNITY_BUILD ON)
   target_compile_definitions(twinsgd_${simd} PRIVATE HWY_DISABLE_PCLMUL_AES TWINSGD_SIMD_ENTRY=${simd}_target
                              $<$<STREQUAL:${simd},narrow>:TWINSGD_NARROW>
                              $<$<NOT:$<STREQUAL:${simd},baseline>>:TWINSGD_SIMD_TARGET=${highway_${simd}}>)

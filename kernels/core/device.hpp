@@ -8,19 +8,40 @@
 #include <string>
 #include <vector>
 
-#include "kernels/core/moments.hpp"
+#include "kernels/core/operations.hpp"
 #include "kernels/core/problem.hpp"
 
 namespace twinsgd {
 
 /// Replicates [first, first + count) of one problem; `first` starts a chunk.
 struct Job {
+  /// What is kept of the replicates.
+  enum Reducer { kMoments, kValues };
+
   std::shared_ptr<const Problem> problem;
   u64 first = 0;
   u64 count = 0;
   /// How many chunks are merged into each row of the output, each a power of two. Empty for a row a chunk.
   std::vector<u64> chunks_per_row;
-  std::vector<Moments> moments = {};  ///< Output: by row, then checkpoint, then metric.
+  Reducer reducer = kMoments;
+
+  // The output, by row or by replicate, then checkpoint, then metric.
+  std::vector<Moments> moments = {};
+  std::vector<double> values = {}, corrections = {};  ///< As in Observations.
+
+  bool is_done() const { return !moments.empty() || !values.empty(); }
+  /// Turns `moments` from a row for each chunk into the rows that were asked for.
+  void merge_chunks() {
+    const std::size_t cells = problem->cells();
+    std::size_t from = 0;
+    std::size_t to = 0;
+    for (const u64 chunks : rows()) {
+      for (std::size_t cell = 0; cell < cells; ++cell)
+        moments[to++] = merge_tree(&moments[from + cell], chunks, cells);
+      from += chunks * cells;
+    }
+    moments.resize(to);
+  }
 
   std::vector<u64> rows() const {
     return chunks_per_row.empty() ? std::vector<u64>(ceil_div<u64>(count, problem->chunk), 1)
@@ -28,7 +49,16 @@ struct Job {
   }
 };
 
-struct Control {
+/// Training as src/training defines it. A device runs it for any problem that its tuned steppers refuse.
+class Definition {
+ public:
+  virtual ~Definition() = default;
+  virtual void run(Job& job, batched::Operations& operations) const = 0;
+  /// Roughly, the memory that one replicate takes.
+  virtual std::size_t bytes_each(const Problem& problem) const = 0;
+};
+
+struct JobSignals {
   std::atomic<bool> stop = false;
   std::atomic<u64> pair_steps = 0;  ///< Raised as work is done.
   bool asks_to_stop = false;        ///< Whether the CPU also calls stop_if_asked(), as in a set-up.
@@ -59,10 +89,14 @@ class Device {
   virtual GpuSize gpu_size() const { return {}; }
   /// Problems for which this is equal run the same kernels.
   virtual std::string kernels_for(const Problem&) const { return {}; }
+  /// False if the problem is left to the definition.
+  virtual bool has_stepper_for(const Problem& problem) const {
+    return problem.tuned && problem.has_tuned_parts();
+  }
   /// How many replicates of this problem, with its tiers, keep the device busy.
   virtual u64 capacity(const Problem& problem) = 0;
-  /// Fills in each job's moments; false if it was stopped first.
-  virtual bool run(std::span<Job> jobs, Control& control) = 0;
+  /// Fills in each job's output; false if it was stopped first.
+  virtual bool run(std::span<Job> jobs, JobSignals& signals) = 0;
   virtual Ceilings measure_ceilings(std::size_t table_bytes) = 0;
 };
 
@@ -77,6 +111,6 @@ struct GpuRequest {
 
 /// What the CUDA module exports. It returns false, with a reason, if it cannot open the devices.
 using OpenCudaDevices = bool (*)(const GpuRequest& request, Devices& devices, std::string& reason);
-inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_4";
+inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_5";
 
 }  // namespace twinsgd

@@ -84,6 +84,12 @@ TWINSGD_HD Exponential<V> exponential(const V& x) {
   return {mantissa_to_exponent(shifted), r, exponential_tail(r)};
 }
 
+template <class V>
+TWINSGD_HD V tanh_of(const V& u) {
+  const V m = exponential(clamp_size(u + u, kMarginLimit<V>)).minus_one();
+  return divide(m, m + constant<V>(2));
+}
+
 /// log(1 + y) = exponent ln 2 + 2 ratio + cubic.
 template <class V>
 struct Logarithm {

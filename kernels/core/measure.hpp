@@ -74,7 +74,7 @@ TWINSGD_HD double loss_difference(const Team& team, const ProblemView& view, con
     return (change_on(z, at.twins[t].original) - change_on(other, at.twins[t].replacement)) / 2;
   } else {
     return view.alpha / 2 * team.sum(view.d, [&](int j) {
-      return Model::feature_change(at.w[j], delta[j], view.shape) * view.point_scale[j] *
+      return Model::feature_change(at.w[j], delta[j], view.warp) * view.point_scale[j] *
              (double(other[j]) - z[j]);
     });
   }
@@ -201,13 +201,13 @@ template <class Model, class Team, class Real>
 TWINSGD_HD void measure_location_risks(const Team& team, const ProblemView& view, const Replicate<Real>& at,
                                        int checkpoint, double* value) {
   double* feature = at.scratch;
-  team.each(view.d, [&](int j) { feature[j] = Model::feature(at.position(j), view.shape); });
+  team.each(view.d, [&](int j) { feature[j] = Model::feature(at.position(j), view.warp); });
   value[kExcessRisk] = view.alpha / 2 * team_dot(team, view.d, feature, feature);
   const Real* mean = at.points + 2 * view.sampler.twins * at.stride;
   if (view.column[kGeneralizationGap] >= 0) {
-    const double* control = view.control + std::size_t(checkpoint) * view.d;
+    const double* baseline = view.gap_baseline + std::size_t(checkpoint) * view.d;
     value[kGeneralizationGap] = view.alpha * team.sum(view.d, [&](int j) {
-      return (feature[j] - control[j]) * view.point_scale[j] * mean[j];
+      return (feature[j] - baseline[j]) * view.point_scale[j] * mean[j];
     });
   }
   if (view.column[kEmpiricalExcessRisk] >= 0) {

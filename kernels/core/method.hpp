@@ -1,7 +1,7 @@
-// The training method, apart from its step sizes: an entry of each table, with its parameters.
+// The training method, apart from its step sizes, as the tuned steppers and the theory know it.
 #pragma once
 
-#include "kernels/core/averages/averages.hpp"
+#include "kernels/core/averages.hpp"
 #include "kernels/core/orders/orders.hpp"
 #include "kernels/core/rules/rules.hpp"
 
@@ -14,11 +14,13 @@ struct Method {
   Parameters average_parameters{};
   OrderKind order;
   u32 batch = 1;  ///< Draws to an update.
+  /// Whether the update has a stage that only the definition has. The rest then only roughly describes it.
+  bool untuned = false;
 
   /// The paper's update: one gradient, no state and no averaging.
-  bool is_plain_sgd() const { return rule.is<Sgd>() && batch == 1 && !averages(); }
+  bool is_plain_sgd() const { return !untuned && rule.is<Sgd>() && batch == 1 && !averages(); }
   /// Whether the direction is a fixed linear filter of the gradients.
-  bool is_linear() const { return rule.is<Sgd>() || rule.is<Momentum>(); }
+  bool is_linear() const { return !untuned && (rule.is<Sgd>() || rule.is<Momentum>()); }
   TWINSGD_HD bool averages() const { return !average.is<LastIterate>(); }
   bool revisits() const {
     return order.visit([]<class Order>(Order) { return Order::kRevisits; });

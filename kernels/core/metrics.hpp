@@ -19,6 +19,7 @@ enum Metric : int {
   kMetrics,
 };
 inline constexpr int kNorms = 3;
+static_assert(kStabilityH < kNorms && kStabilityPinv < kNorms && kStabilityI < kNorms);
 
 struct MetricEntry {
   const char* name;

@@ -1,4 +1,4 @@
-// Central moments of the replicates' values, which are all that a back end returns.
+// The reducer that keeps the moments of the replicates' values.
 #pragma once
 
 #include <cstddef>
@@ -14,56 +14,54 @@ struct Moments {
   double mean = 0;  ///< NaN if any replicate diverged.
   double m2 = 0;
   double m3 = 0;
-  double absolute_sum = 0;
+  /// Of the values before any control variate. They tell how many replicates carry the mean.
+  double absolute_sum = 0, square_sum = 0;
 };
 
-/// Two passes in index order, so that the result depends on nothing but the values. Each of the `count` is
-/// the mean of `group` neighbours.
-TWINSGD_HD Moments summarize(const double* values, int count, std::size_t stride, int group = 1,
-                             double divergence_limit = kDivergenceLimit) {
-  const auto value_at = [=](std::size_t i) {
-    double sum = values[i * group * stride];
-    for (int member = 1; member < group; ++member) sum += values[(i * group + member) * stride];
-    return group == 1 ? sum : sum / group;
-  };
-  const double first = value_at(0);
-  Moments moments;
-  moments.count = count;
-  double offsets = 0;
-  bool diverged = false;
-  for (int i = 0; i < count; ++i) {
-    const double value = value_at(i);
-    offsets += value - first;
-    moments.absolute_sum += abs_of(value);
-    diverged |= !(abs_of(value) <= divergence_limit);
-  }
-  moments.mean = diverged ? same_bits<double>(u64(0x7FF8) << 48) : first + offsets / count;
-  for (int i = 0; i < count; ++i) {
-    const double deviation = value_at(i) - moments.mean;
-    moments.m2 += deviation * deviation;
-    moments.m3 += deviation * deviation * deviation;
-  }
-  return moments;
-}
+/// A stepper's output, as [replicate][cell].
+struct Observations {
+  const double* values;
+  const double* corrections;  ///< To be taken off them. Null without a control variate.
+  std::size_t replicates, cells;
+};
 
-/// summarize() of the values less their `corrections`, if there are any, which it overwrites. With
-/// `sums_squares`, absolute_sum is that of the squares of the values themselves.
-TWINSGD_HD Moments summarize_corrected(const double* values, double* corrections, bool sums_squares,
-                                       int count, std::size_t stride, int group, double divergence_limit) {
-  double squares = 0;
-  for (std::size_t i = 0; sums_squares && i < std::size_t(count); ++i) {
-    double sum = 0;
-    for (std::size_t at = i * group * stride; at < (i + 1) * group * stride; at += stride) {
-      sum += values[at];
-      if (corrections != nullptr) corrections[at] = values[at] - corrections[at];
+struct MomentsReducer {
+  int chunk = 1;  ///< Replicates that are reduced together.
+  int group = 1;  ///< Neighbouring replicates whose mean counts as one value. It divides `chunk`.
+  double divergence_limit = kDivergenceLimit;  ///< A larger value marks its cell as diverged.
+
+  /// Entry `place` of [chunk][cell]. Two passes in index order, so that it depends on nothing but the values.
+  TWINSGD_HD Moments summarize(const Observations& all, std::size_t place) const {
+    const std::size_t start = place / all.cells * chunk;
+    const int count = int(min_of<std::size_t>(chunk, all.replicates - start)) / group;
+    const auto of_group = [&](const double* numbers, int i) {
+      if (numbers == nullptr) return 0.0;
+      numbers += (start + std::size_t(i) * group) * all.cells + place % all.cells;
+      double sum = numbers[0];
+      for (int member = 1; member < group; ++member) sum += numbers[member * all.cells];
+      return group == 1 ? sum : sum / group;
+    };
+    const double first = of_group(all.values, 0) - of_group(all.corrections, 0);
+    Moments moments{double(count)};
+    double offsets = 0;
+    bool diverged = false;
+    for (int i = 0; i < count; ++i) {
+      const double uncorrected = of_group(all.values, i);
+      const double value = uncorrected - of_group(all.corrections, i);
+      offsets += value - first;
+      moments.absolute_sum += abs_of(uncorrected);
+      moments.square_sum += uncorrected * uncorrected;
+      diverged |= !(abs_of(value) <= divergence_limit);
     }
-    squares += sum * sum / (group * group);
+    moments.mean = diverged ? same_bits<double>(u64(0x7FF8) << 48) : first + offsets / count;
+    for (int i = 0; i < count; ++i) {
+      const double deviation = of_group(all.values, i) - of_group(all.corrections, i) - moments.mean;
+      moments.m2 += deviation * deviation;
+      moments.m3 += deviation * deviation * deviation;
+    }
+    return moments;
   }
-  Moments moments = summarize(sums_squares && corrections != nullptr ? corrections : values, count, stride,
-                              group, divergence_limit);
-  if (sums_squares) moments.absolute_sum = squares;
-  return moments;
-}
+};
 
 /// The pairwise formulas of Chan, Golub and LeVeque, and of Pebay for the third moment.
 TWINSGD_HD Moments merge(const Moments& a, const Moments& b) {
@@ -71,12 +69,15 @@ TWINSGD_HD Moments merge(const Moments& a, const Moments& b) {
   const double count = a.count + b.count;
   const double shift = (b.mean - a.mean) / count;
   const double cross = shift * shift * count * a.count * b.count;
-  return {count, a.mean + shift * b.count, a.m2 + b.m2 + cross,
+  return {count,
+          a.mean + shift * b.count,
+          a.m2 + b.m2 + cross,
           a.m3 + b.m3 + cross * shift * (a.count - b.count) + 3 * shift * (a.count * b.m2 - b.count * a.m2),
-          a.absolute_sum + b.absolute_sum};
+          a.absolute_sum + b.absolute_sum,
+          a.square_sum + b.square_sum};
 }
 
-/// Merges a power of two of neighbours as a balanced tree, which is how the engine's Tally would. It uses
+/// Merges a power of two of neighbours as a balanced tree, which is how the engine's MergeTree would. It uses
 /// `parts` as its scratch space.
 TWINSGD_HD Moments merge_tree(Moments* parts, u64 count, std::size_t stride) {
   for (u64 width = 1; width < count; width *= 2) {

@@ -1,4 +1,4 @@
-// What a back end simulates: plain arrays in the simulation basis.
+// What a back end simulates. The tuned steppers take it as plain arrays in a basis of their own.
 #pragma once
 
 #include <algorithm>
@@ -39,68 +39,67 @@ enum RuleMap {
   kRuleMaps,
 };
 
-/// The part of a problem that the model and the preconditioner fix. Points of a sweep share it.
-struct Space {
-  ModelKind model;
-  int d = 0;
-  double shape = 0;  ///< A constant that the model may use.
-  std::vector<double> curvature;
-  std::array<Norm, kNorms> norms;
-  std::array<LinearMap, kRuleMaps> rule_maps;
-
-  // Without a pool, a point is spread * variates, or else variates times the matrix colour.
-  std::vector<double> spread;
-  std::vector<double> colour;
+/// Without a pool, a point is variates times one of the first two.
+struct DrawnPoints {
+  std::vector<double> noise_stddev, noise_cholesky;
   std::vector<double> point_scale;
-  double alpha = 1;
+  double alpha = 1, warp = 0;
+};
 
-  // With a pool, a point is one of `rows` times the matrix `transform`.
+/// With a pool, a point is one of `rows` times the matrix `transform`.
+struct PoolRows {
   std::shared_ptr<const Array> rows;
-  std::vector<double> targets;
-  std::vector<double> transform;
+  std::vector<double> targets, transform;
   bool sparse = false;  ///< Whether risks may be found from the non-zero entries of `rows` instead.
   std::vector<double> optimum;
   std::vector<double> margins;  ///< Of each row, at the optimum.
   /// Of the risk, at the optimum. It costs O(d^3), so it is worked out on first use.
   std::function<const std::vector<double>&()> inverse_hessian;
+};
+
+/// The part of a problem that the model and the preconditioner fix. Points of a sweep share it.
+struct Space : DrawnPoints, PoolRows {
+  int d = 0;             ///< The model's parameters.
+  bool untuned = false;  ///< Whether no tuned stepper has the model. If so, only `d` and `rows` are set.
+  ModelKind model;
+  std::vector<double> curvature;
+  std::array<Norm, kNorms> norms;
+  std::array<LinearMap, kRuleMaps> rule_maps;
 
   bool has_dense_rule_map() const {
     return !rule_maps[kToRule].dense.empty() || !rule_maps[kFromRule].dense.empty();
   }
 };
 
-struct Problem {
+class Definition;
+
+/// How many points a replicate must draw only to know its whole sample, if they far outnumber its draws.
+inline u64 long_pass(u64 n, u64 draws) { return n >= 1 << 16 && n > 8 * draws ? n : 0; }
+/// The sum of the Gaussian points that are never drawn is one more such point, so the quadratic makes no such
+/// pass.
+inline constexpr u64 kMostListedDraws = 1 << 20;
+
+struct Problem : SampleDesign, MomentsReducer {
+  std::shared_ptr<const Definition> definition;
   std::shared_ptr<const Space> space;
+  bool tuned = true;  ///< False to run the definition even where a tuned stepper accepts the problem.
   Precision precision = Precision::kDouble;
   Method method;
   Schedule schedule;
-  bool tuned = true;  ///< False to take the general stepper even where another accepts the problem.
-  u64 seed = 0;
-  u32 n = 0;
-  bool split = false;  ///< Whether the sample is n distinct rows of the pool, and the rest are held out.
-  /// A split of more rows keeps no table of them for each replicate. At least Reshuffle::kMostInAWord.
-  u32 most_counted_rows = 1 << 14;
-  int twins = 1;  ///< 0 when no metric needs one.
-  int chunk = 1;  ///< Replicates that are reduced together.
-  int group = 1;  ///< Neighbouring replicates whose mean counts as one value. It divides `chunk`.
-  double divergence_limit = kDivergenceLimit;  ///< A larger value marks its cell as diverged.
   std::vector<u64> checkpoints;
   std::vector<Metric> metrics;
   std::vector<double> start;
-  std::vector<WeightPiece> importance;                ///< Empty for the plain estimator.
-  std::shared_ptr<const std::vector<u64>> influence;  ///< See Sampler. Points of a sweep share it.
+
   /// The gap's control variate at each checkpoint: features of a fixed iterate, or with a pool each
   /// row's loss there less its loss at the optimum.
-  std::vector<double> control;
+  std::vector<double> gap_baseline;
   std::shared_ptr<const LinearControl> linear_control;
   std::shared_ptr<const SampledRisks> sampled;  ///< Null if every checkpoint sums the whole pool.
-  /// Whether Moments::absolute_sum holds the sum of the squares of the uncorrected values instead, in each
-  /// cell that has_linear_control(). Those values are never negative, so their sum follows from the mean.
-  bool sums_squares = false;
   /// The same replicates again, each with twins aimed at a few of the checkpoints, and stopping at the last
   /// of those. Their values replace this problem's. Back ends ignore them: see engine/tiers.hpp.
   std::vector<std::shared_ptr<const Problem>> tiers;
 
+  bool has_tuned_parts() const { return !space->untuned && !method.untuned; }
   bool asks(Metric metric) const {
     return std::find(metrics.begin(), metrics.end(), metric) != metrics.end();
   }
@@ -123,6 +122,15 @@ struct Problem {
     const bool weighs_sample = sums_risks() && asks_of_sample();
     return split ? (weighs_sample || sums_errors()) && pool_rows() <= most_counted_rows : weighs_sample;
   }
+  /// Whether the sample's mean comes from a list of the slots that are drawn.
+  bool lists_drawn_slots() const {
+    return asks_of_sample() && space->model.is<Quadratic>() && has_tuned_parts() &&
+           long_pass(n, draws()) > 0 && draws() <= kMostListedDraws;
+  }
+  /// What a replicate's pass over its sample counts for, in pair-steps.
+  u64 sample_work() const {
+    return asks_of_sample() && !split && !lists_drawn_slots() ? long_pass(n, draws()) : 0;
+  }
   /// False if its tiers fill every cell.
   bool runs_itself() const { return tiers.empty() || asks_of_base(); }
   u64 steps() const { return checkpoints.back(); }
@@ -142,20 +150,12 @@ struct ProblemView {
   int d;
   int metric_count;
   int column[kMetrics];  ///< Where each metric goes among a checkpoint's values; -1 if not asked for.
-  double shape, alpha;
+  double warp, alpha;
   const u64* checkpoints;
   const double* diagonal[kNorms];  ///< Null for a dense norm.
-  const double *curvature, *spread, *start, *point_scale, *optimum, *control;
+  const double *curvature, *start, *point_scale, *optimum, *gap_baseline;
   ControlView linear;
   BlocksView blocks;
-  bool sums_squares;
-
-  TWINSGD_HD bool sums_squares_in(int cell) const {
-    bool controlled = false;
-    TWINSGD_UNROLL
-    for (int metric = 0; metric <= kExcessRisk; ++metric) controlled |= column[metric] == cell % metric_count;
-    return sums_squares && controlled;
-  }
 };
 
 /// `place` takes a vector and returns its address in the back end's memory, or null if it is empty.
@@ -167,19 +167,8 @@ ProblemView make_view(const Problem& problem, Place&& place) {
   TWINSGD_EXPECT(!problem.split || problem.n < problem.pool_rows());
   const Space& space = *problem.space;
   ProblemView view{};
-  view.sampler = {key_of(problem.seed, Purpose::kIndex),
-                  key_of(problem.seed, Purpose::kSample),
-                  key_of(problem.seed, Purpose::kReplacement),
-                  key_of(problem.seed, Purpose::kAim),
-                  key_of(problem.seed, Purpose::kChoice),
-                  SampleShape::of(problem.n, problem.method.batch),
-                  Range::of(problem.pool_rows()),
-                  problem.method.order,
-                  problem.twins,
-                  {place(problem.importance), u32(std::max<std::size_t>(problem.importance.size(), 1) - 1)},
-                  problem.influence ? place(*problem.influence) : nullptr,
-                  problem.split,
-                  SampleShape::of(std::max(problem.pool_rows(), 1U), 1)};
+  view.sampler =
+      make_sampler(problem, problem.method.order, problem.method.batch, problem.pool_rows(), place);
   view.method = problem.method;
   view.step_sizes = problem.schedule.sizes();
   view.step_sizes.listed = place(problem.schedule.list());
@@ -187,16 +176,15 @@ ProblemView make_view(const Problem& problem, Place&& place) {
   view.metric_count = int(problem.metrics.size());
   std::fill_n(view.column, kMetrics, -1);
   for (int i = 0; i < view.metric_count; ++i) view.column[problem.metrics[i]] = i;
-  view.shape = space.shape;
+  view.warp = space.warp;
   view.alpha = space.alpha;
   view.checkpoints = place(problem.checkpoints);
   for (int i = 0; i < kNorms; ++i) view.diagonal[i] = place(space.norms[i].diagonal);
   view.curvature = place(space.curvature);
-  view.spread = place(space.spread);
   view.start = place(problem.start);
   view.point_scale = place(space.point_scale);
   view.optimum = place(space.optimum);
-  view.control = place(problem.control);
+  view.gap_baseline = place(problem.gap_baseline);
   if (problem.linear_control) view.linear = make_control_view(*problem.linear_control, place);
   if (problem.sampled) {
     TWINSGD_EXPECT(!problem.samples_risks() || !problem.asks(kEmpiricalExcessRisk));
@@ -204,8 +192,13 @@ ProblemView make_view(const Problem& problem, Place&& place) {
     view.blocks = {place(blocks.rows), place(blocks.weights), Range::of(blocks.count()),
                    key_of(problem.seed, Purpose::kBlock), problem.sampled->choice};
   }
-  view.sums_squares = problem.sums_squares;
   return view;
+}
+
+inline std::vector<u32> distinct(std::vector<u32> values) {
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values;
 }
 
 /// A `rows` x `columns` matrix in the working precision, in zeros of `out_rows` x `stride`.

@@ -13,7 +13,7 @@
 namespace twinsgd {
 
 /// Part of every stored result's key. Raise it when a draw or its use changes.
-inline constexpr int kStreamVersion = 2;
+inline constexpr int kStreamVersion = 3;
 
 enum class Purpose : u32 {
   kIndex,        ///< The slot used at update k: word k % 4 at index k / 4.

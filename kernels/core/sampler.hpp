@@ -2,6 +2,9 @@
 // docs/methods.md proves that the weights are unbiased.
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "kernels/core/orders/orders.hpp"
 
 namespace twinsgd {
@@ -153,5 +156,38 @@ struct Sampler {
 
   TWINSGD_HD u64 score(u64 row) const { return influence[row + 1] - influence[row]; }
 };
+
+/// What a problem fixes of its samples and twins.
+struct SampleDesign {
+  u64 seed = 0;
+  u32 n = 0;
+  bool split = false;  ///< Whether the sample is n distinct rows of the pool, and the rest are held out.
+  /// A split of more rows keeps no table of them for each replicate. At least Reshuffle::kMostInAWord.
+  u32 most_counted_rows = 1 << 14;
+  int twins = 1;                                      ///< 0 when no metric needs one.
+  std::vector<WeightPiece> importance;                ///< Empty for the plain estimator.
+  std::shared_ptr<const std::vector<u64>> influence;  ///< See Sampler. Points of a sweep share it.
+};
+
+/// `place` takes a vector and returns its address in the back end's memory, or null if it is empty.
+template <class Place>
+Sampler make_sampler(const SampleDesign& design, OrderKind order, u32 batch, u32 pool_rows, Place&& place) {
+  const auto key = [&](Purpose purpose) { return key_of(design.seed, purpose); };
+  const ImportanceWeights weights{place(design.importance),
+                                  u32(max_of<std::size_t>(design.importance.size(), 1) - 1)};
+  return {key(Purpose::kIndex),
+          key(Purpose::kSample),
+          key(Purpose::kReplacement),
+          key(Purpose::kAim),
+          key(Purpose::kChoice),
+          SampleShape::of(design.n, batch),
+          Range::of(pool_rows),
+          order,
+          design.twins,
+          weights,
+          design.influence ? place(*design.influence) : nullptr,
+          design.split,
+          SampleShape::of(max_of(pool_rows, 1U), 1)};
+}
 
 }  // namespace twinsgd

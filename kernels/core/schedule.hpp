@@ -86,13 +86,15 @@ class Schedule {
 
  private:
   static constexpr u64 kSpan = 256;
+  /// exp(-Euler's constant), with which log(1 + t / it) is near 1 + 1/2 + ... + 1/t for every t from 0.
+  static constexpr double kHarmonicShift = 0.5615;
 
   double total_before(u64 t) const {
     if (list_)
       return std::accumulate(list_->data() + t / kSpan * kSpan, list_->data() + t, (*totals_)[t / kSpan]);
     if (t <= sizes_.flat_until) return sizes_.first * double(t);
     const auto flat = double(sizes_.flat_until);
-    return sizes_.first * flat + sizes_.c * std::log((double(t) + 0.56) / (flat + 0.56));
+    return sizes_.first * flat + sizes_.c * std::log((double(t) + kHarmonicShift) / (flat + kHarmonicShift));
   }
 
   StepSizes sizes_;

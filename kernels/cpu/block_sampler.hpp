@@ -31,13 +31,13 @@ class BlockSampler {
     }
   }
 
-  void restart(u64 first, const Control& control) {
+  void restart(u64 first, int live, JobSignals& signals) {
     first_ = first;
     for (int r = 0; r < ensemble_.size; ++r) {
       if (pool_) {
         draw_rows(r);
       } else {
-        draw_points(r, control);
+        draw_points(r, r < live, signals);
       }
     }
   }
@@ -46,7 +46,7 @@ class BlockSampler {
   HWY_NOINLINE void prepare(u64 k, int steps) {
     TWINSGD_EXPECT(steps > 0 && k % kBlock + steps <= kBlock);
     ensemble_.first_draw = k;
-    ensemble_.steps = steps;
+    ensemble_.block_draws = steps;
     ensemble_.hits.clear();
     for (int r = 0; r < ensemble_.size; ++r) {
       fill_slots(sampler_.order, index_, sampler_.index_stream(first_ + r), k - k % 4, steps + k % 4, slots_);
@@ -78,7 +78,7 @@ class BlockSampler {
     for (size_t slot = 0; lists_offsets() && slot < n; ++slot) rows[slot] *= u32(ensemble_.stride);
   }
 
-  void draw_points(int r, const Control& control) {
+  void draw_points(int r, bool live, JobSignals& signals) {
     const size_t stride = ensemble_.stride;
     const int twins = ensemble_.twin_count;
     Real* twin_samples = &twin_samples_[r * twin_samples_size()];
@@ -86,7 +86,7 @@ class BlockSampler {
     Real* table = points_.data() + r * per_replicate_;
     ensemble_.table[r] = table;
     const Stream stream = sampler_.sample_stream(first_ + r);
-    for (int t = 0; t < twins; t += kBlock) {
+    for (int t = 0; t < twins && !signals.stop; t += kBlock) {
       const int size = std::min(kBlock, twins - t);
       std::iota(slots_, slots_ + size, t);
       maker_.make_rows(replacement_, sampler_.replacement_stream(first_ + r), slots_, size,
@@ -100,10 +100,13 @@ class BlockSampler {
       std::iota(slots_, slots_ + size, u32(slot));
       maker_.fill_table(sample_, stream, slots_, size, slot, table);
     }
-    if (!ensemble_.problem.asks_of_sample()) return;
+    const Problem& problem = ensemble_.problem;
+    if (!live || !problem.asks_of_sample()) return;
     Real* mean = twin_samples + 2 * twins * stride;
-    if (cached_) maker_.mean_of_table(table, n, mean);
-    if (!cached_) maker_.mean_of_stream(sample_, stream, n, control, mean);
+    if (cached_) return maker_.mean_of_table(table, n, mean);
+    std::vector<u32> drawn(problem.lists_drawn_slots() ? problem.draws() : 0);
+    for (size_t k = 0; k < drawn.size(); ++k) drawn[k] = sampler_.slot_at(first_ + r, k);
+    maker_.mean_of_stream(sample_, stream, problem, distinct(std::move(drawn)), signals, mean);
   }
 
   void find_hits(int r, u64 k, u32* slots, int steps) {

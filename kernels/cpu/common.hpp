@@ -9,7 +9,9 @@
 #include <optional>
 #include <utility>
 
-#include "kernels/core/general_step.hpp"
+#include "kernels/core/fused_step.hpp"
 #include "kernels/core/sample_fit.hpp"
+#include "kernels/cpu/blas.hpp"
 #include "kernels/cpu/interruption.hpp"
+#include "kernels/cpu/parallel.hpp"
 #include "kernels/cpu/target.hpp"

@@ -8,6 +8,7 @@
 #include <xmmintrin.h>
 #endif
 
+#include "kernels/cpu/operations.hpp"
 #include "kernels/cpu/target.hpp"
 #include "twinsgd/error.hpp"
 
@@ -17,24 +18,26 @@ namespace {
 struct InstructionSet {
   std::string name;
   SimdTarget usual;
+  const char* blas_kernel;
   bool narrow_pools = false;
 };
 
 std::vector<InstructionSet> supported_sets() {
   std::vector<InstructionSet> sets;
 #ifdef __x86_64__
+  __builtin_cpu_init();  // This can run as the program loads.
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
-      sets = {{"AVX-512", avx512_target()}, {"AVX-512/256", avx512_target(), true}};
+      sets = {{"AVX-512", avx512_target(), "SkylakeX"}, {"AVX-512/256", avx512_target(), "SkylakeX", true}};
       // Zen 4 runs a 512-bit vector as two halves. Random numbers still gain, but the steps on a pool lose.
       if (__builtin_cpu_is("amdfam19h")) std::swap(sets[0], sets[1]);
     }
-    sets.push_back({"AVX2", avx2_target()});
+    sets.push_back({"AVX2", avx2_target(), "Haswell"});
   }
-  sets.push_back({"SSE4", baseline_target()});
+  sets.push_back({"SSE4", baseline_target(), "Nehalem"});
 #else
-  sets.push_back({"NEON", baseline_target()});
+  sets.push_back({"NEON", baseline_target(), nullptr});
 #endif
   return sets;
 }
@@ -109,19 +112,16 @@ class CpuDevice : public Device {
     return set_.usual.measure_ceilings(table_bytes);
   }
 
-  bool run(std::span<Job> jobs, Control& control) override {
-    for (Job& job : jobs) {
-      if (!simulate(job, control)) return false;
-      merge_chunks(job);
-    }
-    return true;
+  bool run(std::span<Job> jobs, JobSignals& signals) override {
+    return std::ranges::all_of(jobs, [&](Job& job) { return simulate(job, signals); });
   }
 
  private:
-  bool simulate(Job& job, Control& control) {
+  bool simulate(Job& job, JobSignals& signals) {
     const FlushDenormals flush;
+    if (!has_stepper_for(*job.problem)) return run_definition_on_cpu(job, signals);
     const SimdTarget target = target_for(*job.problem);
-    return target.simulate(job, cache_->get(target, *job.problem).get(), control);
+    return target.simulate(job, cache_->get(target, *job.problem).get(), signals);
   }
 
   SimdTarget target_for([[maybe_unused]] const Problem& problem) const {
@@ -129,18 +129,6 @@ class CpuDevice : public Device {
     if (set_.narrow_pools && narrow_target_accepts(problem)) return narrow_target();
 #endif
     return set_.usual;
-  }
-
-  static void merge_chunks(Job& job) {
-    const std::size_t cells = job.problem->cells();
-    std::size_t from = 0;
-    std::size_t to = 0;
-    for (const u64 chunks : job.rows()) {
-      for (std::size_t cell = 0; cell < cells; ++cell)
-        job.moments[to++] = merge_tree(&job.moments[from + cell], chunks, cells);
-      from += chunks * cells;
-    }
-    job.moments.resize(to);
   }
 
   InstructionSet set_;
@@ -160,14 +148,11 @@ std::string chosen_simd_target() {
   return target == nullptr ? "" : target;
 }
 
-void multiply(const Product& product) {
-  static const SimdTarget best = supported_sets().front().usual;
-  best.multiply(product);
-}
-
-bool diagonalise(double* matrix, std::size_t size, double* values, bool with_vectors) {
-  const FlushDenormals flush;
-  return supported_sets().front().usual.diagonalise(matrix, size, values, with_vectors);
+const char* blas_kernel_for_simd_target() {
+  for (const InstructionSet& set : supported_sets()) {
+    if (chosen_simd_target().empty() || set.name == chosen_simd_target()) return set.blas_kernel;
+  }
+  return nullptr;
 }
 
 Devices open_cpu_devices(int threads, const std::string& target) {

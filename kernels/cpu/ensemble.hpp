@@ -12,7 +12,11 @@ namespace twinsgd::HWY_NAMESPACE {
 inline constexpr int kBlock = 256;
 
 /// A block may hold a vector for each draw, so long vectors get short blocks.
-inline u64 block_length(const Problem& problem) { return problem.space->d > 4096 ? 32 : kBlock; }
+inline u64 block_length(const Problem& problem) {
+  // A run can stop only between blocks.
+  if (!problem.method.is_plain_sgd() && size_t(problem.space->d) * problem.twins >= 1 << 22) return 1;
+  return problem.space->d > 4096 ? 32 : kBlock;
+}
 
 /// A draw, counted within its block, that takes a twin's replaced slot.
 struct Hit {
@@ -82,8 +86,8 @@ struct Ensemble {
   std::vector<const Real*>
       twin_samples;  ///< For each replicate, what Twin::original and ::replacement index.
 
-  u64 first_draw = 0;              ///< Of the block.
-  int steps = 0;                   ///< Its draws.
+  u64 first_draw = 0;  ///< Of the block.
+  int block_draws = 0;
   std::vector<const Real*> table;  ///< For each replicate, what its offsets are from.
   std::vector<u32> offsets;        ///< [replicate][step]
   const size_t target_stride;      ///< `size` in whole pairs of vectors.
@@ -120,7 +124,7 @@ struct Ensemble {
     if (hits.size() < 2) return;
     u32 places[kBlock + 1] = {};
     for (const Hit& hit : hits) ++places[hit.step + 1];
-    std::partial_sum(places, places + steps, places);
+    std::partial_sum(places, places + block_draws, places);
     unsorted_hits = hits;
     for (const Hit& hit : unsorted_hits) hits[places[hit.step]++] = hit;
   }

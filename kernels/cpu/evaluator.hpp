@@ -39,14 +39,14 @@ class Evaluator {
   }
 
   /// `values` has a row of cells for each live replicate.
-  void restart(u64 first, int live, double* values, const Control& control) {
+  void restart(u64 first, int live, double* values, JobSignals& signals) {
     live_ = live;
     values_ = values;
-    counts_.restart(first, live, control);
+    counts_.restart(first, live, signals);
     if (blocks_) blocks_->restart(first, live, values);
     for (int r = 0; r < live && fits_samples(); ++r)
       with_loss(ensemble_.problem.space->model,
-                [&]<class Loss>(Loss) { fit_gains_[r] = fit_sample<Loss>(r, control); });
+                [&]<class Loss>(Loss) { fit_gains_[r] = fit_sample<Loss>(r, signals); });
   }
 
   void evaluate(int checkpoint) {
@@ -96,7 +96,7 @@ class Evaluator {
   }
 
   template <class Loss>
-  HWY_NOINLINE double fit_sample(int r, const Control& control) {
+  HWY_NOINLINE double fit_sample(int r, const JobSignals& signals) {
     const SoloTeam team;
     const SampleFit<Loss, SoloTeam, Real> fit{team,
                                               ensemble_.view,
@@ -107,7 +107,7 @@ class Evaluator {
                                               counts_.of(r),
                                               scratch_.data()};
     FitProgress progress{};
-    while (progress.phase != FitProgress::kDone && !control.stop) fit.advance(progress, kRowsAtOnce);
+    while (progress.phase != FitProgress::kDone && !signals.stop) fit.advance(progress, kRowsAtOnce);
     return progress.gain;
   }
 

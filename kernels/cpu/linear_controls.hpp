@@ -48,13 +48,13 @@ class LinearControls {
   }
 
   HWY_NOINLINE void advance() {
-    for (int step = 0, end = 0; step < ensemble_.steps; step = end) {
+    for (int step = 0, end = 0; step < ensemble_.block_draws; step = end) {
       if (ensemble_.first_draw + step == control_.ends[piece_]) {
         const float* decays = control_.decays + ++piece_ * width_;
         for (int r = 0; r < ensemble_.size; ++r)
           decay_control(SoloTeam(), width_, ensemble_.twin_count, decays, &state_[r * pitch_]);
       }
-      end = int(std::min<u64>(ensemble_.steps, control_.ends[piece_] - ensemble_.first_draw));
+      end = int(std::min<u64>(ensemble_.block_draws, control_.ends[piece_] - ensemble_.first_draw));
       const float* gain = control_.gains + piece_ * width_;
       for (const Hit& hit : ensemble_.hits) {
         if (hit.step < step || hit.step >= end) continue;

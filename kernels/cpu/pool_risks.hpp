@@ -104,8 +104,8 @@ class PoolRisks {
     const V pool_share(Real(1.0 / double(rows)));
     const V per_point(Real(1.0 / ensemble_.problem.n));
     Real control[OfSample ? kPoolTile : 1] = {};
-    if (OfSample && ensemble_.view.control != nullptr)
-      std::copy_n(ensemble_.view.control + entry.checkpoint * rows + tile.first, tile.count, control);
+    if (OfSample && ensemble_.view.gap_baseline != nullptr)
+      std::copy_n(ensemble_.view.gap_baseline + entry.checkpoint * rows + tile.first, tile.count, control);
     const u32* counts = OfSample ? counts_.tile(entry.replicate, tile.first, tile.count) : nullptr;
     PoolSums<V> sums{zero, zero, zero};
     for (size_t i = 0; i < tile.count; i += V::kLanes) {

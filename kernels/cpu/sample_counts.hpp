@@ -24,17 +24,19 @@ class SampleCounts {
       : sampler_(sampler),
         philox_(sampler.sample_key),
         stride_(problem.counts_rows() ? pool_stride : 0),
+        is_long_(problem.sample_work() > 0),
         counts_(replicates * stride_) {}
 
-  HWY_NOINLINE void restart(u64 first, int live, const Control& control) {
+  HWY_NOINLINE void restart(u64 first, int live, JobSignals& signals) {
     first_ = first;
     std::fill(counts_.begin(), counts_.end(), 0);
     const u32 n = sampler_.shape.slots.size;
     for (int r = 0; r < live && stride_ > 0; ++r) {
-      for (u32 slot = 0; slot < n && !control.stop; slot += kPoolTile) {
+      for (u32 slot = 0; slot < n && !signals.stop; slot += kPoolTile) {
         const u32 size = std::min<u32>(kPoolTile, n - slot);
         fill_rows(sampler_, philox_, first + r, slot, size, scratch_);
         for (u32 i = 0; i < size; ++i) ++counts_[r * stride_ + scratch_[i]];
+        if (is_long_) signals.pair_steps += size;
       }
     }
   }
@@ -55,6 +57,7 @@ class SampleCounts {
   const Sampler& sampler_;
   const Philox philox_;
   const size_t stride_;  ///< 0 if the counts are not held.
+  const bool is_long_;
   std::vector<u32> counts_;
   u64 first_ = 0;
   alignas(64) u32 scratch_[kPoolTile + 2 * kWordGroup] = {};

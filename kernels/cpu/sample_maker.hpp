@@ -63,20 +63,30 @@ class SampleMaker {
       sum_.assign(width, 0);
       add_rows(table + strip * layout_.pitch, n);
       for (size_t j = 0, at = strip * width; j < width && at < stride_; ++j, ++at)
-        out[at] = Real(sum_[j] / double(n)) * (white ? tables_.spread[at] : 1);
+        out[at] = Real(sum_[j] / double(n)) * (white ? tables_.noise_stddev[at] : 1);
     }
   }
 
-  /// The mean of a stream's first n points, none of which is kept.
-  void mean_of_stream(const Philox& philox, const Stream& stream, size_t n, const Control& control,
-                      Real* out) {
-    u32 indices[kTile + kPointSlack] = {};
+  /// The mean of a sample of which no point is kept. If its `drawn` slots are listed, point n stands for the
+  /// rest.
+  void mean_of_stream(const Philox& philox, const Stream& stream, const Problem& problem,
+                      const std::vector<u32>& drawn, JobSignals& signals, Real* out) {
+    const size_t n = problem.n;
+    u32 indices[kTile + kPointSlack] = {u32(n)};
+    const auto add = [&](size_t count) {
+      fill_variates(transform_, philox, stream, indices, count, blocks_, white_.data());
+      add_rows(white_.data(), count);
+    };
     sum_.assign(width_, 0);
-    for (size_t first = 0; first < n && !control.stop; first += kTile) {
-      const size_t size = std::min(kTile, n - first);
-      std::iota(indices, indices + size, u32(first));
-      fill_variates(transform_, philox, stream, indices, size, blocks_, white_.data());
-      add_rows(white_.data(), size);
+    if (!drawn.empty()) add(1);
+    for (double& sum : sum_) sum *= std::sqrt(double(n - drawn.size()));
+    const bool is_long = problem.sample_work() > 0;
+    for (size_t first = 0, end = drawn.empty() ? n : drawn.size(); first < end && !signals.stop;
+         first += kTile) {
+      const size_t size = std::min(kTile, end - first);
+      for (size_t i = 0; i < size; ++i) indices[i] = drawn.empty() ? u32(first + i) : drawn[first + i];
+      add(size);
+      if (is_long) signals.pair_steps += size;
     }
     for (size_t j = 0; j < width_; ++j) white_[j] = Real(sum_[j] / double(n));
     colour(1, out);
@@ -85,7 +95,7 @@ class SampleMaker {
  private:
   static constexpr size_t kTile = 48;
 
-  bool is_dense() const { return !tables_.colour.empty(); }
+  bool is_dense() const { return !tables_.noise_cholesky.empty(); }
 
   void add_rows(const Real* rows, size_t count) {
     for (size_t i = 0, width = sum_.size(); i < count; ++i) {
@@ -95,9 +105,9 @@ class SampleMaker {
 
   HWY_NOINLINE void colour(size_t count, Real* out) const {
     const Real* white = white_.data();
-    if (is_dense()) return tables_.colour.multiply(white, width_, count, out, stride_, stride_);
+    if (is_dense()) return tables_.noise_cholesky.multiply(white, width_, count, out, stride_, stride_);
     // Lanes past d read other variates, which the spread's zeros erase.
-    const Real* spread = tables_.spread.data();
+    const Real* spread = tables_.noise_stddev.data();
     for (size_t i = 0; i < count; ++i) {
       for (size_t j = 0; j < stride_; j += V::kLanes)
         (V::load(white + i * width_ + j) * V::load(spread + j)).store(out + i * stride_ + j);

@@ -8,7 +8,6 @@
 #include "kernels/cpu/steppers/steppers.hpp"
 #ifndef TWINSGD_NARROW
 #include "kernels/cpu/ceilings.hpp"
-#include "kernels/cpu/linalg/eigensolver.hpp"
 #endif
 
 HWY_BEFORE_NAMESPACE();
@@ -20,7 +19,7 @@ using Double = std::conditional_t<kNarrow, float, double>;
 
 /// Fills in a row of cells for each replicate; false if it was stopped first.
 template <class Real>
-bool find_values(const Job& job, const void* laid_out, Control& control, double* values,
+bool find_values(const Job& job, const void* laid_out, JobSignals& signals, double* values,
                  double* corrections) {
   const Problem& problem = *job.problem;
   const auto& tables = *static_cast<const Tables<Real>*>(laid_out);
@@ -28,6 +27,7 @@ bool find_values(const Job& job, const void* laid_out, Control& control, double*
   TWINSGD_EXPECT(entry.accepts(problem));
   Ensemble<Real> ensemble(problem, tables, entry.shape(problem, tables.stride, job.count));
   BlockSampler<Real> sampler(ensemble);
+  if (signals.stop) return false;
   const std::unique_ptr<Stepper> stepper = entry.make(ensemble);
   Evaluator<Real> evaluator(ensemble);
   std::optional<LinearControls<Real>> controls;
@@ -38,23 +38,24 @@ bool find_values(const Job& job, const void* laid_out, Control& control, double*
   for (u64 done = 0; done < job.count; done += ensemble.size) {
     const int live = int(std::min<u64>(ensemble.size, job.count - done));
     ensemble.restart(job.first + done);
-    sampler.restart(job.first + done, control);
+    sampler.restart(job.first + done, live, signals);
+    if (signals.stop) return false;
     stepper->restart();
     if (controls) controls->restart();
-    evaluator.restart(job.first + done, live, values + done * problem.cells(), control);
+    evaluator.restart(job.first + done, live, values + done * problem.cells(), signals);
     u64 draws = 0;
     u64 reported = 0;
     for (size_t checkpoint = 0; checkpoint < problem.checkpoints.size(); ++checkpoint) {
       for (const u64 end = problem.checkpoints[checkpoint] * batch; draws < end;) {
-        if (control.stop.load(std::memory_order_relaxed)) return false;
+        if (signals.stop.load(std::memory_order_relaxed)) return false;
         sampler.prepare(draws, int(std::min(block - draws % block, end - draws)));
         stepper->advance();
         if (controls) controls->advance();
-        draws += ensemble.steps;
+        draws += ensemble.block_draws;
         if (draws - reported >= 64 * block || draws == problem.draws()) {
-          control.pair_steps += problem.pair_steps(live, draws / batch - reported / batch);
+          signals.pair_steps += problem.pair_steps(live, draws / batch - reported / batch);
           reported = draws;
-          if (control.asks_to_stop) stop_if_asked();
+          if (signals.asks_to_stop) stop_if_asked();
         }
       }
       stepper->publish();
@@ -66,25 +67,23 @@ bool find_values(const Job& job, const void* laid_out, Control& control, double*
   return true;
 }
 
-bool simulate(Job& job, const void* tables, Control& control) {
+bool simulate(Job& job, const void* tables, JobSignals& signals) {
   const Problem& problem = *job.problem;
   const size_t cells = problem.cells();
   std::vector<double> values(job.count * cells);
   std::vector<double> corrections(problem.linear_control ? values.size() : 0);
   const auto find = problem.precision == Precision::kDouble ? find_values<Double> : find_values<float>;
-  if (!find(job, tables, control, values.data(), corrections.data())) return false;
+  if (!find(job, tables, signals, values.data(), corrections.data())) return false;
 
-  job.moments.clear();
-  for (u64 done = 0; done < job.count; done += problem.chunk) {
-    const int count = int(std::min<u64>(problem.chunk, job.count - done));
-    for (size_t cell = 0; cell < cells; ++cell) {
-      const size_t at = done * cells + cell;
-      job.moments.push_back(summarize_corrected(
-          &values[at], corrections.empty() ? nullptr : &corrections[at],
-          problem.sums_squares && has_linear_control(problem.metrics[cell % problem.metrics.size()]),
-          count / problem.group, cells, problem.group, problem.divergence_limit));
-    }
+  if (job.reducer == Job::kValues) {
+    job.values = std::move(values);
+    job.corrections = std::move(corrections);
+    return true;
   }
+  const Observations all{values.data(), corrections.empty() ? nullptr : corrections.data(), job.count, cells};
+  job.moments.resize(ceil_div<u64>(job.count, problem.chunk) * cells);
+  for (size_t i = 0; i < job.moments.size(); ++i) job.moments[i] = problem.summarize(all, i);
+  job.merge_chunks();
   return true;
 }
 
@@ -99,16 +98,14 @@ HWY_AFTER_NAMESPACE();
 
 #ifdef TWINSGD_NARROW
 twinsgd::SimdTarget twinsgd::narrow_target() {
-  return {&HWY_NAMESPACE::lay_out, &HWY_NAMESPACE::simulate, nullptr, nullptr, nullptr};
+  return {&HWY_NAMESPACE::lay_out, &HWY_NAMESPACE::simulate, nullptr};
 }
 
 bool twinsgd::narrow_target_accepts(const Problem& problem) {
-  return problem.tuned && problem.precision == Precision::kSingle &&
-         HWY_NAMESPACE::pool_sgd_stepper<float>().accepts(problem);
+  return problem.precision == Precision::kSingle && HWY_NAMESPACE::pool_sgd_stepper<float>().accepts(problem);
 }
 #else
 twinsgd::SimdTarget twinsgd::TWINSGD_SIMD_ENTRY() {
-  return {&HWY_NAMESPACE::lay_out, &HWY_NAMESPACE::simulate, &HWY_NAMESPACE::multiply,
-          &HWY_NAMESPACE::diagonalise, &HWY_NAMESPACE::measure_ceilings};
+  return {&HWY_NAMESPACE::lay_out, &HWY_NAMESPACE::simulate, &HWY_NAMESPACE::measure_ceilings};
 }
 #endif

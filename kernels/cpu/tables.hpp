@@ -4,8 +4,9 @@
 #include <algorithm>
 
 #include "kernels/core/problem.hpp"
-#include "kernels/cpu/linalg/product.hpp"
-#include "kernels/cpu/linalg/sparse_rows.hpp"
+#include "kernels/cpu/blas.hpp"
+#include "kernels/cpu/parallel.hpp"
+#include "kernels/cpu/sparse_rows.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
@@ -25,9 +26,9 @@ struct Tables {
   /// Whether this copy of the pool holds each row times its class, with a target of 1. That is the same loss,
   /// and fetching a target for every draw would cost short rows a tenth of their time.
   bool unit_targets;
-  Buffer<Real> curvature, spread, pool, targets;
+  Buffer<Real> curvature, noise_stddev, pool, targets;
   std::vector<Real> anchors, row_lengths;
-  PackedMatrix<Real> colour, pool_columns, factor[kNorms];
+  PackedMatrix<Real> noise_cholesky, pool_columns, factor[kNorms];
   SparseRows<Real> sparse_rows;  ///< Empty unless the space is sparse.
 
   explicit Tables(const Space& space)
@@ -35,10 +36,10 @@ struct Tables {
         pool_stride(round_up<size_t>(space.margins.size(), 2 * Pack<Real>::kLanes)),
         unit_targets(has_classes(space.model)),
         curvature(stride),
-        spread(stride),
-        colour(PackedMatrix<Real>::square(space.colour, space.d)) {
+        noise_stddev(stride),
+        noise_cholesky(PackedMatrix<Real>::square(space.noise_cholesky, space.d)) {
     std::copy(space.curvature.begin(), space.curvature.end(), curvature.begin());
-    std::copy(space.spread.begin(), space.spread.end(), spread.begin());
+    std::copy(space.noise_stddev.begin(), space.noise_stddev.end(), noise_stddev.begin());
     for (int i = 0; i < kNorms; ++i) factor[i] = PackedMatrix<Real>::square(space.norms[i].factor, space.d);
     if (space.rows) transform_pool(space);
   }
@@ -48,16 +49,13 @@ struct Tables {
     const size_t d = space.d;
     const size_t rows = space.rows->rows;
     pool.resize(rows * stride);
-    const Product product{{space.rows->values.data(), d, 1},
-                          {space.transform.data(), d, 1},
-                          nullptr,
-                          nullptr,
-                          rows,
-                          d,
-                          d,
-                          false};
-    for_product_tiles(product, [&](size_t first, size_t count, const double* tile, size_t pitch) {
-      for (size_t i = 0; i < count; ++i) std::copy_n(tile + i * pitch, d, &pool[(first + i) * stride]);
+    constexpr size_t kTile = 384;
+    in_parallel(ceil_div(rows, kTile), double(rows * d * d), [&](size_t number) {
+      const size_t count = std::min(kTile, rows - number * kTile);
+      std::vector<double> tile(count * d);
+      multiply({&space.rows->values[number * kTile * d], space.transform.data(), tile.data(), u32(count),
+                u32(d), u32(d), u32(d), u32(d), u32(d)});
+      for (size_t i = 0; i < count; ++i) std::copy_n(&tile[i * d], d, &pool[(number * kTile + i) * stride]);
     });
     std::vector<double> margins = space.margins;
     std::vector<double> held_targets = space.targets;

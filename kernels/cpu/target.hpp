@@ -8,9 +8,7 @@ namespace twinsgd {
 struct SimdTarget {
   /// Lays a space out for one precision. The result is only for this target's `simulate`.
   std::shared_ptr<const void> (*lay_out)(const Space& space, bool double_precision);
-  bool (*simulate)(Job& job, const void* tables, Control& control);
-  void (*multiply)(const Product& product);
-  bool (*diagonalise)(double* matrix, std::size_t size, double* values, bool with_vectors);
+  bool (*simulate)(Job& job, const void* tables, JobSignals& signals);
   Ceilings (*measure_ceilings)(std::size_t table_bytes);
 };
 

@@ -5,20 +5,10 @@
 
 #include <cublas_v2.h>
 
+#include "kernels/core/matrix_product.hpp"
 #include "kernels/cuda/runtime.cuh"
 
 namespace twinsgd::gpu {
-
-/// out = left times right. Each is row-major, with its rows `stride` numbers apart.
-template <class Real>
-struct MatrixProduct {
-  const Real *left, *right;
-  Real* out;
-  u32 rows, depth, columns;
-  u32 left_stride, right_stride, out_stride;
-
-  double multiply_adds() const { return double(rows) * depth * columns; }
-};
 
 class Blas {
  public:
@@ -39,8 +29,9 @@ class Blas {
     const auto call = [&](auto gemm) {
       const Real one = 1;
       const Real zero = 0;
-      require(gemm(handle_, CUBLAS_OP_N, CUBLAS_OP_N, int(p.columns), int(p.rows), int(p.depth), &one,
-                   p.right, int(p.right_stride), p.left, int(p.left_stride), &zero, p.out, int(p.out_stride)),
+      require(gemm(handle_, p.right_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N, int(p.columns),
+                   int(p.rows), int(p.depth), &one, p.right, int(p.right_stride), p.left, int(p.left_stride),
+                   &zero, p.out, int(p.out_stride)),
               "multiply");
     };
     if constexpr (kSingle<Real>) {

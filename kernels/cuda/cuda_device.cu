@@ -33,11 +33,15 @@ std::array<Job, 2> halves_of(const Job& whole) {
   if (rows.size() == 1) rows = {rows[0] / 2, rows[0] / 2};
   const auto middle = rows.begin() + std::ptrdiff_t(rows.size() / 2);
   const u64 count = std::accumulate(rows.begin(), middle, u64(0)) * whole.problem->chunk;
-  return {Job{whole.problem, whole.first, count, {rows.begin(), middle}},
-          Job{whole.problem, whole.first + count, whole.count - count, {middle, rows.end()}}};
+  return {Job{whole.problem, whole.first, count, {rows.begin(), middle}, whole.reducer},
+          Job{whole.problem, whole.first + count, whole.count - count, {middle, rows.end()}, whole.reducer}};
 }
 
 void join(const std::array<Job, 2>& halves, Job& whole) {
+  for (const Job& half : halves) {
+    whole.values.insert(whole.values.end(), half.values.begin(), half.values.end());
+    whole.corrections.insert(whole.corrections.end(), half.corrections.begin(), half.corrections.end());
+  }
   whole.moments = halves[0].moments;
   if (whole.rows().size() > 1) {
     whole.moments.insert(whole.moments.end(), halves[1].moments.begin(), halves[1].moments.end());
@@ -96,16 +100,24 @@ class CudaDevice : public Device {
     const LaunchShape shape = shape_of(problem);
     const StepperChoice& stepper = shape.stepper;
     std::ostringstream text;
-    text << stepper.model.name() << ' ' << stepper.rule.position() << ' ' << stepper.dense_maps << ' '
-         << int(stepper.precision) << ' ' << stepper.kind << ' ' << stepper.stride << ' ' << stepper.width
-         << ' ' << stepper.bundle << ' ' << stepper.scans_state << ' ' << int(shape.source) << ' '
-         << problem.space->colour.empty();
+    text << stepper.model.name() << ' ' << stepper.rule.position() << ' ' << int(stepper.precision) << ' '
+         << stepper.kind << ' ' << stepper.stride << ' ' << stepper.width << ' ' << stepper.bundle << ' '
+         << stepper.scans_state << ' ' << int(shape.source) << ' ' << problem.space->noise_cholesky.empty();
     text << shape.uses_blas << shape.orders_twins;
     for (int norm = 0; norm < kNorms; ++norm) text << problem.asks_dense_norm(norm);
     return text.str();
   }
 
+  bool has_stepper_for(const Problem& problem) const override {
+    return stepper_of(problem).kind != StepperChoice::kDefinition;
+  }
+
   u64 capacity(const Problem& problem) override {
+    // Each operation is a launch of its own, and needs about this much memory's worth of work to outweigh
+    // that.
+    if (!has_stepper_for(problem))
+      return std::max<u64>(problem.chunk, std::min<size_t>(budget_, size_t(resident_threads_) << 11) /
+                                              problem.definition->bytes_each(problem));
     const auto bytes = [&](u64 replicates) {
       size_t sum = problem.runs_itself() ? job_bytes(problem, replicates) : 0;
       for (const auto& tier : problem.tiers) sum += job_bytes(*tier, replicates * tier->group);
@@ -120,15 +132,17 @@ class CudaDevice : public Device {
     return std::max<u64>(problem.chunk, std::min(busy, (budget - std::min(budget, fixed)) / each));
   }
 
-  bool run(std::span<Job> jobs, Control& control) override {
+  bool run(std::span<Job> jobs, JobSignals& signals) override {
     std::vector<Job*> all;
     for (Job& job : jobs) {
       job.moments.clear();
+      job.values.clear();
+      job.corrections.clear();
       all.push_back(&job);
     }
     try {
       on_own_thread(ordinal_, [&] {
-        if (!run_beside_others(all, control)) run_alone(all, control);
+        if (!run_beside_others(all, signals)) run_alone(all, signals);
       });
     } catch (const Stopped&) {
       return false;
@@ -138,9 +152,9 @@ class CudaDevice : public Device {
 
   Ceilings measure_ceilings(size_t table_bytes) override {
     return on_own_thread(ordinal_, [&] {
-      Control control;
+      JobSignals signals;
       Queue queue(size_);
-      queue.serve(control);
+      queue.serve(signals);
       return gpu::measure_ceilings(queue, resident_threads_, table_bytes);
     });
   }
@@ -161,9 +175,9 @@ class CudaDevice : public Device {
 
   void open(double most_bytes) {
     auto held = std::make_unique<Held>(size_);
-    Control control;
+    JobSignals signals;
     Queue& queue = held->streams[0].workspace.queue;
-    queue.serve(control);
+    queue.serve(signals);
     // Fails here, not in the middle of a run, if the module has no code for this card.
     queue.launch(hello_kernel, {dim3(1), 1}, 0);
     queue.wait();
@@ -175,34 +189,37 @@ class CudaDevice : public Device {
   }
 
   /// False if the card has less memory than it had when the budget was set.
-  bool run_beside_others(std::span<Job*> jobs, Control& control) {
+  bool run_beside_others(std::span<Job*> jobs, JobSignals& signals) {
     const std::shared_lock sharing(memory_);
     std::unique_lock first(held_->streams[0].in_use, std::try_to_lock);
     std::unique_lock second(held_->streams[1].in_use, std::defer_lock);
     if (!first) second.lock();
     try {
-      run_waves(jobs, held_->streams[first ? 0 : 1].workspace, control, false);
+      run_waves(jobs, held_->streams[first ? 0 : 1].workspace, signals, false);
       return true;
     } catch (const OutOfMemory&) {
       return false;
     }
   }
 
-  void run_alone(std::span<Job*> jobs, Control& control) {
+  void run_alone(std::span<Job*> jobs, JobSignals& signals) {
     const std::unique_lock alone(memory_);
     for (OwnedStream& stream : held_->streams) stream.workspace.release();
-    run_waves(jobs, held_->streams[0].workspace, control, true);
+    run_waves(jobs, held_->streams[0].workspace, signals, true);
   }
 
-  /// Runs the jobs that have no moments yet.
-  void run_waves(std::span<Job*> jobs, Workspace& workspace, Control& control, bool alone) {
-    workspace.queue.serve(control);
+  /// Runs the jobs that are not done yet.
+  void run_waves(std::span<Job*> jobs, Workspace& workspace, JobSignals& signals, bool alone) {
+    workspace.queue.serve(signals);
     std::map<std::pair<ModelKind, bool>, std::vector<Job*>> waves;
-    for (Job* job : jobs) {
-      if (job->moments.empty())
-        waves[{job->problem->space->model, job->problem->precision == Precision::kDouble}].push_back(job);
-    }
     try {
+      for (Job*& job : jobs) {
+        if (job->is_done()) continue;
+        const Problem& problem = *job->problem;
+        if (!has_stepper_for(problem)) run_shrinking({&job, 1}, workspace, alone);
+        if (!job->is_done())
+          waves[{problem.space->model, problem.precision == Precision::kDouble}].push_back(job);
+      }
       for (auto& [kind, wave] : waves) run_shrinking(wave, workspace, alone);
     } catch (const Stopped&) {
       workspace.queue.wait();
@@ -214,8 +231,10 @@ class CudaDevice : public Device {
     const bool least = jobs.size() == 1 && jobs[0]->count <= u64(jobs[0]->problem->chunk);
     try {
       held_->spaces.keep_only(jobs);
+      const size_t budget = least ? SIZE_MAX : budget_.load();
+      if (!has_stepper_for(*jobs[0]->problem)) return run_definition(*jobs[0], budget, workspace);
       const auto run = jobs[0]->problem->precision == Precision::kDouble ? run_wave<double> : run_wave<float>;
-      return run(jobs, least ? SIZE_MAX : budget_.load(), held_->spaces, workspace);
+      return run(jobs, budget, held_->spaces, workspace);
     } catch (const OverBudget&) {
       // Split below.
     } catch (const OutOfMemory&) {
@@ -225,7 +244,9 @@ class CudaDevice : public Device {
                            " has too little free memory for one chunk of replicates; free some, lower twins, "
                            "or use --backend cpu");
       }
-      budget_ = std::min(budget_.load(), workspace.arenas.used() / 2);
+      budget_ =
+          std::min(budget_.load(), has_stepper_for(*jobs[0]->problem) ? workspace.arenas.used() : SIZE_MAX) /
+          2;
       workspace.release();
     }
     if (jobs.size() > 1) {
@@ -252,7 +273,7 @@ class CudaDevice : public Device {
 }  // namespace
 }  // namespace twinsgd::gpu
 
-extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_4(
+extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_5(
     const twinsgd::GpuRequest& request, twinsgd::Devices& devices, std::string& reason) {
   const std::vector<int>& wanted = request.wanted;
   int count = 0;  // Left unwritten when there is no driver.

@@ -1,7 +1,7 @@
 // What kernels are told about a job.
 #pragma once
 
-#include "kernels/core/general_step.hpp"
+#include "kernels/core/fused_step.hpp"
 #include "kernels/core/moments.hpp"
 #include "kernels/core/sample_fit.hpp"
 #include "kernels/cuda/launch_shape.hpp"
@@ -15,46 +15,47 @@ struct MergedChunks {
   u64 first, count;
 };
 
-/// Arrays are null where the job has no use for them. `r` counts the job's replicates from 0.
+// Each group of tasks has its own arrays. They are null where a job has no use for them, and `r` counts the
+// job's replicates from 0.
+
+/// For every stepper.
 template <class Real>
-struct DeviceJob {
-  ProblemView view;
-  Segments segments;
-  u64 first;  ///< The first replicate.
-  u32 replicates, chunk, group, cells, output_rows;
-  u32 stride, bundles, held_points, pool_tile;
-  Source source;
-  bool uses_blas;
-  double divergence_limit;
-  Real pool_share, point_share;  ///< One over the pool's rows, and over n.
-
-  const Real *curvature, *spread, *pool, *targets, *row_lengths;
-  const Real* anchors;                                           ///< [pool row][number of its Anchor]
-  const Real *colour, *factors[kNorms], *dense_maps[kRuleMaps];  ///< stride x stride
-  const Real* diagonal_maps[kRuleMaps];
-  const double* inverse_hessian;
-
+struct RunArrays {
+  const Real *curvature, *diagonal_maps[kRuleMaps];
   Real* base_parts[kParts];    ///< [r][bundle][coordinate]
   Real* twin_parts[kParts];    ///< [r][twin][coordinate]
   Real *w, *w_carry, *deltas;  ///< Those parts that are measured.
-  Real* mapped[kNorms];        ///< Like deltas.
   Twin* twins;                 ///< [r][twin]
+  u64* order;                  ///< Sorted keys that each end in a replicate: see tasks/twin_order.cuh.
+  u32 place_in_wave;
+};
+
+/// For tasks/start.cuh, without a pool.
+template <class Real>
+struct PointArrays {
+  const Real *noise_stddev, *noise_cholesky;
   Real *twin_samples,
       *white_twin_samples;      ///< [r][2 twins + 1][coordinate]; white_ is before dense colouring.
   Real *points, *white_points;  ///< [r][held point][coordinate]
   double* variate_sums;         ///< [r][coordinate]
+  u32* drawn_slots;  ///< [r][1 + drawn_places]: how many are drawn, and a hash table of each plus 1.
+  u32 drawn_places;
+};
 
-  u64* order;  ///< Sorted keys that each end in a replicate: see tasks/twin_order.cuh.
-  u32 place_in_wave;
-
-  Real* hit_gains;    ///< [update of the segment][part][coordinate]: see steppers/hit_scan.cuh.
+/// For steppers/hit_scan.cuh.
+template <class Real>
+struct ScanTables {
+  Real* hit_gains;    ///< [update of the segment][part][coordinate]
   u64* hit_masses;    ///< [draw of the segment]
   double* retention;  ///< [part at the end][part at the start][coordinate]
+};
 
-  const SampledView* sampled;  ///< [checkpoint]
-  Real* sampled_vectors;       ///< [r][SampledVector][coordinate]
-  double sampled_rows;         ///< The most that a replicate reads at a checkpoint.
-
+/// For the tasks that sum over a pool, or over blocks of it.
+template <class Real>
+struct PoolArrays {
+  const Real *pool, *targets, *row_lengths;
+  const Real* anchors;           ///< [pool row][number of its Anchor]
+  Real pool_share, point_share;  ///< One over the pool's rows, and over n.
   Tiling pool_tiling;
   Real* offsets;           ///< [tile][coordinate][place in the tile]: w less the optimum.
   Real* iterates;          ///< Like offsets, but w itself.
@@ -63,37 +64,67 @@ struct DeviceJob {
   bool weighs_sample;      ///< Whether the sums over the pool weigh each row by its share of the sample.
   u32* counts;             ///< [r][pool row]
   PoolSums<double>* sums;  ///< [r][tile of the pool]
-  FitProgress* fits;       ///< [r]
-  u32 first_fit;           ///< Where those begin among the wave's.
+  const SampledView* sampled;  ///< [checkpoint]
+  Real* sampled_vectors;       ///< [r][SampledVector][coordinate]
+  double sampled_rows;         ///< The most that a replicate reads at a checkpoint.
+};
 
-  float* control_state;  ///< [r][ControlRow][mode]
-  double* corrections;   ///< Like values.
-
+/// For tasks/measure.cuh and tasks/linear_control.cuh.
+template <class Real>
+struct MeasureArrays {
+  const Real* factors[kNorms];  ///< stride x stride
+  Real* mapped[kNorms];         ///< Like deltas.
+  const double* inverse_hessian;
+  FitProgress* fits;  ///< [r]
+  u32 first_fit;      ///< Where those begin among the wave's.
   double* scratch;
   size_t scratch_size;
-  double* values;          ///< [r][cell]
+  float* control_state;          ///< [r][ControlRow][mode]
+  double *values, *corrections;  ///< [r][cell]
+};
+
+/// For tasks/reduce.cuh.
+struct MomentArrays : MomentsReducer {
   Moments* chunk_moments;  ///< [chunk][cell]
   const MergedChunks* merged;
+  u32 output_rows;
   Moments* output;  ///< [output row][cell]
+};
+
+template <class Real>
+struct DeviceJob : RunArrays<Real>,
+                   PointArrays<Real>,
+                   ScanTables<Real>,
+                   PoolArrays<Real>,
+                   MeasureArrays<Real>,
+                   MomentArrays {
+  ProblemView view;
+  Segments segments;
+  u64 first;  ///< The first replicate.
+  u32 replicates, cells;
+  u32 stride, bundles, held_points, pool_tile;
+  Source source;
+  bool uses_blas;
 
   TWINSGD_HD size_t base_at(size_t r, u32 bundle = 0) const { return (r * bundles + bundle) * stride; }
   TWINSGD_HD size_t twin_at(size_t r, u32 t = 0) const { return r * view.sampler.twins + t; }
   TWINSGD_HD size_t twin_samples_at(size_t r) const { return r * (2 * view.sampler.twins + 1) * stride; }
   /// What Twin::original and Twin::replacement index.
   TWINSGD_HD const Real* twin_points(size_t r) const {
-    return pool != nullptr ? pool : twin_samples + twin_samples_at(r);
+    return this->pool != nullptr ? this->pool : this->twin_samples + twin_samples_at(r);
   }
   TWINSGD_HD u32 quads() const { return ceil_div<u32>(view.d, 4); }
   /// Of replicate r in an array that is [tile][`height` numbers][place in the tile].
   TWINSGD_HD size_t in_tile(u32 r, size_t number, size_t height) const {
-    const u32 column = r + pool_tiling.lead;
-    return (column / pool_tiling.width * height + number) * pool_tiling.width + column % pool_tiling.width;
+    const u32 column = r + this->pool_tiling.lead;
+    return (column / this->pool_tiling.width * height + number) * this->pool_tiling.width +
+           column % this->pool_tiling.width;
   }
   /// The tasks over the pool take replicates in fours, which are aligned in their tile. So the first four may
   /// begin before replicate 0, and wrap around.
-  TWINSGD_HD u32 fours() const { return ceil_div(pool_tiling.lead % 4 + replicates, 4U); }
+  TWINSGD_HD u32 fours() const { return ceil_div(this->pool_tiling.lead % 4 + replicates, 4U); }
   TWINSGD_HD u32 first_of_four(size_t thread) const {
-    return 4 * u32(thread % fours()) - pool_tiling.lead % 4;
+    return 4 * u32(thread % fours()) - this->pool_tiling.lead % 4;
   }
   /// For a product of `rows` vectors of each replicate with a d x d matrix.
   Tiling square_tiling(size_t rows) const {
@@ -102,10 +133,10 @@ struct DeviceJob {
   }
   TWINSGD_HD u32 pool_tiles() const { return ceil_div(view.sampler.rows.size, pool_tile); }
   TWINSGD_HD RowCounts row_counts(size_t r) const {
-    return {counts == nullptr ? nullptr : counts + r * view.sampler.rows.size, first + r};
+    return {this->counts == nullptr ? nullptr : this->counts + r * view.sampler.rows.size, first + r};
   }
   /// Instructions to find whether a sample holds a row.
-  TWINSGD_HD int lookup_cost() const { return view.sampler.split && counts == nullptr ? 500 : 0; }
+  TWINSGD_HD int lookup_cost() const { return view.sampler.split && this->counts == nullptr ? 500 : 0; }
   /// For a split: bit 4i + j is set if replicate `r + j` trains on `row + i`. Up to 8 rows.
   TWINSGD_HD u32 rows_in_samples(u32 r, u32 row, u32 row_count) const {
     u32 bits = 0;
@@ -115,7 +146,9 @@ struct DeviceJob {
     return bits;
   }
   /// Which group a stepper takes in this place of its launch.
-  TWINSGD_HD u32 group_at(u32 place) const { return order == nullptr ? place : u32(order[place]); }
+  TWINSGD_HD u32 group_at(u32 place) const {
+    return this->order == nullptr ? place : u32(this->order[place]);
+  }
   /// Whether the held points are drawn before this segment.
   TWINSGD_HD bool refills(const Segment& segment) const {
     if (held_points == 0 || segment.length() == 0) return false;

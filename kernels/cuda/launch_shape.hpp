@@ -21,15 +21,17 @@ enum class Source {
 };
 
 inline constexpr int kWindow = 64;
-inline constexpr int kBundle = 4;  ///< Twins that a thread of the general stepper carries with one base.
+inline constexpr int kBundle = 4;  ///< Twins that a thread of the wide-rows stepper carries with one base.
 inline constexpr int kScannedParts = 3;  ///< A twin's iterate, velocity and average.
 inline constexpr u32 kPoolBlock = 256;   ///< Pool rows whose losses are summed in the working precision.
 
 /// Which step kernels run. Jobs that agree on this share their launches.
 struct StepperChoice {
   enum Kind {
-    kGeneral,
-    kPlainPool,  ///< The general stepper, compiled for plain SGD alone.
+    kDefinition,  ///< No tuned stepper accepts the problem.
+    kWideRows,
+    kPlainPool,  ///< The wide-rows stepper, compiled for plain SGD alone.
+
     kWholeTwins,
     kSharedBase,
     kHitScan,  ///< The shared-base stepper moves the base alone.
@@ -39,11 +41,10 @@ struct StepperChoice {
   RuleKind rule;
   Precision precision;
   int stride;  ///< d, rounded up to a power of two that is at least 8.
-  bool dense_maps;
-  Kind kind = kGeneral;
+  Kind kind = kDefinition;
   int width = 8;             ///< Coordinates of a twin that one thread holds.
   int bundle = 1;            ///< Twins to each copy of the base.
-  bool fills_block = false;  ///< Whether a group of the general stepper needs a block to itself.
+  bool fills_block = false;  ///< Whether a group of the wide-rows stepper needs a block to itself.
   bool scans_state = false;  ///< Whether a hit scan also follows a velocity or an average.
 
   TWINSGD_HD int lanes() const { return stride / width; }
@@ -119,10 +120,7 @@ inline bool whole_twins_accepts(const Problem& problem) {
 
 /// On a pool a twin's threads must lie in one warp, to sum its margin.
 inline bool shared_base_accepts(const Problem& problem) {
-  const Method& method = problem.method;
   const Space& space = *problem.space;
-  const bool known_rule = method.is_linear() || method.linear_rule(0).adaptive;
-  if (!known_rule || space.has_dense_rule_map()) return false;
   return problem.pool_rows() > 0 ? space.d <= 256 : space.model.is<Quadratic>();
 }
 
@@ -149,17 +147,17 @@ inline void choose_shared_base_group(StepperChoice& choice, int twins, bool line
 /// The first stepper that accepts the problem.
 inline StepperChoice stepper_of(const Problem& problem) {
   const Space& space = *problem.space;
-  TWINSGD_EXPECT(!problem.method.averages() || problem.precision != Precision::kSingle);
   const int stride = int(std::bit_ceil(unsigned(std::max(space.d, 8))));
-  StepperChoice choice{space.model, problem.method.rule, problem.precision, stride,
-                       space.has_dense_rule_map()};
-  if (problem.tuned && hit_scan_accepts(problem)) {
+  StepperChoice choice{space.model, problem.method.rule, problem.precision, stride};
+  if (!problem.tuned || !problem.has_tuned_parts() || space.has_dense_rule_map()) return choice;
+  TWINSGD_EXPECT(!problem.method.averages() || problem.precision != Precision::kSingle);
+  if (hit_scan_accepts(problem)) {
     choice.kind = StepperChoice::kHitScan;
     choose_shared_base_group(choice, 0, true);
     choice.scans_state = problem.method.rule.is<Momentum>() || problem.method.averages();
-  } else if (problem.tuned && whole_twins_accepts(problem)) {
+  } else if (whole_twins_accepts(problem)) {
     choice.kind = StepperChoice::kWholeTwins;
-  } else if (problem.tuned && plain_pool_accepts(problem)) {
+  } else if (plain_pool_accepts(problem)) {
     choice.kind = StepperChoice::kPlainPool;
     // Every thread of a group repeats the link, so fewer, wider threads do less work where registers allow.
     if (problem.precision == Precision::kSingle && stride == 512) {
@@ -167,18 +165,20 @@ inline StepperChoice stepper_of(const Problem& problem) {
     } else if (choice.lanes() <= 32) {
       choice.bundle = kBundle;
     }
-  } else if (problem.tuned && shared_base_accepts(problem)) {
+  } else if (shared_base_accepts(problem)) {
     choice.kind = StepperChoice::kSharedBase;
     choose_shared_base_group(choice, problem.twins, problem.method.is_linear());
+  } else if (problem.pool_rows() > 0) {
+    choice.kind = StepperChoice::kWideRows;
   }
-  choice.fills_block = choice.lanes() > 32 && (problem.pool_rows() > 0 || choice.dense_maps);
+  choice.fills_block = choice.lanes() > 32 && problem.pool_rows() > 0;
   return choice;
 }
 
 inline Source source_of(const Problem& problem, const StepperChoice& choice) {
   if (problem.pool_rows() > 0) return Source::kPool;
   if (choice.kind == StepperChoice::kHitScan && !problem.asks_risk()) return Source::kNone;
-  if (problem.space->colour.empty()) return Source::kFresh;
+  if (problem.space->noise_cholesky.empty()) return Source::kFresh;
   return problem.reuses_points() && problem.n <= 4096 ? Source::kSample : Source::kWindow;
 }
 
@@ -189,8 +189,6 @@ inline LaunchShape shape_of(const Problem& problem) {
   const StepperChoice& stepper = shape.stepper;
   // One thread's segment takes milliseconds.
   shape.segment_length = problem.precision == Precision::kDouble ? 1024 : 4096;
-  if (stepper.dense_maps)
-    shape.segment_length = std::max<u32>(4, shape.segment_length * 16 / std::max(stepper.stride, 16));
   if (stepper.kind == StepperChoice::kWholeTwins) {
     const TwinGroup group(stepper.stride);
     shape.bundles = ceil_div(problem.twins, group.twins());

@@ -2,5 +2,6 @@
 // headers.
 #include "kernels/cuda/ceilings.cu"
 #include "kernels/cuda/cuda_device.cu"
+#include "kernels/cuda/operations.cu"
 #include "kernels/cuda/spaces.cu"
 #include "kernels/cuda/tuned_step.cu"

@@ -22,7 +22,7 @@ void place_constants(DeviceJob<Real>& job, const Job& source, const LaunchShape&
   job.segments = {job.view.checkpoints, constants.put(first_rounds_of(problem, shape.segment_length)),
                   u32(problem.checkpoints.size()), problem.method.batch, shape.segment_length};
   job.curvature = constants.put(padded<Real>(space.curvature, space.d, 1, job.stride));
-  job.spread = constants.put(padded<Real>(space.spread, space.d, 1, job.stride));
+  job.noise_stddev = constants.put(padded<Real>(space.noise_stddev, space.d, 1, job.stride));
   for (int i = 0; i < kRuleMaps; ++i)
     job.diagonal_maps[i] = constants.put(padded<Real>(space.rule_maps[i].diagonal, space.d, 1, job.stride));
   if (problem.samples_risks() || problem.samples_errors()) {
@@ -36,7 +36,7 @@ void place_constants(DeviceJob<Real>& job, const Job& source, const LaunchShape&
     job.sampled = constants.put(views);
   }
   std::vector<MergedChunks> merged;
-  for (const u64 count : source.rows())
+  for (const u64 count : source.reducer == Job::kMoments ? source.rows() : std::vector<u64>())
     merged.push_back({merged.empty() ? 0 : merged.back().first + merged.back().count, count});
   job.merged = constants.put(merged);
   job.output_rows = u32(merged.size());
@@ -114,11 +114,13 @@ void place_state(DeviceJob<Real>& job, const Problem& problem, const LaunchShape
     place_pool_state(job, problem, state);
   } else {
     const size_t samples = 2 * problem.twins + 1;
-    job.twin_samples = space.colour.empty() ? vectors(true, samples) : multiplied(samples);
-    job.white_twin_samples = multiplied(space.colour.empty() ? 0 : samples);
+    job.twin_samples = space.noise_cholesky.empty() ? vectors(true, samples) : multiplied(samples);
+    job.white_twin_samples = multiplied(space.noise_cholesky.empty() ? 0 : samples);
     job.points = multiplied(shape.held_points);
     job.white_points = multiplied(shape.held_points);
     job.variate_sums = state.take<double>(problem.asks_of_sample() ? replicates * stride : 0);
+    job.drawn_places = problem.lists_drawn_slots() ? u32(std::bit_ceil(2 * problem.draws())) : 0;
+    job.drawn_slots = state.take<u32>(job.drawn_places > 0 ? replicates * (1 + job.drawn_places) : 0);
   }
   job.scratch = state.take<double>(replicates * job.scratch_size);
   job.values = state.take<double>(replicates * job.cells);
@@ -137,8 +139,7 @@ DeviceJob<Real> place_job(const Job& source, const LaunchShape& shape, Arenas& a
   DeviceJob<Real> job{};
   job.first = source.first;
   job.replicates = u32(source.count);
-  job.chunk = problem.chunk;
-  job.group = problem.group;
+  static_cast<MomentsReducer&>(job) = problem;
   job.cells = u32(problem.cells());
   job.stride = shape.stepper.stride;
   job.bundles = shape.bundles;
@@ -146,7 +147,6 @@ DeviceJob<Real> place_job(const Job& source, const LaunchShape& shape, Arenas& a
   job.pool_tile = shape.pool_tile;
   job.source = shape.source;
   job.uses_blas = shape.uses_blas;
-  job.divergence_limit = problem.divergence_limit;
   job.pool_share = Real(1.0 / std::max(problem.pool_rows(), 1U));
   job.point_share = Real(1.0 / problem.n);
   place_constants(job, source, shape, arenas.constants);
@@ -157,14 +157,13 @@ DeviceJob<Real> place_job(const Job& source, const LaunchShape& shape, Arenas& a
 /// Takes only the arrays that the problem needs: another stream may be adding the others.
 template <class Real>
 void attach(DeviceJob<Real>& job, const Problem& problem, const SpaceArrays& arrays) {
-  job.colour = arrays.colour.as<Real>();
+  job.noise_cholesky = arrays.noise_cholesky.as<Real>();
   job.pool = arrays.pool.as<Real>();
   if (job.pool != nullptr) {
     job.anchors = job.pool + size_t(problem.pool_rows()) * job.stride;
     job.targets = job.anchors + 4 * size_t(problem.pool_rows());
     job.row_lengths = job.targets + problem.pool_rows();
   }
-  for (int i = 0; i < kRuleMaps; ++i) job.dense_maps[i] = arrays.rule_maps[i].as<Real>();
   for (int i = 0; i < kNorms; ++i) {
     if (problem.asks_dense_norm(i)) job.factors[i] = arrays.factors[i].as<Real>();
   }

@@ -15,7 +15,7 @@ extern "C" __attribute__((weak)) void twinsgd_fence(cudaStream_t, const void*, s
 
 namespace twinsgd::gpu {
 
-/// Thrown to leave a wave when its Control says to stop.
+/// Thrown to leave a wave when its JobSignals says to stop.
 struct Stopped {};
 
 class Queue {
@@ -42,9 +42,9 @@ class Queue {
     return sizeof(Real) == 8 ? size_.f64_slowdown : 1;
   }
 
-  /// Later launches heed `control`, and credit() reports to it.
-  void serve(Control& control) {
-    control_ = &control;
+  /// Later launches heed `signals`, and credit() reports to it.
+  void serve(JobSignals& signals) {
+    signals_ = &signals;
     queued_work_ = 0;
     uncredited_ = 0;
   }
@@ -65,7 +65,7 @@ class Queue {
   /// enqueue(stream) adds about this much work to the stream.
   template <class Enqueue>
   void submit(double work, Enqueue enqueue) {
-    if (control_->stop) throw Stopped();
+    if (signals_->stop) throw Stopped();
     enqueue(stream_);
     if ((queued_work_ += work + work_limit() / kMostLaunchesQueued) < work_limit()) return;
     // Waiting for the mark before this one leaves the GPU with work in hand.
@@ -90,6 +90,26 @@ class Queue {
   void download(void* pinned, const void* device, size_t bytes) {
     check(cudaMemcpyAsync(pinned, device, bytes, cudaMemcpyDeviceToHost, stream_), "copy from the device");
   }
+  /// These two are for ordinary memory, which goes through `pinned` a piece at a time.
+  void upload_and_wait(void* device, const void* host, size_t bytes, PinnedMemory& pinned) {
+    pinned.reserve(kPinnedUnit);
+    for (size_t done = 0, size = 0; done < bytes; done += size) {
+      std::memcpy(pinned.as<char>(), static_cast<const char*>(host) + done,
+                  size = std::min(pinned.bytes(), bytes - done));
+      upload(static_cast<char*>(device) + done, pinned.as<char>(), size);
+      wait();
+    }
+  }
+  void download_and_wait(void* host, const void* device, size_t bytes, PinnedMemory& pinned) {
+    pinned.reserve(kPinnedUnit);
+    for (size_t done = 0, size = 0; done < bytes; done += size) {
+      download(pinned.as<char>(), static_cast<const char*>(device) + done,
+               size = std::min(pinned.bytes(), bytes - done));
+      wait();
+      std::memcpy(static_cast<char*>(host) + done, pinned.as<char>(), size);
+    }
+  }
+
   void clear(void* device, size_t bytes) {
     check(cudaMemsetAsync(device, 0, bytes, stream_), "clear memory");
   }
@@ -111,14 +131,14 @@ class Queue {
   void wait_for(cudaEvent_t event) {
     check(cudaEventSynchronize(event), "run a kernel");
     queued_work_ = 0;
-    control_->pair_steps += std::exchange(uncredited_, 0);
+    signals_->pair_steps += std::exchange(uncredited_, 0);
   }
 
   GpuSize size_;
   cudaStream_t stream_ = nullptr;
   std::array<cudaEvent_t, 2> events_{};
   std::optional<Blas> blas_;
-  Control* control_ = nullptr;
+  JobSignals* signals_ = nullptr;
   double queued_work_ = 0;
   u64 uncredited_ = 0;
 };

@@ -21,6 +21,8 @@ struct Segments {
   u32 checkpoint_count, batch;
   u32 length;  ///< A power of two.
 
+  TWINSGD_HD u64 draws() const { return checkpoints[checkpoint_count - 1] * batch; }
+
   TWINSGD_HD Segment in_round(u64 round) const {
     const u32 next = last_at_most(checkpoint_count + 1, round, [this](u32 i) { return first_rounds[i]; });
     if (next == checkpoint_count) return {};

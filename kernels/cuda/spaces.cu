@@ -50,21 +50,13 @@ void multiply_pool_rows(const RowProduct<double, Real>& product, double* scratch
                double(product.threads()) * product.cost() * queue.cost_of<double>(), product);
 }
 
-/// Copies ordinary memory to the device, a piece at a time through pinned memory, and waits for it.
 struct Uploader {
   Queue& queue;
   PinnedMemory& pinned;
 
   template <class T>
   void copy(const std::vector<T>& values, T* to) const {
-    pinned.reserve(kPinnedUnit);
-    const size_t most = pinned.bytes() / sizeof(T);
-    for (size_t first = 0; first < values.size(); first += most) {
-      const size_t count = std::min(most, values.size() - first);
-      std::copy_n(&values[first], count, pinned.as<T>());
-      queue.upload(to + first, pinned.as<T>(), count * sizeof(T));
-      queue.wait();
-    }
+    queue.upload_and_wait(to, values.data(), values.size() * sizeof(T), pinned);
   }
 
   template <class T>
@@ -125,11 +117,9 @@ void complete(SpaceArrays& arrays, const Problem& problem, const Uploader& uploa
     return [&] { return upload(padded<Real>(matrix, space.d, stride, stride)); };
   };
   const bool pool = problem.pool_rows() > 0;
-  provide(arrays.colour, !space.colour.empty(), square(space.colour));
+  provide(arrays.noise_cholesky, !space.noise_cholesky.empty(), square(space.noise_cholesky));
   for (int i = 0; i < kNorms; ++i)
     provide(arrays.factors[i], problem.asks_dense_norm(i), square(space.norms[i].factor));
-  for (int i = 0; i < kRuleMaps; ++i)
-    provide(arrays.rule_maps[i], !space.rule_maps[i].dense.empty(), square(space.rule_maps[i].dense));
   provide(arrays.pool, pool, [&] { return transformed_pool<Real>(space, stride, upload); });
   provide(arrays.inverse_hessian, pool && problem.asks(kEmpiricalExcessRisk),
           [&] { return upload(space.inverse_hessian()); });
@@ -139,9 +129,8 @@ void complete(SpaceArrays& arrays, const Problem& problem, const Uploader& uploa
 
 size_t space_bytes(const Problem& problem) {
   const size_t stride = shape_of(problem).stepper.stride;
-  size_t squares = problem.space->colour.empty() ? 0 : 1;
+  size_t squares = problem.space->noise_cholesky.empty() ? 0 : 1;
   for (int i = 0; i < kNorms; ++i) squares += problem.asks_dense_norm(i) ? 1 : 0;
-  for (const LinearMap& map : problem.space->rule_maps) squares += map.dense.empty() ? 0 : 1;
   if (problem.pool_rows() > 0 && problem.asks(kEmpiricalExcessRisk)) squares += 2;
   return (squares * stride * stride + problem.pool_rows() * (stride + kNumbersBesideRow)) *
          (problem.precision == Precision::kDouble ? 8 : 4);

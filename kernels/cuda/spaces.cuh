@@ -11,7 +11,7 @@ namespace twinsgd::gpu {
 /// In the working precision, with rows padded to the stride. Each is empty until a problem needs it.
 struct SpaceArrays {
   std::shared_ptr<const Space> space;
-  DeviceMemory colour, factors[kNorms], rule_maps[kRuleMaps], inverse_hessian;
+  DeviceMemory noise_cholesky, factors[kNorms], inverse_hessian;
   /// The rows, and then their anchors, targets and lengths. Each allocation makes the host wait.
   DeviceMemory pool;
 };

@@ -1,14 +1,14 @@
 // Launches the step kernels that a StepperChoice names. Compiled once for each summation, named by
 // TWINSGD_SUM.
-#include "kernels/cuda/steppers/general.cuh"
 #include "kernels/cuda/steppers/shared_base.cuh"
+#include "kernels/cuda/steppers/wide_rows.cuh"
 #include "kernels/cuda/wave.cuh"
 
 namespace twinsgd::gpu {
 namespace {
 
 template <class Model, class Sum, int Width, int Twins>
-using PlainStep = GeneralStep<Model, Sum, Sgd::Step<typename Sum::Real>, true, Width, Twins>;
+using PlainStep = WideRowStep<Model, Sum, Sgd::Step<typename Sum::Real>, true, Width, Twins>;
 
 template <class Model, class Sum, class Real>
 void step_plain_pool(const Round<Real>& round, const StepperChoice& choice) {
@@ -43,9 +43,9 @@ void step_in_groups(const Round<Real>& round, const StepperChoice& choice) {
 
 template <class Model, class Sum, class Real>
 void step_with_shared_base(const Round<Real>& round, const StepperChoice& choice) {
-  if (choice.rule.is<Sgd>()) return step_in_groups<Model, Sum, Sgd::Step<Real>>(round, choice);
-  if (choice.rule.is<Momentum>()) return step_in_groups<Model, Sum, Momentum::Step<Real>>(round, choice);
-  step_in_groups<Model, Sum, Adaptive::Step<Real>>(round, choice);
+  choice.rule.visit([&]<class Rule>(Rule) {
+    step_in_groups<Model, Sum, typename Rule::template Step<Real>>(round, choice);
+  });
 }
 
 }  // namespace
@@ -61,11 +61,11 @@ void step(const Round<typename Sum::Real>& round, const StepperChoice& choice) {
       if (choice.kind == StepperChoice::kSharedBase) return step_with_shared_base<Model, Sum>(round, choice);
     }
     if constexpr (Model::kPool) {
-      if (choice.kind != StepperChoice::kGeneral) return step_plain_pool<Model, Sum>(round, choice);
+      if (choice.kind != StepperChoice::kWideRows) return step_plain_pool<Model, Sum>(round, choice);
+      choice.rule.visit([&]<class Rule>(Rule) {
+        round.run(WideRowStep<Model, Sum, typename Rule::template Step<typename Sum::Real>>{{}, choice});
+      });
     }
-    choice.rule.visit([&]<class Rule>(Rule) {
-      round.run(GeneralStep<Model, Sum, typename Rule::template Step<typename Sum::Real>>{{}, choice});
-    });
   });
 }
 

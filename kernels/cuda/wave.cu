@@ -91,8 +91,8 @@ class Wave {
   }
 
   /// One array for the whole wave, of which each job has size_of(i) items.
-  template <class T, class SizeOf>
-  WaveArray<T> place_together(T* DeviceJob<Real>::*field, SizeOf size_of) {
+  template <class T, class Arrays, class SizeOf>
+  WaveArray<T> place_together(T* Arrays::*field, SizeOf size_of) {
     size_t count = 0;
     for (size_t i = 0; i < jobs_.size(); ++i) count += size_of(i);
     T* const all = workspace_.arenas.state.take<T>(count);
@@ -138,13 +138,22 @@ class Wave {
     round.run(ChooseTwins{});
     round.run(PlaceAtStart{});
     u64 slots = 0;
-    for (const Member& member : members_) {
-      const Problem& problem = *member.job->problem;
+    for (size_t i = 0; i < jobs_.size(); ++i) {
+      const Problem& problem = *members_[i].job->problem;
       if (Model::kPool ? problem.counts_rows() : problem.asks_of_sample())
-        slots = std::max<u64>(slots, problem.n);
+        slots = std::max<u64>(slots, jobs_[i].drawn_places > 0 ? jobs_[i].drawn_places : problem.n);
     }
+    for (u64 slot = 0; !Model::kPool && slot < slots; slot += SampleTask::kSlots)
+      round.run(ListDrawnSlots{{{}, u32(slot)}});
     using SumSample = std::conditional_t<Model::kPool, CountRows, SumVariates<Model>>;
-    for (u64 slot = 0; slot < slots; slot += SampleTask::kSlots) round.run(SumSample{{{}, u32(slot)}});
+    for (u64 slot = 0; slot < slots; slot += SampleTask::kSlots) {
+      const SumSample task{{{}, u32(slot)}};
+      round.run(task);
+      for (size_t i = 0; i < jobs_.size(); ++i)
+        queue_.credit(members_[i].job->problem->sample_work() > 0
+                          ? u64(jobs_[i].replicates) * task.slots(jobs_[i])
+                          : 0);
+    }
     if constexpr (Model::kPool) {
       fit_samples(round);
       round.run(FindFirstHits{});
@@ -202,12 +211,22 @@ class Wave {
     round.run(SummarizeChunks{});
     round.run(MergeChunks{});
     const Moments* next = workspace_.results.as<Moments>();
-    queue_.download(workspace_.results.as<void>(), output_.items, output_.count * sizeof(Moments));
+    if (output_.count > 0)
+      queue_.download(workspace_.results.as<void>(), output_.items, output_.count * sizeof(Moments));
     queue_.wait();
     for (size_t i = 0; i < members_.size(); ++i) {
       const size_t count = size_t(jobs_[i].output_rows) * jobs_[i].cells;
       members_[i].job->moments.assign(next, next + count);
       next += count;
+    }
+    for (size_t i = 0; i < members_.size(); ++i) {
+      Job& job = *members_[i].job;
+      if (job.reducer != Job::kValues) continue;
+      for (const auto& [kept, from] :
+           {std::pair(&job.values, jobs_[i].values), {&job.corrections, jobs_[i].corrections}}) {
+        kept->resize(from == nullptr ? 0 : job.count * jobs_[i].cells);
+        queue_.download_and_wait(kept->data(), from, kept->size() * sizeof(double), workspace_.results);
+      }
     }
   }
 
@@ -229,9 +248,11 @@ class Wave {
 template <class Real>
 void run_wave(std::span<Job*> jobs, size_t budget, SpaceCache& spaces, Workspace& workspace) {
   jobs[0]->problem->space->model.visit([&]<class Model>(Model) {
-    Wave<Model, Real> wave(jobs, workspace);
-    wave.load(budget, spaces);
-    wave.run();
+    if constexpr (!std::is_same_v<Model, Warped>) {
+      Wave<Model, Real> wave(jobs, workspace);
+      wave.load(budget, spaces);
+      wave.run();
+    }
   });
 }
 

@@ -4,6 +4,7 @@
 #include "cli/console.hpp"
 #include "engine/backends.hpp"
 #include "experiment/sweep.hpp"
+#include "kernels/cpu/blas.hpp"
 #include "kernels/cpu/cpu_device.hpp"
 #include "support/format.hpp"
 #include "theory/exact.hpp"
@@ -74,7 +75,7 @@ bool check_device(const std::string& title, Device& device) {
 }  // namespace
 
 int doctor_command(const Arguments&) {
-  fmt::print("twinsgd {}, {} cores\n", version(), thread_count(0));
+  fmt::print("twinsgd {}, {} cores, OpenBLAS kernels for {}\n", version(), thread_count(0), blas_kernel());
   bool sound = true;
   for (const std::string& target : simd_targets())
     sound &= check_device("cpu " + target, *open_cpu_devices(1, target)[0]);

@@ -13,15 +13,17 @@ constexpr std::size_t kMostInspected = 12;
 
 void print_applicability(const std::vector<Judgement>& claims) {
   std::vector<std::vector<std::string>> rows;
+  bool applied = false;
   for (const Judgement& claim : claims) {
     const std::vector<std::string> name = {claim.claim, claim.form, claim.metric};
     const bool applies = claim.verdict != Verdict::kNotApplicable;
     const std::string text = applies ? formatted("applies from t = {}", claim.t) : claim.reason;
     if (rows.empty() || !std::equal(name.begin(), name.end(), rows.back().begin())) {
-      rows.push_back({claim.claim, claim.form, claim.metric, text});
-    } else if (!rows.back()[3].starts_with("applies")) {
-      rows.back()[3] = text;
+      rows.push_back({claim.claim, claim.form, claim.metric, ""});
+      applied = false;
     }
+    if (!applied) rows.back()[3] = text;
+    applied |= applies;
   }
   print_table(rows);
 }

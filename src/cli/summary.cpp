@@ -61,6 +61,7 @@ void print_facts(const Facts& facts) {
   fmt::print("{} model, d = {}, n = {:.0f}, {:.0f} steps, {}\n", facts.model, facts.d, facts.sample_size,
              facts.updates, facts.precision);
   if (!facts.input.empty()) fmt::print("  data: {}\n", facts.input);
+  if (std::isnan(facts.beta)) return;
   fmt::print("  alpha = {}, beta = {}, H from {} to {}, kappa(PH) = {}\n",
              std::isnan(facts.alpha) ? "none" : brief(facts.alpha), brief(facts.beta), brief(facts.H_min),
              brief(facts.H_max), brief(facts.kappa_PH));

@@ -74,6 +74,25 @@ std::map<std::size_t, ShardFolder> find_shards(const std::vector<fs::path>& give
   return shards;
 }
 
+/// Format 1 has one number where there are now two: the sum of squares if there may be a control variate,
+/// whose values are never negative, and otherwise the sum of absolute values.
+std::vector<Node> nodes_of(const PointPart& part, bool sums_squares, Store& store, const std::string& label) {
+  const std::size_t count = part.checkpoints.size() * part.metrics.size();
+  std::vector<Node> nodes = count > 0 ? store.load(part.key, label, count) : std::vector<Node>();
+  for (Node& node : nodes) {
+    std::vector<Moments> cells = *node.cells;
+    for (std::size_t i = 0; i < count; ++i) {
+      Moments& cell = cells[i];
+      if (!std::isnan(cell.square_sum) || std::isnan(cell.mean)) continue;
+      cell.square_sum = sums_squares && has_linear_control(part.metrics[i % part.metrics.size()])
+                            ? std::exchange(cell.absolute_sum, cell.count * cell.mean)
+                            : cell.m2 + cell.count * cell.mean * cell.mean;
+    }
+    node.cells = std::make_shared<const std::vector<Moments>>(std::move(cells));
+  }
+  return nodes;
+}
+
 RunRecord joint_record(const std::map<std::size_t, ShardFolder>& shards) {
   RunRecord record = shards.begin()->second.record;
   record.shard.reset();
@@ -156,7 +175,7 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
       // A store may also hold other splits of this point, which could straddle a neighbour's nodes.
       for (std::size_t i = 0; i < parts.size(); ++i) {
         PointProgress own(parts[i], share_of(shard.record.stretch, description));
-        own.add(source.load(parts[i].key, shard.label()));
+        own.add(nodes_of(parts[i], description.sums_squares, source, shard.label()));
         progress[i].add(own.tree().list());
       }
     }

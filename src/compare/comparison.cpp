@@ -35,7 +35,7 @@ class SecondRun {
     settings_.push_back({point.settings.target_error, point.settings.replicates,
                          meaning_of(point.settings.preconditioner, point.problem->space->model)});
     paired_.replicates = std::max(paired_.replicates, winner.replicates);
-    paired_.key = hash_of(paired_.key + stored_key(point, inputs_));
+    paired_.key = hash_of(paired_.key + key_of(point.settings, inputs_).text);
   }
 
   void pair(const Winner& a, const Winner& b) {

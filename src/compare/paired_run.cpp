@@ -21,13 +21,10 @@ class Block {
       workers_.insert(workers_.end(), device->concurrency(), device.get());
     double load = 0;
     for (const auto& problem : paired.problems) {
-      const auto each = std::make_shared<Problem>(*problem);
-      each->chunk = 1;
       // A problem's replicates keep their bits if jobs are cut at its own chunks.
-      capacities_.push_back(std::max<u64>(1, backend.devices[0]->capacity(*each) / problem->chunk) *
+      capacities_.push_back(std::max<u64>(1, backend.devices[0]->capacity(*problem) / problem->chunk) *
                             problem->chunk);
       load += 1.0 / double(capacities_.back());
-      by_replicate_.push_back(each);
     }
     const double most = double(kMostHeldValues) / double(paired.problems.size());
     size_ = round_up(u64(std::min(8 * double(workers_.size()) / load, most)) + 1, kPairedChunk);
@@ -36,33 +33,35 @@ class Block {
   u64 size() const { return size_; }
 
   /// False if it was stopped.
-  bool simulate(u64 first, u64 count, Control& control, const std::function<bool()>& tick) {
+  bool simulate(u64 first, u64 count, JobSignals& signals, const std::function<bool()>& tick) {
     std::vector<Job> jobs;
     std::vector<std::size_t> wave_starts = {0};
     double load = 0;
-    for (std::size_t i = 0; i < by_replicate_.size(); ++i) {
+    for (std::size_t i = 0; i < paired_.problems.size(); ++i) {
       for (u64 done = 0; done < count; done += capacities_[i]) {
         const double added = double(std::min(capacities_[i], count - done)) / double(capacities_[i]);
         if (load + added > 1) {
           wave_starts.push_back(jobs.size());
           load = 0;
         }
-        jobs.push_back({by_replicate_[i], first + done, std::min(capacities_[i], count - done), {}});
+        jobs.push_back(
+            {paired_.problems[i], first + done, std::min(capacities_[i], count - done), {}, Job::kValues});
         load += added;
       }
     }
     wave_starts.push_back(jobs.size());
     std::atomic<std::size_t> next = 1;
     const auto work = [&](std::size_t worker) {
-      for (std::size_t end = next++; end < wave_starts.size() && !control.stop; end = next++)
-        workers_[worker]->run({jobs.data() + wave_starts[end - 1], jobs.data() + wave_starts[end]}, control);
+      for (std::size_t end = next++; end < wave_starts.size() && !signals.stop; end = next++)
+        workers_[worker]->run({jobs.data() + wave_starts[end - 1], jobs.data() + wave_starts[end]}, signals);
     };
-    run_workers(std::min(workers_.size(), wave_starts.size() - 1), control, work, tick);
+    run_workers(std::min(workers_.size(), wave_starts.size() - 1), signals, work, tick);
     values_.clear();
     for (const Job& job : jobs) {
-      for (const Moments& replicate : job.moments) values_.push_back(replicate.mean);
+      for (const double value : job.values)
+        values_.push_back(std::abs(value) <= job.problem->divergence_limit ? value : kNoValue);
     }
-    return !control.stop;
+    return !signals.stop;
   }
 
   /// Of the replicates that were last simulated.
@@ -71,12 +70,14 @@ class Block {
     for (u64 done = 0; done < count; done += kPairedChunk) {
       const int size = int(std::min(kPairedChunk, count - done));
       const auto values_of = [&](std::size_t problem) { return &values_[problem * count + done]; };
+      const auto summarize = [&](const double* values) {
+        return MomentsReducer{size, 1, HUGE_VAL}.summarize({values, nullptr, std::size_t(size), 1}, 0);
+      };
       const auto cells = std::make_shared<std::vector<Moments>>();
-      for (std::size_t i = 0; i < by_replicate_.size(); ++i)
-        cells->push_back(summarize(values_of(i), size, 1, 1, HUGE_VAL));
+      for (std::size_t i = 0; i < paired_.problems.size(); ++i) cells->push_back(summarize(values_of(i)));
       for (const auto& [a, b] : paired_.pairs) {
         std::transform(values_of(a), values_of(a) + size, values_of(b), differences.begin(), std::minus());
-        cells->push_back(summarize(differences.data(), size, 1, 1, HUGE_VAL));
+        cells->push_back(summarize(differences.data()));
       }
       tree.add({first + done, u64(size), cells});
     }
@@ -85,7 +86,6 @@ class Block {
  private:
   const PairedRun& paired_;
   std::vector<Device*> workers_;
-  std::vector<std::shared_ptr<const Problem>> by_replicate_;
   std::vector<u64> capacities_;
   u64 size_ = 0;
   std::vector<double> values_;  ///< [problem][replicate]
@@ -97,11 +97,11 @@ std::optional<std::vector<Moments>> PairedRun::run(const OpenBackend& backend, S
                                                    const RunOptions& options, RunSummary& summary) const {
   if (problems.empty()) return std::vector<Moments>();
   MergeTree tree(kPairedChunk, false);
-  for (const Node& node : store.load(key, backend.label())) tree.add(node);
+  for (const Node& node : store.load(key, backend.label(), problems.size() + pairs.size())) tree.add(node);
   if (tree.replicates() == replicates) return tree.total();
 
   Block block(*this, backend);
-  Control control;
+  JobSignals signals;
   const Clock::time_point start = Clock::now();
   const u64 stored = tree.replicates();
   const auto tick = [&] {
@@ -112,16 +112,16 @@ std::optional<std::vector<Moments>> PairedRun::run(const OpenBackend& backend, S
           {done / (done + left), done > 0 ? seconds_since(start) * left / done : kNoValue, 0, 1});
     return !(options.should_stop && options.should_stop());
   };
-  for (Clock::time_point saved = start; tree.replicates() < replicates && !control.stop;) {
+  for (Clock::time_point saved = start; tree.replicates() < replicates && !signals.stop;) {
     const u64 first = tree.replicates();
     const u64 count = std::min(block.size(), replicates - first);
-    if (block.simulate(first, count, control, tick)) block.add_moments(first, count, tree);
-    if (seconds_since(saved) < 1 && tree.replicates() < replicates && !control.stop) continue;
+    if (block.simulate(first, count, signals, tick)) block.add_moments(first, count, tree);
+    if (seconds_since(saved) < 1 && tree.replicates() < replicates && !signals.stop) continue;
     store.save(key, backend.label(), tree.list(), tree.replicates() == replicates);
     store.commit();
     saved = Clock::now();
   }
-  summary.pair_steps += control.pair_steps;
+  summary.pair_steps += signals.pair_steps;
   summary.simulation_seconds += seconds_since(start);
   return tree.replicates() == replicates ? std::optional(tree.total()) : std::nullopt;
 }

@@ -175,11 +175,11 @@ OpenBackend open_backend(const RunOptions& options, const BackendHints& hints) {
 
 std::vector<Moments> simulate(const std::shared_ptr<const Problem>& problem, u64 replicates, Device& device) {
   MergeTree tree(problem->chunk, false);
-  Control control;
+  JobSignals signals;
   const u64 wave = std::max<u64>(1, device.capacity(*problem) / problem->chunk) * problem->chunk;
   for (u64 first = 0; first < replicates; first += wave) {
     Job job = tree.job_for(problem, first, std::min(wave, replicates - first));
-    run_with_tiers(device, {&job, 1}, control);
+    run_with_tiers(device, {&job, 1}, signals);
     tree.add(job);
   }
   return tree.total();

@@ -72,7 +72,7 @@ bool try_blocks(Problem base, SampledRisks& sampled, Device& cpu) {
 /// The point's base alone, with the metrics that are still to be sampled.
 Problem sampled_base(const SweepPoint& point, const SampledRisks& sampled, bool controlled) {
   Problem base = without_twins(*point.problem);
-  base.control.clear();
+  base.gap_baseline.clear();
   const SampledCheckpoint& first = sampled.checkpoints[0];
   std::erase_if(base.metrics, [&](Metric metric) {
     return (metric == kTestError ? first.error_blocks : first.risk_blocks) == 0;

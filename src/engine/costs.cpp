@@ -25,7 +25,7 @@ struct ReplicateCost {
 ReplicateCost replicate_cost(const Settings& settings, double d, double pool_rows, double twins) {
   const Method& method = settings.method;
   const double draws = double(settings.updates_each() * method.batch);
-  // On a CPU the general stepper takes about three times as long as a tuned one.
+  // On a CPU other methods take about three times as long as plain SGD.
   const double cpu_draws = draws * (method.is_plain_sgd() ? 1 : 3);
   // A GPU's instructions for the rule, on each coordinate of each trajectory.
   const double rule = (method.is_plain_sgd() ? 0 : method.is_linear() ? 5 : 30) / double(method.batch);

@@ -106,7 +106,7 @@ std::string few_replicates(const Description& description, const std::vector<Est
 Description describe(const SweepPoint& point, Inputs& inputs) {
   const Settings& settings = point.settings;
   Description description;
-  description.key = stored_key(point, inputs);
+  description.key = key_of(point.settings, inputs).text;
   description.facts = point.geometry->facts;
   description.in_f32 = point.problem->precision != Precision::kDouble;
   description.facts.precision = description.in_f32 ? "f32" : "f64";
@@ -128,12 +128,13 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
       description.exact[cell] = 0;
   }
   description.rounding = point.arithmetic.rounding;
-  if (point.problem->sums_squares) {
+  const bool piloted = takes_pilot(point);
+  if (piloted) {
     description.rounding.resize(description.exact.size());
     for (double& rounding : description.rounding) rounding = std::max(rounding, kRoundingOfControl);
   }
-  description.may_be_chaotic =
-      settings.method.linear_rule(0).adaptive || !has_bounded_noise(point.problem->space->model);
+  description.may_be_chaotic = !settings.has_tuned_parts() || settings.method.linear_rule(0).adaptive ||
+                               !has_bounded_noise(point.problem->space->model);
   description.doubt = point.arithmetic.doubt;
   const NeededReplicates needed =
       replicates_for_rare_rows(*point.geometry, *point.problem, settings.weighted, point.start_excess_risk);
@@ -143,10 +144,8 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
     description.supported = rare->checkpoint;
     description.safe_step = rare->safe_step;
   }
-  description.sums_squares = point.problem->sums_squares;
   description.stops_apart = settings.automatic && settings.weighted && settings.target_error > 0 &&
-                            !description.sums_squares && point.problem->twins > 1 &&
-                            point.problem->asks_of_base();
+                            !piloted && point.problem->twins > 1 && point.problem->asks_of_base();
   description.facts.estimator = estimator_text(point, description.stops_apart);
   description.claims = claim_rows(point);
   description.warnings = point.geometry->warnings;
@@ -176,9 +175,8 @@ std::vector<Moments> joined_cells(const Description& description,
   return cells;
 }
 
-Conclusion conclude(const Description& description, const std::vector<Moments>& stored,
+Conclusion conclude(const Description& description, const std::vector<Moments>& cells,
                     const std::string& unfinished) {
-  const std::vector<Moments> cells = with_absolute_sums(description, stored);
   Conclusion conclusion{{description.point, description.swept, Status::kOk, {}, description.facts, {}, {}},
                         {}};
   PointResult& result = conclusion.result;
@@ -203,7 +201,7 @@ Conclusion conclude(const Description& description, const std::vector<Moments>& 
   if (sound.status != Status::kOk || cells.empty()) return conclusion;
   const std::string doubt = doubt_about(description, cells, sound.count);
   if (!doubt.empty()) mark(Status::kOk, description.doubt.empty() ? "rare values" : "precision", doubt);
-  if (const double error = worst_error(description, stored);
+  if (const double error = worst_error(description, cells);
       description.target_error > 0 && error > description.target_error) {
     mark(Status::kOk, "ceiling",
          formatted("the ceiling of {} replicates came before target_error = {}{}; raise replicates",

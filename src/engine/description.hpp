@@ -13,6 +13,9 @@ struct Description : PointPart {
   std::string fault;  ///< Why the point is invalid. If set, only the two above are too.
   Facts facts;
   bool in_f32 = false;
+  /// Only in a shard of store format 1: whether the cells that can have a control variate hold a sum of
+  /// squares.
+  bool sums_squares = false;
   bool stops_apart = false;  ///< Whether the base's metrics and the twins' each stop alone.
   std::vector<double> exact;
   std::vector<double> rounding;  ///< See Arithmetic. It is empty in a shard of release 0.1.0.
@@ -43,8 +46,8 @@ struct Conclusion {
   std::vector<Warning> warnings;
 };
 
-/// `stored` may be empty. `unfinished` says why the point is partial, or is empty.
-Conclusion conclude(const Description& description, const std::vector<Moments>& stored,
+/// `cells` may be empty. `unfinished` says why the point is partial, or is empty.
+Conclusion conclude(const Description& description, const std::vector<Moments>& cells,
                     const std::string& unfinished);
 
 }  // namespace twinsgd

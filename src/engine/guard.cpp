@@ -4,8 +4,9 @@
 #include <numeric>
 #include <set>
 
-#include "experiment/settings.hpp"
+#include "experiment/sweep.hpp"
 #include "kernels/cpu/cpu_device.hpp"
+#include "problem/sweep_point.hpp"
 #include "support/format.hpp"
 #include "twinsgd/error.hpp"
 
@@ -60,7 +61,7 @@ std::shared_ptr<const Space> trial_space(const Space& model, std::size_t rows, M
   const auto space = std::make_shared<Space>();
   space->model = model.model;
   space->d = model.d;
-  space->shape = 0.5;
+  space->warp = 0.5;
   space->curvature = numbers.between(0.1, 0.5, model.d);
   for (int i = 0; i < kNorms; ++i) {
     space->norms[i] = {numbers.between(0.5, 1, model.norms[i].diagonal.size()),
@@ -70,8 +71,8 @@ std::shared_ptr<const Space> trial_space(const Space& model, std::size_t rows, M
     space->rule_maps[i] = {numbers.between(0.5, 1, model.rule_maps[i].diagonal.size()),
                            numbers.near_identity(model.rule_maps[i].dense, model.d)};
   }
-  space->spread = numbers.between(0.5, 1, model.spread.size());
-  space->colour = numbers.near_identity(model.colour, model.d);
+  space->noise_stddev = numbers.between(0.5, 1, model.noise_stddev.size());
+  space->noise_cholesky = numbers.near_identity(model.noise_cholesky, model.d);
   space->point_scale = numbers.between(0.5, 1, model.point_scale.size());
   if (model.rows) add_trial_pool(*space, model, rows, numbers);
   return space;
@@ -136,6 +137,21 @@ bool shuffles_many(const Problem& problem) {
   return problem.method.order.is<Reshuffle>() && problem.n > Reshuffle::kMostInAWord;
 }
 
+/// The definition runs the same few kernels for any problem, and these two take all of their branches.
+void add_trials_of_definition(std::vector<Job>& jobs) {
+  for (const char* model :
+       {"{ kind = 'logistic', data = { rows = 33, d = 32 } }", "{ kind = 'warped', d = 3 }"}) {
+    Experiment experiment = Experiment::from_text(
+        "n = 6\nsteps = 3\ncheckpoints = 1\nbatch = 2\ntwins = 2\nprecision = 'f64'\nschedule.eta = 0.1\n"
+        "metrics = ['stability_H', 'distance', 'generalization_gap', 'loss_stability']");
+    Inputs inputs;
+    Problem trial = *make_point(Sweep(experiment.set("model", model)).settings_at(0, inputs), inputs).problem;
+    trial.tuned = false;
+    trial.chunk = 1;
+    jobs.push_back({std::make_shared<Problem>(std::move(trial)), 0, kTrialReplicates, {}});
+  }
+}
+
 void require_agreement(const Job& on_gpu, const Job& on_cpu, const std::string& gpu) {
   const Problem& trial = *on_gpu.problem;
   const std::size_t cells = trial.cells();
@@ -172,12 +188,13 @@ class GuardedDevice : public Device {
   int concurrency() const override { return gpu_->concurrency(); }
   GpuSize gpu_size() const override { return gpu_->gpu_size(); }
   std::string kernels_for(const Problem& problem) const override { return gpu_->kernels_for(problem); }
+  bool has_stepper_for(const Problem& problem) const override { return gpu_->has_stepper_for(problem); }
   u64 capacity(const Problem& problem) override { return gpu_->capacity(problem); }
   Ceilings measure_ceilings(std::size_t table_bytes) override { return gpu_->measure_ceilings(table_bytes); }
 
-  bool run(std::span<Job> jobs, Control& control) override {
+  bool run(std::span<Job> jobs, JobSignals& signals) override {
     try_new_kernels(jobs);
-    return gpu_->run(jobs, control);
+    return gpu_->run(jobs, signals);
   }
 
  private:
@@ -197,13 +214,15 @@ class GuardedDevice : public Device {
     std::set<std::string> tried;
     std::vector<Job> on_gpu;
     for (const Job& job : jobs) {
-      const std::string code = code_for(*job.problem);
-      if (!trusted_.contains(code) && tried.insert(code).second)
-        on_gpu.push_back({trial_for(*job.problem, *gpu_), 0, kTrialReplicates, {}});
+      const bool tuned = has_stepper_for(*job.problem);
+      const std::string code = tuned ? code_for(*job.problem) : "definition";
+      if (trusted_.contains(code) || !tried.insert(code).second) continue;
+      if (tuned) on_gpu.push_back({trial_for(*job.problem, *gpu_), 0, kTrialReplicates, {}});
+      if (!tuned) add_trials_of_definition(on_gpu);
     }
     if (on_gpu.empty()) return;
     std::vector<Job> on_cpu = on_gpu;
-    Control uncounted;
+    JobSignals uncounted;
     gpu_->run(on_gpu, uncounted);
     open_cpu_devices(1, "")[0]->run(on_cpu, uncounted);
     for (std::size_t i = 0; i < on_gpu.size(); ++i) require_agreement(on_gpu[i], on_cpu[i], name());
@@ -249,9 +268,8 @@ std::shared_ptr<const Problem> trial_for(const Problem& problem, const Device& g
     trial->influence = std::make_shared<const std::vector<u64>>(std::move(totals));
   }
   if (problem.sampled) trial->sampled = trial_blocks(problem, *trial, numbers);
-  if (!problem.control.empty())
-    trial->control = numbers.between(-0.1, 0.1, 2 * (problem.pool_rows() > 0 ? rows : problem.space->d));
-  trial->sums_squares = problem.sums_squares;
+  if (!problem.gap_baseline.empty())
+    trial->gap_baseline = numbers.between(-0.1, 0.1, 2 * (problem.pool_rows() > 0 ? rows : problem.space->d));
   if (problem.linear_control) trial->linear_control = trial_control(*trial, numbers);
   return trial;
 }

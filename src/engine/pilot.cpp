@@ -23,6 +23,9 @@ constexpr u64 kManyHits = 16;
 /// heavy-tailed for the intervals.
 constexpr double kMostRarity = 10;
 
+/// A trial of more draws times (d + 8) than this is cut short, so that a pilot takes about a second at most.
+constexpr double kLongestTrial = 1.5e6;
+
 /// One way to run one part of a point.
 struct Option {
   Problem problem;
@@ -59,19 +62,33 @@ CellFit fit_cell(const PilotCell& cell) {
   return fit;
 }
 
-/// `counts(t, metric)` says whether this part's value is the one reported.
-template <class Counts>
-Option try_option(Problem part, LinearControl control, u64 replicates, Device& cpu, Counts counts) {
-  Problem trial = part;
-  trial.linear_control = std::make_shared<LinearControl>(control);
-  const std::vector<PilotCell> cells = run_pilot(std::move(trial), replicates, cpu);
+/// The part, or a shorter run like it, with its control variate. Its twins aim at the last `tier`
+/// checkpoints.
+Problem trial_of(Problem part, const LinearControl& control, std::size_t tier, const SweepPoint& point) {
+  const double share = kLongestTrial / (double(part.draws()) * (part.space->d + 8));
+  if (share >= 1) {
+    part.linear_control = std::make_shared<LinearControl>(control);
+    return part;
+  }
+  for (u64 before = 0; u64 & t : part.checkpoints) before = t = std::max(before + 1, u64(double(t) * share));
+  const std::vector<u64> aimed(part.checkpoints.end() - std::ptrdiff_t(tier), part.checkpoints.end());
+  if (part.twins > 0) aim_at(part, aimed, *point.geometry, *point.path);
+  part.linear_control = std::make_shared<LinearControl>(make_linear_control(part, *point.path, aimed));
+  return part;
+}
 
+/// A twin's metric is reported only at the checkpoints of the part's `tier`.
+Option try_option(Problem part, LinearControl control, u64 replicates, const std::vector<u64>& tier,
+                  const SweepPoint& point, Device& cpu) {
+  const std::vector<PilotCell> cells =
+      run_pilot(trial_of(part, control, tier.size(), point), replicates, cpu);
   Option option{std::move(part)};
   const Problem& problem = option.problem;
   bool gains = false;
   for (std::size_t cell = 0; cell < problem.cells(); ++cell) {
     const Metric metric = problem.metrics[cell % problem.metrics.size()];
-    const bool reported = counts(problem.checkpoints[cell / problem.metrics.size()], metric);
+    const bool reported =
+        !needs_twins(metric) || problem.checkpoints[cell / problem.metrics.size()] >= tier.front();
     const CellFit fit = reported ? fit_cell(cells[cell]) : CellFit{0, 1, 0};
     control.coefficients[cell] = fit.coefficient;
     gains = gains || fit.variance_left < kMostVarianceLeft;
@@ -122,14 +139,13 @@ void choose_control_and_twins(SweepPoint& point, Device& cpu) {
   std::vector<std::vector<Option>> parts;
   for (std::size_t i = 0; i < tiers.size(); ++i) {
     const Problem& many = whole.runs_itself() ? (i == 0 ? whole : *whole.tiers[i - 1]) : *whole.tiers[i];
-    const auto counts = [&](u64 t, Metric metric) { return !needs_twins(metric) || t >= tiers[i].front(); };
     const LinearControl control = make_linear_control(many, *point.path, tiers[i]);
     std::vector<Option>& options = parts.emplace_back();
     if (point.settings.chooses_twins && many.twins > 0) {
       Problem one = many;
       one.twins = one.group = 1;
       one.chunk = whole.chunk;
-      options.push_back(try_option(std::move(one), control, kPilotPairs, cpu, counts));
+      options.push_back(try_option(std::move(one), control, kPilotPairs, tiers[i], point, cpu));
       options[0].replicates *= kUnderstated;
       // A short tier's twins cost little, and can spare the long ones many replicates.
       const bool holds_back = i > 0 && 2 * options[0].replicates > parts[0].back().replicates &&
@@ -139,8 +155,9 @@ void choose_control_and_twins(SweepPoint& point, Device& cpu) {
       // small can miss that.
       if (many.n <= u64(many.twins) && many.draws() > kManyHits * many.n) continue;
     }
-    options.push_back(try_option(
-        many, control, std::max(kPilotOfManyTwins, kPilotPairs / std::max(many.twins, 1)), cpu, counts));
+    options.push_back(try_option(many, control,
+                                 std::max(kPilotOfManyTwins, kPilotPairs / std::max(many.twins, 1)), tiers[i],
+                                 point, cpu));
   }
 
   const Choice chosen = cheapest_together(parts);
@@ -157,15 +174,14 @@ bool may_sample(const SweepPoint& point) {
 
 }  // namespace
 
-bool needs_pilot(const SweepPoint& point) { return point.problem->sums_squares || may_sample(point); }
+bool needs_pilot(const SweepPoint& point) { return takes_pilot(point) || may_sample(point); }
 
 void apply_pilot(SweepPoint& point, Device& cpu) {
-  const bool controlled =
-      point.problem->sums_squares && point.geometry->rare_rows().one_long_in <= kMostRarity;
+  const bool controlled = takes_pilot(point) && point.geometry->rare_rows().feature_rarity <= kMostRarity;
   if (may_sample(point)) {
     const auto problem = std::make_shared<Problem>(*point.problem);
     problem->sampled = choose_blocks(point, controlled, cpu);
-    if (problem->samples_risks()) problem->control.clear();
+    if (problem->samples_risks()) problem->gap_baseline.clear();
     point.problem = problem;
   }
   if (controlled) choose_control_and_twins(point, cpu);

@@ -24,22 +24,19 @@ double PilotCell::best_coefficient() const {
 std::vector<PilotCell> run_pilot(Problem problem, u64 replicates, Device& cpu) {
   problem.tiers.clear();
   problem.seed ^= u64(1) << 63;  // No experiment has such a seed.
-  problem.chunk = problem.group;
-  problem.sums_squares = problem.linear_control != nullptr;
   const auto trial = std::make_shared<const Problem>(std::move(problem));
-  Job job{trial, 0, replicates * trial->group, {}};
-  Control running;
+  Job job{trial, 0, replicates * trial->group, {}, Job::kValues};
+  JobSignals running;
   running.asks_to_stop = true;
   cpu.run({&job, 1}, running);
 
   std::vector<PilotCell> cells(trial->cells(), {Values(replicates), Values(replicates)});
-  for (std::size_t i = 0; i < job.moments.size(); ++i) {
-    const Moments& own = job.moments[i];
-    const bool corrected =
-        trial->sums_squares && has_linear_control(trial->metrics[i % trial->metrics.size()]);
-    const double value = corrected ? std::sqrt(own.absolute_sum) : own.mean;
-    cells[i % cells.size()].values[i / cells.size()] = value;
-    cells[i % cells.size()].controls[i / cells.size()] = value - own.mean;
+  for (std::size_t i = 0; i < job.values.size(); ++i) {
+    PilotCell& cell = cells[i % cells.size()];
+    const std::size_t replicate = i / cells.size() / trial->group;
+    cell.values[replicate] +=
+        std::abs(job.values[i]) <= trial->divergence_limit ? job.values[i] / trial->group : NAN;
+    if (!job.corrections.empty()) cell.controls[replicate] += job.corrections[i] / trial->group;
   }
   return cells;
 }

@@ -42,11 +42,11 @@ void Scheduler::start(int helpers) {
 }
 
 void Scheduler::serve(Device* device) {
-  const Interruptible interruptible([this] { return control_.stop.load(); });
+  const Interruptible interruptible([this] { return signals_.stop.load(); });
   const SetUpCores cores(cores_);
   Lock lock(mutex_);
   try {
-    while (!control_.stop) work(device, lock);
+    while (!signals_.stop) work(device, lock);
   } catch (const Interrupted&) {
     return;
   } catch (...) {
@@ -63,10 +63,10 @@ void Scheduler::work(Device* device, Lock& lock) {
   } else if (helpers_ > 0) {
     // A GPU gives the helpers a moment to gather a full wave of small points.
     const auto gathered = [&] {
-      return control_.stop || (!may_prepare() && preparing_ == 0) || waiting_load() >= 1;
+      return signals_.stop || (!may_prepare() && preparing_ == 0) || waiting_load() >= 1;
     };
     work_changed_.wait_for(lock, 1s, gathered);
-    if (control_.stop || simulate_next(*device, lock)) return;
+    if (signals_.stop || simulate_next(*device, lock)) return;
   } else {
     if (simulate_next(*device, lock)) return;
     if (may_prepare()) return prepare_next(lock);
@@ -95,7 +95,7 @@ std::shared_ptr<Scheduler::OpenPoint> Scheduler::open(std::size_t index) {
     Part& part = point->parts.emplace_back(std::move(parts[i]), prepared.problems[i], share);
     part.capacity = backend_.devices[0]->capacity(*part.problem);
     const std::lock_guard reading(store_mutex_);
-    part.stored = store_.load(part.description.key, label_);
+    part.stored = store_.load(part.description.key, label_, part.problem->cells());
     part.progress.add(part.stored);
     part.reused = part.progress.tree().replicates();
   }
@@ -140,7 +140,7 @@ bool Scheduler::simulate_next(Device& device, Lock& lock) {
   if (simulating_++ == 0) busy_since_ = Clock::now();
   lock.unlock();
   std::vector<std::vector<Node>> nodes;
-  const bool finished = run_with_tiers(device, jobs, control_);
+  const bool finished = run_with_tiers(device, jobs, signals_);
   for (std::size_t i = 0; finished && i < jobs.size(); ++i) {
     MergeTree tree = tree_for(owners[i].second->description);
     tree.add(jobs[i]);
@@ -269,7 +269,7 @@ void Scheduler::set_record(const std::string& name, std::string_view body) {
 
 void Scheduler::stop() {
   Lock lock(mutex_);
-  control_.stop = true;
+  signals_.stop = true;
   work_changed_.notify_all();
   lock.unlock();
   for (std::thread& thread : std::exchange(threads_, {})) thread.join();

@@ -51,7 +51,7 @@ class Scheduler {
   bool left_work_out() const { return left_work_out_; }
 
   const OpenBackend& backend() const { return backend_; }
-  u64 pair_steps() const { return control_.pair_steps; }
+  u64 pair_steps() const { return signals_.pair_steps; }
   /// Planned pair-steps that will not be run: found in the store, or spared by a target_error.
   double pair_steps_spared() const;
   double busy_seconds() const;
@@ -107,7 +107,7 @@ class Scheduler {
   const std::string label_;
   const bool is_shard_;
   const int cores_;  ///< For set-up.
-  Control control_;
+  JobSignals signals_;
   std::vector<std::thread> threads_;
 
   std::mutex store_mutex_;

@@ -5,8 +5,8 @@
 
 namespace twinsgd {
 
-SharedDevices::SharedDevices(const OpenBackend& backend, int users, Control& control)
-    : gathers_(backend.kind == "cuda"), control_(control), users_(users) {
+SharedDevices::SharedDevices(const OpenBackend& backend, int users, JobSignals& signals)
+    : gathers_(backend.kind == "cuda"), signals_(signals), users_(users) {
   for (const auto& device : backend.devices) idle_.push_back(device.get());
 }
 
@@ -35,7 +35,7 @@ void SharedDevices::serve(std::vector<Request*> requests, std::unique_lock<std::
   bool finished = false;
   std::exception_ptr failure;
   try {
-    finished = run_with_tiers(*device, jobs, control_);
+    finished = run_with_tiers(*device, jobs, signals_);
   } catch (...) {
     failure = std::current_exception();
   }

@@ -11,7 +11,7 @@ namespace twinsgd {
 class SharedDevices {
  public:
   /// A GPU waits until each of the `users` that has not left has a job.
-  SharedDevices(const OpenBackend& backend, int users, Control& control);
+  SharedDevices(const OpenBackend& backend, int users, JobSignals& signals);
 
   /// Fills in the job's moments, or throws Interrupted.
   void run(Job& job);
@@ -27,7 +27,7 @@ class SharedDevices {
   void serve(std::vector<Request*> requests, std::unique_lock<std::mutex>& lock);
 
   const bool gathers_;
-  Control& control_;
+  JobSignals& signals_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Device*> idle_;

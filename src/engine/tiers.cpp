@@ -34,7 +34,7 @@ void copy_cells(const Job& part, Job& whole) {
 
 }  // namespace
 
-bool run_with_tiers(Device& device, std::span<Job> jobs, Control& control) {
+bool run_with_tiers(Device& device, std::span<Job> jobs, JobSignals& signals) {
   std::vector<Job> wave;
   std::vector<Job*> owners;
   for (Job& job : jobs) {
@@ -43,14 +43,15 @@ bool run_with_tiers(Device& device, std::span<Job> jobs, Control& control) {
       owners.push_back(&job);
     }
   }
-  if (!device.run(wave, control)) return false;
+  if (!device.run(wave, signals)) return false;
   for (std::size_t i = 0; i < wave.size(); ++i) copy_cells(wave[i], *owners[i]);
   return true;
 }
 
 u64 pair_steps_with_tiers(const std::shared_ptr<const Problem>& problem) {
   u64 total = 0;
-  for (const auto& part : tiers_of(problem)) total += part->pair_steps(part->group, part->steps());
+  for (const auto& part : tiers_of(problem))
+    total += part->pair_steps(part->group, part->steps()) + part->sample_work();
   return total;
 }
 

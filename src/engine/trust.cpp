@@ -73,16 +73,6 @@ bool is_too_soon(const PointPart& part, const std::vector<Moments>& cells, std::
 
 }  // namespace
 
-std::vector<Moments> with_absolute_sums(const PointPart& part, std::vector<Moments> cells) {
-  for (std::size_t i = 0; part.sums_squares && i < cells.size(); ++i) {
-    Moments& cell = cells[i];
-    if (!has_linear_control(part.metrics[i % part.metrics.size()]) || cell.absolute_sum == 0) continue;
-    const double effective = std::min(cell.count, std::pow(cell.count * cell.mean, 2) / cell.absolute_sum);
-    cell.absolute_sum = std::sqrt(effective * (cell.m2 + cell.count * cell.mean * cell.mean));
-  }
-  return cells;
-}
-
 double fewest_replicates(const std::vector<Moments>& cells) {
   return std::min_element(cells.begin(), cells.end(),
                           [](const Moments& a, const Moments& b) { return a.count < b.count; })
@@ -134,8 +124,7 @@ std::string doubt_about(const PointPart& part, const std::vector<Moments>& cells
       cell_name(part, skewed), part.may_be_chaotic ? ", or lower the step size" : "");
 }
 
-double worst_error(const PointPart& part, const std::vector<Moments>& stored) {
-  const std::vector<Moments> cells = with_absolute_sums(part, stored);
+double worst_error(const PointPart& part, const std::vector<Moments>& cells) {
   if (cells.empty()) return 0;
   if (has_diverged(cells)) return kNoValue;
   const std::size_t end = open_cells(part, cells);
@@ -146,8 +135,7 @@ double worst_error(const PointPart& part, const std::vector<Moments>& stored) {
   return worst;
 }
 
-bool more_would_be_trusted(const PointPart& part, const std::vector<Moments>& stored) {
-  const std::vector<Moments> cells = with_absolute_sums(part, stored);
+bool more_would_be_trusted(const PointPart& part, const std::vector<Moments>& cells) {
   if (has_diverged(cells) || !part.doubt.empty()) return false;
   const std::size_t end = open_cells(part, cells);
   return is_too_soon(part, cells, end) ||

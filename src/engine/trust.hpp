@@ -6,13 +6,6 @@
 
 namespace twinsgd {
 
-/// Where a control variate is in use, a value is constant unless its twin is hit, and looks well spread
-/// however few were. So absolute_sum becomes that which gives the effective replicates of the uncorrected
-/// values.
-std::vector<Moments> with_absolute_sums(const PointPart& part, std::vector<Moments> cells);
-
-// These take cells that have been through with_absolute_sums().
-
 double fewest_replicates(const std::vector<Moments>& cells);
 
 /// The checkpoints that get results: those before the first that diverged, or whose mean rests on rare runs.
@@ -26,13 +19,11 @@ SoundCheckpoints sound_checkpoints(const PointPart& part, const std::vector<Mome
 /// Why none of the intervals at the first `sound` checkpoints can be trusted; or empty.
 std::string doubt_about(const PointPart& part, const std::vector<Moments>& cells, std::size_t sound);
 
-// These take cells as they are stored.
-
 /// The largest relative error over the cells; NaN if the point has diverged, and infinite while it is too
 /// early to tell.
-double worst_error(const PointPart& part, const std::vector<Moments>& stored);
+double worst_error(const PointPart& part, const std::vector<Moments>& cells);
 
 /// Whether some interval cannot be trusted yet, and could be within the point's ceiling.
-bool more_would_be_trusted(const PointPart& part, const std::vector<Moments>& stored);
+bool more_would_be_trusted(const PointPart& part, const std::vector<Moments>& cells);
 
 }  // namespace twinsgd

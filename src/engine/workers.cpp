@@ -6,16 +6,16 @@
 
 namespace twinsgd {
 
-void run_workers(std::size_t count, Control& control, const std::function<void(std::size_t)>& work,
+void run_workers(std::size_t count, JobSignals& signals, const std::function<void(std::size_t)>& work,
                  const std::function<bool()>& tick) {
   const auto serve = [&](std::size_t i) {
-    const Interruptible interruptible([&] { return control.stop.load(); });
+    const Interruptible interruptible([&] { return signals.stop.load(); });
     try {
       work(i);
     } catch (const Interrupted&) {
       return;
     } catch (...) {
-      control.stop = true;
+      signals.stop = true;
       throw;
     }
   };
@@ -24,11 +24,11 @@ void run_workers(std::size_t count, Control& control, const std::function<void(s
     for (std::size_t i = 0; i < count; ++i) workers.push_back(std::async(std::launch::async, serve, i));
     for (std::future<void>& worker : workers) {
       do {
-        if (!control.stop && !tick()) control.stop = true;
+        if (!signals.stop && !tick()) signals.stop = true;
       } while (worker.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready);
     }
   } catch (...) {
-    control.stop = true;
+    signals.stop = true;
     throw;
   }
   for (std::future<void>& worker : workers) worker.get();

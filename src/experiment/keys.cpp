@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "experiment/method_settings.hpp"
 #include "models/models.hpp"
 #include "schedules/schedules.hpp"
+#include "stages/averages.hpp"
+#include "stages/optimizers.hpp"
 
 namespace twinsgd {
 namespace {
@@ -13,6 +14,16 @@ void add_new(Names& keys, const Names& more) {
   for (const std::string_view key : more) {
     if (!contains(keys, key)) keys.push_back(key);
   }
+}
+
+Names top_keys() {
+  Names keys = {"n",         "steps",     "epochs",       "seed",           "replicates",
+                "estimator", "twins",     "target_error", "checkpoints",    "metrics",
+                "sampling",  "precision", "start",        "preconditioner", "normalize_preconditioner",
+                "schedule",  "model",     "sweep"};
+  for (const StageEntry& entry : stage_table()) add_new(keys, entry.keys);
+  add_new(keys, {"batch", "conjecture", "search", "compare"});
+  return keys;
 }
 
 Names schedule_keys() {
@@ -29,17 +40,13 @@ Names model_keys() {
 
 const KeyTables& key_tables() {
   static const KeyTables tables = {
-      {"", {"n",         "steps",      "epochs",       "seed",           "replicates",
-            "estimator", "twins",      "target_error", "checkpoints",    "metrics",
-            "sampling",  "precision",  "start",        "preconditioner", "normalize_preconditioner",
-            "schedule",  "model",      "sweep",        "optimizer",      "average",
-            "batch",     "conjecture", "search",       "compare"}},
+      {"", top_keys()},
       {"compare", {"metric", "best_over", "baseline"}},
       {"conjecture", {"name", "metric", "upper", "lower", "provided"}},
       {"interval", {"from", "to", "scale"}},
       {"schedule", schedule_keys()},
-      {"optimizer", parameter_keys<RuleKind>()},
-      {"average", parameter_keys<AverageKind>()},
+      {"optimizer", keys_of(optimizer_table())},
+      {"average", keys_of(average_table())},
       {"model", model_keys()},
       {"model.data", {"rows", "d", "decay", "label_noise", "seed", "file", "array"}},
       {"preconditioner", {"power", "inexact", "epsilon", "file", "array", "decay", "rotate", "turn"}},
@@ -53,6 +60,14 @@ const KeyTables& key_tables() {
 }  // namespace
 
 const Names& keys_of(std::string_view table) { return key_tables().at(table); }
+
+Names keys_of_kind(std::string_view table, std::string_view kind) {
+  if (table != "schedule") return keys_of(table == "optimizer" ? optimizer_table() : average_table(), kind);
+  for (const ScheduleEntry& entry : schedule_table()) {
+    if (same_name(entry.name, kind)) return entry.keys;
+  }
+  return {};
+}
 
 std::string canonical_key(const std::string& key) { return canonical_key(key, key_tables()); }
 

@@ -8,6 +8,9 @@ namespace twinsgd {
 /// The keys of the table at a dotted path ("" is the root), or of "matrix", "array" or "range".
 const Names& keys_of(std::string_view table);
 
+/// The keys that one kind of "optimizer", "average" or "schedule" takes.
+Names keys_of_kind(std::string_view table, std::string_view kind);
+
 /// The usual spelling of a known key, dotted or not; any other key is unchanged.
 std::string canonical_key(const std::string& key);
 

@@ -1,6 +1,5 @@
 #include "experiment/point_context.hpp"
 
-#include "experiment/method_settings.hpp"
 #include "models/inputs.hpp"
 #include "support/format.hpp"
 
@@ -60,7 +59,7 @@ double PointContext::value_of(const std::string& name, const Field& asker) {
   if (name == "batch") return read_batch(root_);
   if (name == "momentum") return root_["optimizer"]["momentum"].real(0);
   if (name == "d") return dimension();
-  if (name != "lambda" && name != "eta") return of_geometry(name);
+  if (name != "lambda" && name != "eta") return of_geometry(name, asker);
   const Field key = name == "eta" ? root_["schedule"]["eta"] : root_["model"]["lambda"];
   if (!key) asker.fail(formatted("uses {}, but {} is not set; set it, or write the number", name, key.key()));
   return key.real();
@@ -78,9 +77,11 @@ LoadedModel PointContext::load_model() {
   return inputs_.load(model, read_preconditioner(root_));
 }
 
-double PointContext::of_geometry(const std::string& name) {
+double PointContext::of_geometry(const std::string& name, const Field& asker) {
   const LoadedModel model = load_model();
   const std::shared_ptr<const Geometry> g = inputs_.geometry(model);
+  if (g->space->untuned)
+    asker.fail(formatted("uses {}, which the {} model lacks; write a number", name, model.spec.kind->name));
   if (name == "initial_risk") return inputs_.start(read_start(root_["start"]), model, *g)->excess_risk;
   const std::map<std::string, double> values = {{"alpha", g->alpha},
                                                 {"beta", g->beta},

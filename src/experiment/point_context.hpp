@@ -31,7 +31,7 @@ class PointContext : public Context {
   std::unique_ptr<Formula> bound_formula(const Field& field, const Names& left_free);
   double value_of(const std::string& name, const Field& asker);
   LoadedModel load_model();
-  double of_geometry(const std::string& name);
+  double of_geometry(const std::string& name, const Field& asker);
 
   const Field root_;
   const Attachments& attachments_;

@@ -5,9 +5,9 @@
 
 #include "experiment/defaults.hpp"
 #include "experiment/keys.hpp"
-#include "experiment/method_settings.hpp"
 #include "experiment/point_context.hpp"
 #include "models/models.hpp"
+#include "stages/optimizers.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
@@ -20,6 +20,12 @@ constexpr u64 kMostTwins = 1024;
 constexpr u64 kLeastAimedSample = 16;
 constexpr u64 kTierRatio = 3;
 constexpr u64 kDrawsPerTier = 512;
+
+OrderKind read_order(const Field& root) {
+  Names names;
+  for (const OrderKind order : OrderKind::all()) names.emplace_back(order.name());
+  return OrderKind::all()[root["sampling"].choice(names)];
+}
 
 bool is_single_pass(const Field& root) {
   return !read_order(root).visit([]<class Order>(Order) { return Order::kRevisits; });
@@ -159,11 +165,20 @@ std::vector<std::vector<u64>> Settings::tiers() const {
   return groups;
 }
 
+u64 Settings::sample_work() const {
+  const u64 draws = steps() * method.batch;
+  const bool listed = model.kind->tuned == Quadratic{} && !method.untuned && draws <= kMostListedDraws;
+  const bool needed = contains(metrics, kGeneralizationGap) || contains(metrics, kEmpiricalExcessRisk);
+  return needed && !listed && !model.pool.split ? long_pass(n, draws) : 0;
+}
+
 u64 Settings::updates_each() const {
   u64 updates = 0;
   for (const std::vector<u64>& tier : tiers()) updates += tier.back();
   return updates;
 }
+
+u32 read_batch(const Field& root) { return u32(root["batch"].count(1, kLargestSample, 1)); }
 
 u64 read_sample_size(const Field& root) {
   if (root["n"] || root["epochs"] || !is_single_pass(root)) return root["n"].count(1, kLargestSample);
@@ -191,7 +206,7 @@ StartSpec read_start(const Field& start) {
   const std::string* text = start->text();
   if (text == nullptr || text->find_first_of("0123456789()+-*/^") != std::string::npos)
     return {read_numbers(start)};
-  return {{}, start.choice({"zero", "optimum"}) == 1};
+  return {{{}, start.where()}, start.choice({"zero", "optimum"}) == 1};
 }
 
 Settings read_settings(const Value& document, const Attachments& attachments, Varying varying,
@@ -203,7 +218,9 @@ Settings read_settings(const Value& document, const Attachments& attachments, Va
   root["schedule"].expect_keys("schedule");
   root["model"].expect_keys("model");
   Settings settings;
-  settings.method = read_method(root, varying.optimizer);
+  settings.method.order = read_order(root);
+  settings.method.batch = read_batch(root);
+  settings.stages = read_stages(root, varying.optimizer, settings.method);
   if (const Field nesterov = root["optimizer"]["nesterov"];
       settings.method.rule.is<Sgd>() && nesterov.flag() && !varying.momentum)
     nesterov.fail("has no effect without momentum; set optimizer.momentum, such as 0.9");
@@ -225,6 +242,11 @@ Settings read_settings(const Value& document, const Attachments& attachments, Va
     root["metrics"].fail(formatted(
         "has test_error, but the {} model has no classes to get wrong; remove it, or use generalization_gap",
         settings.model.kind->name));
+  }
+  for (const Metric metric : {kStabilityH, kExcessRisk, kEmpiricalExcessRisk}) {
+    if (!settings.model.kind->tuned && contains(settings.metrics, metric))
+      root["metrics"].fail(formatted("has {}, but the {} model has no H and no known optimum; remove it",
+                                     name_of(metric), settings.model.kind->name));
   }
   settings.conjectures = read_conjectures(root["conjecture"], settings.metrics);
   if (const Field eta = root["schedule"]["eta"]; eta && !settings.schedule.takes_eta() &&
@@ -256,7 +278,8 @@ Value without_unused_keys(const Value& document, const Attachments& attachments,
     kept = kept.with({"optimizer", "nesterov"}, nullptr);
   if (const Value* optimizer = document.find("optimizer");
       varying.optimizer && optimizer != nullptr && optimizer->table() != nullptr)
-    keep_only("optimizer", keys_of_kind("optimizer", settings.method.rule.name()));
+    keep_only("optimizer",
+              keys_of_kind("optimizer", kind_in(Field(document, "")["optimizer"], optimizer_table()).name));
   if (const Value* given = document.find("checkpoints"); given != nullptr && given->list() != nullptr) {
     Value::List times;
     for (const u64 t : settings.checkpoints) times.emplace_back(std::int64_t(t), given->origin());

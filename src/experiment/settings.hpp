@@ -5,6 +5,7 @@
 #include "experiment/keys.hpp"
 #include "models/inputs.hpp"
 #include "schedules/schedules.hpp"
+#include "stages/stages.hpp"
 
 namespace twinsgd {
 
@@ -13,6 +14,7 @@ std::vector<Metric> read_metrics(const Field& field);
 /// Refuses one that is not among the `measured`.
 Metric read_measured_metric(const Field& field, const std::vector<Metric>& measured);
 
+inline constexpr u64 kLargestSample = 2'000'000'000;
 inline constexpr int kUsualTwins = 16;
 /// With no target_error, replicates = "auto" starts with these, and doubles them while an interval cannot be
 /// trusted.
@@ -34,6 +36,7 @@ struct Settings {
   double target_error = 0;   ///< 0 for none.
   std::vector<u64> checkpoints;
   std::vector<Metric> metrics;
+  std::vector<StageSpec> stages;
   Method method;
   enum class PrecisionChoice { kAuto, kF32, kF64 } precision = PrecisionChoice::kAuto;
   StartSpec start;
@@ -44,6 +47,8 @@ struct Settings {
 
   u64 steps() const { return checkpoints.back(); }
   LoadedModel load_model(Inputs& inputs) const;
+  /// Whether the tuned steppers have its model and all of its stages. If not, it runs by the definition.
+  bool has_tuned_parts() const { return model.kind->tuned && !method.untuned; }
   /// How many to plan for, before any has run.
   u64 planned_replicates() const;
   /// The twins that are simulated: none unless a metric needs them.
@@ -52,7 +57,11 @@ struct Settings {
   std::vector<std::vector<u64>> tiers() const;
   /// Over all tiers.
   u64 updates_each() const;
-  double pair_steps_each() const { return double(updates_each()) * std::max(1, twins_in_use()); }
+  /// As Problem::sample_work().
+  u64 sample_work() const;
+  double pair_steps_each() const {
+    return double(updates_each()) * std::max(1, twins_in_use()) + double(sample_work());
+  }
 };
 
 /// Whether the keys that others depend on vary within the sweep, which excuses those that go unused.
@@ -74,6 +83,7 @@ u64 fresh_seed(u64 seed);
 /// Some of the settings, for formulas that need them before the rest.
 u64 read_sample_size(const Field& root);
 u64 read_steps(const Field& root);
+u32 read_batch(const Field& root);
 StartSpec read_start(const Field& start);
 
 }  // namespace twinsgd

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "experiment/defaults.hpp"
-#include "experiment/method_settings.hpp"
 #include "experiment/point_context.hpp"
 #include "support/format.hpp"
 

@@ -8,7 +8,7 @@ namespace twinsgd {
 
 /// The simulation basis: x = from * w, and w = to * x.
 struct Basis {
-  Linear from, to;
+  DiagonalOrDense from, to;
 };
 
 /// `centre` is in the simulation basis.

@@ -13,10 +13,10 @@ namespace {
 /// Entry (i, j) may be off by this times the root of entries (i, i) and (j, j), as after work in f32.
 constexpr double kEntryRounding = 1e-5;
 
-Linear symmetric_entries(const Array& array, const std::string& where) {
+DiagonalOrDense symmetric_entries(const Array& array, const std::string& where) {
   if (!view_of(array).allFinite())
     throw InputError(where + " holds NaN or infinity; every entry must be finite");
-  if (array.rows == 1 || array.columns == 1) return Linear::diagonal(view_of(array.values));
+  if (array.rows == 1 || array.columns == 1) return DiagonalOrDense::diagonal(view_of(array.values));
   if (array.rows != array.columns) {
     throw InputError(formatted("{} is {} x {}; it must be square, or one list for a diagonal", where,
                                array.rows, array.columns));
@@ -32,7 +32,7 @@ Linear symmetric_entries(const Array& array, const std::string& where) {
                     i + 1, j + 1, matrix(i, j), j + 1, i + 1, matrix(j, i)));
     }
   }
-  return Linear::dense((matrix + matrix.transpose()) / 2);
+  return DiagonalOrDense::dense((matrix + matrix.transpose()) / 2);
 }
 
 bool is_semidefinite(const Spectrum& spectrum) {
@@ -40,14 +40,14 @@ bool is_semidefinite(const Spectrum& spectrum) {
          (spectrum.vectors.is_diagonal() ? 0 : -1e-10 * spectrum.values.maxCoeff());
 }
 
-bool is_semidefinite_but_for_rounding(const Linear& entries) {
+bool is_semidefinite_but_for_rounding(const DiagonalOrDense& entries) {
   Matrix raised = entries.matrix();
   raised.diagonal() *= 1 + kEntryRounding;
-  return is_semidefinite(decompose(Linear::dense(std::move(raised))));
+  return is_semidefinite(decompose(DiagonalOrDense::dense(std::move(raised))));
 }
 
 /// Turns axis j towards axis d - 1 - j, so that 90 degrees reverses their order.
-Linear turned_axes(Eigen::Index d, double degrees) {
+DiagonalOrDense turned_axes(Eigen::Index d, double degrees) {
   Matrix turn = Matrix::Identity(d, d);
   const double angle = degrees * std::numbers::pi / 180;
   for (Eigen::Index j = 0, k = d - 1; j < k; ++j, --k) {
@@ -55,7 +55,7 @@ Linear turned_axes(Eigen::Index d, double degrees) {
     turn(k, j) = std::sin(angle);
     turn(j, k) = -std::sin(angle);
   }
-  return Linear::dense(std::move(turn));
+  return DiagonalOrDense::dense(std::move(turn));
 }
 
 /// P's eigenvalues on H's eigenvectors, for the kinds that are defined there; otherwise empty.
@@ -87,21 +87,29 @@ Spectrum on_own_axes(const Frame& frame, const PreconditionerSpec& spec) {
   using Kind = PreconditionerSpec::Kind;
   if (spec.kind == Kind::kInverseCovariance) return {frame.Sigma.values.cwiseInverse(), frame.Sigma.vectors};
   if (spec.kind == Kind::kJacobi)
-    return decompose(Linear::diagonal(frame.H.factor().row_squares().cwiseInverse()));
+    return decompose(DiagonalOrDense::diagonal(frame.H.factor().row_squares().cwiseInverse()));
   return make_matrix(spec.matrix, frame.H.values.size());
 }
 
 class ModalPath : public Path {
  public:
-  ModalPath(std::shared_ptr<const Space> space, Vector start, Vector rates)
-      : space_(std::move(space)), start_(std::move(start)), rates_(std::move(rates)) {}
+  ModalPath(std::shared_ptr<const Space> space, Vector start, Vector rates, DiagonalOrDense back, Vector mean)
+      : space_(std::move(space)),
+        start_(std::move(start)),
+        rates_(std::move(rates)),
+        mean_(std::move(mean)),
+        back_(std::move(back)) {}
 
-  std::vector<double> control(double time) const override {
+  std::vector<double> position(double time) const override {
+    return to_std(Vector(mean_ + back_ * Vector(start_.array() * (-time * rates_).array().exp())));
+  }
+
+  std::vector<double> gap_baseline(double time) const override {
     std::vector<double> features(start_.size());
     space_->model.visit([&]<class Model>(Model) {
       if constexpr (!Model::kPool) {
         for (int j = 0; j < space_->d; ++j)
-          features[j] = Model::feature(start_[j] * std::exp(-rates_[j] * time), space_->shape);
+          features[j] = Model::feature(start_[j] * std::exp(-rates_[j] * time), space_->warp);
       }
     });
     return features;
@@ -109,13 +117,14 @@ class ModalPath : public Path {
 
  private:
   std::shared_ptr<const Space> space_;
-  Vector start_, rates_;
+  Vector start_, rates_, mean_;
+  DiagonalOrDense back_;
 };
 
 }  // namespace
 
 Spectrum make_matrix(const MatrixSpec& spec, Eigen::Index d) {
-  Spectrum spectrum{Vector::Ones(d), Linear::identity(d)};
+  Spectrum spectrum{Vector::Ones(d), DiagonalOrDense::identity(d)};
   TWINSGD_EXPECT(spec.file.empty() || spec.given);
   if (spec.given) spectrum = decompose(symmetric_entries(spec.given->array, spec.where));
   if (spec.kind == MatrixSpec::Kind::kDecay) {
@@ -151,8 +160,8 @@ Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerS
   const Vector p = along_hessian(frame, commute, spec);
   frame.P_on_axes_of_H = p.size() > 0;
   frame.P = p.size() > 0 ? Spectrum{p, frame.H.vectors} : on_own_axes(frame, spec);
-  const Linear root = frame.H.factor();
-  Spectrum modes = decompose(p.size() > 0 ? Linear::diagonal(p.cwiseProduct(frame.H.values))
+  const DiagonalOrDense root = frame.H.factor();
+  Spectrum modes = decompose(p.size() > 0 ? DiagonalOrDense::diagonal(p.cwiseProduct(frame.H.values))
                                           : (root.transposed() * frame.P.factor()).times_transpose());
   if (modes.is_singular() || !modes.values.allFinite()) {
     throw InputError(spec.where +
@@ -164,20 +173,21 @@ Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerS
   }
   frame.s = modes.values;
 
-  const Linear inverse_root = frame.H.factor(-0.5);
-  Linear whitened = commute ? Linear::diagonal(frame.Sigma.values.cwiseQuotient(frame.H.values).cwiseSqrt())
-                            : inverse_root.transposed() * frame.Sigma.factor();
+  const DiagonalOrDense inverse_root = frame.H.factor(-0.5);
+  DiagonalOrDense whitened =
+      commute ? DiagonalOrDense::diagonal(frame.Sigma.values.cwiseQuotient(frame.H.values).cwiseSqrt())
+              : inverse_root.transposed() * frame.Sigma.factor();
   // Where P is a multiple of H^-1 every basis serves, so take the one that makes the noise diagonal.
   if (!whitened.is_diagonal() && frame.s.maxCoeff() <= frame.s.minCoeff() * (1 + 1e-13)) {
     const Spectrum noise = decompose(whitened.times_transpose());
     modes.vectors = noise.vectors;
-    whitened = Linear::diagonal(noise.values.cwiseMax(0).cwiseSqrt());
+    whitened = DiagonalOrDense::diagonal(noise.values.cwiseMax(0).cwiseSqrt());
   } else {
     whitened = modes.vectors.transposed() * whitened;
   }
   frame.W = (root * modes.vectors).transposed();
   frame.W_inverse = inverse_root * modes.vectors;
-  frame.noise_factor = Linear::diagonal(frame.s) * whitened;
+  frame.noise_factor = DiagonalOrDense::diagonal(frame.s) * whitened;
   frame.N = frame.noise_factor.times_transpose();
   return frame;
 }
@@ -191,7 +201,7 @@ Geometry frame_geometry(const Frame& frame, double alpha, double beta) {
   geometry.noise = to_std(frame.N.diagonal_entries());
   geometry.lmin = frame.s.minCoeff();
   geometry.lmax = frame.s.maxCoeff();
-  const Linear per_s = Linear::diagonal(frame.s.cwiseInverse());
+  const DiagonalOrDense per_s = DiagonalOrDense::diagonal(frame.s.cwiseInverse());
   geometry.least_relative_noise =
       frame.Sigma.is_singular() ? 0 : eigenvalues(per_s * frame.N * per_s).minCoeff();
   geometry.held_bytes = 3 * frame.bytes();
@@ -207,22 +217,28 @@ Geometry frame_geometry(const Frame& frame, double alpha, double beta) {
   return geometry;
 }
 
-Norm make_norm(const Linear& factor) {
-  const Linear square = factor.times_transpose();
+Norm make_norm(const DiagonalOrDense& factor) {
+  const DiagonalOrDense square = factor.times_transpose();
   return square.is_diagonal() ? Norm{to_std(square.diagonal_entries()), {}}
                               : Norm{{}, to_std(factor.matrix())};
 }
 
-LinearMap make_map(const Linear& matrix) {
+LinearMap make_map(const DiagonalOrDense& matrix) {
   if (!matrix.is_diagonal()) return {{}, to_std(matrix.matrix())};
   const Vector entries = matrix.diagonal_entries();
   return (entries.array() == 1).all() ? LinearMap() : LinearMap{to_std(entries), {}};
 }
 
+void add_norms(training::Objective& objective, const Frame& frame) {
+  objective.P = make_map(frame.P.matrix());
+  objective.norm_factors[kStabilityH] = make_map(frame.H.factor());
+  objective.norm_factors[kStabilityPinv] = make_map(frame.P.factor(-0.5));
+}
+
 void add_rule_maps(Space& space, const Frame& frame) {
   // The model gives W P g, and W P = diag(s) W^-T.
-  space.rule_maps[kToRule] = make_map(Linear::diagonal(frame.s.cwiseInverse()) * frame.W);
-  space.rule_maps[kFromRule] = make_map(frame.W_inverse * Linear::diagonal(frame.s));
+  space.rule_maps[kToRule] = make_map(DiagonalOrDense::diagonal(frame.s.cwiseInverse()) * frame.W);
+  space.rule_maps[kFromRule] = make_map(frame.W_inverse * DiagonalOrDense::diagonal(frame.s));
 }
 
 void finish_location_model(Geometry& geometry, const Frame& frame, const Vector& mean, const Vector& rates) {
@@ -241,10 +257,12 @@ void finish_location_model(Geometry& geometry, const Frame& frame, const Vector&
   geometry.to_original = [back = frame.W_inverse](const std::vector<double>& w) {
     return to_std(back * view_of(w));
   };
-  geometry.start_at = [space = geometry.space, W = frame.W, mean, rates](const std::vector<double>& x) {
+  geometry.start_at = [space = geometry.space, W = frame.W, back = frame.W_inverse, mean,
+                       rates](const std::vector<double>& x) {
     const Vector w = x.empty() ? Vector::Zero(mean.size()) : W * (view_of(x) - mean);
-    const auto path = std::make_shared<ModalPath>(space, w, rates);
-    return Start{to_std(w), space->alpha / 2 * view_of(path->control(0)).squaredNorm(), path, 3 * W.bytes()};
+    const auto path = std::make_shared<ModalPath>(space, w, rates, back, mean);
+    return Start{to_std(w), space->alpha / 2 * view_of(path->gap_baseline(0)).squaredNorm(), path,
+                 3 * W.bytes(), x.empty() ? to_std(mean) : x};
   };
 }
 

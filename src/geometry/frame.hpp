@@ -17,9 +17,9 @@ struct Frame {
   Spectrum H, Sigma, P;
   bool P_on_axes_of_H = false;  ///< If so, P.values and s are in the order of H.values.
   Vector s;
-  Linear W, W_inverse;
-  Linear noise_factor;  ///< Times its transpose, N = W P Sigma P W^T.
-  Linear N;
+  DiagonalOrDense W, W_inverse;
+  DiagonalOrDense noise_factor;  ///< Times its transpose, N = W P Sigma P W^T.
+  DiagonalOrDense N;
 
   std::size_t bytes() const { return 7 * std::max(W.bytes(), noise_factor.bytes()); }
 };
@@ -31,10 +31,13 @@ Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerS
 Geometry frame_geometry(const Frame& frame, double alpha, double beta);
 
 /// The norm |v factor|.
-Norm make_norm(const Linear& factor);
+Norm make_norm(const DiagonalOrDense& factor);
 
 /// A matrix that multiplies rows from the right.
-LinearMap make_map(const Linear& matrix);
+LinearMap make_map(const DiagonalOrDense& matrix);
+
+/// Gives the definition P, and the norms of H and of its inverse.
+void add_norms(training::Objective& objective, const Frame& frame);
 
 /// For a model without a pool, which keeps its basis whatever the rule.
 void add_rule_maps(Space& space, const Frame& frame);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "kernels/core/problem.hpp"
+#include "training/objective.hpp"
 #include "twinsgd/results.hpp"
 
 namespace twinsgd {
@@ -23,8 +24,10 @@ struct Linearisation;
 class Path {
  public:
   virtual ~Path() = default;
-  /// See Problem::control. Time is the sum of the steps taken.
-  virtual std::vector<double> control(double time) const = 0;
+  /// In the user's coordinates. Time is the sum of the steps taken.
+  virtual std::vector<double> position(double /*time*/) const { return {}; }
+  /// The same iterate as Problem::gap_baseline.
+  virtual std::vector<double> gap_baseline(double /*time*/) const { return {}; }
 
   // Only a pool has these.
 
@@ -46,6 +49,7 @@ struct Start {
   double excess_risk = 0;
   std::shared_ptr<const Path> path;
   std::size_t path_bytes = 0;
+  std::vector<double> x = {};  ///< In the user's coordinates.
 
   std::size_t bytes() const { return path_bytes + w.size() * sizeof(double); }
 };
@@ -56,7 +60,7 @@ struct RareRows {
   /// many draws it takes to meet one.
   double one_in = 1;
   std::size_t largest = 0;
-  double one_long_in = 1;  ///< The same as one_in, by the rows' features alone.
+  double feature_rarity = 1;  ///< The same as one_in, by the rows' features alone.
   /// The same two for the updates near the optimum, where the rows of a rare class stand out.
   double one_in_near_optimum = 1;
   std::size_t largest_near_optimum = 0;
@@ -74,6 +78,7 @@ struct CurvatureBin {
 using RowCurvatures = std::vector<CurvatureBin>;
 
 struct Geometry {
+  std::function<const training::Objective&()> objective;
   std::shared_ptr<const Space> space;
   Facts facts;
   std::vector<std::string> warnings;

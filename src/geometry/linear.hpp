@@ -27,7 +27,6 @@ std::vector<double> to_std(const Eigen::PlainObjectBase<Plain>& values) {
   return {values.data(), values.data() + values.size()};
 }
 
-/// The large products are compiled once, in linear.cpp.
 Matrix product(const MatrixView& a, const MatrixView& b);
 /// a^T diag(weights) a, with weights of 1 if none is given.
 Matrix gram(const MatrixView& a, const Vector& weights = {});
@@ -37,12 +36,12 @@ std::optional<Matrix> inverse_root(const MatrixView& matrix);
 std::optional<Matrix> upper_factor(const Matrix& matrix);
 
 /// It never changes, so its copies share their entries.
-class Linear {
+class DiagonalOrDense {
  public:
-  Linear() = default;
-  static Linear diagonal(Vector entries);
-  static Linear identity(Eigen::Index d) { return diagonal(Vector::Ones(d)); }
-  static Linear dense(Matrix entries);
+  DiagonalOrDense() = default;
+  static DiagonalOrDense diagonal(Vector entries);
+  static DiagonalOrDense identity(Eigen::Index d) { return diagonal(Vector::Ones(d)); }
+  static DiagonalOrDense dense(Matrix entries);
 
   bool is_diagonal() const { return dense_ == nullptr; }
   Eigen::Index size() const { return is_diagonal() ? diagonal_.size() : dense_->rows(); }
@@ -52,14 +51,14 @@ class Linear {
   /// The diagonal of this times its transpose.
   Vector row_squares() const;
 
-  Linear transposed() const;
-  Linear operator*(const Linear& other) const;
+  DiagonalOrDense transposed() const;
+  DiagonalOrDense operator*(const DiagonalOrDense& other) const;
   Vector operator*(const Vector& vector) const;
   /// This times its transpose: diagonal if the rows are orthogonal to rounding.
-  Linear times_transpose() const;
+  DiagonalOrDense times_transpose() const;
   /// basis^T this basis, for a symmetric matrix; and the diagonal of that.
-  Linear in_basis(const Linear& basis) const;
-  Vector diagonal_in_basis(const Linear& basis) const;
+  DiagonalOrDense in_basis(const DiagonalOrDense& basis) const;
+  Vector diagonal_in_basis(const DiagonalOrDense& basis) const;
 
  private:
   Vector diagonal_;
@@ -69,19 +68,19 @@ class Linear {
 /// A symmetric matrix as vectors * diag(values) * vectors^T. The values are in no order.
 struct Spectrum {
   Vector values;
-  Linear vectors;
+  DiagonalOrDense vectors;
 
   /// vectors * diag(values^exponent), a factor of the matrix to the power 2 exponent.
-  Linear factor(double exponent = 0.5) const;
-  Linear matrix() const;
+  DiagonalOrDense factor(double exponent = 0.5) const;
+  DiagonalOrDense matrix() const;
   bool is_singular() const;
 };
 
-Spectrum decompose(const Linear& symmetric);
+Spectrum decompose(const DiagonalOrDense& symmetric);
 /// Its values alone, in a fraction of the time.
-Vector eigenvalues(const Linear& symmetric);
+Vector eigenvalues(const DiagonalOrDense& symmetric);
 
 /// Uniform among the orthogonal matrices.
-Linear random_rotation(Eigen::Index d, std::uint64_t seed);
+DiagonalOrDense random_rotation(Eigen::Index d, std::uint64_t seed);
 
 }  // namespace twinsgd

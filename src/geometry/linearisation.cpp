@@ -37,8 +37,8 @@ void tabulate_noise(const PoolFit& fit, const Vector& residuals, Linearisation& 
 Linearisation linearise(const PoolFit& fit, const Frame& frame, const Vector& x) {
   const auto rows = view_of(fit.pool->rows);
   const Vector margins = rows * x;
-  const Linear root = frame.P.factor();
-  const Spectrum modes = decompose(Linear::dense(fit.hessian_at(margins)).in_basis(root));
+  const DiagonalOrDense root = frame.P.factor();
+  const Spectrum modes = decompose(DiagonalOrDense::dense(fit.hessian_at(margins)).in_basis(root));
 
   Linearisation at;
   at.model.rates = to_std(modes.values);

@@ -2,10 +2,10 @@
 
 namespace twinsgd {
 
-Modes modes_in_basis(const AtOptimum& at, const Linear& root, const std::array<Linear, kNorms>& factors,
-                     double least_rate) {
+Modes modes_in_basis(const AtOptimum& at, const DiagonalOrDense& root,
+                     const std::array<DiagonalOrDense, kNorms>& factors, double least_rate) {
   const Spectrum curvature = decompose(at.hessian.in_basis(root));
-  const Linear modal = curvature.vectors.transposed();
+  const DiagonalOrDense modal = curvature.vectors.transposed();
   const Vector noise = at.covariance.diagonal_in_basis(root * curvature.vectors).cwiseMax(0);
   Modes modes{to_std(Vector(curvature.values.cwiseMax(least_rate))), {}, to_std(noise)};
   for (int i = 0; i < kNorms; ++i)
@@ -21,7 +21,8 @@ Modes adaptive_modes_at(const AtOptimum& at, const Frame& frame) {
   const Vector sizes = variances.mean() > 0
                            ? Vector((variances / variances.mean()).cwiseMax(1e-12).cwiseSqrt())
                            : Vector::Ones(variances.size());
-  const Linear root = Linear::diagonal(frame.P.factor().row_squares().cwiseQuotient(sizes).cwiseSqrt());
+  const DiagonalOrDense root =
+      DiagonalOrDense::diagonal(frame.P.factor().row_squares().cwiseQuotient(sizes).cwiseSqrt());
   return modes_in_basis(at, root, {root * frame.H.factor(), root * frame.P.factor(-0.5), root}, 0);
 }
 

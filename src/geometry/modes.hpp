@@ -7,13 +7,13 @@ namespace twinsgd {
 
 /// The risk's Hessian and one gradient's covariance at the optimum, in the user's coordinates.
 struct AtOptimum {
-  Linear hessian, covariance;
+  DiagonalOrDense hessian, covariance;
 };
 
 /// For the preconditioner root * root^T. Times their transposes, `factors` are the norms' matrices in its
 /// basis.
-Modes modes_in_basis(const AtOptimum& at, const Linear& root, const std::array<Linear, kNorms>& factors,
-                     double least_rate);
+Modes modes_in_basis(const AtOptimum& at, const DiagonalOrDense& root,
+                     const std::array<DiagonalOrDense, kNorms>& factors, double least_rate);
 
 /// For a rule that divides each coordinate by its gradient's root mean square, as a share of
 /// Geometry::gradient_size. Only P's diagonal is taken, which keeps the problem symmetric.

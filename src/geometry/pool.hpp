@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include "geometry/row_losses.hpp"
@@ -25,7 +26,7 @@ struct PoolFit {
   Spectrum A = {};  ///< The mean of a a^T.
   Spectrum H = {};  ///< A times the loss's largest curvature, plus lambda I, on the same vectors.
   /// The rows on those vectors, which several steps need. Null for a pool too large to hold twice.
-  std::shared_ptr<const Array> turned = {};
+  std::shared_ptr<const Array> rows_in_eigenbasis = {};
   double beta = 0;
   Vector optimum = {}, margins = {};
   double f_star = 0;
@@ -33,7 +34,9 @@ struct PoolFit {
   Matrix inverse_root = {};                       ///< X^T X is the inverse of the Hessian.
   double effective_dimension = 0;                 ///< The trace of that inverse times the covariance.
 
-  std::size_t bytes() const { return 5 * hessian.size() * sizeof(double) + (turned ? 2 : 1) * pool->bytes(); }
+  std::size_t bytes() const {
+    return 5 * hessian.size() * sizeof(double) + (rows_in_eigenbasis ? 2 : 1) * pool->bytes();
+  }
   /// Minus the risk's gradient, where the rows have these margins.
   Vector descent(const Vector& x, const Vector& at_margins) const;
   Matrix hessian_at(const Vector& at_margins) const;
@@ -41,6 +44,9 @@ struct PoolFit {
 
 PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, ModelKind model, double lambda,
                  const std::string& where);
+
+/// The least risk where the rows have these shares, which sum to 1. NaN if it cannot be found.
+double least_risk_with(PoolFit fit, std::span<const double> shares);
 
 /// Calls f(first row, rows) over tiles small enough that no copy of the whole pool is made.
 template <class F>
@@ -53,8 +59,8 @@ void for_row_tiles(const Array& rows, F&& f) {
 
 /// The same for the rows on H's eigenvectors.
 template <class F>
-void for_turned_tiles(const PoolFit& fit, F&& f) {
-  if (fit.turned) return for_row_tiles(*fit.turned, f);
+void for_eigenbasis_tiles(const PoolFit& fit, F&& f) {
+  if (fit.rows_in_eigenbasis) return for_row_tiles(*fit.rows_in_eigenbasis, f);
   const Matrix axes = fit.H.vectors.matrix();
   for_row_tiles(fit.pool->rows, [&](Eigen::Index first, const auto& tile) { f(first, product(tile, axes)); });
 }

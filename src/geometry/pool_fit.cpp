@@ -6,7 +6,7 @@
 namespace twinsgd {
 namespace {
 
-constexpr std::size_t kMostTurned = 1 << 22;
+constexpr std::size_t kMostHeldTwice = 1 << 22;
 
 /// The mean over the rows of weight * a a^T.
 Matrix weighted_gram(const Array& rows, const Vector& weights) {
@@ -22,6 +22,10 @@ double decrease_by(const PoolFit& fit, const Vector& step, const Vector& shifts)
   return -(fit.losses.changes(fit.margins, shifts).mean() + fit.lambda * step.dot(fit.optimum + step / 2));
 }
 
+double risk_of(const PoolFit& fit) {
+  return fit.losses.values(fit.margins).mean() + fit.lambda / 2 * fit.optimum.squaredNorm();
+}
+
 bool renew_hessian(PoolFit& fit) {
   fit.hessian = fit.hessian_at(fit.margins);
   std::optional<Matrix> root = inverse_root(fit.hessian);
@@ -31,8 +35,6 @@ bool renew_hessian(PoolFit& fit) {
 
 bool minimise(PoolFit& fit) {
   const auto rows = view_of(fit.pool->rows);
-  // H bounds the Hessian, and for the logistic loss equals it at zero.
-  fit.inverse_root = fit.H.factor(-0.5).transposed().matrix();
   // The loss has the units of a squared target.
   const double squares = view_of(fit.pool->targets).squaredNorm() / double(rows.rows());
   const double unit = squares > 0 ? squares : 1;
@@ -77,7 +79,7 @@ double certified_beta(const PoolFit& fit) {
   double beta = floor.maxCoeff() * (1 + 0x1p-51);
   Eigen::ArrayXd row;
   const auto lies_above = [&](double x) { return (row / (x - floor)).sum() > 1; };
-  for_turned_tiles(fit, [&](Eigen::Index, const MatrixView& tile) {
+  for_eigenbasis_tiles(fit, [&](Eigen::Index, const MatrixView& tile) {
     for (const auto turned : tile.rowwise()) {
       row = turned.transpose().array().square() * scales;
       if (!lies_above(beta)) continue;
@@ -102,26 +104,33 @@ Matrix PoolFit::hessian_at(const Vector& at_margins) const {
   return sum;
 }
 
+double least_risk_with(PoolFit fit, std::span<const double> shares) {
+  fit.losses.weights = double(shares.size()) * Eigen::Map<const Vector>(shares.data(), std::ssize(shares));
+  return renew_hessian(fit) && minimise(fit) ? risk_of(fit) : NAN;
+}
+
 PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, ModelKind model, double lambda,
                  const std::string& where) {
   PoolFit fit{pool, {model, pool->targets}, lambda};
   const auto rows = view_of(fit.pool->rows);
-  fit.A = decompose(Linear::dense(weighted_gram(fit.pool->rows, Vector::Ones(rows.rows()))));
+  fit.A = decompose(DiagonalOrDense::dense(weighted_gram(fit.pool->rows, Vector::Ones(rows.rows()))));
   fit.A.values = fit.A.values.cwiseMax(0);
   fit.H = {fit.A.values.array() * fit.losses.largest_curvature + lambda, fit.A.vectors};
   fit.optimum = Vector::Zero(rows.cols());
   fit.margins = Vector::Zero(rows.rows());
+  // H bounds the Hessian, and for the logistic loss equals it at zero.
+  fit.inverse_root = fit.H.factor(-0.5).transposed().matrix();
   if (fit.H.is_singular() || !minimise(fit) || !renew_hessian(fit)) {
     throw InputError(where +
                      " is too ill-conditioned to solve in double precision; set model.standardize = true "
                      "or raise model.lambda");
   }
-  if (pool->rows.values.size() <= kMostTurned) {
-    fit.turned = std::make_shared<Array>(
+  if (pool->rows.values.size() <= kMostHeldTwice) {
+    fit.rows_in_eigenbasis = std::make_shared<Array>(
         Array{pool->rows.rows, pool->d(), to_std(product(rows, fit.H.vectors.matrix()))});
   }
   fit.beta = certified_beta(fit);
-  fit.f_star = fit.losses.values(fit.margins).mean() + lambda / 2 * fit.optimum.squaredNorm();
+  fit.f_star = risk_of(fit);
   const Vector pull = lambda * fit.optimum;
   fit.gradient_covariance =
       weighted_gram(fit.pool->rows, fit.losses.residuals(fit.margins).cwiseAbs2()) - pull * pull.transpose();

@@ -30,7 +30,9 @@ class PoolPath : public Path {
         coarse_(*fit_, *frame_, start, doubling_grid, 48),
         fine_(*fit_, *frame_, std::move(start), fine_grid, 90) {}
 
-  std::vector<double> control(double time) const override {
+  std::vector<double> position(double time) const override { return to_std(coarse_.position(time)); }
+
+  std::vector<double> gap_baseline(double time) const override {
     stop_if_asked();
     return to_std(loss_changes(*fit_, coarse_.position(time)));
   }
@@ -78,7 +80,7 @@ class PoolPath : public Path {
   /// |P (grad l - grad f)|^2_H for each row, scaled to mean 1.
   Vector influence_at(const Vector& x) const {
     const auto rows = view_of(fit_->pool->rows);
-    const Linear image = frame_->W_inverse * Linear::diagonal(frame_->s);
+    const DiagonalOrDense image = frame_->W_inverse * DiagonalOrDense::diagonal(frame_->s);
     const Eigen::ArrayXd weights = fit_->losses.residuals(rows * x);
     const Vector mean =
         image.transposed() * Vector(rows.transpose() * weights.matrix() / double(rows.rows()));
@@ -92,7 +94,8 @@ class PoolPath : public Path {
   std::shared_ptr<const Frame> frame_;
   Basis basis_;
   std::function<const Vector&()> update_squares_;
-  /// The aim of twins follows the first, so a seed's numbers depend on it. A linear model needs the second.
+  /// The first takes a third of the passes over the pool. Only a linear model or an expansion needs the
+  /// second.
   GradientFlow coarse_, fine_;
   mutable Memo<Linearisation> linearisations_;
   mutable Memo<Expansion> expansions_;
@@ -110,12 +113,12 @@ Vector update_squares(const PoolFit& fit, const Frame& frame) {
   Vector squares(fit.margins.size());
   if (frame.P_on_axes_of_H) {
     const Vector weights = frame.s.cwiseProduct(frame.P.values);
-    for_turned_tiles(fit, [&](Eigen::Index first, const MatrixView& tile) {
+    for_eigenbasis_tiles(fit, [&](Eigen::Index first, const MatrixView& tile) {
       squares.segment(first, tile.rows()) = tile.cwiseAbs2().lazyProduct(weights);
     });
     return squares;
   }
-  const Matrix image = (frame.W_inverse * Linear::diagonal(frame.s)).matrix();
+  const Matrix image = (frame.W_inverse * DiagonalOrDense::diagonal(frame.s)).matrix();
   for_row_tiles(fit.pool->rows, [&](Eigen::Index first, const auto& tile) {
     squares.segment(first, tile.rows()) = product(tile, image).rowwise().squaredNorm();
   });

@@ -48,7 +48,7 @@ RowCurvatures in_bins(const Vector& first, const Vector& second, double ridge) {
 /// The pool in a basis where P = I and H is diagonal.
 class PoolOnAxes {
  public:
-  PoolOnAxes(const PoolFit& fit, const Linear& root) : fit_(fit) {
+  PoolOnAxes(const PoolFit& fit, const DiagonalOrDense& root) : fit_(fit) {
     const Spectrum H = decompose(fit.H.matrix().in_basis(root));
     rates_ = H.values.cwiseMax(1e-14 * H.values.maxCoeff());
     axes_ = (root * H.vectors).matrix();
@@ -93,14 +93,14 @@ class PoolOnAxes {
 
 }  // namespace
 
-double steepest_row_of(const PoolFit& fit, const Linear& root) {
-  const Linear P = root.times_transpose();
+double steepest_row_of(const PoolFit& fit, const DiagonalOrDense& root) {
+  const DiagonalOrDense P = root.times_transpose();
   const Vector ridge = P.diagonal_entries();
   if (!P.is_diagonal()) return row_forms(fit, P.matrix()).maxCoeff() + fit.lambda * ridge.sum();
   return view_of(fit.pool->rows).cwiseAbs2().lazyProduct(ridge).maxCoeff() + fit.lambda * ridge.maxCoeff();
 }
 
-std::vector<RowCurvatures> row_curvatures_of(const PoolFit& fit, const Linear& root) {
+std::vector<RowCurvatures> row_curvatures_of(const PoolFit& fit, const DiagonalOrDense& root) {
   const PoolOnAxes pool(fit, root);
   const Vector& rates = pool.rates();
   std::vector<RowCurvatures> all = {pool.along(pool.least_stable_moment()),

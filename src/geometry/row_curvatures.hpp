@@ -7,7 +7,7 @@
 namespace twinsgd {
 
 /// See Geometry.
-double steepest_row_of(const PoolFit& fit, const Linear& root);
-std::vector<RowCurvatures> row_curvatures_of(const PoolFit& fit, const Linear& root);
+double steepest_row_of(const PoolFit& fit, const DiagonalOrDense& root);
+std::vector<RowCurvatures> row_curvatures_of(const PoolFit& fit, const DiagonalOrDense& root);
 
 }  // namespace twinsgd

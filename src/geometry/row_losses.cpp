@@ -19,6 +19,7 @@ Vector RowLosses::for_each_row(OfRow of_row) const {
   with_loss(model_, [&](auto loss) {
     for (Eigen::Index i = 0; i < out.size(); ++i) out[i] = of_row(loss, i, (*targets_)[i]);
   });
+  if (weights.size() > 0) out.array() *= weights.array();
   return out;
 }
 

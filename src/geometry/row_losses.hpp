@@ -13,6 +13,7 @@ class RowLosses {
   RowLosses(ModelKind model, const std::vector<double>& targets);
 
   double largest_curvature = 0, largest_residual = 0;
+  Vector weights;  ///< Unless empty, each row's loss counts so many times.
 
   Vector values(const Vector& margins) const;
   Vector residuals(const Vector& margins) const;

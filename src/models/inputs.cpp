@@ -161,12 +161,16 @@ std::shared_ptr<const Geometry> Inputs::geometry(const LoadedModel& model) {
 
 std::shared_ptr<const Start> Inputs::start(const StartSpec& start, const LoadedModel& model,
                                            const Geometry& geometry) {
-  std::vector<double> x = start.numbers.of_length(model.d);
-  if (!x.empty() && x.size() != model.d) {
-    throw InputError(formatted("{} has {} numbers, but d = {}; make the sizes agree", start.numbers.where,
-                               x.size(), model.d));
+  const std::size_t d = geometry.space->d;
+  if (start.at_optimum && geometry.space->untuned)
+    throw InputError(start.numbers.where +
+                     " cannot be the optimum, which is not known for this model; remove it");
+  std::vector<double> x = start.numbers.of_length(d);
+  if (!x.empty() && x.size() != d) {
+    throw InputError(
+        formatted("{} has {} numbers, but d = {}; make the sizes agree", start.numbers.where, x.size(), d));
   }
-  if (!start.at_optimum) x.resize(model.d);
+  if (!start.at_optimum) x.resize(d);
   return starts_.get(geometry_key(model) + setting_text("start", x), [&] { return geometry.start_at(x); });
 }
 

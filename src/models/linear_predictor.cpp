@@ -4,7 +4,9 @@
 #include "geometry/modes.hpp"
 #include "geometry/pool_path.hpp"
 #include "geometry/row_curvatures.hpp"
+#include "models/losses.hpp"
 #include "models/models.hpp"
+#include "models/pool_model.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
@@ -13,17 +15,18 @@ namespace {
 Basis basis_of_P(const Frame& frame) { return {frame.P.factor(), frame.P.factor(-0.5).transposed()}; }
 
 AtOptimum at_optimum(const PoolFit& fit) {
-  return {Linear::dense(fit.hessian), Linear::dense(fit.gradient_covariance)};
+  return {DiagonalOrDense::dense(fit.hessian), DiagonalOrDense::dense(fit.gradient_covariance)};
 }
 
 Modes modes_at_optimum(const PoolFit& fit, const Frame& frame) {
-  const Linear root = basis_of_P(frame).from;
+  const DiagonalOrDense root = basis_of_P(frame).from;
   // Where P has H's eigenvectors, as it does by default, H is diagonal in this basis and needs no product.
-  const Linear of_H =
-      frame.P_on_axes_of_H ? Linear::diagonal(frame.s.cwiseSqrt()) : root.transposed() * fit.H.factor();
-  return modes_in_basis(at_optimum(fit), root,
-                        {of_H, Linear::identity(root.size()), Linear::diagonal(frame.P.values.cwiseSqrt())},
-                        fit.lambda * frame.P.values.minCoeff());
+  const DiagonalOrDense of_H = frame.P_on_axes_of_H ? DiagonalOrDense::diagonal(frame.s.cwiseSqrt())
+                                                    : root.transposed() * fit.H.factor();
+  return modes_in_basis(
+      at_optimum(fit), root,
+      {of_H, DiagonalOrDense::identity(root.size()), DiagonalOrDense::diagonal(frame.P.values.cwiseSqrt())},
+      fit.lambda * frame.P.values.minCoeff());
 }
 
 /// Margins in the user's coordinates can cancel, which costs a risk up to |a| / sqrt(lambda) roundings.
@@ -49,17 +52,18 @@ std::shared_ptr<Space> pool_space(const LoadedModel& loaded, const Frame& frame,
     space->curvature.assign(loaded.d, fit->lambda);
     space->norms[kStabilityPinv] = make_norm(P.factor(-0.5));
     space->norms[kStabilityI] = {ones, {}};
-    space->rule_maps[kFromRule] = make_map(P.matrix());
+    space->rule_maps[kFromRule] = make_map(frame.P.matrix());
   } else {
     space->curvature = to_std(Vector(fit->lambda * frame.P.values));
     space->norms[kStabilityPinv] = {ones, {}};
     space->norms[kStabilityI] = {to_std(frame.P.values), {}};
   }
   space->sparse = is_sparse(*fit);
-  const bool turned = on_axes_of_H && fit->turned && !space->sparse;
-  space->rows = turned ? fit->turned : std::shared_ptr<const Array>(fit->pool, &fit->pool->rows);
+  const bool turned = on_axes_of_H && fit->rows_in_eigenbasis && !space->sparse;
+  space->rows = turned ? fit->rows_in_eigenbasis : std::shared_ptr<const Array>(fit->pool, &fit->pool->rows);
   space->targets = fit->pool->targets;
-  space->transform = to_std((turned ? Linear::diagonal(frame.P.values.cwiseSqrt()) : basis.from).matrix());
+  space->transform =
+      to_std((turned ? DiagonalOrDense::diagonal(frame.P.values.cwiseSqrt()) : basis.from).matrix());
   space->optimum = to_std(basis.to * fit->optimum);
   space->margins = to_std(fit->margins);
   space->inverse_hessian = on_first_use(
@@ -73,7 +77,7 @@ Spectrum noise_bound(const PoolFit& fit) {
 }
 
 Spectrum noise_at_optimum(const PoolFit& fit) {
-  Spectrum Sigma = decompose(Linear::dense(fit.gradient_covariance));
+  Spectrum Sigma = decompose(DiagonalOrDense::dense(fit.gradient_covariance));
   Sigma.values = Sigma.values.cwiseMax(0);
   return Sigma;
 }
@@ -91,27 +95,40 @@ RareRows rare_rows_of(const PoolFit& fit, const Vector& squares) {
   return {far.one_in, far.largest, by_length.one_in, near.one_in, near.largest};
 }
 
+training::Objective linear_predictor_objective(const std::shared_ptr<const PoolFit>& fit, const Frame& frame,
+                                               ModelKind kind) {
+  training::Objective objective = pool_objective(fit->pool, fit->lambda);
+  with_loss(kind, [&](auto loss) {
+    objective.model = [loss](training::Operations&) { return training::loss_of(loss); };
+  });
+  add_norms(objective, frame);
+  objective.least_risk = fit->f_star;
+  objective.least_risk_with = [fit](std::span<const double> weights) {
+    return least_risk_with(*fit, weights);
+  };
+  return objective;
+}
+
 Geometry build_linear_predictor(const LoadedModel& loaded) {
   const std::shared_ptr<const PoolFit> fit = loaded.fit;
   const Pool& pool = *fit->pool;
   const bool bounded = has_bounded_noise(*loaded.spec.kind->tuned);
   const auto frame = std::make_shared<const Frame>(make_frame(
       fit->H, bounded ? noise_bound(*fit) : noise_at_optimum(*fit), bounded, loaded.preconditioner));
-  const Linear identity = Linear::identity(Eigen::Index(loaded.d));
+  const DiagonalOrDense identity = DiagonalOrDense::identity(Eigen::Index(loaded.d));
   const Basis basis = loaded.user_coordinates ? Basis{identity, identity} : basis_of_P(*frame);
 
   Geometry geometry = frame_geometry(*frame, fit->lambda / fit->H.values.maxCoeff(), fit->beta);
   geometry.space = pool_space(loaded, *frame, basis);
-  geometry.warnings = pool.warnings;
-  geometry.held_bytes += (fit->turned ? 3 : 2) * pool.bytes();
+  geometry.objective = on_first_use([fit, frame, kind = *loaded.spec.kind->tuned] {
+    return linear_predictor_objective(fit, *frame, kind);
+  });
+  describe_pool(loaded, geometry);
+  geometry.held_bytes += (fit->rows_in_eigenbasis ? 3 : 2) * pool.bytes();
   Facts& facts = geometry.facts;
-  facts.input = pool.summary;
   if (const std::string meaning = meaning_of(loaded.preconditioner, *loaded.spec.kind->tuned);
       !meaning.empty())
     facts.input += "; " + meaning;
-  facts.rows = double(pool.rows.rows);
-  if (has_classes(*loaded.spec.kind->tuned))
-    facts.positives = double(std::count(pool.targets.begin(), pool.targets.end(), 1));
   facts.f_star = fit->f_star;
   facts.optimum_norm = fit->optimum.norm();
   facts.effective_dimension_at_optimum = fit->effective_dimension;
@@ -134,7 +151,7 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
   geometry.start_at = [fit, frame, basis, squares](const std::vector<double>& given) {
     const Vector x = given.empty() ? fit->optimum : Vector(view_of(given));
     return Start{to_std(basis.to * x), std::max(0.0, excess_risk_at(*fit, x)),
-                 make_pool_path(fit, frame, basis, squares, x), fit->bytes() + frame->bytes()};
+                 make_pool_path(fit, frame, basis, squares, x), fit->bytes() + frame->bytes(), to_std(x)};
   };
   return geometry;
 }

@@ -11,19 +11,6 @@ std::span<const ModelEntry> model_table() {
   return table;
 }
 
-ModelEntry pool_entry(const char* name, bool classes, Geometry (*build)(const LoadedModel&)) {
-  return {name,
-          classes ? ModelEntry::kRowsWithClasses : ModelEntry::kRowsWithTargets,
-          {"data", "lambda", "resampling", "standardize", "intercept", "label", "drop", "keep", "categorical",
-           "missing", "missing_values", "index_base", "header", "delimiter", "decimal",
-           classes ? "positive" : "center_target"},
-          {{"model.lambda", "0.01"},
-           {"model.standardize", "false"},
-           {"model.intercept", "false"},
-           {"model.missing", "error"}},
-          build};
-}
-
 ModelSpec read_model(const Field& model, bool kind_varies) {
   ModelSpec spec;
   spec.kind = &model["kind"].entry_of(model_table());

@@ -57,9 +57,6 @@ struct ModelEntry {
 /// The first is the default.
 std::span<const ModelEntry> model_table();
 
-/// An entry with the keys and defaults that all models on a pool have.
-ModelEntry pool_entry(const char* name, bool classes, Geometry (*build)(const LoadedModel&));
-
 /// Where the kind is swept, the keys of other kinds are excused.
 ModelSpec read_model(const Field& model, bool kind_varies);
 

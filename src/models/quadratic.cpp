@@ -1,6 +1,7 @@
 // The noisy quadratic: l = alpha/2 |x - z|^2_H, whose gradient has covariance Sigma.
 #include "document/store_text.hpp"
 #include "geometry/frame.hpp"
+#include "models/losses.hpp"
 #include "models/models.hpp"
 
 namespace twinsgd {
@@ -32,6 +33,26 @@ bool is_leading_vector(const Frame& frame) {
   return modal.cwiseAbs2().dot(frame.s) > frame.s.maxCoeff() * (1 - 1e-9);
 }
 
+training::Objective quadratic_objective(const Frame& frame, const Space& space, const Vector& mean) {
+  // Of the many factors of the points' covariance, this one draws the points that the tuned steppers do.
+  const DiagonalOrDense noise =
+      space.noise_cholesky.empty()
+          ? DiagonalOrDense::diagonal(view_of(space.noise_stddev))
+          : DiagonalOrDense::dense(Eigen::Map<const Matrix>(space.noise_cholesky.data(), space.d, space.d));
+  const LinearMap factor =
+      make_map(noise * DiagonalOrDense::diagonal(view_of(space.point_scale)) * frame.W_inverse.transposed());
+  const LinearMap C = make_map(Spectrum{space.alpha * frame.H.values, frame.H.vectors}.matrix());
+  training::Objective objective{[factor, mean](const training::Draws& draws) {
+                                  return drawn_data(draws, batched::Variates::kNormal, to_std(mean), factor);
+                                },
+                                [C](training::Operations& operations) {
+                                  return std::make_unique<training::QuadraticLoss>(
+                                      training::Tensor::shared(operations, C), 0);
+                                }};
+  add_norms(objective, frame);
+  return objective;
+}
+
 Geometry build_quadratic(const LoadedModel& loaded) {
   const ModelSpec& model = loaded.spec;
   const auto alpha = std::any_cast<double>(model.own);
@@ -53,10 +74,11 @@ Geometry build_quadratic(const LoadedModel& loaded) {
   space->curvature = to_std(rates);
   space->point_scale = to_std(Vector(rates.cwiseInverse()));
   if (frame.N.is_diagonal()) {
-    space->spread = to_std(Vector(frame.N.diagonal_entries().cwiseSqrt()));
+    space->noise_stddev = to_std(Vector(frame.N.diagonal_entries().cwiseSqrt()));
   } else {
     // Any factor of N serves, and a triangle costs the CPU half as much.
-    space->colour = to_std(upper_factor(frame.N.matrix()).value_or(frame.noise_factor.transposed().matrix()));
+    space->noise_cholesky =
+        to_std(upper_factor(frame.N.matrix()).value_or(frame.noise_factor.transposed().matrix()));
   }
   space->norms = {Norm{std::vector<double>(d, 1), {}}, Norm{to_std(Vector(frame.s.cwiseInverse())), {}},
                   make_norm(frame.W_inverse.transposed())};
@@ -64,6 +86,8 @@ Geometry build_quadratic(const LoadedModel& loaded) {
 
   Geometry geometry = frame_geometry(frame, alpha, alpha);
   geometry.space = space;
+  geometry.objective =
+      on_first_use([frame, space, mean] { return quadratic_objective(frame, *space, mean); });
   geometry.trace_H_Sigma = (H.factor().transposed() * Sigma.factor()).row_squares().sum();
   geometry.noise_is_leading_vector = is_leading_vector(frame);
   geometry.facts.f_star = geometry.tau() / (2 * alpha);

@@ -4,6 +4,7 @@
 
 #include "document/store_text.hpp"
 #include "geometry/frame.hpp"
+#include "models/losses.hpp"
 #include "models/models.hpp"
 #include "twinsgd/error.hpp"
 
@@ -38,23 +39,36 @@ double least_curvature(double c, double box, double sign) {
       .second;
 }
 
+training::Objective warped_objective(const Frame& frame, WarpedKeys keys) {
+  const std::size_t d = frame.s.size();
+  training::Objective objective{
+      [d, box = LinearMap{std::vector(d, keys.box), {}}](const training::Draws& draws) {
+        return drawn_data(draws, batched::Variates::kUniform, std::vector<double>(d), box);
+      },
+      [keys](training::Operations&) {
+        return std::make_unique<training::QuadraticLoss>(training::Tensor(), keys.warp);
+      }};
+  add_norms(objective, frame);
+  return objective;
+}
+
 Geometry build_warped(const LoadedModel& loaded) {
   const auto model = std::any_cast<WarpedKeys>(loaded.spec.own);
   const auto d = Eigen::Index(loaded.d);
   const double variance = model.box * model.box / 3;
   const double steepest = (1 + model.warp) * (1 + model.warp);
-  const Frame frame = make_frame({Vector::Ones(d), Linear::identity(d)},
-                                 {Vector::Constant(d, steepest * variance), Linear::identity(d)}, true,
-                                 loaded.preconditioner);
+  const Frame frame = make_frame({Vector::Ones(d), DiagonalOrDense::identity(d)},
+                                 {Vector::Constant(d, steepest * variance), DiagonalOrDense::identity(d)},
+                                 true, loaded.preconditioner);
   if (!frame.P.vectors.is_diagonal())
     throw InputError(loaded.preconditioner.where + " must be diagonal for the warped model");
 
   auto space = std::make_shared<Space>();
   space->model = Warped{};
   space->d = int(d);
-  space->shape = model.warp;
+  space->warp = model.warp;
   space->curvature = to_std(frame.s);
-  space->spread = to_std(Vector(model.box * frame.s));
+  space->noise_stddev = to_std(Vector(model.box * frame.s));
   space->point_scale = to_std(Vector(frame.s.cwiseInverse()));
   space->norms = {Norm{std::vector<double>(d, 1), {}}, Norm{space->point_scale, {}},
                   Norm{std::vector<double>(d, 1), {}}};
@@ -64,6 +78,7 @@ Geometry build_warped(const LoadedModel& loaded) {
   Geometry geometry = frame_geometry(frame, std::max(least, 0.0),
                                      -std::min(least, least_curvature(model.warp, model.box, -1)));
   geometry.space = space;
+  geometry.objective = on_first_use([frame, model] { return warped_objective(frame, model); });
   geometry.mu = 1;
   geometry.facts.f_star = double(d) * variance / 2;
   geometry.facts.effective_dimension_at_optimum = double(d) * variance;

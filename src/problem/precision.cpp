@@ -209,8 +209,7 @@ Arithmetic choose_arithmetic(const Settings& settings, const Geometry& geometry,
     errors = forecast_errors(geometry, problem, start_excess_risk, chosen.precision);
     const bool serves = fits && resolves(errors, problem, true) &&
                         noise_outweighs_rounding(geometry, problem, chosen.precision);
-    chosen.widened = !serves && settings.precision == Choice::kAuto;
-    if (chosen.widened) {
+    if (!serves && settings.precision == Choice::kAuto) {
       chosen.precision = Precision::kDouble;
     } else if (!serves) {
       chosen.doubt =

@@ -12,8 +12,6 @@ inline double usual_rounding(bool in_f32) { return in_f32 ? 1e-5 : 1e-12; }
 
 struct Arithmetic {
   Precision precision = Precision::kDouble;
-  /// Whether `auto` takes f64 because of rounding, though f32 has the range.
-  bool widened = false;
   /// For each cell, the most that rounding moves its mean, as a share of the mean of |value|.
   std::vector<double> rounding;
   /// Why this precision cannot resolve the problem, and the remedy; or empty.

@@ -201,7 +201,7 @@ class RareRunSearch {
 
 std::optional<RareRuns> foresee_rare_runs(const Geometry& geometry, const Problem& problem) {
   const LinearRule rule = problem.method.linear_rule(0);
-  if (!geometry.steepest_row || rule.adaptive) return std::nullopt;
+  if (!geometry.steepest_row || rule.adaptive || problem.method.untuned) return std::nullopt;
   // Up to this step, no row can stretch anything.
   double safe = 2 * (1 - rule.momentum) / geometry.steepest_row();
   double unsafe = problem.schedule.largest();

@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "document/store_text.hpp"
-#include "experiment/method_settings.hpp"
 #include "problem/importance_weights.hpp"
 #include "problem/scale.hpp"
 #include "support/format.hpp"
+#include "training/training.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
@@ -21,18 +21,26 @@ constexpr std::size_t kFewestSampledRows = 2048, kWidestSampledRow = 1024, kSamp
 constexpr int kMostSamplesOfATier = 4;
 
 double cost_of_replicate(const Settings& settings, std::size_t d) {
-  return double(settings.updates_each() * settings.method.batch) * double(d + 8) *
-         (settings.twins_in_use() + 1);
+  return (double(settings.updates_each() * settings.method.batch) * (settings.twins_in_use() + 1) +
+          double(settings.sample_work())) *
+         double(d + 8);
 }
 
-void aim_at(Problem& problem, const std::vector<u64>& checkpoints, const Geometry& geometry,
-            const Path& path) {
-  const Dynamics dynamics(geometry, problem);
-  std::vector<double> times;
-  times.reserve(checkpoints.size());
-  for (const u64 t : checkpoints) times.push_back(dynamics.flow_time(t));
-  problem.importance = importance_weights(dynamics, checkpoints);
-  problem.influence = path.influence(times);
+std::shared_ptr<const Definition> definition_of(const Settings& settings,
+                                                const std::shared_ptr<const Geometry>& geometry,
+                                                const Problem& problem,
+                                                const std::shared_ptr<const Start>& start) {
+  const auto training = std::make_shared<training::Training>();
+  training->objective = [geometry]() -> const training::Objective& { return geometry->objective(); };
+  for (const StageSpec& spec : settings.stages) training->stages.push_back(spec.stage);
+  training->start = [start] { return start->x; };
+  std::vector<double> times(problem.asks(kGeneralizationGap) ? problem.checkpoints.size() : 0);
+  for (std::size_t i = 0; i < times.size(); ++i)
+    times[i] = Dynamics(*geometry, problem).flow_time(problem.checkpoints[i]);
+  training->gap_baseline = [start, times](std::size_t checkpoint) {
+    return start->path->position(times[checkpoint]);
+  };
+  return training;
 }
 
 /// The problem itself serves the latest tier if it must pass every checkpoint anyway, for the base's metrics.
@@ -57,14 +65,24 @@ void aim_twins(Problem& problem, const std::vector<std::vector<u64>>& tiers, con
 
 }  // namespace
 
+void aim_at(Problem& problem, const std::vector<u64>& checkpoints, const Geometry& geometry,
+            const Path& path) {
+  const Dynamics dynamics(geometry, problem);
+  std::vector<double> times;
+  times.reserve(checkpoints.size());
+  for (const u64 t : checkpoints) times.push_back(dynamics.flow_time(t));
+  problem.importance = importance_weights(dynamics, checkpoints);
+  problem.influence = path.influence(times);
+}
+
 int chunk_size(const Settings& settings, std::size_t d) {
   return int(std::bit_floor(u64(std::clamp(0x1p27 / cost_of_replicate(settings, d), 16.0, 256.0))));
 }
 
 bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows) {
   const Method& method = settings.method;
-  return settings.automatic && settings.weighted && pool_rows > 0 && !settings.model.pool.split &&
-         method.rule.is<Sgd>() && !method.averages() &&
+  return settings.automatic && settings.has_tuned_parts() && settings.weighted && pool_rows > 0 &&
+         !settings.model.pool.split && method.rule.is<Sgd>() && !method.averages() &&
          (method.order.is<WithReplacement>() || method.order.is<SinglePass>()) &&
          std::any_of(settings.metrics.begin(), settings.metrics.end(), has_linear_control) &&
          d <= kWidestControl && settings.checkpoints.size() * d * d <= kMostControlEntries &&
@@ -72,7 +90,8 @@ bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows)
 }
 
 bool may_sample_pool(const Settings& settings, std::size_t d, std::size_t pool_rows) {
-  return settings.automatic && !std::all_of(settings.metrics.begin(), settings.metrics.end(), needs_twins) &&
+  return settings.automatic && settings.has_tuned_parts() &&
+         !std::all_of(settings.metrics.begin(), settings.metrics.end(), needs_twins) &&
          pool_rows >= std::max(kFewestSampledRows, kSampledRowsPerFeature * d) && d <= kWidestSampledRow &&
          pool_rows * settings.checkpoints.size() >= settings.steps() * settings.method.batch;
 }
@@ -82,20 +101,19 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
   const int chunk = chunk_size(settings, model.d);
   std::vector<int> metrics(settings.metrics.size());
   std::transform(settings.metrics.begin(), settings.metrics.end(), metrics.begin(), stored_id);
-  const std::string text =
-      formatted("streams={} chunk={} {} n={} seed={} twins={} t={} metrics={}", kStreamVersion, chunk,
-                store_text(model), settings.n, settings.seed, settings.twins_in_use(),
-                fmt::join(settings.checkpoints, ","), fmt::join(metrics, ",")) +
-      (!settings.weighted && settings.twins_in_use() > 0 ? " plain" : "") +
-      (!takes_pilot(settings, model.d, model.rows) ? ""
-       : settings.chooses_twins                    ? " pilot=1,twins"
-                                                   : " pilot=1") +
-      (may_sample_pool(settings, model.d, model.rows) ? " sampled=1" : "") +
-      (settings.model.pool.split ? " split" : "") + store_text(settings.method) +
-      (settings.start.at_optimum ? " start=optimum" : "") +
-      setting_text("start", settings.start.numbers.of_length(model.d)) +
-      setting_text("precision", int(settings.precision), 0) +
-      settings.schedule.kind->store_text(settings.schedule);
+  std::string text = formatted("streams={} chunk={} {} n={} seed={} twins={} t={} metrics={} {} batch={}",
+                               kStreamVersion, chunk, store_text(model), settings.n, settings.seed,
+                               settings.twins_in_use(), fmt::join(settings.checkpoints, ","),
+                               fmt::join(metrics, ","), settings.method.order.name(), settings.method.batch);
+  for (const StageSpec& stage : settings.stages) text += stage.store_text;
+  if (!settings.weighted && settings.twins_in_use() > 0) text += " plain";
+  if (takes_pilot(settings, model.d, model.rows)) text += settings.chooses_twins ? " pilot=twins" : " pilot";
+  if (may_sample_pool(settings, model.d, model.rows)) text += " sampled";
+  if (settings.model.pool.split) text += " split";
+  text += settings.start.at_optimum ? " start=optimum"
+                                    : setting_text("start", settings.start.numbers.of_length(model.d));
+  text += setting_text("precision", int(settings.precision), 0) +
+          settings.schedule.kind->store_text(settings.schedule);
   return {text, chunk, cost_of_replicate(settings, model.d)};
 }
 
@@ -122,16 +140,19 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
   problem->seed = settings.seed;
   problem->n = u32(std::min<u64>(settings.n, kLargestSample));
   problem->split = model.spec.pool.split;
-  problem->sums_squares = takes_pilot(settings, model.d, model.rows);
   problem->twins = settings.twins_in_use();
   problem->chunk = chunk_size(settings, geometry->space->d);
   problem->checkpoints = settings.checkpoints;
   problem->metrics = settings.metrics;
   problem->start = start->w;
-  problem->divergence_limit = divergence_limit(*geometry, *problem, start->excess_risk);
-  Arithmetic arithmetic = choose_arithmetic(settings, *geometry, *problem, start->excess_risk);
+  if (!geometry->space->untuned)
+    problem->divergence_limit = divergence_limit(*geometry, *problem, start->excess_risk);
+  Arithmetic arithmetic = settings.has_tuned_parts()
+                              ? choose_arithmetic(settings, *geometry, *problem, start->excess_risk)
+                              : Arithmetic();
   problem->precision = arithmetic.precision;
 
+  problem->definition = definition_of(settings, geometry, *problem, start);
   if (settings.weighted && problem->twins > 0) aim_twins(*problem, settings.tiers(), *geometry, *start->path);
   // Asked for here, so that it is not timed as simulation.
   if (problem->asks(kEmpiricalExcessRisk) && problem->pool_rows() > 0) problem->space->inverse_hessian();
@@ -142,8 +163,9 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
                     kLargestControl / problem->pool_rows(), problem->pool_rows()));
     }
     for (const u64 t : settings.checkpoints) {
-      const std::vector<double> control = start->path->control(Dynamics(*geometry, *problem).flow_time(t));
-      problem->control.insert(problem->control.end(), control.begin(), control.end());
+      const std::vector<double> baseline =
+          start->path->gap_baseline(Dynamics(*geometry, *problem).flow_time(t));
+      problem->gap_baseline.insert(problem->gap_baseline.end(), baseline.begin(), baseline.end());
     }
   }
   return {std::move(settings),   geometry,   std::move(problem), start->excess_risk,
@@ -163,19 +185,11 @@ std::vector<std::shared_ptr<const Problem>> base_and_twins_apart(const SweepPoin
   const auto base = std::make_shared<Problem>(without_twins(*point.problem));
   const auto twins = std::make_shared<Problem>(*point.problem);
   std::erase_if(twins->metrics, std::not_fn(needs_twins));
-  twins->control.clear();
+  twins->gap_baseline.clear();
   twins->sampled = {};
   twins->tiers.clear();
   aim_twins(*twins, point.settings.tiers(), *point.geometry, *point.path);
   return {base, twins};
-}
-
-std::string stored_key(const SweepPoint& point, Inputs& inputs) {
-  std::string key = key_of(point.settings, inputs).text;
-  if (point.arithmetic.widened) key += "; f64";
-  if (point.problem->divergence_limit != kDivergenceLimit)
-    key += formatted("; limit={}", point.problem->divergence_limit);
-  return key;
 }
 
 }  // namespace twinsgd

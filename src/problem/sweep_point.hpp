@@ -32,6 +32,10 @@ struct SweepPoint {
 /// Whether estimator = "auto" gives the point a control variate: see engine/pilot.hpp.
 bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows);
 
+inline bool takes_pilot(const SweepPoint& point) {
+  return takes_pilot(point.settings, point.problem->space->d, point.problem->pool_rows());
+}
+
 /// Whether estimator = "auto" tries to sample the pool's rows at checkpoints: see engine/block_pilot.hpp.
 bool may_sample_pool(const Settings& settings, std::size_t d, std::size_t pool_rows);
 
@@ -44,8 +48,8 @@ Problem without_twins(Problem problem);
 /// The point's problem as two: one with the metrics of the base, and one with those of the twins.
 std::vector<std::shared_ptr<const Problem>> base_and_twins_apart(const SweepPoint& point);
 
-/// PointKey::text, then a semicolon before each choice that the geometry forced. Stored work that was done
-/// without that choice is wrong, and is not found under this key.
-std::string stored_key(const SweepPoint& point, Inputs& inputs);
+/// Aims its twins at these of its checkpoints.
+void aim_at(Problem& problem, const std::vector<u64>& checkpoints, const Geometry& geometry,
+            const Path& path);
 
 }  // namespace twinsgd

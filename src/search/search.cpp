@@ -103,7 +103,7 @@ class Search {
     climb_all(backend);
 
     SearchResult result{options_.out, claim_.claim, claim_.form};
-    result.stopped = control_.stop;
+    result.stopped = signals_.stop;
     std::size_t chosen = 0;
     for (std::size_t i = 0; i < climbs_.size(); ++i) {
       result.instances += climbs_[i].trials();
@@ -136,7 +136,7 @@ class Search {
       const Value middle =
           with_defaults(spaces_[0].document_at(SearchSpace::Place(spaces_[0].dimensions(), 0.5)));
       const Settings settings = read_settings(middle, experiment_.attachments(), varying(), inputs_);
-      if (settings.model.kind->tuned != Quadratic{} || settings.method.linear_rule(0).adaptive) return {};
+      if (settings.model.kind->tuned != Quadratic{} || !settings.method.is_linear()) return {};
     } catch (const InputError&) {
       // Other instances may be valid, and if none is the search says why.
     }
@@ -144,17 +144,17 @@ class Search {
   }
 
   void climb_all(const OpenBackend& backend) {
-    SharedDevices devices(backend, int(climbs_.size()), control_);
+    SharedDevices devices(backend, int(climbs_.size()), signals_);
     const auto climb = [&](std::size_t i) {
       const std::unique_ptr<SharedDevices, void (*)(SharedDevices*)> user(
           &devices, [](SharedDevices* all) { all->leave(); });
       climbs_[i].run([&](const SearchSpace::Place& place) {
-        if (control_.stop) throw Interrupted();
+        if (signals_.stop) throw Interrupted();
         return objective_(space_of(i).document_at(place), devices);
       });
     };
     const Clock::time_point start = Clock::now();
-    run_workers(climbs_.size(), control_, climb, [&] {
+    run_workers(climbs_.size(), signals_, climb, [&] {
       double done = 0;
       for (const Climb& each : climbs_) done += std::min(each.progress(), 1.0) / double(climbs_.size());
       if (options_.on_progress)
@@ -192,9 +192,9 @@ class Search {
   /// How widely the instance's replicates vary; 0 if that cannot be found.
   double spread_of(const Value& instance, const OpenBackend& backend) {
     double spread = 0;
-    SharedDevices devices(backend, 1, control_);
+    SharedDevices devices(backend, 1, signals_);
     run_workers(
-        1, control_, [&](std::size_t) { spread = objective_(instance, devices, true).spread; },
+        1, signals_, [&](std::size_t) { spread = objective_(instance, devices, true).spread; },
         [&] { return !(options_.should_stop && options_.should_stop()); });
     return spread;
   }
@@ -203,7 +203,7 @@ class Search {
     const Trial& best = climbs_[chosen].best();
     Value instance = space_of(chosen).document_at(climbs_[chosen].best_place());
     const double spread = best.exact && !result.stopped ? spread_of(instance, backend) : best.spread;
-    result.stopped = control_.stop;
+    result.stopped = signals_.stop;
     const double ceiling =
         std::clamp(kMostVerdictSeconds / best.replicate_seconds, kLeastReplicates, kMostReplicates);
     const double needed = best.gap > 0 ? std::pow(kErrorsToSettle * spread / best.gap, 2) : ceiling;
@@ -251,7 +251,7 @@ class Search {
   const u64 seed_;
   Inputs inputs_;
   Objective objective_;
-  Control control_;
+  JobSignals signals_;
   /// One of each for each point of the sweep.
   std::deque<Experiment> variants_;
   std::deque<SearchSpace> spaces_;

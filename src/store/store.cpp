@@ -11,7 +11,7 @@
 namespace twinsgd {
 namespace {
 
-static_assert(std::endian::native == std::endian::little && sizeof(Moments) == 40,
+static_assert(std::endian::native == std::endian::little && sizeof(Moments) == 48,
               "the stored layout of moments");
 
 constexpr std::int64_t kApplicationId = 0x74777367;  // "twsg"
@@ -66,15 +66,19 @@ Store::Store(const std::filesystem::path& folder, Mode mode)
                                 kFormatVersion, kSchema));
   } else {
     verify();
+    // Its old nodes stay as they are, but an older release could not read the new ones.
+    if (mode == Mode::kWrite && single_number(database_, "PRAGMA user_version") < kFormatVersion)
+      database_.execute(formatted("PRAGMA user_version = {}", kFormatVersion));
   }
 }
 
 void Store::verify() {
   if (single_number(database_, "PRAGMA application_id") != kApplicationId)
     database_.damaged("it lacks twinsgd's mark");
-  if (const auto format = single_number(database_, "PRAGMA user_version"); format != kFormatVersion) {
+  if (const auto format = single_number(database_, "PRAGMA user_version");
+      format < 1 || format > kFormatVersion) {
     throw InputError(formatted(
-        "{} has format {}, and this twinsgd reads format {}; upgrade twinsgd, or choose another --out",
+        "{} has format {}, and this twinsgd reads formats 1 to {}; upgrade twinsgd, or choose another --out",
         database_.path().string(), format, kFormatVersion));
   }
   if (auto check = database_.query("PRAGMA integrity_check(1)"); !check.run() || check.bytes(0) != "ok") {
@@ -105,7 +109,7 @@ std::string Store::backend_of(const std::string& key) {
   return row.run(key) ? std::string(row.bytes(0)) : "";
 }
 
-std::vector<Node> Store::load(const std::string& key, const std::string& backend) {
+std::vector<Node> Store::load(const std::string& key, const std::string& backend, std::size_t cells) {
   std::vector<Node> nodes;
   // A label is a kind and a device. Work that was merged from several devices serves each of them.
   auto rows = database_.query(
@@ -113,9 +117,12 @@ std::vector<Node> Store::load(const std::string& key, const std::string& backend
       "(backend LIKE '% + %' AND instr(backend, substr(?2, instr(?2, ' '))))) ORDER BY count DESC, backend = "
       "?2 DESC, id");
   for (bool more = rows.run(key, backend); more; more = rows.next()) {
-    auto cells = std::make_shared<std::vector<Moments>>(rows.bytes(2).size() / sizeof(Moments));
-    std::memcpy(static_cast<void*>(cells->data()), rows.bytes(2).data(), cells->size() * sizeof(Moments));
-    nodes.push_back({u64(rows.integer(0)), u64(rows.integer(1)), std::move(cells)});
+    const std::size_t each = rows.bytes(2).size() / cells;
+    auto moments = std::make_shared<std::vector<Moments>>(cells, Moments{.square_sum = NAN});
+    for (std::size_t i = 0; i < cells; ++i)
+      std::memcpy(static_cast<void*>(&(*moments)[i]), rows.bytes(2).data() + i * each,
+                  std::min(each, sizeof(Moments)));
+    nodes.push_back({u64(rows.integer(0)), u64(rows.integer(1)), std::move(moments)});
   }
   return nodes;
 }

@@ -8,7 +8,7 @@
 
 namespace twinsgd {
 
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 inline constexpr const char* kStoreName = "store.sqlite";
 
 class Store {
@@ -25,8 +25,8 @@ class Store {
 
   /// The back end that has done most of the stored work under this PointKey; empty if there is none.
   std::string backend_of(const std::string& key);
-  /// Largest first.
-  std::vector<Node> load(const std::string& key, const std::string& backend);
+  /// Largest first. A cell that was saved in format 1 has a square_sum of NaN.
+  std::vector<Node> load(const std::string& key, const std::string& backend, std::size_t cells);
   /// Drops the nodes that these contain, unless they were saved with `keep`.
   void save(const std::string& key, const std::string& backend, const std::vector<Node>& nodes, bool keep);
 

@@ -96,7 +96,7 @@ class Recursion {
 
 /// N times the Euclidean norm's matrix, entry by entry.
 Matrix euclidean_coupling(const Space& space) {
-  const Eigen::Map<const Matrix> colour(space.colour.data(), space.d, space.d);
+  const Eigen::Map<const Matrix> colour(space.noise_cholesky.data(), space.d, space.d);
   const Eigen::Map<const Matrix> factor(space.norms[kStabilityI].factor.data(), space.d, space.d);
   return gram(colour).cwiseProduct(gram(Matrix(factor.transpose())));
 }
@@ -120,7 +120,7 @@ std::vector<double> exact_values(const SweepPoint& point) {
 
   // Only the Euclidean norm can see the off-diagonal entries, and only if the noise has some too.
   const bool coupled =
-      problem.asks(kStabilityI) && problem.asks_dense_norm(kStabilityI) && !space.colour.empty();
+      problem.asks(kStabilityI) && problem.asks_dense_norm(kStabilityI) && !space.noise_cholesky.empty();
   const double decaying = double(problem.steps() - problem.schedule.constant_until(0, problem.steps()));
   const double forward_work = (decaying + 64.0 * double(problem.checkpoints.size())) * space.d * space.d;
   const bool dense =

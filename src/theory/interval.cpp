@@ -11,8 +11,9 @@ double standard_error(const Moments& moments) {
 }
 
 double effective_replicates(const Moments& moments) {
-  const double squares = moments.m2 + moments.count * moments.mean * moments.mean;
-  return squares > 0 ? std::min(moments.count, moments.absolute_sum * moments.absolute_sum / squares) : 0;
+  return moments.square_sum > 0
+             ? std::min(moments.count, moments.absolute_sum * moments.absolute_sum / moments.square_sum)
+             : 0;
 }
 
 double upper_quantile(double tail, double replicates) {

@@ -22,6 +22,8 @@ std::string any_of_names(const std::vector<Kind>& kinds) {
 
 std::string Scope::unmet_by(const Problem& problem) const {
   const Method& method = problem.method;
+  if (models && problem.space->untuned) return formatted("needs the {} model", any_of_names(*models));
+  if (rules && method.untuned) return "needs plain SGD";
   if (paper_assumptions && !has_bounded_noise(problem.space->model)) {
     return formatted("needs Assumption 4.2, but the gradient covariance of {} has no bound over all x",
                      problem.space->model.name());

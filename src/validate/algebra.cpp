@@ -41,14 +41,15 @@ Matrix Instances::symmetric(int d, double low, double high) {
 }
 
 Matrix symmetric_power(const Matrix& matrix, double exponent) {
-  Spectrum spectrum = decompose(Linear::dense(matrix));
+  Spectrum spectrum = decompose(DiagonalOrDense::dense(matrix));
   spectrum.values = spectrum.values.array().pow(exponent);
   return spectrum.matrix().matrix();
 }
 
 Vector rayleigh_quotients(const Matrix& A, const Matrix& B) {
   const Matrix whiten = symmetric_power(B, -0.5);
-  return eigenvalues(Linear::dense(product(product(whiten, Matrix((A + A.transpose()) / 2)), whiten)));
+  return eigenvalues(
+      DiagonalOrDense::dense(product(product(whiten, Matrix((A + A.transpose()) / 2)), whiten)));
 }
 
 }  // namespace twinsgd

@@ -98,8 +98,10 @@ std::optional<Sides> sides_of(const SmallPool& pool) {
   const double lipschitz = 2 * pool.rows.rowwise().norm().maxCoeff();
   const double printed =
       2 * lipschitz * point.geometry->beta * point.geometry->facts.H_max * std::sqrt(stability.value);
-  const double noise = eigenvalues(Linear::dense(gram(pool.rows) / double(pool.rows.rows()))).maxCoeff();
-  return Sides{eigenvalues(Linear::dense(gap)).cwiseAbs().maxCoeff(), printed, noise / pool.n + 3 * printed};
+  const double noise =
+      eigenvalues(DiagonalOrDense::dense(gram(pool.rows) / double(pool.rows.rows()))).maxCoeff();
+  return Sides{eigenvalues(DiagonalOrDense::dense(gap)).cwiseAbs().maxCoeff(), printed,
+               noise / pool.n + 3 * printed};
 }
 
 SmallPool witness(double eta) { return {Eigen::Vector2d(1, -1), 1, eta, 16, 1}; }

@@ -104,7 +104,8 @@ def test_the_optimizers_agree_with_the_cpu_on_real_data(cli, simulated, root, sh
     # Adam divides by a gradient's size, which magnifies the rounding of one near zero.
     assert means(simulated.run(config, "cuda", settings=settings)) == pytest.approx(cpu, rel=2e-3)
     assert "SharedBaseStep" in kernels_of(simulated)
-    assert "GeneralStep" not in kernels_of(simulated)
+    assert "WideRowStep" not in kernels_of(simulated)
+    assert "each_place_kernel" not in kernels_of(simulated)
 
 
 def test_cublas_agrees_with_the_cpu_on_real_data(cli, simulated, root, shared):

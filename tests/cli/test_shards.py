@@ -44,7 +44,12 @@ def test_a_merge_across_back_ends_says_so(cli, emulated):
     emulated.run(cli.config(), "b", "--shard", "1/2", settings=settings)
     cli.call("merge", "a", "b", "--out", "merged")
     assert "different back ends" in cli.stderr
-    assert cli.out("merged").rows("results")[0]["replicates"] == "512"
+    assert [cli.out(shard).record["backend"] for shard in "ab"] == ["cpu", "cuda"]
+    merged, single = cli.out("merged"), cli.run(cli.config(), "single", settings=settings)
+    for column in ("replicates", "mean", "stderr"):
+        assert [float(row[column]) for row in merged.rows("results")] == pytest.approx(
+            [float(row[column]) for row in single.rows("results")], rel=1e-4
+        )
 
 
 def test_shard_auto_takes_the_rank_from_mpirun(cli):

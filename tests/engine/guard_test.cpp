@@ -14,6 +14,7 @@ class FaultyDevice : public Device {
   FaultyDevice(Metric metric, double factor, int& runs) : metric_(metric), factor_(factor), runs_(runs) {}
 
   std::string name() const override { return "faulty GPU"; }
+  bool has_stepper_for(const Problem& problem) const override { return device().has_stepper_for(problem); }
   std::string kernels_for(const Problem& problem) const override {
     return fmt::format("{} {} {} {}", device().kernels_for(problem), problem.space->model.name(),
                        problem.space->d, int(problem.precision));
@@ -21,9 +22,9 @@ class FaultyDevice : public Device {
   u64 capacity(const Problem& problem) override { return device().capacity(problem); }
   Ceilings measure_ceilings(std::size_t) override { return {}; }
 
-  bool run(std::span<Job> jobs, Control& control) override {
+  bool run(std::span<Job> jobs, JobSignals& signals) override {
     ++runs_;
-    const bool finished = device().run(jobs, control);
+    const bool finished = device().run(jobs, signals);
     for (Job& job : jobs) {
       const std::vector<Metric>& metrics = job.problem->metrics;
       for (std::size_t i = 0; i < job.moments.size(); ++i)

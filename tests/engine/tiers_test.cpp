@@ -60,9 +60,9 @@ TEST(Tiers, CountTheirPairSteps) {
   for (const char* metrics : {"[stability_H]", "[stability_H, excess_risk]"}) {
     const SweepPoint point = point_of(tiered_experiment().set("metrics", metrics));
     Job job{point.problem, 0, 3, {}};
-    Control control;
-    ASSERT_TRUE(run_with_tiers(device(), {&job, 1}, control));
-    EXPECT_EQ(control.pair_steps, 3 * 16 * (4096 + 200 + 2));
+    JobSignals signals;
+    ASSERT_TRUE(run_with_tiers(device(), {&job, 1}, signals));
+    EXPECT_EQ(signals.pair_steps, 3 * 16 * (4096 + 200 + 2));
     EXPECT_EQ(pair_steps_with_tiers(point.problem), 16 * (4096 + 200 + 2));
     EXPECT_EQ(point.settings.pair_steps_each(), 16 * (4096 + 200 + 2));
   }

@@ -40,7 +40,7 @@ TEST(Matrices, RotatingHAndSigmaTogetherChangesNoConstant) {
       "{ d = 6, H = { decay = 1, rotate = 7 }, Sigma = { decay = 2, rotate = 7 } }", "{ power = 0.3 }");
   EXPECT_THAT(rotated.noise, Pointwise(DoubleNear(1e-13), plain.noise));
   EXPECT_NEAR(plain.tau(), 2.45, 1e-13);
-  EXPECT_TRUE(rotated.space->colour.empty()) << "diagonal noise must not cost a matrix product";
+  EXPECT_TRUE(rotated.space->noise_cholesky.empty()) << "diagonal noise must not cost a matrix product";
 }
 
 TEST(Matrices, AQuarterTurnReversesTheAxes) {

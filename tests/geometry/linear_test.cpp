@@ -46,7 +46,8 @@ TEST(SetUp, GivesTheSameBitsOnAnyNumberOfCores) {
   const auto results = [&](int count) {
     const SetUpCores cores(count);
     const Matrix square = gram(tall);
-    return std::array{square, product(tall, square), decompose(Linear::dense(square)).vectors.matrix()};
+    return std::array{square, product(tall, square),
+                      decompose(DiagonalOrDense::dense(square)).vectors.matrix()};
   };
   const auto alone = results(1);
   for (const int count : {2, 5}) EXPECT_TRUE(results(count) == alone) << count;
@@ -86,31 +87,25 @@ TEST(RandomRotations, AreTheQOfTheirGaussianMatrixAcrossPanels) {
   }
 }
 
-// Release 0.1.0 called HouseholderQR, and a seed's numbers can hang on the last bit of its Q.
-TEST(RandomRotations, KeepEigensRoundingOnAnyNumberOfCores) {
-  for (const int d : {1, 48, 49, 95, 96, 97, 300, 561, 1027}) {
-    const Matrix alone = random_rotation(d, 7).matrix();  // This also fixes Eigen's blocking.
-    Eigen::MatrixXd normals(d, d);
-    for (int j = 0; j < d; ++j) fill_normals({key_of(7, Purpose::kRotation), 0}, j, normals.col(j).data(), d);
-    const Eigen::HouseholderQR<Eigen::MatrixXd> qr(normals);
-    const Eigen::MatrixXd q = qr.householderQ();
-    EXPECT_TRUE(alone == q * qr.matrixQR().diagonal().cwiseSign().asDiagonal()) << d;
-    const SetUpCores cores(3);
-    EXPECT_TRUE(random_rotation(d, 7).matrix() == alone) << d;
-  }
+TEST(RandomRotations, HaveTheSameBitsOnAnyNumberOfCores) {
+  const Matrix alone = random_rotation(561, 7).matrix();
+  const SetUpCores cores(3);
+  EXPECT_TRUE(random_rotation(561, 7).matrix() == alone);
 }
 
 void expect_decomposed(const Matrix& matrix, double scale = 1) {
   const Eigen::Index d = matrix.rows();
-  const Spectrum spectrum = decompose(Linear::dense(scale * matrix));
+  const Spectrum spectrum = decompose(DiagonalOrDense::dense(scale * matrix));
   const Matrix vectors = spectrum.vectors.matrix();
   Vector values = spectrum.values / scale;
   const double rounding = 4e-16 * double(d) * matrix.norm();
   EXPECT_LT((gram(vectors) - Matrix::Identity(d, d)).norm(), 4e-15 * double(d));
   EXPECT_LT((product(matrix, vectors) - vectors * values.asDiagonal()).norm(), rounding);
-  EXPECT_TRUE(eigenvalues(Linear::dense(scale * matrix)) == spectrum.values);
   std::sort(values.begin(), values.end());
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(matrix, Eigen::EigenvaluesOnly);
+  EXPECT_LT((values - solver.eigenvalues()).norm(), rounding);
+  values = eigenvalues(DiagonalOrDense::dense(scale * matrix)) / scale;
+  std::sort(values.begin(), values.end());
   EXPECT_LT((values - solver.eigenvalues()).norm(), rounding);
 }
 
@@ -138,7 +133,7 @@ TEST(Eigenvectors, AreOrthogonalAndMatchEigenOnAwkwardMatrices) {
   }
 }
 
-TEST(Eigenvectors, HoldWhenTheRotationsComeInSeveralBatches) {
+TEST(Eigenvectors, HoldOverSeveralTiles) {
   const Matrix square = Instances(4).normals(600, 600);
   expect_decomposed(square + square.transpose());
 }

@@ -6,6 +6,7 @@
 #include "kernels/core/models/models.hpp"
 #include "kernels/core/moments.hpp"
 #include "kernels/core/schedule.hpp"
+#include "tests/support/harness.hpp"
 
 namespace twinsgd::test {
 namespace {

@@ -139,12 +139,12 @@ TEST(DeviceWaves, ResultsDoNotDependOnWhatSharesALaunch) {
       together.push_back({std::make_shared<Problem>(problem), 1016, 19, {}});
     }
   }
-  Control control;
-  ASSERT_TRUE(device().run(together, control));
+  JobSignals signals;
+  ASSERT_TRUE(device().run(together, signals));
   for (const Job& whole : together) {
     std::vector<Moments> apart;
     for (Job part : {Job{whole.problem, 1016, 4, {}}, Job{whole.problem, 1020, 15, {}}}) {
-      ASSERT_TRUE(device().run({&part, 1}, control));
+      ASSERT_TRUE(device().run({&part, 1}, signals));
       apart.insert(apart.end(), part.moments.begin(), part.moments.end());
     }
     ASSERT_EQ(apart.size(), whole.moments.size());
@@ -166,11 +166,11 @@ TEST(DeviceWaves, AReplicateHasTheSameBitsInAnyJob) {
                                  .problem;
     // The CPU moves replicates in groups, whose size can follow the job's.
     const u64 count = device().gpu_size().multiprocessors > 0 ? 3 : 32;
-    const std::vector<Moments> together = each_replicate(problem, 512 - count, 32 + count);
-    std::vector<Moments> apart = each_replicate(problem, 512 - count, count);
-    for (const Moments& cell : each_replicate(problem, 512, 32)) apart.push_back(cell);
+    const std::vector<double> together = each_replicate(problem, 512 - count, 32 + count);
+    std::vector<double> apart = each_replicate(problem, 512 - count, count);
+    for (const double value : each_replicate(problem, 512, 32)) apart.push_back(value);
     ASSERT_EQ(apart.size(), together.size());
-    EXPECT_EQ(std::memcmp(apart.data(), together.data(), apart.size() * sizeof(Moments)), 0) << settings;
+    EXPECT_EQ(std::memcmp(apart.data(), together.data(), apart.size() * sizeof(double)), 0) << settings;
   }
 }
 
@@ -183,10 +183,10 @@ TEST(DeviceWaves, ThousandsOfSortedPairsEachKeepTheirOwnValues) {
            .problem;
   Problem unsorted = problem;
   unsorted.tuned = false;
-  const std::vector<Moments> expected = each_replicate(unsorted, 0, 5000);
-  const std::vector<Moments> actual = each_replicate(problem, 0, 5000);
+  const std::vector<double> expected = each_replicate(unsorted, 0, 5000);
+  const std::vector<double> actual = each_replicate(problem, 0, 5000);
   for (std::size_t r = 0; r < expected.size(); ++r)
-    ASSERT_NEAR(actual[r].mean, expected[r].mean, 1e-4 * expected[r].mean + 1e-15) << r;
+    ASSERT_NEAR(actual[r], expected[r], 1e-4 * expected[r] + 1e-15) << r;
 }
 
 TEST(DeviceWaves, ChunksMergedOnTheDeviceHaveTheBitsOfTheHostsTree) {
@@ -197,8 +197,8 @@ TEST(DeviceWaves, ChunksMergedOnTheDeviceHaveTheBitsOfTheHostsTree) {
     MergeTree merged(2, on_ladder);
     MergeTree apart(2, on_ladder);
     std::array jobs = {merged.job_for(problem, 6, 201), Job{problem, 6, 201, {}}};
-    Control control;
-    ASSERT_TRUE(device().run(jobs, control));
+    JobSignals signals;
+    ASSERT_TRUE(device().run(jobs, signals));
     merged.add(jobs[0]);
     apart.add(jobs[1]);
     EXPECT_EQ(jobs[0].moments.size(), apart.nodes().size() * problem->cells());
@@ -229,7 +229,7 @@ TEST(DeviceStreams, RejectedDrawsAreRedrawnAsTheScalarSamplerDoes) {
   const SweepPoint point = point_of(
       "n = 1500000000\nsteps = 40\ncheckpoints = 1\ntwins = 1\nmetrics = ['stability_H']\nschedule.eta = "
       "0.01\nmodel.d = 2");
-  for (const Moments& replicate : each_replicate(*point.problem, 0, 64)) EXPECT_GT(replicate.mean, 0);
+  for (const double value : each_replicate(*point.problem, 0, 64)) EXPECT_GT(value, 0);
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ TEST(DeviceHeldOut, RowsThatShareNoFeatureWithTheSampleAreTies) {
       "model = { kind = 'logistic', data.array = 'pool', resampling = 'split' }");
   experiment.attach("pool", array_of(rows), {"a", "b", "a", "b", "b", "a", "b", "a", "b"});
   for (const Problem& problem : each_way_to_run(*point_of(experiment).problem)) {
-    for (const Moments& cell : each_replicate(problem, 0, 30)) EXPECT_EQ(cell.mean, 0.5);
+    for (const double value : each_replicate(problem, 0, 30)) EXPECT_DOUBLE_EQ(value, 0.5);
   }
 }
 

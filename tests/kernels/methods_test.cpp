@@ -47,7 +47,7 @@ TEST(DeviceMethods, ManyTwinsOfEachWidthMatchTheDenseOracle) {
          {std::pair(6, "9"), {16, "16"}, {30, "19"}, {12, "5"}, {100, "6"}, {200, "3"}}) {
       for (const char* rule : {kRules[0], kRules[2], kRules[3]}) {
         SCOPED_TRACE(fmt::format("{} {} d = {}", rule, kind.name(), d));
-        // A dense P would leave Adam to the general stepper.
+        // A dense P would leave Adam to the definition.
         PathCase c = random_case(kind, d, false);
         c.experiment.set("optimizer", rule).set("twins", twins).set("metrics", "[stability_H, excess_risk]");
         c.experiment.set("batch", rule == kRules[0] || turn % 4 == 0 ? "3" : "1").set("n", "40");
@@ -133,26 +133,37 @@ TEST(DeviceMethods, ADiagonalQuadraticPastTheDenseLimitHasItsExactRisk) {
 }
 
 TEST(DeviceOptimizerReference, MeansAreWithinTheirErrorsOfIt) {
-  const bool on_cpu = device().gpu_size().multiprocessors == 0;
+  // A simulated GPU is too slow for more replicates, but a real one gets them all.
+  const bool in_full = !emulated();
+  int compared = 0;
   for (ReferenceCase& c : optimizer_cases()) {
     for (const char* estimator : {"weighted", "plain"}) {
-      if (!on_cpu && estimator == std::string_view("plain")) continue;
-      c.experiment.set("estimator", estimator).set("twins", on_cpu ? "8" : "2");
+      if (!in_full && estimator == std::string_view("plain")) continue;
+      c.experiment.set("estimator", estimator).set("twins", in_full ? "8" : "2");
       const SweepPoint point = point_of(c.experiment);
       const Problem& problem = *point.problem;
-      const std::vector<Moments> cells = simulate(point.problem, on_cpu ? 20000 : 256, device());
+      const std::vector<Moments> cells = simulate(point.problem, in_full ? 20000 : 256, device());
       for (std::size_t i = 0; i < cells.size(); ++i) {
         const auto& values = c.at.at(problem.checkpoints[i / problem.metrics.size()]);
         const auto exact = values.find(name_of(problem.metrics[i % problem.metrics.size()]));
         if (exact == values.end()) continue;
+        ++compared;
         EXPECT_NEAR(cells[i].mean, exact->second, 4.5 * standard_error(cells[i]) + 1e-6 * exact->second)
             << c.name << ", " << estimator << ", " << exact->first << ", cell " << i;
         // The gap is a small difference. loss_stability measures the same thing closely.
-        const double most = (on_cpu ? 0.03 : 0.4) * (exact->first == "generalization_gap" ? 5 : 1);
+        const double most = (in_full ? 0.03 : 0.4) * (exact->first == "generalization_gap" ? 5 : 1);
         EXPECT_LT(standard_error(cells[i]), most * exact->second) << c.name << ' ' << exact->first;
       }
+      if (in_full) continue;
+      // So few replicates leave a wide tolerance. The CPU passes the narrow one, and must give the same
+      // numbers.
+      const std::vector<Moments> expected = simulate(point.problem, 256, *open_cpu_devices(1)[0]);
+      for (std::size_t i = 0; i < cells.size(); ++i)
+        EXPECT_NEAR(cells[i].mean, expected[i].mean, 1e-3 * expected[i].absolute_sum / 256)
+            << c.name << ", cell " << i;
     }
   }
+  EXPECT_GT(compared, 150);
 }
 
 TEST(ExactValues, MatchTheOptimizerReference) {

@@ -167,8 +167,8 @@ TEST(DeviceMetrics, TiersFillTheirOwnCellsWithTheDenseOraclesValues) {
             mean[Eigen::Index(i)];
     }
     Job job{point.problem, replicate, 1, {}};
-    Control control;
-    ASSERT_TRUE(run_with_tiers(device(), {&job, 1}, control));
+    JobSignals signals;
+    ASSERT_TRUE(run_with_tiers(device(), {&job, 1}, signals));
     ASSERT_EQ(job.moments.size(), expected.size());
     for (std::size_t i = 0; i < expected.size(); ++i)
       EXPECT_NEAR(job.moments[i].mean, expected[i], 1e-9) << i;
@@ -187,29 +187,6 @@ TEST(DeviceMetrics, AScheduleWithEqualEndsAndAPeakBetweenMatchesTheDenseOracle) 
       problem->schedule = Schedule::listed(steps);
       point.problem = problem;
       expect_same_paths(c, point, 0, 3);
-    }
-  }
-}
-
-TEST(DeviceSteppers, EachTunedOneAgreesWithTheGeneralOne) {
-  for (const ModelKind kind : {kQuadratic, kLogistic}) {
-    for (const auto& [d, twins] :
-         {std::pair(3, "1"), {8, "3"}, {16, "16"}, {32, "1"}, {50, "7"}, {140, "2"}}) {
-      PathCase c = random_case(kind, d, d < 32);
-      c.experiment.set("metrics", "[stability_H, excess_risk]").set("twins", twins).set("steps", "50");
-      if (d % 16 == 0) c.experiment.set("preconditioner", "identity");
-      Problem problem = *point_of(c.experiment.set("checkpoints", "1")).problem;
-      for (const Precision precision : {Precision::kDouble, Precision::kSingle, Precision::kCompensated}) {
-        problem.precision = precision;
-        problem.tuned = true;
-        const std::vector<Moments> tuned = each_replicate(problem, 0, 3);
-        problem.tuned = false;
-        const std::vector<Moments> general = each_replicate(problem, 0, 3);
-        const double rounding = precision == Precision::kDouble ? 1e-11 : 1e-4;
-        for (std::size_t i = 0; i < tuned.size(); ++i)
-          ASSERT_NEAR(tuned[i].mean, general[i].mean, rounding * general[i].mean)
-              << kind.name() << d << ' ' << i;
-      }
     }
   }
 }

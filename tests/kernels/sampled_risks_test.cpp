@@ -32,13 +32,13 @@ void tell_oracle_of_control(const DenseModel& model, SweepPoint& point) {
     if (model.kind == kLogistic) return (-m).exp().log1p();
     return (m - model.rows.col(d).array()).square() / 2;
   };
-  problem->control.clear();
+  problem->gap_baseline.clear();
   for (const SampledCheckpoint& at : problem->sampled->checkpoints) {
     const Eigen::ArrayXd m = margins(at.expansion->centre);
     const Eigen::ArrayXd slopes = (losses(m + 1e-5) - losses(m - 1e-5)) / 2e-5;
     const Eigen::ArrayXd control =
         losses(m) - losses(margins(problem->space->optimum)) + slopes * (margins(at.noise_free) - m);
-    problem->control.insert(problem->control.end(), control.begin(), control.end());
+    problem->gap_baseline.insert(problem->gap_baseline.end(), control.begin(), control.end());
   }
   point.problem = problem;
 }
@@ -60,7 +60,7 @@ TEST(DeviceSampledRisks, AllBlocksTogetherMatchTheDenseOracle) {
       if (split) c.experiment.set("model.resampling", "split").set("average", "uniform");
       SweepPoint point = with_blocks(point_of(c.experiment));
       tell_oracle_of_control(c.model, point);
-      expect_same_paths(c, point, 1, 3);
+      expect_same_paths(c, point, 1, 3, false);
     }
   }
 }
@@ -71,10 +71,10 @@ TEST(DeviceSampledRisks, OneBlockHasTheMeanOfTheWholePool) {
   c.experiment.set("metrics", "[excess_risk, test_error]").set("steps", "6").set("checkpoints", "2");
   const SweepPoint point = point_of(c.experiment.set("schedule.eta", "3"));
   constexpr int kReplicates = 2000;
-  const std::vector<Moments> whole = each_replicate(*point.problem, 0, kReplicates);
-  const std::vector<Moments> sampled = each_replicate(*with_blocks(point, 1).problem, 0, kReplicates);
+  const std::vector<double> whole = each_replicate(*point.problem, 0, kReplicates);
+  const std::vector<double> sampled = each_replicate(*with_blocks(point, 1).problem, 0, kReplicates);
   std::vector<double> errors(whole.size());
-  for (std::size_t i = 0; i < errors.size(); ++i) errors[i] = sampled[i].mean - whole[i].mean;
+  for (std::size_t i = 0; i < errors.size(); ++i) errors[i] = sampled[i] - whole[i];
   const std::size_t cells = point.problem->cells();
   for (std::size_t cell = 0; cell < cells; ++cell) {
     const Moments error = summarize(&errors[cell], kReplicates, cells);

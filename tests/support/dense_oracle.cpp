@@ -113,7 +113,7 @@ class Oracle {
 
   /// The test loss less the training loss, each less the control variate.
   double pool_gap(const Vector& x, std::size_t checkpoint) const {
-    const double* control = &problem_.control[checkpoint * m_.rows.rows()];
+    const double* control = &problem_.gap_baseline[checkpoint * m_.rows.rows()];
     const auto value = [&](Eigen::Index i) {
       return loss(x, m_.rows.row(i)) - loss(optimum_, m_.rows.row(i)) - control[i];
     };
@@ -185,14 +185,14 @@ class Oracle {
   /// PyTorch's formulas.
   Vector direction(const Vector& g, Vector& m, Vector& v, u64 k) const {
     const RuleKind rule = problem_.method.rule;
-    const auto [first, second, epsilon, unused] = problem_.method.rule_parameters.at;
+    const auto [first, second, epsilon, corrects] = problem_.method.rule_parameters.at;
     if (rule.is<Sgd>()) return g;
     if (rule.is<Momentum>()) {
       m = first * m + g;
       return second != 0 ? Vector(g + first * m) : m;
     }
-    v = rule.is<AdaGrad>() ? Vector(v + g.cwiseAbs2()) : Vector(second * v + (1 - second) * g.cwiseAbs2());
-    if (!rule.is<Adam>()) return g.array() / (v.array().sqrt() + epsilon);
+    v = second == 1 ? Vector(v + g.cwiseAbs2()) : Vector(second * v + (1 - second) * g.cwiseAbs2());
+    if (corrects == 0) return g.array() / (v.array().sqrt() + epsilon);
     m = first * m + (1 - first) * g;
     return m.array() / (1 - std::pow(first, k + 1)) /
            ((v.array() / (1 - std::pow(second, k + 1))).sqrt() + epsilon);
@@ -276,8 +276,8 @@ class Oracle {
 
   /// excess_risk - sample_risk at the fixed iterate of the control variate.
   double control_gap(std::size_t checkpoint) const {
-    const auto size = std::ptrdiff_t(problem_.control.size() / problem_.checkpoints.size());
-    const auto first = problem_.control.begin() + std::ptrdiff_t(checkpoint) * size;
+    const auto size = std::ptrdiff_t(problem_.gap_baseline.size() / problem_.checkpoints.size());
+    const auto first = problem_.gap_baseline.begin() + std::ptrdiff_t(checkpoint) * size;
     const std::vector<double> control(first, first + size);
     const Vector offset = view_of(point_.geometry->to_original(control));
     return m_.alpha / 2 * offset.dot(m_.H * offset) - risk_of_features(m_.mean + offset);
@@ -308,9 +308,10 @@ Vector dense_logistic_minimiser(const Matrix& rows, const Vector& weights, doubl
 Vector quadratic_point(const Geometry& geometry, const Vector& variates) {
   const Space& space = *geometry.space;
   const Vector coloured =
-      space.colour.empty()
-          ? Vector(variates.cwiseProduct(view_of(space.spread)))
-          : Vector(Eigen::Map<const Matrix>(space.colour.data(), space.d, space.d).transpose() * variates);
+      space.noise_cholesky.empty()
+          ? Vector(variates.cwiseProduct(view_of(space.noise_stddev)))
+          : Vector(Eigen::Map<const Matrix>(space.noise_cholesky.data(), space.d, space.d).transpose() *
+                   variates);
   return view_of(geometry.to_original(to_std(Vector(coloured.cwiseProduct(view_of(space.point_scale))))));
 }
 

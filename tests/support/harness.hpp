@@ -47,13 +47,18 @@ inline Device& device() { return kTestDevice->get(); }
 
 inline bool emulated() { return device().name().starts_with("emulated"); }
 
-/// Each replicate's own values, by making it a chunk of its own.
-inline std::vector<Moments> each_replicate(Problem problem, u64 first, u64 count) {
+/// Each replicate's own values, less any control variate.
+inline std::vector<double> each_replicate(Problem problem, u64 first, u64 count) {
   problem.chunk = 1;
-  Job job{std::make_shared<Problem>(std::move(problem)), first, count, {}};
-  Control control;
-  device().run({&job, 1}, control);
-  return job.moments;
+  Job job{std::make_shared<Problem>(std::move(problem)), first, count, {}, Job::kValues};
+  JobSignals signals;
+  device().run({&job, 1}, signals);
+  for (std::size_t i = 0; i < job.corrections.size(); ++i) job.values[i] -= job.corrections[i];
+  return job.values;
+}
+
+inline Moments summarize(const double* values, int count, std::size_t stride) {
+  return MomentsReducer{count}.summarize({values, nullptr, std::size_t(count), stride}, 0);
 }
 
 class ScratchFolder {

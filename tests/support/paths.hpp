@@ -78,14 +78,19 @@ inline std::vector<Problem> each_way_to_run(Problem problem) {
     problem.precision = precision;
     if (precision != Precision::kSingle || !problem.method.averages()) ways.push_back(problem);
   }
-  if (problem.space->model == kWarped) return ways;
+  if (!device().has_stepper_for(problem)) return {ways[0]};
+  // A simulated GPU would take minutes over the definition of a long case.
+  if (device().gpu_size().multiprocessors > 0 &&
+      problem.draws() * (1 + problem.twins) * (problem.space->d + 8) > 6000)
+    return ways;
   ways.push_back(ways[0]);
   ways.back().tuned = false;
   return ways;
 }
 
-/// In each precision, by the general stepper and by any tuned one.
-inline void expect_same_paths(const PathCase& c, const SweepPoint& point, u64 first, u64 replicates) {
+/// By the definition, and by any tuned stepper in each precision.
+inline void expect_same_paths(const PathCase& c, const SweepPoint& point, u64 first, u64 replicates,
+                              bool by_definition = true) {
   std::vector<double> expected;
   for (u64 r = first; r < first + replicates; ++r) {
     for (const double value : dense_replicate(c.model, point, r)) expected.push_back(value);
@@ -96,15 +101,15 @@ inline void expect_same_paths(const PathCase& c, const SweepPoint& point, u64 fi
   for (std::size_t i = 0; i < expected.size(); ++i)
     scale[i % cells] = std::max(scale[i % cells], std::abs(expected[i]));
   for (const Problem& problem : each_way_to_run(*point.problem)) {
+    if (!by_definition && !device().has_stepper_for(problem)) continue;
     const Precision precision = problem.precision;
-    const std::vector<Moments> actual = each_replicate(problem, first, replicates);
+    const std::vector<double> actual = each_replicate(problem, first, replicates);
     ASSERT_EQ(actual.size(), expected.size());
     for (std::size_t i = 0; i < expected.size(); ++i) {
-      ASSERT_NEAR(actual[i].mean, expected[i],
-                  (precision == Precision::kDouble ? 1e-8 : 2e-3) * scale[i % cells])
+      ASSERT_NEAR(actual[i], expected[i], (precision == Precision::kDouble ? 1e-8 : 2e-3) * scale[i % cells])
           << name_of(problem.metrics[i % problem.metrics.size()]) << " of replicate " << i / cells
           << " at t = " << problem.checkpoints[i % cells / problem.metrics.size()] << ", precision "
-          << int(precision) << (problem.tuned ? "" : ", general stepper");
+          << int(precision) << (problem.tuned ? "" : ", by the definition");
     }
   }
 }

@@ -31,7 +31,9 @@ Verdict verdict_on(const Bound& bound, const Moments& moments, const Moments* ot
 }
 
 /// 10,000 replicates with no skew.
-Moments measurement(double mean, double error) { return {1e4, mean, error * error * 1e8, 0, 1e4 * mean}; }
+Moments measurement(double mean, double error) {
+  return {1e4, mean, error * error * 1e8, 0, 1e4 * mean, 1e4 * mean * mean + error * error * 1e8};
+}
 
 TEST(ExactValues, AndBoundsMatchTheReference) {
   int compared = 0;

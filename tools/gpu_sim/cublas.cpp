@@ -45,17 +45,17 @@ struct Matrix {
 /// The order of each sum depends on the shape, as it may in cuBLAS, so a result that depends on a shape
 /// shows.
 template <class Real>
-void multiply(Real alpha, Matrix<const Real> a, Matrix<const Real> b, Real beta, Matrix<Real> c) {
+void multiply(Real alpha, Matrix<const Real> a, Matrix<const Real> b, Real beta, Matrix<Real> c,
+              bool a_transposed) {
   std::vector<Real> sums(c.rows);
-  const int depth = a.columns;
+  const int depth = b.rows;
   const unsigned shape = unsigned(c.rows) * 2654435761U ^ unsigned(c.columns) * 40503U;
   for (int j = 0; j < c.columns; ++j) {
     std::ranges::fill(sums, 0);
     for (int step = 0; step < depth; ++step) {
       const int k = int((step + shape / 256) % depth);
-      const Real* column = a.column(k);
       const Real factor = b.column(j)[k];
-      for (int i = 0; i < c.rows; ++i) sums[i] += column[i] * factor;
+      for (int i = 0; i < c.rows; ++i) sums[i] += (a_transposed ? a.column(i)[k] : a.column(k)[i]) * factor;
     }
     // With a beta of 0, C need not hold numbers.
     for (int i = 0; i < c.rows; ++i)
@@ -68,7 +68,8 @@ cublasStatus_t gemm(const char* name, cublasHandle_t handle, cublasOperation_t o
                     const Real* alpha, Matrix<const Real> a, Matrix<const Real> b, const Real* beta,
                     Matrix<Real> c) {
   if (handle == nullptr) return CUBLAS_STATUS_NOT_INITIALIZED;
-  if (of_a != CUBLAS_OP_N || of_b != CUBLAS_OP_N) fail("a transposed factor is not simulated");
+  if (of_b != CUBLAS_OP_N) fail("a transposed B is not simulated");
+  if (of_a != CUBLAS_OP_N) std::swap(a.rows, a.columns);
   if (c.rows < 0 || c.columns < 0 || a.columns < 0 || !a.has_valid_leading_dimension() ||
       !b.has_valid_leading_dimension() || !c.has_valid_leading_dimension() || alpha == nullptr ||
       beta == nullptr)
@@ -81,8 +82,8 @@ cublasStatus_t gemm(const char* name, cublasHandle_t handle, cublasOperation_t o
     a.require_on_device("A");
     b.require_on_device("B");
     c.require_on_device("C");
-    multiply(alpha, a, b, beta, c);
-    return std::uint64_t(c.rows) * c.columns * a.columns;
+    multiply(alpha, a, b, beta, c, of_a != CUBLAS_OP_N);
+    return std::uint64_t(c.rows) * c.columns * b.rows;
   };
   enqueue(handle->stream, {name, dim3(1), 1, 0, run});
   return CUBLAS_STATUS_SUCCESS;

@@ -11,6 +11,10 @@ struct Logistic {
   static constexpr double kLargestCurvature = 0.25;
   static constexpr double kLargestResidual = 1;
 
+  /// What a link and an anchor save.
+  enum { kAgreement, kProbWrong, kProbCorrect, kTarget };
+  enum { kMirrored, kTail, kSign };
+
   /// The link saves u, sigma(-u), sigma(u) and the target. 1 - sigma(-u) would round sigma(u) away.
   template <class V>
   static TWINSGD_HD Link<V, 4> link(const V& margin, const V& target) {
@@ -26,8 +30,8 @@ struct Logistic {
   template <class V>
   static TWINSGD_HD V residual_change(const Link<V, 4>& at, const V& shift) {
     constexpr double kLimit = kMarginLimit<V>;
-    const V& u = at.saved[0];
-    const V s = at.saved[3] * shift;
+    const V& u = at.saved[kAgreement];
+    const V s = at.saved[kTarget] * shift;
 #ifndef __CUDA_ARCH__
     // Most shifts are small, and this short cut gives them the same bits. A GPU's warp would often take both.
     const V size = max_of(abs_of(s), abs_of(u) * constant<V>(kUnreduced / kLimit));
@@ -45,7 +49,9 @@ struct Logistic {
   }
 
   static TWINSGD_HD double value(double margin, double target) { return softplus(-target * margin); }
-  static TWINSGD_HD double curvature(const Link<double, 4>& at) { return at.saved[1] * at.saved[2]; }
+  static TWINSGD_HD double curvature(const Link<double, 4>& at) {
+    return at.saved[kProbWrong] * at.saved[kProbCorrect];
+  }
 
   /// The loss differs from its mirror image by a line, so the remainder is taken at -|margin|, where sigma is
   /// at most 1/2. The anchor saves that point, its sigma, and the sign that mirrors a shift.
@@ -62,18 +68,19 @@ struct Logistic {
 
   template <class V>
   static TWINSGD_HD V curvature(const Anchor<V>& at) {
-    return neg_mul_add(at.saved[1], at.saved[1], at.saved[1]);
+    return neg_mul_add(at.saved[kTail], at.saved[kTail], at.saved[kTail]);
   }
 
   template <class V>
   static TWINSGD_HD V remainder(const Anchor<V>& at, const V& shift) {
-    return softplus_remainder(at.saved[0], at.saved[1], at.saved[2] * shift);
+    return softplus_remainder(at.saved[kMirrored], at.saved[kTail], at.saved[kSign] * shift);
   }
 
  private:
   template <class V>
   static TWINSGD_HD V change_by_growth(const Link<V, 4>& at, const V& exp, const V& expm1) {
-    const V ratio = divide(at.saved[2] * expm1, mul_add(at.saved[2], exp, at.saved[1]));
+    const V ratio =
+        divide(at.saved[kProbCorrect] * expm1, mul_add(at.saved[kProbCorrect], exp, at.saved[kProbWrong]));
     return neg_mul_add(at.residual, ratio, constant<V>(0));
   }
 };

@@ -10,7 +10,7 @@ struct Coordinate {
   V w;          ///< The iterate.
   V z;          ///< The point that is drawn.
   V curvature;  ///< Space::curvature
-  V shape;      ///< Space::shape
+  V warp;       ///< Space::warp
 };
 
 /// Plain SGD on a gradient of the form curvature * w - residual * z, as the tuned steppers take it. `rate` is

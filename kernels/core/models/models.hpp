@@ -1,4 +1,5 @@
-// The table of models. A model gives P times the gradient, in its simulation basis, one coordinate at a time.
+// The models that tuned steppers have. Each gives P times the gradient, in its simulation basis, one
+// coordinate at a time.
 //
 //   add_gradient(sum, at, residual)                       sum + the gradient on the point z
 //   add_gradient_change(sum, at, delta, residual_change)  sum + its change from w to w + delta

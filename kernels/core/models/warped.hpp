@@ -1,4 +1,4 @@
-// The warped quadratic, l = |g(w) - z|^2 / 2 with g(u) = u + c tanh u; `shape` is c.
+// The warped quadratic, l = |g(w) - z|^2 / 2 with g(u) = u + c tanh u; `warp` is c.
 // Its points are stored times P, so its gradient is g'(w) (curvature * g(w) - z).
 #pragma once
 
@@ -18,12 +18,6 @@ struct Warped {
     second = mul_add(bits.signed_word, constant<V>(0x1p-31), constant<V>(0x1p-32));
   }
 
-  template <class V>
-  static TWINSGD_HD V tanh_of(const V& u) {
-    const V m = exponential(clamp_size(u + u, kMarginLimit<V>)).minus_one();
-    return divide(m, m + constant<V>(2));
-  }
-
   /// tanh(w + delta) - tanh(w) = tanh(delta) (1 - tanh(w) tanh(w + delta)), which holds its digits.
   template <class V>
   static TWINSGD_HD V tanh_change(const V& before, const V& after, const V& delta) {
@@ -38,7 +32,7 @@ struct Warped {
   template <class V>
   static TWINSGD_HD V add_gradient(const V& sum, const Coordinate<V>& at, const V&) {
     const V t = tanh_of(at.w);
-    return neg_mul_add(slope(t, at.shape), residual(at, t), sum);
+    return neg_mul_add(slope(t, at.warp), residual(at, t), sum);
   }
 
   /// The product rule on g' and the residual, with each factor's change in a form that does not cancel.
@@ -46,20 +40,20 @@ struct Warped {
   static TWINSGD_HD V add_gradient_change(const V& sum, const Coordinate<V>& at, const V& delta, const V&) {
     const V before = tanh_of(at.w);
     const V after = tanh_of(at.w + delta);
-    const V change = at.shape * tanh_change(before, after, delta);
-    return sum + mul_add(slope(after, at.shape) * at.curvature, delta + change,
+    const V change = at.warp * tanh_change(before, after, delta);
+    return sum + mul_add(slope(after, at.warp) * at.curvature, delta + change,
                          change * (before + after) * residual(at, before));
   }
 
   template <class V>
   static TWINSGD_HD V add_replacement(const V& sum, const Coordinate<V>& at, const V& other, const V&) {
-    return mul_add(slope(tanh_of(at.w), at.shape), at.z - other, sum);
+    return mul_add(slope(tanh_of(at.w), at.warp), at.z - other, sum);
   }
 
   /// z - curvature * g(w)
   template <class V>
   static TWINSGD_HD V residual(const Coordinate<V>& at, const V& tanh) {
-    return neg_mul_add(at.curvature, mul_add(at.shape, tanh, at.w), at.z);
+    return neg_mul_add(at.curvature, mul_add(at.warp, tanh, at.w), at.z);
   }
 
   static TWINSGD_HD double feature(double w, double c) { return w + c * tanh_of(w); }

@@ -2,8 +2,6 @@
 // the gradient and v its square.
 #pragma once
 
-#include <array>
-
 #include "kernels/core/math.hpp"
 #include "kernels/core/parameters.hpp"
 #include "kernels/core/rules/linear_rule.hpp"
@@ -11,6 +9,7 @@
 namespace twinsgd {
 
 struct Adaptive {
+  static constexpr const char* kName = "adaptive";
   /// A beta2 of 1 stands for AdaGrad's plain sum. kCorrects is 1 for Adam's correction of the bias.
   enum Index { kBeta1, kBeta2, kEpsilon, kCorrects };
 
@@ -99,29 +98,6 @@ struct Adaptive {
 
     V forget_m_, forget_v_, add_v_;
   };
-
- protected:
-  static constexpr ParameterKey kBeta1Key = {"beta1", kBeta1, ParameterKey::kFromZeroBelowOne};
-  static constexpr ParameterKey kBeta2Key = {"beta2", kBeta2, ParameterKey::kFromZeroBelowOne};
-  static constexpr ParameterKey kEpsilonKey = {"epsilon", kEpsilon, ParameterKey::kPositive};
-};
-
-struct Adam : Adaptive {
-  static constexpr const char* kName = "adam";
-  static constexpr Parameters kDefaults = {{0.9, 0.999, 1e-8, 1}};
-  static constexpr std::array<ParameterKey, 3> kKeys = {kBeta1Key, kBeta2Key, kEpsilonKey};
-};
-
-struct RmsProp : Adaptive {
-  static constexpr const char* kName = "rmsprop";
-  static constexpr Parameters kDefaults = {{0, 0.99, 1e-8, 0}};
-  static constexpr std::array<ParameterKey, 2> kKeys = {kBeta2Key, kEpsilonKey};
-};
-
-struct AdaGrad : Adaptive {
-  static constexpr const char* kName = "adagrad";
-  static constexpr Parameters kDefaults = {{0, 1, 1e-10, 0}};
-  static constexpr std::array<ParameterKey, 1> kKeys = {kEpsilonKey};
 };
 
 }  // namespace twinsgd

@@ -2,8 +2,6 @@
 // g + momentum * v.
 #pragma once
 
-#include <array>
-
 #include "kernels/core/math.hpp"
 #include "kernels/core/parameters.hpp"
 #include "kernels/core/rules/linear_rule.hpp"
@@ -13,12 +11,7 @@ namespace twinsgd {
 struct Momentum {
   enum Index { kMomentum, kNesterov };
 
-  /// It shares its name with Sgd, which is what a momentum of 0 selects.
-  static constexpr const char* kName = "sgd";
-  static constexpr Parameters kDefaults = {};
-  static constexpr std::array<ParameterKey, 2> kKeys = {
-      {{"momentum", kMomentum, ParameterKey::kFromZeroBelowOne},
-       {"nesterov", kNesterov, ParameterKey::kTrueOrFalse}}};
+  static constexpr const char* kName = "momentum";
 
   static LinearRule linear(const Parameters& given, u64) {
     return {given.at[kMomentum], given.at[kNesterov] != 0};

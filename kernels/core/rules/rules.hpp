@@ -1,7 +1,6 @@
-// The table of update rules. A rule turns a gradient into a direction D, and the update is x - eta P D.
+// The update rules that tuned steppers have. A rule turns a gradient into a direction D, and the update is x
+// - eta P D.
 //
-//   kName                the value of optimizer.kind, and its text in the store's keys
-//   kKeys, kDefaults     its keys in the experiment file, and its parameters where those are absent
 //   linear(parameters, k)  optional: the LinearRule that it resembles at update k, if not plain SGD
 //   Step<V>              its arithmetic on one coordinate, made anew for each update from (parameters, k):
 //     direction(state, gradient)                D for the base, whose `state` it updates
@@ -18,7 +17,7 @@
 
 namespace twinsgd {
 
-using RuleKind = OneOf<Sgd, Momentum, Adam, RmsProp, AdaGrad>;
+using RuleKind = OneOf<Sgd, Momentum, Adaptive>;
 
 inline constexpr int kMostSlots = 3;
 

@@ -1,8 +1,6 @@
 // Plain SGD: the direction is the gradient.
 #pragma once
 
-#include <array>
-
 #include "kernels/core/lane.hpp"
 #include "kernels/core/parameters.hpp"
 
@@ -10,8 +8,6 @@ namespace twinsgd {
 
 struct Sgd {
   static constexpr const char* kName = "sgd";
-  static constexpr Parameters kDefaults = {};
-  static constexpr std::array<ParameterKey, 0> kKeys = {};
 
   template <class V>
   struct Step {

@@ -5,8 +5,9 @@
 // into a library function that the linker shares between the copies.
 #pragma once
 
-// One more copy, for the tuned stepper on pools in f32, has AVX-512's instructions on 256-bit lanes, and so
-// needs its own names.
+// One more copy, for pool_sgd in f32 on Zen 4, has AVX-512's instructions on 256-bit lanes. Highway has one
+// namespace for each instruction set, N_AVX3 for this one, so the linker would merge the two copies'
+// functions of one name. The macro gives this copy a namespace of its own.
 #ifdef TWINSGD_NARROW
 #define N_AVX3 N_AVX3_NARROW
 #endif

@@ -14,10 +14,11 @@ class BlockSteps {
     TWINSGD_EXPECT(ensemble.view.method.batch == 1);
     const u64 k = ensemble.first_draw;
     const StepSizes sizes = ensemble.view.step_sizes;
-    const bool constant = ensemble.problem.schedule.constant_on(k, k + ensemble.steps);
-    if (constant && constant_ && etas_[0] == sizes.at<Real>(k) && ensemble.steps <= count_) return false;
+    const bool constant = ensemble.problem.schedule.constant_on(k, k + ensemble.block_draws);
+    if (constant && constant_ && etas_[0] == sizes.at<Real>(k) && ensemble.block_draws <= count_)
+      return false;
     constant_ = constant;
-    count_ = ensemble.steps;
+    count_ = ensemble.block_draws;
     for (int i = 0; i < count_; ++i) etas_[i] = sizes.at<Real>(k + i);
     return true;
   }

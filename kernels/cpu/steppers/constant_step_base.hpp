@@ -36,7 +36,7 @@ class ConstantStepBase {
     const Space& space = *ensemble.problem.space;
     const double eta = ensemble.problem.schedule.at(0);
     for (int j = 0; j < space.d; ++j) {
-      gain_[j] = Real(space.colour.empty() ? eta * space.spread[j] : eta);
+      gain_[j] = Real(space.noise_cholesky.empty() ? eta * space.noise_stddev[j] : eta);
       double forgotten = 0;
       for (int m = 1; m <= kLongestRun; ++m)
         one_minus_decay_[m * columns_ + j] = Real(forgotten += eta * space.curvature[j] * (1 - forgotten));
@@ -49,10 +49,11 @@ class ConstantStepBase {
   }
 
   void advance() {
-    if (offsets_.empty()) return follow(ensemble_.offsets_of(0), ensemble_.steps);
-    if (pending_ + ensemble_.steps > offsets_.size()) follow(offsets_.data(), std::exchange(pending_, 0));
-    std::copy_n(ensemble_.offsets_of(0), ensemble_.steps, &offsets_[pending_]);
-    pending_ += ensemble_.steps;
+    if (offsets_.empty()) return follow(ensemble_.offsets_of(0), ensemble_.block_draws);
+    if (pending_ + ensemble_.block_draws > offsets_.size())
+      follow(offsets_.data(), std::exchange(pending_, 0));
+    std::copy_n(ensemble_.offsets_of(0), ensemble_.block_draws, &offsets_[pending_]);
+    pending_ += ensemble_.block_draws;
   }
 
   /// Brings Ensemble::w up to date.

@@ -1,7 +1,7 @@
-// The Group of kernels/core/general_step.hpp, as SIMD vectors in memory.
+// The Group of kernels/core/fused_step.hpp, as SIMD vectors in memory.
 #pragma once
 
-#include "kernels/core/general_step.hpp"
+#include "kernels/core/fused_step.hpp"
 #include "kernels/cpu/simd/pack.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -36,7 +36,7 @@ struct LaneGroup {
   const V* hits;          ///< For each twin, 1 where it is hit and 0 elsewhere.
   Map maps[kRuleMaps];
   V* scratch;
-  V target, shape;
+  V target, warp;
 
   int size() const { return vectors; }
   int twin_count() const { return twins; }

@@ -61,7 +61,7 @@ class PoolSgd : public Stepper {
   void advance() override {
     ensemble_.sort_hits();
     const std::vector<Hit>& hits = ensemble_.hits;
-    if (etas_.update(ensemble_)) sizes_.update(etas_, ensemble_.steps);
+    if (etas_.update(ensemble_)) sizes_.update(etas_, ensemble_.block_draws);
     // A step of size zero before the block forms the first margins.
     std::fill(gain_.begin(), gain_.end(), 0);
     std::fill(change_.begin(), change_.end(), 0);
@@ -76,7 +76,7 @@ class PoolSgd : public Stepper {
       for (size_t h = first; h < last; ++h) add_jump(hits[h], &jumps_[(h - first) * ensemble_.stride]);
       step = at + 1;
     }
-    take_updates(step, ensemble_.steps);
+    take_updates(step, ensemble_.block_draws);
     if (factored_) restore_scale(ensemble_.w);
     if (factored_) restore_scale(shared_ ? lanes_ : ensemble_.deltas);
   }
@@ -175,7 +175,7 @@ class PoolSgd : public Stepper {
   }
 
   void restore_scale(Buffer<Real>& held) const {
-    const V scale(sizes_.scale(ensemble_.steps));
+    const V scale(sizes_.scale(ensemble_.block_draws));
     for (size_t j = 0; j < held.size(); j += kLanes) (scale * V::load(&held[j])).store(&held[j]);
   }
 

@@ -26,9 +26,9 @@ struct StepperEntry {
 template <class Real>
 StepperEntry<Real> pool_sgd_stepper();
 template <class Real>
-StepperEntry<Real> linear_sgd_stepper();
+StepperEntry<Real> quadratic_sgd_stepper();
 template <class Real>
-StepperEntry<Real> general_stepper();
+StepperEntry<Real> lane_stepper();
 
 /// The first that accepts the problem.
 template <class Real>
@@ -36,10 +36,10 @@ StepperEntry<Real> stepper_for(const Problem& problem) {
   if constexpr (kNarrow) {
     return pool_sgd_stepper<Real>();
   } else {
-    for (const StepperEntry<Real>& entry : {pool_sgd_stepper<Real>(), linear_sgd_stepper<Real>()}) {
-      if (problem.tuned && entry.accepts(problem)) return entry;
+    for (const StepperEntry<Real>& entry : {pool_sgd_stepper<Real>(), quadratic_sgd_stepper<Real>()}) {
+      if (entry.accepts(problem)) return entry;
     }
-    return general_stepper<Real>();
+    return lane_stepper<Real>();
   }
 }
 

@@ -38,18 +38,18 @@ struct QuickLink<Logistic, float> {
   }
 
   static __device__ __forceinline__ bool covers(const Link<float, 4>& at) {
-    return abs_of(at.saved[0]) <= float(kMarginLimit<float>);
+    return abs_of(at.saved[Logistic::kAgreement]) <= float(kMarginLimit<float>);
   }
 
   static __device__ __forceinline__ float residual_change(const Link<float, 4>& at, float shift,
                                                           float factor) {
-    const float s = at.saved[3] * shift;
+    const float s = at.saved[Logistic::kTarget] * shift;
     const float e = exp(min_of(s, float(2 * kMarginLimit<float>)));
     // Near 0, e - 1 would lose its digits.
     const float series = s * factorial_series<1, 1, 5>(s);
     const float growth = pick(abs_of(s) < 0.125F, series, e - 1);
-    return growth * reciprocal(mul_add(at.saved[2], e, at.saved[1])) *
-           (-factor * (at.residual * at.saved[2]));
+    return growth * reciprocal(mul_add(at.saved[Logistic::kProbCorrect], e, at.saved[Logistic::kProbWrong])) *
+           (-factor * (at.residual * at.saved[Logistic::kProbCorrect]));
   }
 
  private:

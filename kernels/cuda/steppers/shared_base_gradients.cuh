@@ -108,7 +108,7 @@ class QuadraticGradients {
     if (job.points != nullptr) {
       table_ = job.points + size_t(group.replicate()) * job.held_points * job.stride;
     } else {
-      group.base.coordinates.load(job.spread, spread_);
+      group.base.coordinates.load(job.noise_stddev, spread_);
     }
   }
 

@@ -1,4 +1,4 @@
-// The Group of kernels/core/general_step.hpp, in the registers of some neighbouring threads.
+// The Group of kernels/core/fused_step.hpp, in the registers of some neighbouring threads.
 //
 // A thread holds Width coordinates, as quads interleaved with its neighbours' so that loads coalesce. Whole
 // warps take every branch that shuffles, so a group past the last repeats it and stores nothing.
@@ -21,13 +21,11 @@ class ThreadGroup {
   };
 
   Vector point = {}, curvature = {};
-  Real target = 0, shape;
+  Real target = 0, warp = 0;
 
-  /// `exchange` is shared memory, with a Quad for each thread of the block.
-  __device__ __forceinline__ ThreadGroup(const DeviceJob<Real>& job, u32 lanes, size_t thread,
-                                         Quad<Real>* exchange)
-      : shape(Real(job.view.shape)),
-        job_(job),
+  /// `exchange` is shared memory, with a number for each thread of the block.
+  __device__ __forceinline__ ThreadGroup(const DeviceJob<Real>& job, u32 lanes, size_t thread, Real* exchange)
+      : job_(job),
         exchange_(exchange),
         lanes_(lanes),
         lane_(u32(thread) % lanes),
@@ -89,7 +87,7 @@ class ThreadGroup {
     }
   }
 
-  // The rest is what general_step.hpp asks for.
+  // The rest is what fused_step.hpp asks for.
 
   static constexpr __device__ int size() { return Width; }
   static constexpr __device__ int twin_count() { return Twins; }
@@ -107,8 +105,8 @@ class ThreadGroup {
     Replacement other{};
     if (!hit(t)) return other;
     const u32 row = record(t).replacement;
-    load(job_.twin_points(replicate()) + size_t(row) * job_.stride, other.point);
-    if (job_.targets != nullptr) other.target = job_.targets[row];
+    load(job_.pool + size_t(row) * job_.stride, other.point);
+    other.target = job_.targets[row];
     return other;
   }
 
@@ -121,11 +119,11 @@ class ThreadGroup {
     for (u32 distance = min_of<u32>(lanes_, kWarp) / 2; distance > 0; distance /= 2)
       sum += __shfl_xor_sync(kWholeWarp, sum, int(distance));
     if (!fills_block()) return sum;
-    if (lane_ % kWarp == 0) exchange_[lane_ / kWarp].at[0] = sum;
+    if (lane_ % kWarp == 0) exchange_[lane_ / kWarp] = sum;
     __syncthreads();
     sum = 0;
     TWINSGD_NO_UNROLL
-    for (u32 warp = 0; warp < lanes_ / kWarp; ++warp) sum += exchange_[warp].at[0];
+    for (u32 i = 0; i < lanes_ / kWarp; ++i) sum += exchange_[i];
     __syncthreads();
     return sum;
   }
@@ -137,23 +135,6 @@ class ThreadGroup {
       TWINSGD_UNROLL
       for (int j = 0; j < Width; ++j) vector[j] *= factors[j];
     }
-    if (job_.dense_maps[which] == nullptr) return;
-    Vector sums = {};
-    TWINSGD_UNROLL
-    for (int first = 0; first < Width; first += 4) {
-      exchange_[threadIdx.x] = quad_at(vector, first);
-      sync();
-      const Real* entries = exchange_[threadIdx.x - lane_].at;
-      TWINSGD_NO_UNROLL
-      for (u32 i = 0, row = first * lanes_; i < 4 * lanes_ && row < u32(job_.view.d); ++i, ++row) {
-        load(job_.dense_maps[which] + size_t(row) * job_.stride, factors);
-        TWINSGD_UNROLL
-        for (int j = 0; j < Width; ++j) sums[j] = mul_add(entries[i], factors[j], sums[j]);
-      }
-      sync();
-    }
-    TWINSGD_UNROLL
-    for (int j = 0; j < Width; ++j) vector[j] = sums[j];
   }
 
  private:
@@ -162,8 +143,6 @@ class ThreadGroup {
   }
 
   __device__ __forceinline__ bool fills_block() const { return MayFillBlock && lanes_ > kWarp; }
-  __device__ __forceinline__ void sync() const { fills_block() ? __syncthreads() : __syncwarp(); }
-
   __device__ __forceinline__ u32 twin_number(int t) const { return number_ % job_.bundles * Twins + t; }
   __device__ __forceinline__ bool exists(int t) const {
     return twin_number(t) < u32(job_.view.sampler.twins);
@@ -180,7 +159,7 @@ class ThreadGroup {
   }
 
   const DeviceJob<Real>& job_;
-  Quad<Real>* const exchange_;
+  Real* const exchange_;
   const u32 lanes_, lane_;
   const bool active_;
   const u32 number_;  ///< Of the group: [replicate][bundle].

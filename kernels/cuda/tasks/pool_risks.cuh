@@ -29,7 +29,7 @@ struct GatherIterates : Task {
 
 /// Has cuBLAS fill in pool_margins from `vectors`, in each job that uses it and is at a checkpoint.
 template <class Real>
-void multiply_by_pool(const Round<Real>& round, Real* DeviceJob<Real>::*vectors) {
+void multiply_by_pool(const Round<Real>& round, Real* PoolArrays<Real>::*vectors) {
   for (size_t i = 0; i < round.jobs.size(); ++i) {
     const DeviceJob<Real>& job = round.jobs[i];
     if (!job.uses_blas || job.*vectors == nullptr || round.segments[i].checkpoint < 0) continue;
@@ -110,7 +110,7 @@ struct PoolRiskProduct : Task {
       const size_t row = first_row + i;
       const auto fields = Quad<Real>::load(job.anchors + 4 * row);
       const Anchor<Real> anchor{fields.at[0], {fields.at[1], fields.at[2], fields.at[3]}};
-      const double* controls = job.view.control;
+      const double* controls = job.view.gap_baseline;
       const Real control =
           !OfSample || controls == nullptr ? 0 : Real(controls[segment.checkpoint * pool_rows + row]);
       TWINSGD_UNROLL

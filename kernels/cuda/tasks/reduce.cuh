@@ -11,19 +11,14 @@ struct SummarizeChunks : Task {
 
   template <class Real>
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
-    return size_t(ceil_div(job.replicates, job.chunk)) * job.cells;
+    return job.output_rows == 0 ? 0 : ceil_div<size_t>(job.replicates, job.chunk) * job.cells;
   }
   double cost(const auto& job, const Segment&) const { return 20.0 * job.chunk; }
 
   template <class Real>
   __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
-    const size_t first = thread / job.cells * job.chunk;
-    const int count = int(min_of<size_t>(job.chunk, job.replicates - first) / job.group);
-    const size_t at = first * job.cells + thread % job.cells;
     job.chunk_moments[thread] =
-        summarize_corrected(job.values + at, job.corrections == nullptr ? nullptr : job.corrections + at,
-                            job.view.sums_squares_in(int(thread % job.cells)), count, job.cells,
-                            int(job.group), job.divergence_limit);
+        job.summarize({job.values, job.corrections, job.replicates, job.cells}, thread);
   }
 };
 
@@ -35,7 +30,7 @@ struct MergeChunks : Task {
     return size_t(job.output_rows) * job.cells;
   }
   double cost(const auto& job, const Segment&) const {
-    return 40.0 * ceil_div(job.replicates, job.chunk) / job.output_rows;
+    return 40.0 * ceil_div<u32>(job.replicates, job.chunk) / job.output_rows;
   }
 
   template <class Real>

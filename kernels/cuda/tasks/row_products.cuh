@@ -20,9 +20,9 @@ struct RowProducts : Task {
     };
     const size_t twins = job.view.sampler.twins;
     if (which == kTwinSamples)
-      return product(true, job.white_twin_samples, job.colour, job.twin_samples, 2 * twins + 1);
+      return product(true, job.white_twin_samples, job.noise_cholesky, job.twin_samples, 2 * twins + 1);
     if (which == kHeldPoints)
-      return product(job.refills(segment), job.white_points, job.colour, job.points, job.held_points);
+      return product(job.refills(segment), job.white_points, job.noise_cholesky, job.points, job.held_points);
     return product(segment.checkpoint >= 0, job.deltas, job.factors[which], job.mapped[which], twins);
   }
 

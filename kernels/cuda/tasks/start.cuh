@@ -50,7 +50,7 @@ struct SampleTask : Task {
 
   template <class Real>
   TWINSGD_HD u32 slots(const DeviceJob<Real>& job) const {
-    const u32 n = job.view.sampler.shape.slots.size;
+    const u32 n = job.drawn_places > 0 ? job.drawn_places : job.view.sampler.shape.slots.size;
     return n > first_slot ? min_of(n - first_slot, kSlots) : 0;
   }
 };
@@ -71,6 +71,28 @@ struct CountRows : SampleTask {
   }
 };
 
+/// Enters the slots of the next kSlots draws in each replicate's table. One thread does it all, so that the
+/// table is the same on every run.
+struct ListDrawnSlots : SampleTask {
+  template <class Real>
+  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
+    return job.drawn_places > 2 * first_slot ? job.replicates : 0;
+  }
+  double cost(const auto& job, const Segment&) const { return kDrawCost * slots(job); }
+
+  template <class Real>
+  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t r) const {
+    u32* table = job.drawn_slots + r * (1 + job.drawn_places) + 1;
+    for (u64 k = first_slot; k < min_of<u64>(first_slot + kSlots, job.segments.draws()); ++k) {
+      const u32 entry = job.view.sampler.slot_at(job.first + r, k) + 1;
+      u32 place = u32(scramble(entry)) & (job.drawn_places - 1);
+      while (table[place] != 0 && table[place] != entry) place = (place + 1) & (job.drawn_places - 1);
+      table[-1] += table[place] == 0 ? 1 : 0;
+      table[place] = entry;
+    }
+  }
+};
+
 template <class Model>
 struct SumVariates : SampleTask {
   template <class Real>
@@ -87,8 +109,11 @@ struct SumVariates : SampleTask {
     double* at = job.variate_sums + r * job.stride + 4 * quad;
     auto sum = Quad<double>::load(at);
     for (u32 slot = first_slot, end = slot + slots(job); slot < end; ++slot) {
+      const u32 entry =
+          job.drawn_places > 0 ? job.drawn_slots[r * (1 + job.drawn_places) + 1 + slot] : slot + 1;
+      if (entry == 0) continue;
       Real variates[4];
-      four_variates<Model>(stream, slot, quad, variates);
+      four_variates<Model>(stream, entry - 1, quad, variates);
       TWINSGD_UNROLL
       for (int i = 0; i < 4; ++i) sum.at[i] += variates[i];
     }
@@ -119,13 +144,18 @@ struct DrawTwinSamples : Task {
       four_variates<Model>(sampler.sample_stream(job.first + r), slot, quad, z.at);
     } else if (job.variate_sums != nullptr) {
       const double* sums = job.variate_sums + r * job.stride + 4 * quad;
+      // Point n stands for all that are not listed.
+      const u32 n = sampler.shape.slots.size;
+      const double rest =
+          job.drawn_places > 0 ? root(double(n - job.drawn_slots[r * (1 + job.drawn_places)])) : 0;
+      if (rest > 0) four_variates<Model>(sampler.sample_stream(job.first + r), n, quad, z.at);
       TWINSGD_UNROLL
-      for (int i = 0; i < 4; ++i) z.at[i] = Real(sums[i] / sampler.shape.slots.size);
+      for (int i = 0; i < 4; ++i) z.at[i] = Real((sums[i] + rest * z.at[i]) / n);
     }
     const size_t at = job.twin_samples_at(r) + size_t(point) * job.stride + 4 * quad;
     if (job.white_twin_samples != nullptr) return z.store(job.white_twin_samples + at);
     TWINSGD_UNROLL
-    for (int i = 0; i < 4; ++i) z.at[i] *= job.spread[4 * quad + i];
+    for (int i = 0; i < 4; ++i) z.at[i] *= job.noise_stddev[4 * quad + i];
     z.store(job.twin_samples + at);
   }
 };

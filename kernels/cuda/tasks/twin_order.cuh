@@ -27,7 +27,7 @@ struct FindFirstHits : Task {
   __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t r) const {
     const Sampler& sampler = job.view.sampler;
     const u32 slot = job.twins[r].slot;
-    u64 end = job.view.checkpoints[job.segments.checkpoint_count - 1] * job.segments.batch;
+    u64 end = job.segments.draws();
     // Every other order begins with the slots in turn.
     u64 first = slot;
     if (sampler.order.is<WithReplacement>()) {

@@ -2,6 +2,7 @@
 #include <bit>
 #include <cfloat>
 #include <cmath>
+#include <limits>
 #include <map>
 
 #include "tools/gpu_sim/machine.hpp"
@@ -182,14 +183,21 @@ auto with_type(Type type, Function function) -> decltype(function(u32())) {
   return {};
 }
 
-Arithmetic conversion(Type to, Type from) {
+/// To an integer, a float names its rounding. Only that towards zero is known, which saturates.
+Arithmetic conversion(Type to, Type from, bool truncates) {
   return with_type(to, [=]<class To>(To) {
-    return with_type(from, []<class From>(From) -> Arithmetic {
-      // To an integer, a float names its rounding, and no such opcode is known.
+    return with_type(from, [=]<class From>(From) -> Arithmetic {
       if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-        return nullptr;
+        using Limits = std::numeric_limits<To>;
+        const Arithmetic truncation = each([](From value) {
+          return std::isnan(value)              ? To(0)
+                 : value >= From(Limits::max()) ? Limits::max()
+                                                : To(std::max(value, From(Limits::min())));
+        });
+        return truncates ? truncation : nullptr;
       } else {
-        return each([](From value) { return To(value); });  // NOLINT(bugprone-signed-char-misuse)
+        return truncates ? nullptr
+                         : each([](From value) { return To(value); });  // NOLINT(bugprone-signed-char-misuse)
       }
     });
   });
@@ -237,7 +245,7 @@ Table table_for(Type type) {
 }  // namespace
 
 Arithmetic arithmetic_named(const std::string& name, Type type, Type source) {
-  if (name == "cvt") return conversion(type, source);
+  if (name == "cvt" || name == "cvt.rzi") return conversion(type, source, name != "cvt");
   static auto& tables = *new std::map<std::pair<char, int>, Table>;
   Table& table = tables[{type.kind, type.bits}];
   if (table.empty()) table = table_for(type);

@@ -16,13 +16,13 @@ constexpr int kStrands = 8;
 int tile_width(size_t vectors) { return vectors > 4 ? 8 : vectors > 2 ? 4 : int(vectors); }
 
 template <class Sum>
-class LinearSgd : public Stepper {
+class QuadraticSgd : public Stepper {
   using Real = typename Sum::Real;
   using V = Pack<Real>;
   static constexpr int kLanes = V::kLanes;
 
  public:
-  explicit LinearSgd(Ensemble<Real>& ensemble) : ensemble_(ensemble) {
+  explicit QuadraticSgd(Ensemble<Real>& ensemble) : ensemble_(ensemble) {
     if (ensemble.twin_count > 0)
       one_minus_decay_.resize((std::min(block_length(ensemble.problem), ensemble.problem.steps()) + 1) *
                               ensemble.stride);
@@ -77,7 +77,7 @@ class LinearSgd : public Stepper {
       table[s / Width] = ensemble_.table[s / Width] + column;
       state[s] = w.load(s / Width * stride + at[s % Width]);
     }
-    for (int i = 0, steps = ensemble_.steps; i < steps; ++i) {
+    for (int i = 0, steps = ensemble_.block_draws; i < steps; ++i) {
       const V eta(etas_[i]);
       TWINSGD_UNROLL
       for (int s = 0; s < kStrands; ++s) {
@@ -94,7 +94,7 @@ class LinearSgd : public Stepper {
   /// Row m of one_minus_decay_ is 1 - the product of (1 - rate) over the block's last m updates. Keeping the
   /// complement, not the product, holds its digits when the rates are tiny.
   void tabulate() {
-    const int steps = ensemble_.steps;
+    const int steps = ensemble_.block_draws;
     const size_t stride = ensemble_.stride;
     for (int m = 1; m <= steps; ++m) {
       const V eta(etas_[steps - m]);
@@ -109,7 +109,7 @@ class LinearSgd : public Stepper {
   void advance_twins() {
     const size_t stride = ensemble_.stride;
     const StateArrays<Sum> deltas{ensemble_.deltas.data(), ensemble_.delta_carry.data()};
-    const Real* whole = &one_minus_decay_[ensemble_.steps * stride];
+    const Real* whole = &one_minus_decay_[ensemble_.block_draws * stride];
     for (size_t t = 0; t < ensemble_.twins.size(); ++t) {
       if (ensemble_.twins[t].mass == 0) continue;
       for (size_t j = 0; j < stride; j += kLanes) {
@@ -122,7 +122,7 @@ class LinearSgd : public Stepper {
       const Twin& twin = ensemble_.twin(hit.replicate, hit.twin);
       const Real* z = ensemble_.twin_samples[hit.replicate] + twin.original * stride;
       const Real* other = ensemble_.twin_samples[hit.replicate] + twin.replacement * stride;
-      const Real* forgotten = &one_minus_decay_[(ensemble_.steps - 1 - hit.step) * stride];
+      const Real* forgotten = &one_minus_decay_[(ensemble_.block_draws - 1 - hit.step) * stride];
       const size_t at = ensemble_.delta_at(hit.replicate, hit.twin);
       const V eta(etas_[hit.step]);
       for (size_t j = 0; j < stride; j += kLanes) {
@@ -140,12 +140,12 @@ class LinearSgd : public Stepper {
   Buffer<Real> one_minus_decay_;
 };
 
-bool linear_sgd_accepts(const Problem& problem) {
+bool quadratic_sgd_accepts(const Problem& problem) {
   return problem.space->model.is<Quadratic>() && problem.method.is_plain_sgd();
 }
 
 template <class Real>
-EnsembleShape linear_sgd_shape(const Problem& problem, size_t stride, u64) {
+EnsembleShape quadratic_sgd_shape(const Problem& problem, size_t stride, u64) {
   // A constant step needs no second replicate to keep the core busy, and one sample fits a smaller cache.
   const bool constant = problem.schedule.constant_on(0, problem.steps());
   const int size = constant ? 1 : kStrands / tile_width(stride / Pack<Real>::kLanes);
@@ -156,12 +156,12 @@ EnsembleShape linear_sgd_shape(const Problem& problem, size_t stride, u64) {
 }  // namespace
 
 template <class Real>
-StepperEntry<Real> linear_sgd_stepper() {
-  return {linear_sgd_accepts, linear_sgd_shape<Real>, make_for_summation<LinearSgd, Real>};
+StepperEntry<Real> quadratic_sgd_stepper() {
+  return {quadratic_sgd_accepts, quadratic_sgd_shape<Real>, make_for_summation<QuadraticSgd, Real>};
 }
 
-template StepperEntry<float> linear_sgd_stepper();
-template StepperEntry<double> linear_sgd_stepper();
+template StepperEntry<float> quadratic_sgd_stepper();
+template StepperEntry<double> quadratic_sgd_stepper();
 
 }  // namespace twinsgd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

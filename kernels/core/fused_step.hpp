@@ -1,4 +1,4 @@
-// One update of a base and its twins, for any model, rule and average, on the CPU and on the GPU:
+// One update of a base and its twins, a coordinate at a time, for the tuned steppers `lanes` and `wide_rows`:
 //
 //   for each draw of the batch:  add_gradients()
 //   take_step()
@@ -8,7 +8,7 @@
 //   base(), twin(t)          trajectories, indexed by [Part][coordinate]; has_twin(t) says if t is in use
 //   trajectory(i)            the base for i = 0, and then the twins
 //   point, target            what the base draws; replacement(t) is what twin t sees instead when it is hit
-//   curvature, shape         the model's constants
+//   curvature, warp         the model's constants
 //   hit(t), any(hit)         in which lanes this draw takes twin t's slot, and whether it does in any
 //   dot(a, b)                a sum over all coordinates, those that other threads hold included
 //   apply(map, vector)       multiplies a vector by one of the space's RuleMaps
@@ -45,11 +45,11 @@ inline bool has_part(const Problem& problem, int part, bool of_twin) {
 /// The vector at which metrics are taken.
 TWINSGD_HD Part measured_part(const Method& method) { return method.averages() ? kAverage : kIterate; }
 
-namespace general_step {
+namespace fused_step {
 
 template <class Group, class V = typename Group::V>
 TWINSGD_HD Coordinate<V> coordinate(Group& group, int j) {
-  return {group.base()[kIterate][j], group.point[j], group.curvature[j], group.shape};
+  return {group.base()[kIterate][j], group.point[j], group.curvature[j], group.warp};
 }
 
 /// A model without a pool has no margin, and its residuals are unused.
@@ -117,12 +117,12 @@ TWINSGD_HD void follow_rule(Step& rule, Parts&& parts, int j, const V& per_draw,
   }
 }
 
-}  // namespace general_step
+}  // namespace fused_step
 
 /// Adds one draw's gradient to the base's sum, and its change to each twin's.
 template <class Model, class Group, class V = typename Group::V>
 TWINSGD_HD void add_gradients(Group& group) {
-  using namespace general_step;
+  using namespace fused_step;
   const auto link = base_link<Model>(group);
   TWINSGD_UNROLL_ON_GPU
   for (int t = 0; t < group.twin_count(); ++t) {
@@ -149,7 +149,7 @@ TWINSGD_HD void add_gradients(Group& group) {
 /// x <- x - eta P D, where the rule finds D from the mean of the batch's gradients. `per_draw` is 1 / batch.
 template <class Sum, class Step, class Group, class V = typename Group::V>
 TWINSGD_HD void take_step(Group& group, Step rule, const V& eta, const V& per_draw) {
-  using namespace general_step;
+  using namespace fused_step;
   const V minus_eta = constant<V>(0) - eta;
   TWINSGD_UNROLL_ON_GPU
   for (int i = 0; !Step::kRotationInvariant && i <= group.twin_count(); ++i)
@@ -175,7 +175,7 @@ TWINSGD_HD void take_step(Group& group, Step rule, const V& eta, const V& per_dr
 /// Moves each average `weight` of the way to its iterate.
 template <class Sum, class Group, class V = typename Group::V>
 TWINSGD_HD void update_averages(Group& group, const V& weight) {
-  using namespace general_step;
+  using namespace fused_step;
   TWINSGD_UNROLL_ON_GPU
   for (int i = 0; i <= group.twin_count(); ++i) {
     auto&& parts = group.trajectory(i);

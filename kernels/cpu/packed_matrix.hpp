@@ -48,19 +48,18 @@ class PackedMatrix {
   bool empty() const { return values_.empty(); }
 
   /// out = a times `columns` of this matrix's columns from `first`, a multiple of kPanel.
-  /// `columns` is rounded up to whole vectors. With `Continues`, the sums carry on from what `out` holds.
-  template <bool Continues = false>
+  /// `columns` is rounded up to whole vectors.
+
   HWY_NOINLINE void multiply(const Real* a, size_t a_stride, size_t count, Real* out, size_t out_stride,
                              size_t columns, size_t first = 0) const {
     for (size_t j = 0; j < columns; j += kPanel) {
       const size_t* depths = &depths_[(first + j) / V::kLanes];
       const Operands all{a,         a_stride, &values_[(first + j) * rows_], out + j, out_stride,
                          depths[0], depths[1]};
-      if (Continues && depths[0] + depths[1] == 0) continue;
       if (j + V::kLanes < columns) {
-        panel<Continues, 6, 2>(all, count);
+        panel<6, 2>(all, count);
       } else {
-        panel<Continues, 6, 1>(all, count);
+        panel<6, 1>(all, count);
       }
     }
   }
@@ -79,15 +78,15 @@ class PackedMatrix {
     return std::all_of(vector, vector + V::kLanes, [](Real value) { return value == 0; });
   }
 
-  template <bool Continues, int Rows, int Vectors>
+  template <int Rows, int Vectors>
   void panel(Operands at, size_t count) const {
     // Eight rows go as two tiles of four: a tile of two cannot hide the multiply-add's latency.
     for (; count >= Rows && !(Rows == 6 && count == 8); count -= Rows) {
-      tile<Continues, Rows, Vectors>(at);
+      tile<Rows, Vectors>(at);
       at.a += Rows * at.a_stride;
       at.out += Rows * at.out_stride;
     }
-    if constexpr (Rows > 1) panel<Continues, Rows == 6 ? 4 : Rows / 2, Vectors>(at, count);
+    if constexpr (Rows > 1) panel<Rows == 6 ? 4 : Rows / 2, Vectors>(at, count);
   }
 
   template <int FirstVector, int Vectors, int Count>
@@ -102,13 +101,11 @@ class PackedMatrix {
     }
   }
 
-  template <bool Continues, int Rows, int Vectors>
+  template <int Rows, int Vectors>
   HWY_INLINE void tile(const Operands& at) const {
     V sum[Rows * Vectors];
     TWINSGD_UNROLL
-    for (int i = 0; i < Rows * Vectors; ++i)
-      sum[i] =
-          Continues ? V::load(at.out + i / Vectors * at.out_stride + i % Vectors * V::kLanes) : V(Real(0));
+    for (int i = 0; i < Rows * Vectors; ++i) sum[i] = V(Real(0));
     add_products<0, Vectors>(at, 0, at.depth, sum);
     if constexpr (Vectors == 2) add_products<1, Vectors>(at, at.depth, at.second_depth, sum);
     TWINSGD_UNROLL

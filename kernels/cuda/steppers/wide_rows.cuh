@@ -1,5 +1,5 @@
-// The GPU's stepper for any problem: it draws points for a ThreadGroup, and calls
-// kernels/core/general_step.hpp.
+// The tuned stepper for a pool whose rows are too wide for the others, or whose twins are few: it draws rows
+// for a ThreadGroup, and calls kernels/core/fused_step.hpp.
 //
 // A group holds a base and a bundle of its twins. Its threads share out the index draws, and pass them
 // through shared memory.
@@ -15,10 +15,9 @@ inline constexpr int kMostLanes = 512;
 
 /// `Plain` tells the compiler that Method::is_plain_sgd(), which frees the registers of a batch's sum.
 template <class Model, class Sum, class Step, bool Plain = false, int Width = 8, int Twins = 1>
-struct GeneralStep : Task {
+struct WideRowStep : Task {
   using Real = typename Sum::Real;
-  static constexpr bool kMayFillBlock =
-      Width == 8 && Twins == 1 && (Model::kPool || !Step::kRotationInvariant);
+  static constexpr bool kMayFillBlock = Width == 8 && Twins == 1;
   static constexpr bool kMayAverage = !Plain && (Sum::kCarry || !kSingle<Real>);
   static constexpr int kMostThreads = kMayFillBlock ? kMostLanes : kThreads;
   using Group = ThreadGroup<Real, Width, Twins, kMayFillBlock>;
@@ -26,22 +25,19 @@ struct GeneralStep : Task {
   StepperChoice choice;
 
   int block_threads() const { return choice.fills_block ? choice.lanes() : kThreads; }
-  size_t shared_bytes() const { return block_threads() * (4 * sizeof(Draw) + sizeof(Quad<Real>)); }
+  size_t shared_bytes() const { return block_threads() * (4 * sizeof(Draw) + sizeof(Real)); }
 
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
     if (segment.length() == 0) return 0;
     return round_up<size_t>(size_t(job.replicates) * job.bundles * choice.lanes(), kWarp);
   }
-  double cost(const DeviceJob<Real>& job, const Segment& segment) const {
-    const double maps = choice.dense_maps ? 3.0 * job.view.d / job.view.method.batch : 0;
-    return segment.length() *
-           (200 + ((Model::kPool ? 6 : 40) + 8 * Step::kTwinSlots + maps) * Width * (1 + Twins));
+  double cost(const DeviceJob<Real>&, const Segment& segment) const {
+    return segment.length() * (200 + (6 + 8 * Step::kTwinSlots) * Width * (1 + Twins));
   }
 
   __device__ __forceinline__ void operator()(const DeviceJob<Real>& job, const Segment& segment,
                                              size_t thread) const {
-    Group group(job, choice.lanes(), thread,
-                reinterpret_cast<Quad<Real>*>(shared_memory<Draw>() + 4 * blockDim.x));
+    Group group(job, choice.lanes(), thread, reinterpret_cast<Real*>(shared_memory<Draw>() + 4 * blockDim.x));
     TWINSGD_UNROLL
     for (int part = 0; part < kParts; ++part) {
       if (holds(part, Step::kTwinSlots)) group.load_part(part, holds(part, Step::kSlots));
@@ -70,7 +66,9 @@ struct GeneralStep : Task {
     const u32 batch = Plain ? 1 : method.batch;
     const Real per_draw = Plain ? 1 : Real(1) / Real(batch);
     DrawRun draws(shared_memory<Draw>(), min_of<u32>(choice.lanes(), kWarp));
-    const Points points = points_of(job, group.replicate());
+    const Real* const pool = job.pool;
+    const Real* const targets = job.targets;
+    const u32 stride = job.stride;
     u64 k = segment.begin / batch;
     u32 place = segment.begin % batch;
     Real eta = Real(sizes.first);
@@ -82,7 +80,8 @@ struct GeneralStep : Task {
       TWINSGD_NO_UNROLL
       for (u32 i = first < segment.begin ? u32(segment.begin - first) : 0; i < stop; ++i) {
         const Draw draw = draws[int(i)];
-        fetch(points, draw, group);
+        group.target = targets[draw.point];
+        group.load(pool + size_t(draw.point) * stride, group.point);
         group.draw(first + i, draw.slot);
         add_gradients<Model>(group);
         if (!Plain && ++place < batch) continue;
@@ -93,35 +92,6 @@ struct GeneralStep : Task {
         ++k;
       }
     }
-  }
-
-  struct Points {
-    const Real* table;  ///< Null if each is drawn afresh.
-    const Real *targets, *spread;
-    Stream sample;
-    u32 stride;
-  };
-
-  static __device__ __forceinline__ Points points_of(const DeviceJob<Real>& job, u32 r) {
-    const Real* table = job.pool;
-    if (!Model::kPool && job.points != nullptr) table = job.points + size_t(r) * job.held_points * job.stride;
-    return {table, job.targets, job.spread, job.view.sampler.sample_stream(job.first + r), job.stride};
-  }
-
-  static __device__ __forceinline__ void fetch(const Points& points, const Draw& draw, Group& group) {
-    if constexpr (Model::kPool) {
-      group.target = points.targets[draw.point];
-    } else if (points.table == nullptr) {
-      Real spread[Width];
-      group.load(points.spread, spread);
-      TWINSGD_UNROLL
-      for (int j = 0; j < Width; j += 4)
-        four_variates<Model>(points.sample, draw.slot, group.quad_of(j), group.point + j);
-      TWINSGD_UNROLL
-      for (int j = 0; j < Width; ++j) group.point[j] *= spread[j];
-      return;
-    }
-    group.load(points.table + size_t(draw.point) * points.stride, group.point);
   }
 };
 

@@ -1,5 +1,5 @@
-// The CPU's stepper for any problem: it lays an ensemble out in lanes, and calls
-// kernels/core/general_step.hpp.
+// The tuned stepper for all other rules, batches and averages: it lays an ensemble out in lanes, and calls
+// kernels/core/fused_step.hpp.
 #include "kernels/cpu/common.hpp"
 
 #include "kernels/cpu/steppers/lane_group.hpp"
@@ -26,14 +26,14 @@ HWY_NOINLINE HWY_FLATTEN void end_batch(const LaneGroup<Real>& shared, const Pro
 }
 
 template <class Sum>
-class GeneralStepper : public Stepper {
+class LaneStepper : public Stepper {
   using Real = typename Sum::Real;
   using V = Pack<Real>;
   using Group = LaneGroup<Real>;
   static constexpr int kLanes = V::kLanes;
 
  public:
-  explicit GeneralStepper(Ensemble<Real>& ensemble)
+  explicit LaneStepper(Ensemble<Real>& ensemble)
       : ensemble_(ensemble),
         by_replicate_(ensemble.size > 1),
         vectors_(by_replicate_ ? ensemble.view.d : int(ensemble.stride / kLanes)),
@@ -86,7 +86,7 @@ class GeneralStepper : public Stepper {
     u32 place = ensemble_.first_draw % batch;
     const Hit* hit = ensemble_.hits.data();
     const Hit* const last_hit = hit + ensemble_.hits.size();
-    for (int step = 0; step < ensemble_.steps; ++step) {
+    for (int step = 0; step < ensemble_.block_draws; ++step) {
       group.point = as_vectors(by_replicate_ ? transposed_points(step) : point_of(0, step));
       if (!ensemble_.targets.empty())
         group.target = V::load(&ensemble_.targets[step * ensemble_.target_stride]);
@@ -133,7 +133,7 @@ class GeneralStepper : public Stepper {
             {map(kToRule), map(kFromRule)},
             as_vectors(scratch_.data()),
             V(Real(0)),
-            V(Real(ensemble_.view.shape))};
+            V(Real(ensemble_.view.warp))};
   }
 
   Real* numbers_of(int trajectory, int part) {
@@ -184,7 +184,7 @@ class GeneralStepper : public Stepper {
 };
 
 template <class Real>
-EnsembleShape general_shape(const Problem& problem, size_t stride, u64) {
+EnsembleShape lane_shape(const Problem& problem, size_t stride, u64) {
   constexpr int kLanes = Pack<Real>::kLanes;
   if (problem.pool_rows() > 0) return {kLanes, {}};
   // Independent coordinates can share a vector, which saves transposing the points, if they fill a few.
@@ -197,12 +197,12 @@ EnsembleShape general_shape(const Problem& problem, size_t stride, u64) {
 }  // namespace
 
 template <class Real>
-StepperEntry<Real> general_stepper() {
-  return {[](const Problem&) { return true; }, general_shape<Real>, make_for_summation<GeneralStepper, Real>};
+StepperEntry<Real> lane_stepper() {
+  return {[](const Problem&) { return true; }, lane_shape<Real>, make_for_summation<LaneStepper, Real>};
 }
 
-template StepperEntry<float> general_stepper();
-template StepperEntry<double> general_stepper();
+template StepperEntry<float> lane_stepper();
+template StepperEntry<double> lane_stepper();
 
 }  // namespace twinsgd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

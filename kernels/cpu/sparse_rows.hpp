@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/core/problem.hpp"
-#include "kernels/cpu/linalg/packed_matrix.hpp"
+#include "kernels/cpu/packed_matrix.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {

@@ -1,0 +1,31 @@
+// Dense linear algebra by OpenBLAS.
+//
+// Each call gets one thread, and large work is shared out in tiles that depend only on its sizes. So the bits
+// are the same on any number of cores, and the work can be interrupted between tiles.
+#pragma once
+
+#include <string>
+#include "kernels/core/matrix_product.hpp"
+
+namespace twinsgd {
+
+/// OpenBLAS's name for the kernels that it uses.
+std::string blas_kernel();
+
+/// If the result is known to be `symmetric`, only half of it is worked out.
+void multiply(const MatrixProduct<double>& product, bool symmetric = false);
+
+// These take a square matrix with no gap between its rows.
+
+/// Finds a finite symmetric matrix's eigenvalues, and if asked overwrites it with its eigenvectors, as rows.
+/// False if they do not converge.
+bool diagonalise(double* matrix, int size, double* values, bool with_vectors);
+
+/// Gram and Schmidt's orthonormal rows, in place.
+void orthonormalise(double* matrix, int size);
+
+/// Overwrites the lower triangle with the L for which L L^T is the matrix, or with its inverse. False if the
+/// matrix is not positive definite to rounding.
+bool cholesky(double* matrix, int size, bool invert);
+
+}  // namespace twinsgd

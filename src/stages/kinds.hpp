@@ -1,0 +1,33 @@
+// A stage that comes in several kinds, each with some numbers as its keys.
+#pragma once
+
+#include "stages/stages.hpp"
+
+namespace twinsgd {
+
+struct ParameterKey {
+  enum Range { kFromZeroBelowOne, kPositive, kTrueOrFalse };
+
+  const char* name;
+  int index;  ///< Among the Parameters.
+  Range range;
+};
+
+struct StageKind {
+  const char* name;
+  training::Stage (*make)(const Parameters& given);
+  std::vector<ParameterKey> keys = {};
+  Parameters defaults = {};
+  /// Enters it in the tuned steppers' Method, if they have it.
+  void (*tune)(const Parameters& given, Method& method) = nullptr;
+};
+using StageKinds = std::vector<StageKind>;
+
+/// "kind" and the keys of every kind; or those of the one that is named.
+Names keys_of(const StageKinds& kinds, std::string_view only = {});
+
+/// The field is a kind's name, or a table of its kind and keys.
+const StageKind& kind_in(const Field& field, const StageKinds& kinds, std::size_t usual = 0);
+StageSpec read_kind(const Field& field, const StageKind& kind, bool kind_varies, Method& method);
+
+}  // namespace twinsgd

@@ -1,0 +1,73 @@
+#include "training/draws.hpp"
+
+namespace twinsgd::training {
+
+using batched::Draw;
+
+Draws::Draws(const Job& job, Operations& operations)
+    : operations_(operations),
+      problem_(*job.problem),
+      replicates_(u32(job.count)),
+      records_(operations.allocate(of_runs().count() * sizeof(Twin))),
+      twins_(operations, of_runs().with(kColumns, 2)) {
+  operations.first_replicate = job.first;
+  sampler_ = make_sampler(
+      problem_, problem_.method.order, problem_.method.batch, problem_.pool_rows(),
+      [&]<class T>(const std::vector<T>& table) -> const T* {
+        if (table.empty()) return nullptr;
+        return static_cast<const T*>(
+            tables_.emplace_back(operations.share({job.problem, table.data()}, table.size() * sizeof(T)))
+                .get());
+      });
+  draw(Draw::kTwins, of_runs(), {}, twins_);
+}
+
+void Draws::draw(Draw::Kind kind, Shape shape, const Tensor& in, const Tensor& out, u64 start,
+                 u32 count) const {
+  operations_.run(Draw{kind, shape, sampler_, operations_.first_replicate, static_cast<Twin*>(records_.get()),
+                       in.view(), out.view(), start, count});
+}
+
+Tensor Draws::batch(u64 k) const {
+  const u32 size = problem_.method.batch;
+  Tensor slots(operations_, of_replicates().with(kRows, size));
+  draw(Draw::kSlots, slots.shape(), {}, slots, k * size);
+  if (problem_.twins > 0) draw(Draw::kHits, of_runs(), slots, {}, k * size, size);
+  return slots;
+}
+
+Tensor Draws::shares(u64 t) const {
+  Tensor shares(operations_, of_runs());
+  draw(Draw::kShares, of_runs(), {}, shares, t * problem_.method.batch);
+  return shares;
+}
+
+Tensor Draws::pool_rows_in(const Tensor& slots) const {
+  Tensor rows(operations_, slots.shape());
+  draw(Draw::kPoolRows, rows.shape(), slots, rows);
+  return rows;
+}
+
+Tensor Draws::pool_counts() const {
+  constexpr u32 kSlotsAtOnce = 1 << 14;
+  Tensor counts(operations_, of_replicates().with(kColumns, problem_.pool_rows()));
+  counts.assign(0);
+  for (u32 first = 0; first < problem_.n; first += kSlotsAtOnce) {
+    const u32 count = std::min(kSlotsAtOnce, problem_.n - first);
+    draw(Draw::kCounts, of_replicates(), {}, counts, first, count);
+    if (problem_.sample_work() > 0) operations_.report_progress(u64(replicates_) * count);
+  }
+  return counts;
+}
+
+Tensor Draws::variates(batched::Variates::Law law, Purpose purpose, const Tensor& points, u32 columns) const {
+  Tensor out(operations_, points.shape().with(kReplicates, replicates_).with(kColumns, columns));
+  operations_.run(batched::Variates{law,
+                                    out.shape(),
+                                    {key_of(problem_.seed, purpose), operations_.first_replicate},
+                                    points.view(),
+                                    out.view()});
+  return out;
+}
+
+}  // namespace twinsgd::training
