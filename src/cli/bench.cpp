@@ -10,23 +10,19 @@ namespace {
 
 constexpr double kLeastSeconds = 0.15;
 
-struct BenchCase {
-  const char *model, *precision, *estimator;
-  int d;
-};
-
 struct Ceiling {
   double rate;
   const char* binds;
 };
 
-SweepPoint bench_point(const BenchCase& c, Inputs& inputs) {
+SweepPoint bench_point(std::string_view model, int d, const char* precision, const char* estimator,
+                       Inputs& inputs) {
   Experiment experiment =
       Experiment::from_text("n = 1024\nsteps = 16384\ncheckpoints = 1\nschedule.eta = 0.05\n");
-  experiment.set("precision", c.precision).set("estimator", c.estimator);
-  experiment.set("model", c.model == std::string_view("logistic")
-                              ? formatted("{{ kind = 'logistic', data = {{ rows = 2048, d = {} }} }}", c.d)
-                              : formatted("{{ d = {}, H = {{ decay = 1 }}, Sigma = 'H' }}", c.d));
+  experiment.set("precision", precision).set("estimator", estimator);
+  experiment.set("model", model == "logistic"
+                              ? formatted("{{ kind = 'logistic', data = {{ rows = 2048, d = {} }} }}", d)
+                              : formatted("{{ d = {}, H = {{ decay = 1 }}, Sigma = 'H' }}", d));
   return make_point(Sweep(experiment).settings_at(0, inputs), inputs);
 }
 
@@ -44,20 +40,17 @@ double pair_step_rate(const std::shared_ptr<const Problem>& problem, Device& dev
 Ceiling ceiling_of(const Problem& problem, Device& device, bool gpu) {
   const double d = problem.space->d;
   const double twins = problem.twins;
-  const bool pool = problem.pool_rows() > 0;
-  const double bytes = d * (problem.precision == Precision::kDouble ? 8 : 4);
+  const bool pool = problem.pool_rows() > 0, f64 = problem.precision == Precision::kDouble;
+  const double bytes = d * (f64 ? 8 : 4);
   const Ceilings peak =
       device.measure_ceilings(std::size_t(bytes * (pool ? problem.pool_rows() : problem.n)));
   const double multiply_adds = pool ? 3 * d * (1 + twins) : 2 * d;
   const double normals = pool ? 0 : gpu ? d : d * problem.n / double(problem.steps());
   const std::array<Ceiling, 3> ceilings = {
-      {{twins * (problem.precision == Precision::kDouble ? peak.f64_multiply_adds : peak.f32_multiply_adds) /
-            multiply_adds,
-        "arithmetic"},
+      {{twins * (f64 ? peak.f64_multiply_adds : peak.f32_multiply_adds) / multiply_adds, "arithmetic"},
        {twins / (1 / peak.random_words + normals / peak.normals), "random numbers"},
        {gpu && !pool ? HUGE_VAL : twins * peak.bytes / bytes, "memory"}}};
-  return *std::min_element(ceilings.begin(), ceilings.end(),
-                           [](const auto& a, const auto& b) { return a.rate < b.rate; });
+  return std::ranges::min(ceilings, {}, &Ceiling::rate);
 }
 
 }  // namespace
@@ -76,13 +69,12 @@ int bench_command(const Arguments& arguments) {
 
   Inputs inputs;
   std::vector<std::string> records;
-  std::vector<std::vector<std::string>> table = {
-      {"model", "d", "precision", "pairs", "million pair-steps/s", "of ceiling", "ceiling"}};
+  Rows table = {{"model", "d", "precision", "pairs", "million pair-steps/s", "of ceiling", "ceiling"}};
   for (const char* model : {"quadratic", "logistic"}) {
     for (const int d : {8, 32, 128, 1024}) {
       for (const auto& [precision, estimator] :
            {std::pair("f32", "plain"), {"f32", "weighted"}, {"f64", "plain"}, {"f64", "weighted"}}) {
-        const SweepPoint point = bench_point({model, precision, estimator, d}, inputs);
+        const SweepPoint point = bench_point(model, d, precision, estimator, inputs);
         const double rate = pair_step_rate(point.problem, device);
         const Ceiling ceiling = ceiling_of(*point.problem, device, gpu);
         const int twins = point.problem->twins;

@@ -1,4 +1,4 @@
-// The commands, one to a file. Each returns the exit code.
+// The commands. Each returns the exit code.
 #pragma once
 
 #include "twinsgd/twinsgd.hpp"

@@ -27,7 +27,7 @@ std::string duration_text(double seconds) {
 }
 
 std::size_t shown_width(const std::string& text) {
-  return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; });
+  return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
 }
 
 }  // namespace
@@ -40,6 +40,10 @@ void say(const std::string& message) {
   std::fflush(stdout);
   clear_progress_bar();
   std::fputs(("twinsgd: " + message + '\n').c_str(), stderr);
+}
+
+void warn(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) say("warning: " + warning);
 }
 
 std::function<void(const Progress&)> progress_bar() {
@@ -65,9 +69,12 @@ std::function<bool()> stop_on_signals() {
   return [] { return stop_signal != 0; };
 }
 
-int stopped_exit_code() { return 128 + stop_signal; }
+int say_stopped(const std::string& message) {
+  say(message);
+  return 128 + stop_signal;
+}
 
-void print_table(const std::vector<std::vector<std::string>>& rows) {
+void print_table(const Rows& rows) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));

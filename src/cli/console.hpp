@@ -7,6 +7,7 @@ namespace twinsgd::cli {
 
 /// Prints a line on stderr, over the progress bar if one is showing.
 void say(const std::string& message);
+void warn(const std::vector<std::string>& warnings);
 
 /// A bar on a terminal; elsewhere, a line every half minute.
 std::function<void(const Progress&)> progress_bar();
@@ -14,11 +15,12 @@ void clear_progress_bar();
 
 /// Makes the first Ctrl-C or SIGTERM a request to stop. A second Ctrl-C ends the process at once.
 std::function<bool()> stop_on_signals();
-/// 128 plus the signal that asked for the stop.
-int stopped_exit_code();
+/// Says so, and returns the exit code: 128 plus the signal that asked for the stop.
+int say_stopped(const std::string& message = "stopped; repeat the command to resume");
 
+using Rows = std::vector<std::vector<std::string>>;
 /// Left-aligned columns, two spaces apart.
-void print_table(const std::vector<std::vector<std::string>>& rows);
+void print_table(const Rows& rows);
 /// Four digits, or nothing for no value.
 std::string brief(double number);
 

@@ -1,9 +1,9 @@
-// twinsgd inspect
-
+// twinsgd inspect and exact: what is known without simulating.
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/summary.hpp"
 #include "engine/run_json.hpp"
+#include "store/csv.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd::cli {
@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMostInspected = 12;
 
 void print_applicability(const std::vector<Judgement>& claims) {
-  std::vector<std::vector<std::string>> rows;
+  Rows rows;
   bool applied = false;
   for (const Judgement& claim : claims) {
     const std::vector<std::string> name = {claim.claim, claim.form, claim.metric};
@@ -39,6 +39,26 @@ void print_inspected(const std::vector<std::string>& swept_keys, const PointResu
   fmt::print("\n");
 }
 
+std::string exact_header(const std::vector<std::string>& swept_keys) {
+  std::string row;
+  add_text(row, column::kPoint);
+  for (const std::string& key : swept_keys) add_text(row, key);
+  for (const std::string_view name : {column::kT, column::kMetric, column::kExact}) add_text(row, name);
+  end_row(row);
+  return row;
+}
+
+std::string exact_row(const PointResult& point, const Estimate& estimate) {
+  std::string row;
+  add_count(row, point.point);
+  for (const std::string& value : point.swept) add_text(row, value);
+  add_count(row, estimate.t);
+  add_text(row, estimate.metric);
+  add_number(row, estimate.exact);
+  end_row(row);
+  return row;
+}
+
 }  // namespace
 
 int inspect_command(const Arguments& arguments) {
@@ -57,7 +77,25 @@ int inspect_command(const Arguments& arguments) {
     fmt::print("cost: {} point{}, at most {:.3g} pair-steps; `twinsgd bench` gives this machine's rates\n",
                points, points == 1 ? "" : "s", inspection.pair_steps);
   }
-  for (const std::string& warning : inspection.warnings) say("warning: " + warning);
+  warn(inspection.warnings);
+  return 0;
+}
+
+int exact_command(const Arguments& arguments) {
+  bool some_empty = false;
+  const Inspection inspection =
+      *inspect_each(arguments.experiment(), [&](const auto& swept_keys, const PointResult& point) {
+        if (point.point == 0) std::fputs(exact_header(swept_keys).c_str(), stdout);
+        for (const Estimate& estimate : point.estimates) {
+          std::fputs(exact_row(point, estimate).c_str(), stdout);
+          some_empty |= !std::isfinite(estimate.exact);
+        }
+      });
+  warn(inspection.warnings);
+  if (some_empty) {
+    say("warning: some cells are empty. Exact values need the quadratic model, SGD with or without momentum, "
+        "a stable run that is not huge, and a metric other than distance; `twinsgd run` estimates the rest");
+  }
   return 0;
 }
 

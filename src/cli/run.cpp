@@ -1,5 +1,4 @@
-// twinsgd run
-
+// twinsgd run, merge and report: the commands that write the folder of an experiment.
 #include <charconv>
 
 #include "cli/commands.hpp"
@@ -46,6 +45,19 @@ int run_command(const Arguments& arguments) {
   Summary summary;
   options.on_point = [&](const PointResult& point) { summary.add(point); };
   return summary.print(run(experiment, options));
+}
+
+int merge_command(const Arguments& arguments) {
+  RunOptions options = arguments.run_options();
+  Summary summary;
+  options.on_point = [&](const PointResult& point) { summary.add(point); };
+  return summary.print(merge({arguments.names.begin(), arguments.names.end()}, options));
+}
+
+int report_command(const Arguments& arguments) {
+  make_report(arguments.out);
+  std::puts((std::filesystem::path(arguments.out) / "report.html").c_str());
+  return 0;
 }
 
 }  // namespace twinsgd::cli

@@ -38,11 +38,10 @@ int search_command(const Arguments& arguments) {
     if (!found.stopped) print_verdict(found);
     fmt::print("the instance is in {}\n", found.file.string());
   }
-  for (const std::string& warning : found.run.warnings) say("warning: " + warning);
+  warn(found.run.warnings);
   if (!found.stopped) return 0;
-  say(found.file.empty() ? "stopped before anything was found"
-                         : "stopped, with no verdict; run that file for one");
-  return stopped_exit_code();
+  return say_stopped(found.file.empty() ? "stopped before anything was found"
+                                        : "stopped, with no verdict; run that file for one");
 }
 
 }  // namespace twinsgd::cli

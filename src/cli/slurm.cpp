@@ -63,8 +63,7 @@ bool holds_value(const std::string& option) {
 bool sizes_a_shard(std::string_view word) {
   const std::array options = {"-G",      "-c",          "--gpu",         "--gres",
                               "--tres-", "--cpus-per-", "--mem-per-gpu", "--ntasks-per-gpu"};
-  return std::any_of(options.begin(), options.end(),
-                     [&](const char* option) { return word.starts_with(option); });
+  return std::ranges::any_of(options, [&](const char* option) { return word.starts_with(option); });
 }
 
 /// Whether the options of sbatch ask for a GPU, as --gpus=1, -G 1, --gres gpu:2 and
@@ -86,7 +85,6 @@ std::vector<std::string> for_merge(const Arguments& arguments) {
   std::vector<std::string> kept;
   for (std::size_t i = 0; i < arguments.names.size(); ++i) {
     const std::string& word = arguments.names[i];
-
     if (!sizes_a_shard(word)) kept.push_back(word);
     if (sizes_a_shard(word) && !holds_value(word)) ++i;
   }
@@ -192,7 +190,7 @@ fs::path write_jobs(const Arguments& arguments) {
 
 int slurm_command(const Arguments& arguments) {
   const std::string submit = shell_word(write_jobs(arguments));
-  if (arguments.threads == 0 && std::none_of(arguments.names.begin(), arguments.names.end(), sizes_a_shard))
+  if (arguments.threads == 0 && std::ranges::none_of(arguments.names, sizes_a_shard))
     say("each task gets Slurm's default, usually one CPU; --threads N asks for N");
   if (!arguments.submit) {
     fmt::print("wrote the job scripts; to submit them, run\n  sh {}\n", submit);

@@ -5,12 +5,11 @@
 
 #include "cli/console.hpp"
 #include "experiment/keys.hpp"
+#include "support/contains.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd::cli {
 namespace {
-
-using Rows = std::vector<std::vector<std::string>>;
 
 std::string with_error(const Estimate& estimate) {
   return formatted(
@@ -53,6 +52,55 @@ void print_curves(const PointResult& point) {
     }
     print_table(rows);
   }
+}
+
+/// Opens the summary of a sweep with [compare].
+void print_ranking(const Comparison& comparison, const std::vector<std::string>& keys) {
+  constexpr std::size_t kMostRanked = 24;
+  constexpr double kBarWidth = 20;
+  const std::vector<const ComparedRow*> ranked = comparison.by_rank();
+  const std::size_t shown = std::min(ranked.size(), kMostRanked);
+  double longest = 0;
+  for (std::size_t i = 0; i < shown; ++i) longest = std::max(longest, std::abs(ranked[i]->value.mean));
+  fmt::print("ranking by {} at the last checkpoint, least first{}\n", comparison.metric,
+             comparison.tuned_keys.empty()
+                 ? ""
+                 : formatted(", each at its best {}", fmt::join(comparison.tuned_keys, " and ")));
+  Rows table = {{"rank"}};
+  table[0].insert(table[0].end(), keys.begin(), keys.end());
+  table[0].emplace_back("mean ± standard error");
+  const bool has_baseline =
+      std::ranges::any_of(ranked, [](const ComparedRow* row) { return !std::isnan(row->difference.mean); });
+  if (has_baseline) table[0].emplace_back("less the baseline, paired");
+  std::string words;
+  for (std::size_t i = 0; i < shown; ++i) {
+    const ComparedRow& row = *ranked[i];
+    auto& cells = table.emplace_back(1, row.rank > 0 ? std::to_string(row.rank) : "-");
+    std::vector<std::string> setting;
+    for (std::size_t key = 0; key < keys.size(); ++key) {
+      cells.push_back(abridged(row.swept[key]));
+      if (!contains(comparison.tuned_keys, keys[key])) setting.push_back(keys[key] + " = " + cells.back());
+    }
+    if (setting.empty()) setting.push_back(formatted("point {}", row.point));
+    if (!row.note.empty() || i == 0)
+      words += formatted("{}{} {}\n", fmt::join(setting, ", "),
+                         row.rank == 0   ? " has no result."
+                         : !row.resolved ? formatted(" is number {} so far, which is not resolved.", row.rank)
+                         : row.rank == 1 ? " is best."
+                                         : formatted(" is number {}.", row.rank),
+                         row.note);
+    if (row.rank == 0) continue;
+    cells.push_back(formatted("{:.4e} ± {:.1e}", row.value.mean, row.value.standard_error));
+    if (has_baseline)
+      cells.push_back(std::isnan(row.difference.mean) ? ""
+                                                      : formatted("{:+.3e} ± {:.1e}", row.difference.mean,
+                                                                  row.difference.standard_error));
+    cells.emplace_back(
+        longest > 0 ? std::size_t(std::ceil(kBarWidth * std::abs(row.value.mean) / longest)) : 0, '#');
+  }
+  print_table(table);
+  if (shown < ranked.size()) fmt::print("  ... and {} more, in best.csv\n", ranked.size() - shown);
+  fmt::print("\n{}\n", words);
 }
 
 }  // namespace
@@ -171,10 +219,8 @@ int Summary::print(const RunSummary& run) const {
     fmt::print("\n{:.3g} pair-steps in {:.3g} s on {} ({}); results are in {}\n", double(run.pair_steps),
                run.simulation_seconds, run.backend, run.device, run.folder.string());
   }
-  for (const std::string& warning : run.warnings) say("warning: " + warning);
-  if (!run.stopped) return 0;
-  say("stopped; repeat the command to resume");
-  return stopped_exit_code();
+  warn(run.warnings);
+  return run.stopped ? say_stopped() : 0;
 }
 
 }  // namespace twinsgd::cli

@@ -35,7 +35,6 @@ class Summary {
   std::map<std::array<std::string, 3>, ClaimCount> claims_;
 };
 
-void print_ranking(const Comparison& comparison, const std::vector<std::string>& keys);
 /// The model, its constants, and what was read.
 void print_facts(const Facts& facts);
 /// "point 3 (n = 256, schedule.eta = 0.1)"

@@ -8,12 +8,9 @@ namespace twinsgd::cli {
 
 int validate_command(const Arguments& arguments) {
   const Validation validation = validate(arguments.names, arguments.thorough, arguments.run_options());
-  if (validation.stopped) {
-    say("stopped; repeat the command to resume");
-    return stopped_exit_code();
-  }
+  if (validation.stopped) return say_stopped();
   clear_progress_bar();
-  std::vector<std::vector<std::string>> rows = {{"claim", "form", "verdict", "measured/bound", "where"}};
+  Rows rows = {{"claim", "form", "verdict", "measured/bound", "where"}};
   for (const Score& score : validation.scores) {
     rows.push_back({score.claim, score.form, name_of(score.verdict), brief(score.ratio),
                     score.where.empty() ? score.note : score.where});

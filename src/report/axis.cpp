@@ -1,7 +1,6 @@
 #include "report/axis.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "report/text.hpp"
 #include "support/format.hpp"
@@ -25,7 +24,7 @@ Tick labelled_tick(double position, double value, double step, int power) {
 }
 
 std::size_t label_count(const std::vector<Tick>& ticks) {
-  return std::count_if(ticks.begin(), ticks.end(), [](const Tick& tick) { return !tick.text.empty(); });
+  return std::ranges::count_if(ticks, [](const Tick& tick) { return !tick.text.empty(); });
 }
 
 bool labels_fit(const std::vector<Tick>& ticks, double pixels, bool horizontal) {

@@ -1,7 +1,7 @@
 // Maps values onto an axis, and chooses ticks whose labels do not collide.
 #pragma once
 
-#include <limits>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -14,8 +14,7 @@ bool is_plottable(double value);
 
 /// The least and the greatest of the plottable values added.
 struct Extent {
-  double low = std::numeric_limits<double>::infinity();
-  double high = -std::numeric_limits<double>::infinity();
+  double low = HUGE_VAL, high = -HUGE_VAL;
 
   void add(double value);
   bool empty() const { return low > high; }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 
 #include "report/text.hpp"
 #include "support/format.hpp"
@@ -39,6 +38,8 @@ void extend_path(std::string& path, char command, double x, double y) {
   path += ' ';
   append_pixels(path, y);
 }
+
+std::string move_to(double x, double y) { return 'M' + pixels(x) + ' ' + pixels(y); }
 
 void add_marker(std::string& path, Marker marker, double x, double y, double radius) {
   const auto polygon = [&](std::initializer_list<std::array<double, 2>> corners) {
@@ -95,11 +96,8 @@ void Canvas::stroke(std::string_view path, const Style& style) {
 
 void Canvas::markers(std::string_view path, const Style& style) {
   if (path.empty()) return;
-  body_ += formatted(R"(<path fill="{}" stroke="{}" d="{}"/>)",
-                     style.marker == Marker::ring ? "none"
-                     : style.open                 ? "#fff"
-                                                  : style.colour,
-                     style.colour, path);
+  const std::string_view fill = style.marker == Marker::ring ? "none" : style.open ? "#fff" : style.colour;
+  body_ += formatted(R"(<path fill="{}" stroke="{}" d="{}"/>)", fill, style.colour, path);
 }
 
 void Canvas::text(double x, double y, std::string_view content, std::string_view anchor, double font_size,
@@ -136,8 +134,7 @@ double Canvas::category_labels(const Box& box, const std::vector<std::string>& l
   const auto overflows = [&](const std::string& label) {
     return !label.empty() && wrapped(label, tick_font, slot - 6, 3).back().ends_with("…");
   };
-  const bool upright =
-      widest > 64 && (slot < 72 || (slot < 150 && std::any_of(labels.begin(), labels.end(), overflows)));
+  const bool upright = widest > 64 && (slot < 72 || (slot < 150 && std::ranges::any_of(labels, overflows)));
   const double needed = upright ? line_height : std::min(widest + 10, 72.0);
   const auto stride = static_cast<std::size_t>(std::ceil(needed / slot));
   const auto most_lines =
@@ -155,9 +152,7 @@ double Canvas::category_labels(const Box& box, const std::vector<std::string>& l
       used = std::max(used, upright ? text_width(line, tick_font) + 8 : y + 4);
       y += line_height;
     }
-    std::string mark;
-    extend_path(mark, 'M', x, box.bottom());
-    stroke(mark + "v4", {ink, 0.8});
+    stroke(move_to(x, box.bottom()) + "v4", {ink, 0.8});
   }
   return used;
 }
@@ -183,9 +178,8 @@ double Canvas::legend(const std::vector<LegendEntry>& entries, double left, doub
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const double x = left + edges[i / rows];
     if (i % rows == 0) y = top;
-    std::string line, mark;
-    extend_path(line, 'M', x, y + 8);
-    stroke(line + "h28", entries[i].style);
+    stroke(move_to(x, y + 8) + "h28", entries[i].style);
+    std::string mark;
     add_marker(mark, entries[i].style.marker, x + 14, y + 8, 2.8);
     markers(mark, entries[i].style);
     for (const std::string& part : wrapped(entries[i].label, tick_font, width_ - x - key_width - 2, 3)) {
@@ -198,11 +192,11 @@ double Canvas::legend(const std::vector<LegendEntry>& entries, double left, doub
 }
 
 std::string Canvas::finish(double height, std::string_view title) const {
-  return formatted(
-      R"({0} width="{1}" height="{2}" viewBox="0 0 {1} {2}" role="img" fill="{3}" stroke-linejoin="round" )"
-      R"(font-family="Helvetica, Arial, 'DejaVu Sans', sans-serif"><title>{4}</title>)"
-      "\n<rect width=\"{1}\" height=\"{2}\" fill=\"#fff\"/>\n{5}</svg>\n",
-      svg_signature, pixels(width_), pixels(std::ceil(height)), ink, escaped(title), body_);
+  return formatted(R"(<svg xmlns="http://www.w3.org/2000/svg" class="twinsgd" width="{0}" height="{1}" )"
+                   R"(viewBox="0 0 {0} {1}" role="img" fill="{2}" stroke-linejoin="round" )"
+                   R"(font-family="Helvetica, Arial, 'DejaVu Sans', sans-serif"><title>{3}</title>)"
+                   "\n<rect width=\"{0}\" height=\"{1}\" fill=\"#fff\"/>\n{4}</svg>\n",
+                   pixels(width_), pixels(std::ceil(height)), ink, escaped(title), body_);
 }
 
 }  // namespace twinsgd::report

@@ -2,19 +2,12 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "report/axis.hpp"
 
 namespace twinsgd::report {
-
-/// How every figure begins.
-inline constexpr std::string_view svg_signature =
-    R"(<svg xmlns="http://www.w3.org/2000/svg" class="twinsgd")";
 
 /// Okabe and Ito's colours for measurements, and Paul Tol's for claims. Series also differ in marker or dash.
 inline constexpr std::array<std::string_view, 6> palette{"#0072b2", "#d55e00", "#009e73",
@@ -53,6 +46,8 @@ struct Box {
 
 /// Adds a command such as 'M' or 'L' to path data.
 void extend_path(std::string& path, char command, double x, double y);
+/// Path data that starts a line here.
+std::string move_to(double x, double y);
 void add_marker(std::string& path, Marker marker, double x, double y, double radius);
 
 /// The room that a column of tick labels needs.

@@ -1,7 +1,6 @@
 #include "report/chart.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "report/text.hpp"
 #include "support/format.hpp"
@@ -52,7 +51,7 @@ struct Mark {
 std::vector<Mark> marks_of(const Series& series, const Axes& axes, const Box& box) {
   const bool thin = series.samples.size() > most_markers;
   const auto height_of = [&](double value) {
-    return is_plottable(value) ? box.y(axes.y.position(value)) : no_value;
+    return is_plottable(value) ? box.y(axes.y.position(value)) : kNoValue;
   };
   std::vector<Mark> marks;
   bool joined = false;
@@ -97,8 +96,7 @@ void draw_intervals(Canvas& canvas, const std::vector<Mark>& marks, const Style&
 
 /// Entries that share a label but not a colour are shown in grey.
 void add_to_legend(std::vector<LegendEntry>& legend, const std::string& label, const Style& style) {
-  const auto found = std::find_if(legend.begin(), legend.end(),
-                                  [&](const LegendEntry& entry) { return entry.label == label; });
+  const auto found = std::ranges::find(legend, label, &LegendEntry::label);
   if (found == legend.end()) {
     legend.push_back({label, style});
   } else if (found->style.colour != style.colour) {
@@ -115,8 +113,7 @@ void draw_series(Canvas& canvas, const Series& series, const std::vector<Mark>& 
     const Mark& m = marks[i];
     const bool alone = !m.joined && (i + 1 == marks.size() || !marks[i + 1].joined);
     if (alone && style.marker == Marker::none) {
-      extend_path(line, 'M', m.x - 9, m.y);  // A line of one vertex would be invisible.
-      line += "h18";
+      line += move_to(m.x - 9, m.y) + "h18";  // A line of one vertex would be invisible.
     } else if (!alone) {
       extend_path(line, m.joined ? 'L' : 'M', m.x, m.y);
     }
@@ -142,8 +139,7 @@ double draw_frame(Canvas& canvas, const Chart& chart, const Axes& axes, const Bo
   std::string grid, ticks;
   for (const Tick& tick : axes.y.ticks(box.height, false)) {
     const double y = box.y(tick.position);
-    extend_path(ticks, 'M', box.left, y);
-    ticks += tick.text.empty() ? "h-2" : "h-4";
+    ticks += move_to(box.left, y) + (tick.text.empty() ? "h-2" : "h-4");
     if (tick.text.empty()) continue;
     extend_path(grid, 'M', box.left, y);
     extend_path(grid, 'L', box.right(), y);
@@ -151,8 +147,7 @@ double draw_frame(Canvas& canvas, const Chart& chart, const Axes& axes, const Bo
   }
   for (const Tick& tick : chart.categories.empty() ? axes.x.ticks(box.width, true) : std::vector<Tick>()) {
     const double x = box.x(tick.position);
-    extend_path(ticks, 'M', x, box.bottom());
-    ticks += tick.text.empty() ? "v2" : "v4";
+    ticks += move_to(x, box.bottom()) + (tick.text.empty() ? "v2" : "v4");
     if (tick.text.empty()) continue;
     extend_path(grid, 'M', x, box.top);
     extend_path(grid, 'L', x, box.bottom());

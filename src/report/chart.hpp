@@ -1,17 +1,14 @@
 // Draws series with error bands, in one panel or a grid of panels with a common legend.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "report/canvas.hpp"
-#include "report/csv_reader.hpp"
+#include "twinsgd/results.hpp"
 
 namespace twinsgd::report {
 
-/// A `y` of `no_value` breaks the line.
+/// A `y` of `kNoValue` breaks the line.
 struct Sample {
-  double x, y, low = no_value, high = no_value;
+  double x, y, low = kNoValue, high = kNoValue;
 };
 
 struct Series {

@@ -2,8 +2,6 @@
 
 #include <fast_float/fast_float.h>
 
-#include <algorithm>
-
 #include "report/text.hpp"
 #include "store/schema.hpp"
 #include "support/format.hpp"
@@ -23,7 +21,7 @@ bool parse_whole(std::string_view text, double& value) {
 
 double parsed_number(std::string_view text) {
   double value = 0;
-  return parse_whole(text, value) ? value : no_value;
+  return parse_whole(text, value) ? value : kNoValue;
 }
 
 void reject_file(const std::filesystem::path& file, std::size_t line, std::string_view fault) {
@@ -79,7 +77,7 @@ std::string_view CsvReader::text(std::size_t index) const {
 
 double CsvReader::value(std::size_t index) const {
   const std::string_view cell = text(index);
-  double result = no_value;
+  double result = kNoValue;
   if (!cell.empty() && !parse_whole(cell, result)) {
     reject(formatted("'{}' in column '{}' is not a number", shortened(cell, 40), header_[index]));
   }

@@ -1,21 +1,14 @@
 // Streams the rows of one of an output folder's CSV files.
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <filesystem>
-#include <limits>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "data/row_splitter.hpp"
 
 namespace twinsgd::report {
 
-/// An empty cell.
-inline constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
-
-/// The whole of `text` as a number, or `no_value`.
+/// The whole of `text` as a number, or `kNoValue`.
 double parsed_number(std::string_view text);
 
 /// Throws an InputError that names the file, the line (unless it is 0) and the remedy.
@@ -27,7 +20,7 @@ data::Input open_required(const std::filesystem::path& file);
 /// RFC 4180, with or without a byte-order mark and CRLF. Memory is bounded by the longest row.
 class CsvReader {
  public:
-  static constexpr std::size_t absent = std::numeric_limits<std::size_t>::max();
+  static constexpr std::size_t absent = SIZE_MAX;
 
   /// With swept keys, the header must be `point` and then those keys.
   explicit CsvReader(const std::filesystem::path& file, const std::vector<std::string>& swept_keys = {});
@@ -41,7 +34,7 @@ class CsvReader {
   bool next();
   /// The cell, less the apostrophe that guards it against spreadsheets.
   std::string_view text(std::size_t index) const;
-  /// The cell as a number; `no_value` if it is empty.
+  /// The cell as a number; `kNoValue` if it is empty.
   double value(std::size_t index) const;
 
   [[noreturn]] void reject(std::string_view fault) const;

@@ -10,7 +10,7 @@ std::string metric_title(const std::string& metric) {
   if (metric == "stability_I") return "stability in the Euclidean norm";
   if (metric == "distance") return "Euclidean distance";
   std::string words = metric;
-  std::replace(words.begin(), words.end(), '_', ' ');
+  std::ranges::replace(words, '_', ' ');
   return words;
 }
 
@@ -20,12 +20,12 @@ void add_risk_levels(Panel& panel, const std::vector<std::pair<double, const Poi
     style.colour = colour;
     Series level{label, style, {}};
     for (const auto& [x, point] : points) {
-      if (point->model != "quadratic") continue;
-      const double tau = point->quantity(&Facts::effective_dimension), alpha = point->quantity(&Facts::alpha);
-      const double y = factor * tau / (alpha * point->quantity(&Facts::sample_size));
+      const Facts& facts = point->facts;
+      if (facts.model != "quadratic") continue;
+      const double y = factor * facts.effective_dimension / (facts.alpha * facts.sample_size);
       if (!is_plottable(y)) continue;
       if (steps) {
-        level.samples.insert(level.samples.end(), {{x - 0.4, y}, {x + 0.4, y}, {x + 0.4, no_value}});
+        level.samples.insert(level.samples.end(), {{x - 0.4, y}, {x + 0.4, y}, {x + 0.4, kNoValue}});
       } else {
         level.samples.push_back({x, y});
       }
@@ -34,8 +34,7 @@ void add_risk_levels(Panel& panel, const std::vector<std::pair<double, const Poi
       return a.x == b.x && (a.y == b.y || !is_plottable(a.y));
     };
     for (Series& other : panel.series) {
-      if (other.label == label && std::equal(level.samples.begin(), level.samples.end(),
-                                             other.samples.begin(), other.samples.end(), same)) {
+      if (other.label == label && std::ranges::equal(level.samples, other.samples, same)) {
         other.style.colour = grey;  // It now belongs to several series.
         return;
       }

@@ -1,9 +1,6 @@
 // Chooses and draws the figures of a run.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "report/chart.hpp"
 #include "report/report_data.hpp"
 

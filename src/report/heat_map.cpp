@@ -1,11 +1,11 @@
 #include "report/heat_map.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "report/canvas.hpp"
 #include "report/text.hpp"
 #include "support/format.hpp"
+#include "twinsgd/results.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -40,13 +40,13 @@ struct ColourScale {
 
 ColourScale colour_scale(std::vector<double> values) {
   std::erase_if(values, [](double value) { return !is_plottable(value); });
-  if (values.empty()) return {Axis({}, false, 0), std::nan("")};
-  std::sort(values.begin(), values.end());
+  if (values.empty()) return {Axis({}, false, 0), kNoValue};
+  std::ranges::sort(values);
   const double low = values.front(), high = values.back(), most = values[(values.size() - 1) * 9 / 10];
   // A few points on the edge of divergence would otherwise take nearly all the colours.
   const bool capped = most > low && most > 0 && high / most > std::max(1e3, low > 0 ? most / low : 0);
-  const double top = capped ? *std::prev(std::upper_bound(values.begin(), values.end(), 100 * most)) : high;
-  return {Axis({low, top}, low > 0, 0), capped ? top : std::nan("")};
+  const double top = capped ? *std::prev(std::ranges::upper_bound(values, 100 * most)) : high;
+  return {Axis({low, top}, low > 0, 0), capped ? top : kNoValue};
 }
 
 /// One path for each colour, with runs of cells joined: a tenth of the size of a rectangle for each cell.
@@ -96,8 +96,7 @@ void draw_colour_bar(Canvas& canvas, const std::vector<Tick>& ticks, const Box& 
   }
   std::string marks;
   for (const Tick& tick : ticks) {
-    extend_path(marks, 'M', bar.right(), bar.y(tick.position));
-    marks += tick.text.empty() ? "h2" : "h4";
+    marks += move_to(bar.right(), bar.y(tick.position)) + (tick.text.empty() ? "h2" : "h4");
     canvas.tick_label(bar.right() + 7, bar.y(tick.position) + 4, tick, "start");
   }
   canvas.stroke(marks, {ink, 0.8});
@@ -126,8 +125,7 @@ std::string draw_heat_map(const HeatMap& map, std::string_view title) {
   std::string frame = formatted("M{} {}H{}V{}H{}z", box.left, box.top, box.right(), box.bottom(), box.left);
   for (const auto& [rise, label] : row_labels) {
     canvas.text(box.left - 7, box.bottom() - rise + 4, label, "end", tick_font);
-    extend_path(frame, 'M', box.left, box.bottom() - rise);
-    frame += "h-4";
+    frame += move_to(box.left, box.bottom() - rise) + "h-4";
   }
   draw_cells(canvas, map, scale, box);
   write_cell_values(canvas, map, scale, box);
@@ -140,8 +138,7 @@ std::string draw_heat_map(const HeatMap& map, std::string_view title) {
   canvas.axis_title(width - 9, box.y(0.5), map.value_title, height, true);
 
   const auto has_shade = [&](std::size_t shade) {
-    return std::any_of(map.values.begin(), map.values.end(),
-                       [&](double v) { return scale.shade(v) == shade; });
+    return std::ranges::any_of(map.values, [&](double v) { return scale.shade(v) == shade; });
   };
   const std::string brightest = shade_colour(shades - 1);
   std::vector<LegendEntry> legend;

@@ -29,10 +29,8 @@ Json parse_json(const std::filesystem::path& file) {
 void describe_json(const Json& value, std::string& out) {
   if (value.is_string()) {
     out += value.get_ref<const std::string&>();
-  } else if (value.is_number()) {
+  } else if (value.is_number() || value.is_boolean()) {
     out += value.is_number_float() ? number(value.get<double>(), 10) : value.dump();
-  } else if (value.is_boolean()) {
-    out += value.dump();
   } else if (value.is_structured()) {
     out += value.is_array() ? "[" : "{ ";
     for (auto item = value.begin(); item != value.end(); ++item) {
@@ -62,13 +60,11 @@ const Json& json_member(const Json& object, const char* key) {
 
 std::vector<std::string> string_list(const Json& root, const char* key, const std::filesystem::path& file) {
   const Json& list = json_member(root, key);
-  const auto is_text = [](const Json& item) { return item.is_string(); };
-  if (!list.is_null() && !(list.is_array() && std::all_of(list.begin(), list.end(), is_text))) {
+  if (list.is_null()) return {};
+  if (!list.is_array() || !std::all_of(list.begin(), list.end(), std::mem_fn(&Json::is_string))) {
     reject_file(file, 0, "'" + std::string(key) + "' should be a list of strings");
   }
-  std::vector<std::string> strings;
-  for (const Json& item : list) strings.push_back(json_text(item));
-  return strings;
+  return list.get<std::vector<std::string>>();
 }
 
 LabelledTexts provenance_facts(const Json& root) {

@@ -65,11 +65,6 @@ Markup badge(Verdict verdict, std::string_view suffix) {
   return {formatted(R"(<span class="badge {0}">{0}{1}</span>)", name_of(verdict), escaped(suffix))};
 }
 
-Markup operator+(Markup left, const Markup& right) {
-  left.html += right.html;
-  return left;
-}
-
 Page::Page(std::string_view title) : html_(page_head) {
   html_ += formatted("<title>{0}</title></head><body>\n<h1>{0}</h1>\n", plain(title).html);
 }
@@ -120,8 +115,6 @@ void Page::begin_details(std::string_view summary, bool open) {
   html_ += formatted("<details{}><summary>{}</summary>\n", open ? " open" : "", plain(summary).html);
 }
 
-void Page::end_details() { html_ += "</details>\n"; }
-
 void Page::figures(std::vector<Figure> figures) {
   html_ += R"(<div class="figures">)";
   for (Figure& figure : figures) {
@@ -133,9 +126,7 @@ void Page::figures(std::vector<Figure> figures) {
     const std::string caption = formatted(R"(<b>{0}.</b> {1} <a href="figures/{2}">{2}</a>)",
                                           plain(title).html, plain(figure.caption).html, file);
     if (html_.size() + figure.svg.size() < embedding_limit) {
-      html_.append("<figure>")
-          .append(figure.svg)
-          .append("<figcaption>" + caption + "</figcaption></figure>\n");
+      html_ += "<figure>" + figure.svg + "<figcaption>" + caption + "</figcaption></figure>\n";
     } else {
       html_ += "<p>" + caption + " is left out, to keep this page small.</p>\n";
     }
@@ -143,7 +134,5 @@ void Page::figures(std::vector<Figure> figures) {
   }
   html_ += "</div>\n";
 }
-
-std::string Page::html() const { return html_ + "</body></html>\n"; }
 
 }  // namespace twinsgd::report

@@ -1,14 +1,9 @@
 // Assembles a self-contained HTML page, and collects the figures on it.
 #pragma once
 
-#include <cstddef>
 #include <map>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "report/figures.hpp"
-#include "report/manifest.hpp"
 
 namespace twinsgd::report {
 
@@ -21,7 +16,7 @@ Markup plain(std::string_view text);
 Markup small_print(std::string_view text);  ///< on a line of its own, in small print
 Markup unbroken(std::string_view text);
 Markup badge(Verdict verdict, std::string_view suffix = {});
-Markup operator+(Markup left, const Markup& right);
+inline Markup operator+(const Markup& left, const Markup& right) { return {left.html + right.html}; }
 
 struct Table {
   std::vector<std::string> header;
@@ -41,10 +36,10 @@ class Page {
   void table(const Table& table);
   /// What comes between these two is folded away under `summary`.
   void begin_details(std::string_view summary, bool open = false);
-  void end_details();
+  void end_details() { html_ += "</details>\n"; }
   void figures(std::vector<Figure> figures);
 
-  std::string html() const;
+  std::string html() const { return html_ + "</body></html>\n"; }
   /// SVG text by file name.
   const std::map<std::string, std::string>& figure_files() const { return files_; }
 

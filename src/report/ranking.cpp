@@ -1,7 +1,4 @@
 // The ranking that opens the page of a sweep with [compare].
-#include <algorithm>
-#include <cmath>
-
 #include "report/page.hpp"
 #include "report/sweep_view.hpp"
 #include "report/text.hpp"
@@ -26,9 +23,10 @@ std::string ranking_label(const ReportData& run, const SweepView& view, const Ra
   std::string numbers, names;
   for (const std::size_t key : view.varied()) {
     const SweptKey& swept = run.keys[key];
-    const std::string& value = swept.labels[run.points[row.point].values[key]];
-    if (!view.is_tuned(key))
-      swept.numbers.empty() ? append_item(names, value) : append_item(numbers, swept.name + " = " + value);
+    const std::size_t value = run.points[row.point].values[key];
+    if (view.is_tuned(key)) continue;
+    swept.numbers.empty() ? append_item(names, swept.labels[value])
+                          : append_item(numbers, swept.setting(value));
   }
   append_item(numbers, names);
   return formatted("{}. {}", row.rank, numbers);
@@ -79,14 +77,12 @@ void add_ranking(Page& page, const ReportData& run) {
   Table table{{"rank", "setting", "mean", "notes"}};
   for (const RankedRow& row : run.ranking) {
     const Point& point = run.points[row.point];
+    const Estimate& e = row.value;
+    const std::string interval = std::isnan(e.low) ? "" : number(e.low, 3) + " to " + number(e.high, 3);
     table.rows.push_back({plain(row.rank > 0 ? std::to_string(row.rank) : "none"),
                           plain(setting_of(run, view, point, false)) +
                               small_print(row.rank > 0 ? setting_of(run, view, point, true) : ""),
-                          unbroken(number(row.value.mean)) +
-                              small_print(std::isnan(row.value.low) ? ""
-                                                                    : number(row.value.low, 3) + " to " +
-                                                                          number(row.value.high, 3)),
-                          plain(row.note)});
+                          unbroken(number(e.mean)) + small_print(interval), plain(row.note)});
   }
   page.table(table);
 }

@@ -7,11 +7,10 @@
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
-namespace report {
 namespace {
 
 /// In this order, an interruption never leaves a page that links to a missing figure.
-void publish(const Page& page, OutputFolder& folder) {
+void publish(const report::Page& page, OutputFolder& folder) {
   std::vector<std::string> names = {"report.html"};
   for (const auto& figure : page.figure_files()) names.push_back("figures/" + figure.first);
   folder.require_free(names);
@@ -25,7 +24,6 @@ void publish(const Page& page, OutputFolder& folder) {
 }
 
 }  // namespace
-}  // namespace report
 
 std::vector<std::string> possible_figures(const std::vector<std::string>& swept_keys,
                                           const std::string& prefix) {
@@ -46,9 +44,9 @@ void write_report(OutputFolder& output) {
   const std::filesystem::path& folder = output.path();
   try {
     const report::Manifest manifest = report::read_manifest(folder);
-    report::publish(manifest.is_validation ? report::validation_page(manifest, folder)
-                                           : report::run_page(manifest, report::read_run(folder, manifest)),
-                    output);
+    publish(manifest.is_validation ? report::validation_page(manifest, folder)
+                                   : report::run_page(manifest, report::read_run(folder, manifest)),
+            output);
   } catch (const std::filesystem::filesystem_error& error) {
     throw RuntimeError(
         formatted("cannot write the report: {}: {}", error.path1().string(), error.code().message()));

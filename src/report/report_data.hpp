@@ -1,14 +1,6 @@
 // What a report keeps of a run's CSV files: a summary of every point, and the whole curves of a few.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <filesystem>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "report/csv_reader.hpp"
 #include "report/manifest.hpp"
 #include "store/schema.hpp"
@@ -48,11 +40,13 @@ struct SweptKey {
   std::string name;
   std::vector<std::string> labels;  ///< short, one for each distinct value, in order of appearance
   std::vector<double> numbers;      ///< the values, if all of them are numbers; otherwise empty
+
+  std::string setting(std::size_t value) const { return name + " = " + labels[value]; }
 };
 
 /// A row of results.csv.
 struct Estimate {
-  double t = no_value, mean = no_value, low = no_value, high = no_value, exact = no_value;
+  double t = kNoValue, mean = kNoValue, low = kNoValue, high = kNoValue, exact = kNoValue;
 };
 
 /// A row of claims.csv that can be drawn.
@@ -66,17 +60,18 @@ struct Point {
   std::size_t id = 0;
   std::vector<std::size_t> values;  ///< for each swept key, an index into its labels
   Status status = Status::kOk;
-  std::string reason, model, precision, input;
-  std::array<double, quantities.size()> geometry{};
+  std::string reason;
+  Facts facts;
   std::vector<Estimate> last;  ///< by metric
 
   // Kept only for the points that are drawn against t, in order of t.
   std::vector<std::vector<Estimate>> curves;  ///< by metric
   std::vector<BoundRow> bounds;
 
-  double quantity(double Facts::*member) const;
   /// The estimate at the end of the run; a diverged point has none.
-  Estimate final_estimate(std::size_t metric) const;
+  Estimate final_estimate(std::size_t metric) const {
+    return !ends_early(status) && metric < last.size() ? last[metric] : Estimate{};
+  }
 };
 
 /// The rows of claims.csv that share a claim, a form and a metric.
@@ -85,7 +80,7 @@ struct ClaimSummary {
   std::array<std::size_t, kVerdictNames.size()> counts{};
   std::string reason;  ///< the first that was given for not applying
   // The row that comes nearest to breaking the bound, or breaks it most.
-  double ratio = no_value, ratio_t = no_value;
+  double ratio = kNoValue, ratio_t = kNoValue;
   std::size_t ratio_point = 0;
 
   std::size_t count(Verdict verdict) const { return counts[static_cast<std::size_t>(verdict)]; }

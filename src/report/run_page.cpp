@@ -1,6 +1,5 @@
-
+// The page of one experiment or sweep.
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "report/page.hpp"
@@ -22,7 +21,7 @@ std::vector<std::string> status_notes(const ReportData& run) {
   std::vector<std::string> notes;
   for (const Status status : {Status::kDiverged, Status::kUnreliable, Status::kInvalid, Status::kPartial}) {
     const auto matches = [&](const Point& point) { return point.status == status; };
-    const auto first = std::find_if(run.points.begin(), run.points.end(), matches);
+    const auto first = std::ranges::find_if(run.points, matches);
     if (first == run.points.end()) continue;
     const std::size_t count = std::count_if(first, run.points.end(), matches);
     const std::string_view word = name_of(status);
@@ -38,40 +37,35 @@ std::vector<std::string> status_notes(const ReportData& run) {
 }
 
 /// A conjecture's name can be long.
-Markup claim_name(const ClaimSummary& summary) {
-  return summary.claim.size() < 25 ? unbroken(summary.claim) : plain(summary.claim);
-}
+Markup name_cell(const std::string& name) { return name.size() < 25 ? unbroken(name) : plain(name); }
 
 void add_verdicts(Page& page, const ReportData& run) {
   Table judged{{"claim", "form", "metric", "verdicts, by row", "tightest ratio", "where"}};
   Table skipped{{"claim", "form", "reason"}};
-  std::vector<const ClaimSummary*> claims;
-  claims.reserve(run.claims.size());
-  for (const ClaimSummary& summary : run.claims) claims.push_back(&summary);
+  std::vector<ClaimSummary> claims = run.claims;
   std::stable_partition(claims.begin(), claims.end(),
-                        [](const ClaimSummary* summary) { return summary->count(Verdict::kViolated) > 0; });
-  for (const ClaimSummary* summary : claims) {
-    if (summary->count(Verdict::kViolated) + summary->count(Verdict::kHolds) +
-            summary->count(Verdict::kInconclusive) ==
-        0) {
-      skipped.rows.push_back({claim_name(*summary) + small_print(summary->metric), unbroken(summary->form),
-                              plain(summary->reason)});
+                        [](const ClaimSummary& summary) { return summary.count(Verdict::kViolated) > 0; });
+  for (const ClaimSummary& summary : claims) {
+    Markup verdicts;
+    bool applies = false;
+    for (const Verdict verdict : verdicts_worst_first) {
+      if (summary.count(verdict) == 0) continue;
+      verdicts = verdicts + badge(verdict, " × " + grouped(summary.count(verdict)));
+      applies |= verdict != Verdict::kNotApplicable;
+    }
+    if (!applies) {
+      skipped.rows.push_back({name_cell(summary.claim) + small_print(summary.metric), unbroken(summary.form),
+                              plain(summary.reason)});
       continue;
     }
-    Markup verdicts;
-    for (const Verdict verdict : verdicts_worst_first) {
-      if (summary->count(verdict) == 0) continue;
-      verdicts = verdicts + badge(verdict, " × " + grouped(summary->count(verdict)));
-    }
-    std::string where, ratio = number(summary->ratio, 3);
+    std::string where, ratio = number(summary.ratio, 3);
     if (!ratio.empty()) {
-      where = run.settings(run.points[summary->ratio_point]);
-      if (!std::isnan(summary->ratio_t)) append_item(where, "t = " + number(summary->ratio_t));
-      append_item(ratio, summary->side.empty() ? "" : "(" + summary->side + ")", " ");
+      where = run.settings(run.points[summary.ratio_point]);
+      if (!std::isnan(summary.ratio_t)) append_item(where, "t = " + number(summary.ratio_t));
+      append_item(ratio, summary.side.empty() ? "" : "(" + summary.side + ")", " ");
     }
-    judged.rows.push_back({claim_name(*summary), unbroken(summary->form),
-                           summary->metric.size() < 25 ? unbroken(summary->metric) : plain(summary->metric),
-                           verdicts + small_print(summary->reason), unbroken(ratio), plain(where)});
+    judged.rows.push_back({name_cell(summary.claim), unbroken(summary.form), name_cell(summary.metric),
+                           verdicts + small_print(summary.reason), unbroken(ratio), plain(where)});
   }
   page.heading("Verdicts");
   if (judged.rows.empty()) {
@@ -79,8 +73,7 @@ void add_verdicts(Page& page, const ReportData& run) {
   } else {
     page.paragraph(
         "Each row of claims.csv is judged alone. The ratio is measurement over bound: an upper bound asks "
-        "for "
-        "at most 1, a lower bound for at least 1.");
+        "for at most 1, a lower bound for at least 1.");
     page.table(judged);
   }
   if (skipped.rows.empty()) return;
@@ -89,20 +82,20 @@ void add_verdicts(Page& page, const ReportData& run) {
   page.end_details();
 }
 
-Extent extent_of_quantity(const ReportData& run, std::size_t quantity) {
+Extent extent_of(const ReportData& run, const Quantity& quantity) {
   Extent extent;
-  for (const Point& point : run.points) extent.add(point.geometry[quantity]);
+  for (const Point& point : run.points) extent.add(point.facts.*quantity.member);
   return extent;
 }
 
 void add_geometry(Page& page, const ReportData& run) {
   page.heading("Geometry");
   std::vector<Markup> tiles;
-  for (std::size_t q = 0; q < quantities.size(); ++q) {
-    const Extent extent = extent_of_quantity(run, q);
+  for (const Quantity& quantity : quantities) {
+    const Extent extent = extent_of(run, quantity);
     if (extent.empty()) continue;
     const std::string low = number(extent.low), high = number(extent.high);
-    tiles.push_back(small_print(formatted("{}, {}", quantities[q].symbol, quantities[q].meaning)) +
+    tiles.push_back(small_print(formatted("{}, {}", quantity.symbol, quantity.meaning)) +
                     plain(low == high ? low : formatted("{} to {}", low, high)));
   }
   if (tiles.empty()) page.paragraph("No point has a geometry.");
@@ -110,11 +103,11 @@ void add_geometry(Page& page, const ReportData& run) {
 
   LabelledTexts facts;
   for (const auto& [name, member] :
-       {std::pair{"model", &Point::model}, {"precision", &Point::precision}, {"data", &Point::input}}) {
+       {std::pair{"model", &Facts::model}, {"precision", &Facts::precision}, {"data", &Facts::input}}) {
     std::set<std::string_view> seen;
     std::string list;
     for (const Point& point : run.points) {
-      const std::string& text = point.*member;
+      const std::string& text = point.facts.*member;
       if (!text.empty() && seen.insert(text).second && seen.size() <= 4) append_item(list, text, "; ");
     }
     if (seen.size() > 4) list += formatted("; and {} more in points.csv", grouped(seen.size() - 4));
@@ -125,14 +118,11 @@ void add_geometry(Page& page, const ReportData& run) {
 
 void add_final_values(Page& page, const ReportData& run) {
   if (run.points.empty()) return;
-  std::vector<std::size_t> varying;
-  for (std::size_t q = 0; q < quantities.size(); ++q) {
-    const Extent extent = extent_of_quantity(run, q);
-    const auto is_swept = [&](const SweptKey& key) { return key.name == quantities[q].symbol; };
-    if (!extent.empty() && number(extent.low) != number(extent.high) &&
-        std::none_of(run.keys.begin(), run.keys.end(), is_swept)) {
-      varying.push_back(q);
-    }
+  std::vector<Quantity> varying;
+  for (const Quantity& quantity : quantities) {
+    const Extent extent = extent_of(run, quantity);
+    const bool swept = std::ranges::count(run.keys, quantity.symbol, &SweptKey::name) > 0;
+    if (!swept && !extent.empty() && number(extent.low) != number(extent.high)) varying.push_back(quantity);
   }
   Table table{{"point", "status"}};
   for (const std::string& metric : run.metrics) table.header.push_back(metric_title(metric));
@@ -140,9 +130,9 @@ void add_final_values(Page& page, const ReportData& run) {
     const Point& point = run.points[index];
     std::string name = std::to_string(point.id), geometry;
     append_item(name, run.settings(point), ": ");
-    for (const std::size_t q : varying) {
-      if (std::isnan(point.geometry[q])) continue;
-      append_item(geometry, formatted("{} = {}", quantities[q].symbol, number(point.geometry[q])));
+    for (const Quantity& quantity : varying) {
+      const double value = point.facts.*quantity.member;
+      if (!std::isnan(value)) append_item(geometry, formatted("{} = {}", quantity.symbol, number(value)));
     }
     std::vector<Markup> row{plain(name) + small_print(geometry),
                             unbroken(name_of(point.status)) + small_print(point.reason)};
@@ -175,14 +165,13 @@ Page run_page(const Manifest& manifest, const ReportData& run) {
   page.paragraph(formatted("A twinsgd run of {}{}{}.", counted(run.points.size(), "point"),
                            keys.empty() ? "" : ": ", keys));
   std::vector<std::string> warnings = status_notes(run);
-  // The notes on status already give each point's reason.
-  std::copy_if(manifest.warnings.begin(), manifest.warnings.end(), std::back_inserter(warnings),
-               [&](const std::string& text) {
-                 return std::none_of(run.points.begin(), run.points.end(), [&](const Point& point) {
-                   return point.status != Status::kOk && !point.reason.empty() &&
-                          text.find(point.reason) != std::string::npos;
-                 });
-               });
+  for (const std::string& text : manifest.warnings) {
+    // The notes on status already give each point's reason.
+    const auto gives_reason = [&](const Point& point) {
+      return point.status != Status::kOk && !point.reason.empty() && text.find(point.reason) != text.npos;
+    };
+    if (std::ranges::none_of(run.points, gives_reason)) warnings.push_back(text);
+  }
   add_ranking(page, run);
   page.warnings(warnings);
   add_verdicts(page, run);

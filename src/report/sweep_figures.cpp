@@ -1,18 +1,60 @@
-
+// Draws the last checkpoint against the swept keys.
 #include <algorithm>
-#include <cmath>
+#include <optional>
 
 #include "report/figures.hpp"
 #include "report/heat_map.hpp"
-#include "report/power_law.hpp"
 #include "report/sweep_view.hpp"
 #include "report/text.hpp"
 #include "support/format.hpp"
+#include "theory/interval.hpp"
 
 namespace twinsgd::report {
 namespace {
 
 constexpr std::size_t most_cells_a_side = 120, no_key = CsvReader::absent;
+
+struct PowerLaw {
+  double slope, half_width;  ///< Of a 95% interval.
+  std::vector<Sample> ends;
+};
+
+/// Nothing unless there are three positive means or more, and a line passes near them all. Leaving out means
+/// that are not positive would bias the slope, so then there is no fit either.
+std::optional<PowerLaw> fit_power_law(std::vector<Sample> samples) {
+  std::erase_if(samples, [](const Sample& s) { return !is_plottable(s.y) || s.x <= 0; });
+  if (samples.size() < 3 || samples.front().x == samples.back().x) return {};
+  const auto count = static_cast<double>(samples.size());
+  double mean_x = 0, mean_y = 0, xx = 0, xy = 0;
+  Extent heights;
+  for (const Sample& s : samples) {
+    if (s.y <= 0) return {};
+    mean_x += std::log(s.x) / count;
+    mean_y += std::log(s.y) / count;
+    heights.add(std::log(s.y));
+  }
+  for (const Sample& s : samples) {
+    xx += (std::log(s.x) - mean_x) * (std::log(s.x) - mean_x);
+    xy += (std::log(s.x) - mean_x) * (std::log(s.y) - mean_y);
+  }
+  const auto on_line = [&](double x) {
+    return Sample{x, std::exp(mean_y + xy / xx * (std::log(x) - mean_x))};
+  };
+
+  double scatter = 0, from_errors = 0;
+  for (const Sample& s : samples) {
+    const double miss = std::log(s.y / on_line(s.x).y);
+    const double half_width = s.high > s.low ? (s.high - s.low) / (2 * s.y) : 0;
+    if (std::abs(miss) > 1.5 * half_width + 0.03 * (heights.high - heights.low)) return {};
+    scatter += miss * miss;
+    // The points share random numbers, so their errors are added as if they all pulled one way.
+    from_errors += std::abs(std::log(s.x) - mean_x) / xx * half_width;
+  }
+  const double from_scatter = upper_quantile(0.025, count - 1) * std::sqrt(scatter / (count - 2) / xx);
+  return PowerLaw{xy / xx,
+                  std::hypot(from_errors, from_scatter),
+                  {on_line(samples.front().x), on_line(samples.back().x)}};
+}
 
 /// One metric at the last checkpoint against one key. A second key tells the series apart, and where each
 /// setting's curve against a tuned key is wanted, a third tells the panels apart.
@@ -29,8 +71,7 @@ class KeyFigure {
     std::erase_if(others, [&](std::size_t other) { return other == key || view.is_tuned(other); });
     if (!others.empty()) hue_ = others[0];
     if (others.size() > 1 && view.is_tuned(key)) panel_key_ = others[1];
-    chart_.log_x =
-        !swept_.numbers.empty() && *std::min_element(swept_.numbers.begin(), swept_.numbers.end()) > 0;
+    chart_.log_x = !swept_.numbers.empty() && std::ranges::min(swept_.numbers) > 0;
     chart_.error_bars = true;
     if (swept_.numbers.empty()) chart_.categories = swept_.labels;
   }
@@ -57,7 +98,7 @@ class KeyFigure {
     return key == no_key ? std::vector<std::size_t>{0} : view_.shown(key);
   }
   std::string label_of(std::size_t key, std::size_t value) const {
-    return key == no_key ? "" : run_.keys[key].name + " = " + run_.keys[key].labels[value];
+    return key == no_key ? "" : run_.keys[key].setting(value);
   }
 
   /// `place` is the series' own, from 0 to 1, within each category.
@@ -125,34 +166,24 @@ class KeyFigure {
   bool has_slope_ = false;
 };
 
-/// The values of a key along one side of a heat map.
-std::vector<std::size_t> place_cells(const ReportData& run, const SweepView& view, std::size_t key,
-                                     std::vector<std::string>& labels) {
-  const std::vector<std::size_t> order = view.in_order(key);
-  std::vector<std::size_t> values;
-  for (const std::size_t i : spread(order.size(), most_cells_a_side)) {
-    values.push_back(order[i]);
-    labels.push_back(run.keys[key].labels[order[i]]);
-  }
-  return values;
-}
-
 void add_heat_map(std::vector<Figure>& figures, const ReportData& run, const SweepView& view,
                   std::size_t x_key, std::size_t y_key, std::size_t metric) {
   HeatMap map{run.keys[x_key].name, run.keys[y_key].name, metric_title(run.metrics[metric]), {}, {}, {}};
-  const std::vector<std::size_t> columns = place_cells(run, view, x_key, map.columns);
+  const std::vector<std::size_t> columns = view.in_order(x_key, most_cells_a_side);
+  for (const std::size_t column : columns) map.columns.push_back(run.keys[x_key].labels[column]);
   std::vector<std::size_t> values = view.reference();
-  for (const std::size_t row : place_cells(run, view, y_key, map.rows)) {
+  for (const std::size_t row : view.in_order(y_key, most_cells_a_side)) {
+    map.rows.push_back(run.keys[y_key].labels[row]);
     for (const std::size_t column : columns) {
       values[x_key] = column;
       values[y_key] = row;
       const Point* point = view.at(values);
-      map.values.push_back(point == nullptr                     ? no_value
+      map.values.push_back(point == nullptr                     ? kNoValue
                            : point->status == Status::kDiverged ? HUGE_VAL
                                                                 : point->final_estimate(metric).mean);
     }
   }
-  if (std::none_of(map.values.begin(), map.values.end(), is_plottable)) return;
+  if (std::ranges::none_of(map.values, is_plottable)) return;
   std::string caption = "The mean at the last checkpoint.";
   if (view.varied().size() > 2)
     caption += " With " + run.settings(*view.at(view.reference()), {x_key, y_key}) + ".";
@@ -171,17 +202,15 @@ std::vector<Figure> sweep_figures(const ReportData& run) {
   const SweepView view(run);
   std::vector<Figure> figures;
   std::vector<std::size_t> varied = view.varied();
-  std::sort(varied.begin(), varied.end());
-  std::stable_partition(varied.begin(), varied.end(), [&](std::size_t key) { return view.is_tuned(key); });
+  std::ranges::sort(varied, {}, [&](std::size_t key) { return std::pair(!view.is_tuned(key), key); });
   for (const std::size_t key : varied) {
     for (std::size_t m = 0; m < run.metrics.size(); ++m) KeyFigure(run, view, key, m).add_to(figures);
   }
   if (varied.size() < 2) return figures;
 
   // Of more than two keys, the two with the most values.
-  std::stable_sort(varied.begin(), varied.end(), [&](std::size_t a, std::size_t b) {
-    return run.keys[a].labels.size() > run.keys[b].labels.size();
-  });
+  std::ranges::stable_sort(varied, std::greater(),
+                           [&](std::size_t key) { return run.keys[key].labels.size(); });
   std::size_t x_key = std::min(varied[0], varied[1]), y_key = std::max(varied[0], varied[1]);
   // Words read better beside rows than under columns.
   if (run.keys[x_key].numbers.empty()) std::swap(x_key, y_key);

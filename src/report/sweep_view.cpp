@@ -1,11 +1,9 @@
 #include "report/sweep_view.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "report/text.hpp"
-#include "support/contains.hpp"
 
 namespace twinsgd::report {
 namespace {
@@ -26,15 +24,12 @@ SweepView::SweepView(const ReportData& run) : run_(run) {
   }
   for (std::size_t key = 0; key < run.keys.size(); ++key) {
     if (run.keys[key].labels.size() > 1) varied_.push_back(key);
-    const std::vector<std::size_t> order = in_order(key);
-    std::vector<std::size_t>& shown = shown_.emplace_back();
-    for (const std::size_t i : spread(order.size(), most_series)) shown.push_back(order[i]);
+    shown_.push_back(in_order(key, most_series));
   }
   const auto merit = [&](std::size_t key) {
     return std::tuple(is_tuned(key), !run.keys[key].numbers.empty(), run.keys[key].labels.size());
   };
-  std::stable_sort(varied_.begin(), varied_.end(),
-                   [&](std::size_t a, std::size_t b) { return merit(a) < merit(b); });
+  std::ranges::stable_sort(varied_, {}, merit);
   choose_reference();
 }
 
@@ -44,7 +39,7 @@ void SweepView::choose_reference() {
     // The best point's values must be among those shown.
     for (std::size_t key = 0; key < shown_.size(); ++key) {
       std::vector<std::size_t>& shown = shown_[key];
-      if (std::count(shown.begin(), shown.end(), reference_[key]) > 0) continue;
+      if (contains(shown, reference_[key])) continue;
       shown[shown.size() / 2] = reference_[key];
       const std::vector<std::size_t> chosen = std::exchange(shown, in_order(key));
       std::erase_if(shown, [&](std::size_t value) { return !contains(chosen, value); });
@@ -60,14 +55,8 @@ void SweepView::choose_reference() {
       sum += std::abs(double(point.values[key]) - double(middle[key]));
     return std::tuple(point.status != Status::kOk, point.status == Status::kInvalid, sum);
   };
-  const auto nearest =
-      std::min_element(run_.points.begin(), run_.points.end(),
-                       [&](const Point& a, const Point& b) { return distance(a) < distance(b); });
+  const auto nearest = std::ranges::min_element(run_.points, {}, distance);
   reference_ = nearest == run_.points.end() ? middle : nearest->values;
-}
-
-bool SweepView::is_tuned(std::size_t key) const {
-  return std::count(run_.tuned_keys.begin(), run_.tuned_keys.end(), run_.keys[key].name) > 0;
 }
 
 std::vector<std::size_t> SweepView::untuned(std::vector<std::size_t> values) const {
@@ -75,23 +64,25 @@ std::vector<std::size_t> SweepView::untuned(std::vector<std::size_t> values) con
   return values;
 }
 
-std::vector<std::size_t> SweepView::in_order(std::size_t key) const {
+std::vector<std::size_t> SweepView::in_order(std::size_t key, std::size_t most) const {
   const std::vector<double>& numbers = run_.keys[key].numbers;
   std::vector<std::size_t> order(run_.keys[key].labels.size());
   std::iota(order.begin(), order.end(), 0);
   if (!numbers.empty())
-    std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return numbers[a] < numbers[b]; });
-  return order;
+    std::ranges::stable_sort(order, {}, [&](std::size_t value) { return numbers[value]; });
+  std::vector<std::size_t> values = spread(order.size(), most);
+  for (std::size_t& value : values) value = order[value];
+  return values;
 }
 
 Style SweepView::style(std::size_t key, std::size_t value) const {
   const std::vector<std::size_t>& shown = shown_[key];
-  const std::size_t place = std::find(shown.begin(), shown.end(), value) - shown.begin();
+  const std::size_t place = std::ranges::find(shown, value) - shown.begin();
   if (place == shown.size()) return {grey, 1.9, "", Marker::circle};
   Style style = measured_style(place);
   // A key of names takes the usual palette if it comes first, and every other key a ramp of its own.
   const bool first_has_names = !varied_.empty() && run_.keys[varied_[0]].numbers.empty();
-  const std::size_t rank = std::find(varied_.begin(), varied_.end(), key) - varied_.begin();
+  const std::size_t rank = std::ranges::find(varied_, key) - varied_.begin();
   if (first_has_names && rank == 0) return style;
   const std::size_t step = place * (most_series - 1) / std::max<std::size_t>(shown.size() - 1, 1);
   style.colour = ramps[std::min(rank - (first_has_names ? 1 : 0), ramps.size() - 1)][step];
@@ -129,9 +120,8 @@ std::string SweepView::held(const std::vector<std::size_t>& free_keys) const {
   for (const std::size_t key : varied_) {
     if (contains(free_keys, key)) continue;
     const SweptKey& swept = run_.keys[key];
-    append_item(text,
-                swept.name + (is_tuned(key) && !winners_.empty() ? " at its best"
-                                                                 : " = " + swept.labels[reference_[key]]));
+    const bool at_best = is_tuned(key) && !winners_.empty();
+    append_item(text, at_best ? swept.name + " at its best" : swept.setting(reference_[key]));
   }
   return text.empty() ? text : " With " + text + ".";
 }

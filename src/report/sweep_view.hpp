@@ -5,6 +5,7 @@
 
 #include "report/canvas.hpp"
 #include "report/report_data.hpp"
+#include "support/contains.hpp"
 
 namespace twinsgd::report {
 
@@ -18,12 +19,12 @@ class SweepView {
   /// The keys with several values, in the order in which they would best tell series apart: names before
   /// numbers, few values before many, and tuned keys last.
   const std::vector<std::size_t>& varied() const { return varied_; }
-  bool is_tuned(std::size_t key) const;
+  bool is_tuned(std::size_t key) const { return contains(run_.tuned_keys, run_.keys[key].name); }
   /// Where the other keys are held: at the best point of a comparison, or else in the middle of the sweep.
   const std::vector<std::size_t>& reference() const { return reference_; }
 
-  /// All the values of a key, with numbers in rising order.
-  std::vector<std::size_t> in_order(std::size_t key) const;
+  /// The values of a key, with numbers in rising order; an even spread, if there are more than `most`.
+  std::vector<std::size_t> in_order(std::size_t key, std::size_t most = SIZE_MAX) const;
   /// Those that get a series of their own.
   const std::vector<std::size_t>& shown(std::size_t key) const { return shown_[key]; }
   /// A value has the same colour and marker in every figure, and no two keys share a colour.

@@ -1,5 +1,7 @@
 #include "report/text.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -12,17 +14,10 @@ namespace {
 std::size_t valid_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return lead >= 0x20 || lead == '\n' || lead == '\t' || lead == '\r' ? 1 : 0;
-  const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
-  unsigned code = lead & (0x7FU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xC0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3F);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
-  return overlong || reserved || code > 0x10FFFF ? 0 : length;
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t length =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  return length < 0 || code == 0xFFFE || code == 0xFFFF ? 0 : length;
 }
 
 std::size_t character_length(std::string_view text) { return std::max<std::size_t>(valid_length(text), 1); }
@@ -52,22 +47,15 @@ std::size_t fitting_prefix(std::string_view text, double ems) {
 }  // namespace
 
 std::string escaped(std::string_view text) {
+  constexpr std::string_view special = "<>&\"", entities[] = {"&lt;", "&gt;", "&amp;", "&quot;"};
   std::string out;
   out.reserve(text.size());
   for (; !text.empty(); text.remove_prefix(character_length(text))) {
-    const std::size_t length = valid_length(text);
-    if (length == 0) {
-      out += "\xEF\xBF\xBD";
-    } else if (text[0] == '<') {
-      out += "&lt;";
-    } else if (text[0] == '>') {
-      out += "&gt;";
-    } else if (text[0] == '&') {
-      out += "&amp;";
-    } else if (text[0] == '"') {
-      out += "&quot;";
+    const std::size_t length = valid_length(text), entity = special.find(text[0]);
+    if (entity != std::string_view::npos) {
+      out += entities[entity];
     } else {
-      out += text.substr(0, length);
+      out += length == 0 ? "\uFFFD" : text.substr(0, length);
     }
   }
   return out;

@@ -1,7 +1,6 @@
 // Escapes, measures, shortens and formats the text of pages and figures.
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>

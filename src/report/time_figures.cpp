@@ -1,16 +1,15 @@
+// Draws the metrics against t, with their bounds.
 #include <algorithm>
-#include <cmath>
 
 #include "report/figures.hpp"
 #include "report/sweep_view.hpp"
 #include "report/text.hpp"
-#include "support/contains.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd::report {
 namespace {
 
-constexpr std::string_view time_title = "updates t";
+constexpr const char* time_title = "updates t";
 
 /// "Lemma E.1 as printed, upper bound".
 std::string bound_label(const ClaimSummary& summary) {
@@ -44,12 +43,12 @@ void add_estimates(Panel& panel, const std::vector<Estimate>& curve, const std::
 }
 
 bool has_means(const std::vector<Estimate>& curve) {
-  return std::any_of(curve.begin(), curve.end(), [](const Estimate& e) { return is_plottable(e.mean); });
+  return std::ranges::any_of(curve, [](const Estimate& e) { return is_plottable(e.mean); });
 }
 
 void add_levels_over_curve(Panel& panel, const Point& point, const std::vector<Estimate>& curve,
                            std::string_view colour) {
-  const auto first = std::find_if(curve.begin(), curve.end(), [](const Estimate& e) { return e.t > 0; });
+  const auto first = std::ranges::find_if(curve, [](const Estimate& e) { return e.t > 0; });
   if (first == curve.end()) return;
   std::vector<std::pair<double, const Point*>> ends{{first->t, &point}};
   if (curve.back().t > first->t) ends.emplace_back(curve.back().t, &point);
@@ -115,23 +114,16 @@ void add_bounds(Panel& panel, const ReportData& run, const Point& point,
       if (row.summary != index) continue;
       const double y = times_t ? row.t * row.bound : row.bound;
       const Sample drawn{row.t, std::clamp(y, reach.low, reach.high)};
-      bound.samples.push_back({row.t, drawn.y == y ? y : no_value});
+      bound.samples.push_back({row.t, drawn.y == y ? y : kNoValue});
       if (drawn.y != y) (y > drawn.y ? above : below).samples.push_back(drawn);
       if (row.violated) violations.samples.push_back(drawn);
     }
     figure.has_bounds |= !bound.samples.empty();
     panel.series.insert(panel.series.end(), {std::move(bound), std::move(above), std::move(below)});
   }
-  std::sort(violations.samples.begin(), violations.samples.end(),
-            [](const Sample& a, const Sample& b) { return a.x < b.x; });
+  std::ranges::sort(violations.samples, {}, &Sample::x);
   figure.has_violation |= !violations.samples.empty();
   panel.series.push_back(std::move(violations));
-}
-
-std::string selection_note(const ReportData& run, std::size_t shown) {
-  if (shown == run.points.size()) return {};
-  return formatted(" Shows {} of {}; results.csv has every curve.", shown,
-                   counted(run.points.size(), "point"));
 }
 
 /// One panel for each point. With `only_claim` it draws t times the metric, against that claim alone.
@@ -140,16 +132,13 @@ void add_panel_figure(std::vector<Figure>& figures, const ReportData& run, const
   const std::string& name = run.metrics[metric];
   const bool times_t = !only_claim.empty();
   const std::vector<std::size_t> claims = drawable_tallies(run, name, only_claim);
-  Chart chart{std::string(time_title), (times_t ? "t × " : "") + metric_title(name), {}};
+  Chart chart{time_title, (times_t ? "t × " : "") + metric_title(name), {}};
+  const auto is_drawn = [&](const BoundRow& row) { return std::ranges::binary_search(claims, row.summary); };
   Figure figure;
   for (const std::size_t index : run.featured) {
     const Point& point = run.points[index];
     const std::vector<Estimate>& curve = point.curves[metric];
-    const auto is_drawn = [&](const BoundRow& row) {
-      return std::binary_search(claims.begin(), claims.end(), row.summary);
-    };
-    if (!has_means(curve) || (times_t && std::none_of(point.bounds.begin(), point.bounds.end(), is_drawn)))
-      continue;
+    if (!has_means(curve) || (times_t && std::ranges::none_of(point.bounds, is_drawn))) continue;
     Panel& panel = chart.panels.emplace_back(Panel{point_title(run, point), {}});
     add_estimates(panel, curve, "measured, with 95% interval", view.style(point), times_t);
     add_bounds(panel, run, point, claims, times_t, figure);
@@ -162,7 +151,10 @@ void add_panel_figure(std::vector<Figure>& figures, const ReportData& run, const
                                                               : " against Theorem 5.1");
   figure.caption = figure.has_bounds ? "Each bound is drawn where its hypotheses hold."
                                      : "No claim gives a bound for these curves.";
-  figure.caption += selection_note(run, chart.panels.size());
+  if (chart.panels.size() != run.points.size()) {
+    figure.caption += formatted(" Shows {} of {}; results.csv has every curve.", chart.panels.size(),
+                                counted(run.points.size(), "point"));
+  }
   figure.svg = draw_chart(chart, figure.title);
   figures.push_back(std::move(figure));
 }
@@ -176,11 +168,11 @@ void add_overlay_figure(std::vector<Figure>& figures, const ReportData& run, con
   for (const Point* point : view.line(key, view.shown(key), view.reference())) {
     // A diverged curve would flatten the others.
     if (ends_early(point->status) || !has_means(point->curves[metric])) continue;
+    const std::vector<Estimate>& curve = point->curves[metric];
     const Style style = view.style(key, point->values[key]);
-    add_estimates(panel, point->curves[metric], swept.name + " = " + swept.labels[point->values[key]], style,
-                  false);
-    if (name == "excess_risk") add_levels_over_curve(panel, *point, point->curves[metric], style.colour);
-    shown += point->curves[metric].size() > 1 ? 1 : 0;
+    add_estimates(panel, curve, swept.setting(point->values[key]), style, false);
+    if (name == "excess_risk") add_levels_over_curve(panel, *point, curve, style.colour);
+    shown += curve.size() > 1 ? 1 : 0;
   }
   if (shown < 2) return;
   const std::string title = metric_title(name) + " against t, by " + swept.name;
@@ -188,7 +180,7 @@ void add_overlay_figure(std::vector<Figure>& figures, const ReportData& run, con
   if (shown < swept.labels.size())
     caption += formatted(" Shows {} of {}.", shown, counted(swept.labels.size(), "value"));
   figures.push_back({name + (key == view.varied()[0] ? "-compared" : "-by-" + swept.name), title, caption,
-                     draw_chart({std::string(time_title), metric_title(name), {std::move(panel)}}, title)});
+                     draw_chart({time_title, metric_title(name), {std::move(panel)}}, title)});
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
-
+// The page of a `validate` folder.
 #include <algorithm>
-#include <cmath>
+#include <functional>
 
 #include "report/page.hpp"
 #include "report/text.hpp"
@@ -47,8 +47,7 @@ void add_preconditioners(Page& page, CsvReader csv) {
                           unbroken(number(tau)), unbroken(number(mean)),
                           unbroken(number(csv.value(error), 2))});
     if (!is_plottable(tau) || !is_plottable(mean)) continue;
-    auto series = std::find_if(panel.series.begin(), panel.series.end(),
-                               [&](const Series& other) { return other.label == csv.text(name); });
+    auto series = std::ranges::find(panel.series, csv.text(name), &Series::label);
     if (series == panel.series.end()) {
       series = panel.series.insert(
           series, {std::string(csv.text(name)), measured_style(panel.series.size()), {}, true});
@@ -58,10 +57,7 @@ void add_preconditioners(Page& page, CsvReader csv) {
   }
   if (panel.series.empty()) return;
   panel.series.push_back(std::move(level));
-  for (Series& series : panel.series) {
-    std::sort(series.samples.begin(), series.samples.end(),
-              [](const Sample& a, const Sample& b) { return a.x < b.x; });
-  }
+  for (Series& series : panel.series) std::ranges::sort(series.samples, {}, &Sample::x);
   Chart chart{"effective dimension τ = tr(H⁻¹Σ)", "excess risk", {std::move(panel)}};
   chart.error_bars = true;
   const std::string title = "excess risk against the effective dimension";
@@ -97,10 +93,9 @@ void add_sample_covariance(Page& page, CsvReader csv) {
 /// Figures with bounds, those that show a violation first; without any, the plainest view of the run.
 std::vector<Figure> telling_figures(const ReportData& run) {
   std::vector<Figure> figures = time_figures(run);
-  if (std::any_of(figures.begin(), figures.end(), [](const Figure& figure) { return figure.has_bounds; })) {
+  if (std::ranges::any_of(figures, &Figure::has_bounds)) {
     std::erase_if(figures, [](const Figure& figure) { return !figure.has_bounds; });
-    std::stable_partition(figures.begin(), figures.end(),
-                          [](const Figure& figure) { return figure.has_violation; });
+    std::stable_partition(figures.begin(), figures.end(), std::mem_fn(&Figure::has_violation));
   } else if (std::vector<Figure> across = sweep_figures(run); !across.empty()) {
     figures = std::move(across);
   }
