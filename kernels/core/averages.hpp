@@ -3,7 +3,6 @@
 #pragma once
 
 #include "kernels/core/one_of.hpp"
-#include "kernels/core/parameters.hpp"
 
 namespace twinsgd {
 

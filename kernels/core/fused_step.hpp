@@ -97,6 +97,13 @@ TWINSGD_HD void descend(Parts&& parts, int j, const V& minus_eta, const V& direc
   parts[kGradient][j] = constant<V>(0);
 }
 
+template <class Sum, class Parts, class V>
+TWINSGD_HD void move_average(Parts&& parts, int j, const V& weight) {
+  V gap = parts[kIterate][j] - parts[kAverage][j];
+  if constexpr (Sum::kCarry) gap = gap + (parts[kIterateCarry][j] - parts[kAverageCarry][j]);
+  add_to<Sum>(parts, kAverage, j, weight, gap);
+}
+
 /// Gives the rule coordinate j of a base's or a twin's mean gradient. The direction takes the gradient's
 /// place if it still has to be mapped.
 template <class Sum, bool OfTwin, class Step, class Parts, class V>
@@ -180,11 +187,7 @@ TWINSGD_HD void update_averages(Group& group, const V& weight) {
   for (int i = 0; i <= group.twin_count(); ++i) {
     auto&& parts = group.trajectory(i);
     TWINSGD_UNROLL_ON_GPU
-    for (int j = 0; j < group.size(); ++j) {
-      V gap = parts[kIterate][j] - parts[kAverage][j];
-      if constexpr (Sum::kCarry) gap = gap + (parts[kIterateCarry][j] - parts[kAverageCarry][j]);
-      add_to<Sum>(parts, kAverage, j, weight, gap);
-    }
+    for (int j = 0; j < group.size(); ++j) move_average<Sum>(parts, j, weight);
   }
 }
 

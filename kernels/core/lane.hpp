@@ -60,6 +60,8 @@ TWINSGD_HD To same_bits(From from) {
   return to;
 }
 
+TWINSGD_HD double quiet_nan() { return same_bits<double>(u64(0x7FF8) << 48); }
+
 template <std::floating_point T>
 TWINSGD_HD T mul_add(T a, T b, T c) {
 #ifdef __CUDA_ARCH__

@@ -38,15 +38,15 @@ struct Replicate {
   const Real* w;
   const Real* carry;  ///< Null unless compensated.
   const Real* deltas;
-  const Real* mapped[kNorms];  ///< The deltas times the factor of each dense norm.
   const Twin* twins;
   /// The pool; or the replacements, the originals and then the sample's mean.
   const Real* points;
-  const Real* targets;  ///< Of the pool's rows.
-  PoolSums<double> sums;
-  double half_mistakes;  ///< On the test rows.
-  double fit_gain;       ///< f_S at the population's optimum, less its minimum.
-  double* scratch;       ///< d numbers.
+  const Real* targets;              ///< Of the pool's rows.
+  double fit_gain;                  ///< f_S at the population's optimum, less its minimum.
+  double* scratch;                  ///< d numbers.
+  const Real* mapped[kNorms] = {};  ///< The deltas times the factor of each dense norm.
+  PoolSums<double> sums = {};
+  double half_mistakes = 0;  ///< On the test rows.
 
   TWINSGD_HD double position(int j) const {
     return carry == nullptr ? double(w[j]) : double(w[j]) + carry[j];
@@ -118,8 +118,7 @@ TWINSGD_HD void measure_twins(const Team& team, const ProblemView& view, const R
 
 /// `length` is the iterate's. No count of mistakes would show that it has diverged.
 TWINSGD_HD double test_error(const ProblemView& view, double half_mistakes, double length) {
-  return length < 1e18 ? half_mistakes / (2.0 * view.sampler.test_rows())
-                       : same_bits<double>(u64(0x7FF8) << 48);
+  return length < 1e18 ? half_mistakes / (2.0 * view.sampler.test_rows()) : quiet_nan();
 }
 
 /// The part of each risk that comes from the pool's rows. The rest is only added to it, so it can come later.

@@ -3,7 +3,7 @@
 
 #include "kernels/core/averages.hpp"
 #include "kernels/core/orders/orders.hpp"
-#include "kernels/core/rules/rules.hpp"
+#include "kernels/core/rules.hpp"
 
 namespace twinsgd {
 

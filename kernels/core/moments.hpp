@@ -53,7 +53,7 @@ struct MomentsReducer {
       moments.square_sum += uncorrected * uncorrected;
       diverged |= !(abs_of(value) <= divergence_limit);
     }
-    moments.mean = diverged ? same_bits<double>(u64(0x7FF8) << 48) : first + offsets / count;
+    moments.mean = diverged ? quiet_nan() : first + offsets / count;
     for (int i = 0; i < count; ++i) {
       const double deviation = of_group(all.values, i) - of_group(all.corrections, i) - moments.mean;
       moments.m2 += deviation * deviation;

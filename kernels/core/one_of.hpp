@@ -8,6 +8,11 @@
 
 namespace twinsgd {
 
+/// The numbers that an entry, such as a rule or an average, takes from the experiment file.
+struct Parameters {
+  double at[4];
+};
+
 /// Each entry is an empty struct with a kName. The first is the default.
 template <class... Entries>
 class OneOf {

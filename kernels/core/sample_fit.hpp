@@ -7,6 +7,16 @@ namespace twinsgd {
 
 inline constexpr int kFitVectors = 7;
 
+inline bool fits_samples(const Problem& problem) {
+  return problem.pool_rows() > 0 && problem.asks(kEmpiricalExcessRisk);
+}
+
+/// The numbers of scratch space that one replicate needs, for measure() and for its fit.
+inline std::size_t replicate_scratch_size(const Problem& problem) {
+  const std::size_t d = problem.space->d;
+  return fits_samples(problem) ? kFitVectors * d + (problem.counts_rows() ? problem.pool_rows() : 0) : d;
+}
+
 /// Where a fit stands. Each phase is one pass over rows, and can pause at any row, so that a GPU can spread
 /// a fit over short launches. All zeros is a fit that has not begun.
 struct FitProgress {
@@ -162,7 +172,7 @@ struct SampleFit {
     add(w(), at.length, step());
     at.gain -= at.change;
     if (++at.iteration < kMaxIterations) return begin_gradient(at);
-    at.gain = same_bits<double>(u64(0x7FF8) << 48);
+    at.gain = quiet_nan();
     at.phase = FitProgress::kDone;
   }
 };

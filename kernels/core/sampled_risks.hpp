@@ -10,7 +10,6 @@
 
 #include "kernels/core/losses/link.hpp"
 #include "kernels/core/random.hpp"
-#include "kernels/core/test_error.hpp"
 
 namespace twinsgd {
 

@@ -80,11 +80,10 @@ struct Ensemble {
   const int twin_count;
   const TableLayout layout;
 
-  Buffer<Real> w, w_carry;           ///< [replicate][coordinate]
-  Buffer<Real> deltas, delta_carry;  ///< [replicate][twin][coordinate]
-  std::vector<Twin> twins;           ///< [replicate][twin]
-  std::vector<const Real*>
-      twin_samples;  ///< For each replicate, what Twin::original and ::replacement index.
+  Buffer<Real> w, w_carry;                ///< [replicate][coordinate]
+  Buffer<Real> deltas, delta_carry;       ///< [replicate][twin][coordinate]
+  std::vector<Twin> twins;                ///< [replicate][twin]
+  std::vector<const Real*> twin_samples;  ///< By replicate: what Twin::original and ::replacement index.
 
   u64 first_draw = 0;  ///< Of the block.
   int block_draws = 0;

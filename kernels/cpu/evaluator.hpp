@@ -24,7 +24,7 @@ class Evaluator {
       : ensemble_(ensemble),
         counts_(ensemble.problem, ensemble.view.sampler, ensemble.size, ensemble.tables.pool_stride),
         fit_gains_(ensemble.size),
-        scratch_(ensemble.view.d) {
+        scratch_(replicate_scratch_size(ensemble.problem)) {
     const Problem& problem = ensemble.problem;
     for (int i = 0; i < kNorms; ++i)
       mapped_[i].resize(problem.asks_dense_norm(i) ? ensemble.deltas.size() : 0);
@@ -34,8 +34,6 @@ class Evaluator {
     if (problem.samples_risks() || problem.samples_errors()) blocks_.emplace(ensemble);
     if (problem.sums_risks()) risks_.emplace(ensemble, counts_);
     if (problem.sums_errors()) errors_.emplace(ensemble, counts_);
-    if (fits_samples())
-      scratch_.resize(kFitVectors * ensemble.view.d + (problem.counts_rows() ? problem.pool_rows() : 0));
   }
 
   /// `values` has a row of cells for each live replicate.
@@ -44,7 +42,7 @@ class Evaluator {
     values_ = values;
     counts_.restart(first, live, signals);
     if (blocks_) blocks_->restart(first, live, values);
-    for (int r = 0; r < live && fits_samples(); ++r)
+    for (int r = 0; r < live && fits_samples(ensemble_.problem); ++r)
       with_loss(ensemble_.problem.space->model,
                 [&]<class Loss>(Loss) { fit_gains_[r] = fit_sample<Loss>(r, signals); });
   }
@@ -64,12 +62,9 @@ class Evaluator {
                                 &ensemble_.w[r * stride],
                                 compensated ? &ensemble_.w_carry[r * stride] : nullptr,
                                 ensemble_.deltas.data() + deltas,
-                                {},
                                 ensemble_.twins.data() + r * ensemble_.twin_count,
                                 ensemble_.twin_samples[r],
                                 ensemble_.tables.targets.data(),
-                                {},
-                                0,
                                 fit_gains_[r],
                                 scratch_.data()};
       for (int i = 0; i < kNorms; ++i)
@@ -90,10 +85,6 @@ class Evaluator {
 
  private:
   static constexpr u32 kRowsAtOnce = 1 << 14;
-
-  bool fits_samples() const {
-    return ensemble_.problem.pool_rows() > 0 && ensemble_.problem.asks(kEmpiricalExcessRisk);
-  }
 
   template <class Loss>
   HWY_NOINLINE double fit_sample(int r, const JobSignals& signals) {

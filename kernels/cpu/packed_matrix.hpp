@@ -49,7 +49,6 @@ class PackedMatrix {
 
   /// out = a times `columns` of this matrix's columns from `first`, a multiple of kPanel.
   /// `columns` is rounded up to whole vectors.
-
   HWY_NOINLINE void multiply(const Real* a, size_t a_stride, size_t count, Real* out, size_t out_stride,
                              size_t columns, size_t first = 0) const {
     for (size_t j = 0; j < columns; j += kPanel) {

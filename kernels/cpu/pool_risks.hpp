@@ -4,7 +4,6 @@
 #pragma once
 
 #include "kernels/core/measure.hpp"
-#include "kernels/cpu/quick_remainders.hpp"
 #include "kernels/cpu/sample_counts.hpp"
 #include "kernels/cpu/simd/pack_pair.hpp"
 
@@ -56,7 +55,8 @@ class PoolRisks {
         Entry& entry = queue_[i];
         const Tile tile{first, count, &shifts_[i * kPoolTile]};
         with_loss(ensemble_.problem.space->model, [&]<class Loss>(Loss) {
-          entry.quick = entry.quick && !of_sample && sum_quickly<Loss>(entry, tile);
+          entry.quick =
+              entry.quick && std::is_same_v<Loss, Logistic> && !of_sample && sum_quickly(entry, tile);
           if (of_sample) sum_by_rows<Loss, true>(entry, tile);
           if (!of_sample && !entry.quick) sum_by_rows<Loss, false>(entry, tile);
         });
@@ -89,12 +89,27 @@ class PoolRisks {
     return {V::load(at), {V::load(at + spacing), V::load(at + 2 * spacing), V::load(at + 3 * spacing)}};
   }
 
-  template <class Loss>
+  /// A short cut for the logistic loss: one logarithm of the product of each lane's 1 + p (e^x - 1) serves
+  /// for all of its rows. That is good only to a rounding for each row, so where the sum is small, as well as
+  /// where it overflows, this adds nothing and returns false.
   HWY_NOINLINE HWY_FLATTEN bool sum_quickly(Entry& entry, const Tile& tile) const {
-    QuickRemainders<Loss, V> sum;
-    for (size_t i = 0; i < tile.count; i += V::kLanes)
-      sum.add(anchor(tile.first + i), V::load(tile.shifts + i));
-    return sum.add_total_to(entry.sums.remainder, tile.count);
+    constexpr double kLeastMean = 1e-3;
+    V product(Real(1));
+    V linear(Real(0));
+    V largest(Real(0));
+    for (size_t i = 0; i < tile.count; i += V::kLanes) {
+      const Anchor<V> at = anchor(tile.first + i);
+      const V& p = at.saved[Logistic::kTail];
+      const V x = at.saved[Logistic::kSign] * V::load(tile.shifts + i);
+      largest = max_of(largest, abs_of(x));
+      product = mul_add(product, p * exponential(x).minus_one(), product);
+      linear = mul_add(p, x, linear);
+    }
+    if (any_lane(constant<V>(kMarginLimit<V>) < largest) || !(product.total() < Real(1e37))) return false;
+    const double sum = (logarithm(product) - linear).total();
+    if (!(sum >= kLeastMean * double(tile.count))) return false;
+    entry.sums.remainder += sum;
+    return true;
   }
 
   template <class Loss, bool OfSample>

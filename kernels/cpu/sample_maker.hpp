@@ -1,8 +1,6 @@
 // Makes the points of a model without a pool: variates, coloured.
 #pragma once
 
-#include <numeric>
-
 #include "kernels/core/device.hpp"
 #include "kernels/cpu/ensemble.hpp"
 #include "kernels/cpu/random/variates.hpp"

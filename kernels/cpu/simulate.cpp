@@ -3,7 +3,6 @@
 
 #include "kernels/cpu/block_sampler.hpp"
 #include "kernels/cpu/evaluator.hpp"
-#include "kernels/cpu/interruption.hpp"
 #include "kernels/cpu/linear_controls.hpp"
 #include "kernels/cpu/steppers/steppers.hpp"
 #ifndef TWINSGD_NARROW

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/core/measure.hpp"
-#include "kernels/core/test_error.hpp"
 #include "kernels/cpu/sample_counts.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -72,14 +72,14 @@ class CudaDevice : public Device {
     size_.multiprocessors = card.multiProcessorCount;
     check(cudaDeviceGetAttribute(&size_.f64_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal),
           "describe the device");
-    if (10 * card.major + card.minor < kOldestCard) {
-      throw RuntimeError(name_ + " is sm_" + std::to_string(10 * card.major + card.minor) +
-                         ", and the kernels need sm_75 (Turing) or later");
+    const int capability = 10 * card.major + card.minor;
+    const std::string architecture = "sm_" + std::to_string(capability);
+    if (capability < kOldestCard) {
+      throw RuntimeError(name_ + " is " + architecture + ", and the kernels need sm_75 (Turing) or later");
     }
     if (request.notify && !has_native_code(card)) {
       request.notify(
-          "this build has no native code for " + name_ + " (sm_" +
-          std::to_string(10 * card.major + card.minor) +
+          "this build has no native code for " + name_ + " (" + architecture +
           "), so the driver compiles it, which takes some seconds unless it has a copy; build twinsgd on "
           "this machine to avoid that");
     }

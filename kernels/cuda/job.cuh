@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/core/fused_step.hpp"
-#include "kernels/core/moments.hpp"
 #include "kernels/core/sample_fit.hpp"
 #include "kernels/cuda/launch_shape.hpp"
 #include "kernels/cuda/runtime.cuh"
@@ -34,10 +33,10 @@ struct RunArrays {
 template <class Real>
 struct PointArrays {
   const Real *noise_stddev, *noise_cholesky;
-  Real *twin_samples,
-      *white_twin_samples;      ///< [r][2 twins + 1][coordinate]; white_ is before dense colouring.
-  Real *points, *white_points;  ///< [r][held point][coordinate]
-  double* variate_sums;         ///< [r][coordinate]
+  // The white ones are before dense colouring.
+  Real *twin_samples, *white_twin_samples;  ///< [r][2 twins + 1][coordinate]
+  Real *points, *white_points;              ///< [r][held point][coordinate]
+  double* variate_sums;                     ///< [r][coordinate]
   u32* drawn_slots;  ///< [r][1 + drawn_places]: how many are drawn, and a hash table of each plus 1.
   u32 drawn_places;
 };

@@ -31,7 +31,6 @@ struct StepperChoice {
     kDefinition,  ///< No tuned stepper accepts the problem.
     kWideRows,
     kPlainPool,  ///< The wide-rows stepper, compiled for plain SGD alone.
-
     kWholeTwins,
     kSharedBase,
     kHitScan,  ///< The shared-base stepper moves the base alone.
@@ -44,7 +43,6 @@ struct StepperChoice {
   Kind kind = kDefinition;
   int width = 8;             ///< Coordinates of a twin that one thread holds.
   int bundle = 1;            ///< Twins to each copy of the base.
-  bool fills_block = false;  ///< Whether a group of the wide-rows stepper needs a block to itself.
   bool scans_state = false;  ///< Whether a hit scan also follows a velocity or an average.
 
   TWINSGD_HD int lanes() const { return stride / width; }
@@ -171,7 +169,6 @@ inline StepperChoice stepper_of(const Problem& problem) {
   } else if (problem.pool_rows() > 0) {
     choice.kind = StepperChoice::kWideRows;
   }
-  choice.fills_block = choice.lanes() > 32 && problem.pool_rows() > 0;
   return choice;
 }
 

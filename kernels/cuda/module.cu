@@ -1,6 +1,5 @@
 // The parts of the module that are compiled only once. They are one unit, since much of the time goes to
 // headers.
-#include "kernels/cuda/ceilings.cu"
 #include "kernels/cuda/cuda_device.cu"
 #include "kernels/cuda/operations.cu"
 #include "kernels/cuda/spaces.cu"

@@ -60,12 +60,6 @@ void place_pool_state(DeviceJob<Real>& job, const Problem& problem, Arena& state
   job.counts = state.take<u32>(problem.counts_rows() ? replicates * rows : 0);
   if (problem.samples_risks() || problem.samples_errors())
     job.sampled_vectors = state.take<Real>(replicates * kSampledVectors * job.stride);
-  if (problem.asks(kEmpiricalExcessRisk))
-    job.scratch_size = kFitVectors * job.view.d + (problem.counts_rows() ? rows : 0);
-}
-
-inline bool fits_samples(const Problem& problem) {
-  return problem.pool_rows() > 0 && problem.asks(kEmpiricalExcessRisk);
 }
 
 template <class Real>
@@ -109,7 +103,7 @@ void place_state(DeviceJob<Real>& job, const Problem& problem, const LaunchShape
     job.hit_masses = state.take<u64>(draws);
     job.retention = state.take<double>(parts * parts * stride);
   }
-  job.scratch_size = space.d;
+  job.scratch_size = replicate_scratch_size(problem);
   if (shape.source == Source::kPool) {
     place_pool_state(job, problem, state);
   } else {

@@ -1,3 +1,4 @@
+#include "kernels/core/sample_fit.hpp"
 #include "kernels/cuda/launch_shape.hpp"
 #include "kernels/cuda/product.cuh"
 #include "kernels/cuda/spaces.cuh"
@@ -116,13 +117,12 @@ void complete(SpaceArrays& arrays, const Problem& problem, const Uploader& uploa
   const auto square = [&](const std::vector<double>& matrix) {
     return [&] { return upload(padded<Real>(matrix, space.d, stride, stride)); };
   };
-  const bool pool = problem.pool_rows() > 0;
   provide(arrays.noise_cholesky, !space.noise_cholesky.empty(), square(space.noise_cholesky));
   for (int i = 0; i < kNorms; ++i)
     provide(arrays.factors[i], problem.asks_dense_norm(i), square(space.norms[i].factor));
-  provide(arrays.pool, pool, [&] { return transformed_pool<Real>(space, stride, upload); });
-  provide(arrays.inverse_hessian, pool && problem.asks(kEmpiricalExcessRisk),
-          [&] { return upload(space.inverse_hessian()); });
+  provide(arrays.pool, problem.pool_rows() > 0,
+          [&] { return transformed_pool<Real>(space, stride, upload); });
+  provide(arrays.inverse_hessian, fits_samples(problem), [&] { return upload(space.inverse_hessian()); });
 }
 
 }  // namespace
@@ -131,7 +131,7 @@ size_t space_bytes(const Problem& problem) {
   const size_t stride = shape_of(problem).stepper.stride;
   size_t squares = problem.space->noise_cholesky.empty() ? 0 : 1;
   for (int i = 0; i < kNorms; ++i) squares += problem.asks_dense_norm(i) ? 1 : 0;
-  if (problem.pool_rows() > 0 && problem.asks(kEmpiricalExcessRisk)) squares += 2;
+  if (fits_samples(problem)) squares += 2;
   return (squares * stride * stride + problem.pool_rows() * (stride + kNumbersBesideRow)) *
          (problem.precision == Precision::kDouble ? 8 : 4);
 }

@@ -14,10 +14,11 @@ template <class Model, class Sum, class Real>
 void step_plain_pool(const Round<Real>& round, const StepperChoice& choice) {
   if constexpr (std::is_same_v<Sum, PlainSum<float>>) {
     if (choice.kind == StepperChoice::kWholeTwins) return step_whole_twins(round, choice);
-    if (choice.width == 16) return round.run(PlainStep<Model, Sum, 16, 1>{{}, choice});
+    if (choice.width == 16) return round.run(PlainStep<Model, Sum, 16, 1>{{}, choice.lanes()});
   }
-  if (choice.bundle == kBundle) return round.run(PlainStep<Model, Sum, 8, kBundle>{{}, choice});
-  round.run(PlainStep<Model, Sum, 8, 1>{{}, choice});
+  if (choice.bundle == kBundle) return round.run(PlainStep<Model, Sum, 8, kBundle>{{}, choice.lanes()});
+  TWINSGD_EXPECT(choice.lanes() > kWarp);
+  round.run(PlainStep<Model, Sum, 8, 1>{{}, choice.lanes()});
 }
 
 /// Compiles only the groups that choose_shared_base_group() can give this model, summation and rule.
@@ -52,18 +53,16 @@ void step_with_shared_base(const Round<Real>& round, const StepperChoice& choice
 
 template <class Sum>
 void step(const Round<typename Sum::Real>& round, const StepperChoice& choice) {
-  if (choice.kind == StepperChoice::kHitScan) {
-    step_with_shared_base<Quadratic, Sum>(round, choice);
-    return scan_for_hits(round, choice);
-  }
+  if (choice.model.is<Quadratic>()) step_with_shared_base<Quadratic, Sum>(round, choice);
+  if (choice.kind == StepperChoice::kHitScan) scan_for_hits(round, choice);
   choice.model.visit([&]<class Model>(Model) {
-    if constexpr (Model::kPool || std::is_same_v<Model, Quadratic>) {
-      if (choice.kind == StepperChoice::kSharedBase) return step_with_shared_base<Model, Sum>(round, choice);
-    }
     if constexpr (Model::kPool) {
+      if (choice.kind == StepperChoice::kSharedBase) return step_with_shared_base<Model, Sum>(round, choice);
       if (choice.kind != StepperChoice::kWideRows) return step_plain_pool<Model, Sum>(round, choice);
+      TWINSGD_EXPECT(choice.lanes() > kWarp);
       choice.rule.visit([&]<class Rule>(Rule) {
-        round.run(WideRowStep<Model, Sum, typename Rule::template Step<typename Sum::Real>>{{}, choice});
+        using Step = typename Rule::template Step<typename Sum::Real>;
+        round.run(WideRowStep<Model, Sum, Step>{{}, choice.lanes()});
       });
     }
   });

@@ -14,10 +14,8 @@ void step_at_stride(const Round<float>& round, int stride) {
 }  // namespace
 
 void step_whole_twins(const Round<float>& round, const StepperChoice& stepper) {
-  stepper.model.visit([&]<class Model>(Model) {
-    if constexpr (Model::kPool)
-      step_at_stride<typename Model::Loss, 8, 16, 32, 64, 128>(round, stepper.stride);
-  });
+  with_loss(stepper.model,
+            [&]<class Loss>(Loss) { step_at_stride<Loss, 8, 16, 32, 64, 128>(round, stepper.stride); });
 }
 
 template <class Real>

@@ -21,11 +21,15 @@ struct WaveArray {
   size_t count = 0;
 };
 
-template <class Model, class Real>
+template <class Real>
 class Wave {
  public:
   Wave(std::span<Job*> jobs, Workspace& workspace)
-      : workspace_(workspace), queue_(workspace.queue), segments_(jobs.size()) {
+      : workspace_(workspace),
+        queue_(workspace.queue),
+        model_(jobs[0]->problem->space->model),
+        segments_(jobs.size()) {
+    TWINSGD_EXPECT(has_pool(model_) || model_.is<Quadratic>());
     for (Job* job : jobs) {
       const LaunchShape shape = shape_of(*job->problem);
       members_.push_back({job, shape, first_rounds_of(*job->problem, shape.segment_length), nullptr});
@@ -60,10 +64,8 @@ class Wave {
     for (const Member& member : members_) rounds = std::max(rounds, member.rounds());
     for (u64 number = 0; number < rounds; ++number) {
       const Round<Real> round = round_at(number);
-      if constexpr (!Model::kPool) {
-        round.run(DrawHeldPoints<Model>{});
-        multiply_rows(round, RowProducts::kHeldPoints);
-      }
+      round.run(DrawHeldPoints{});
+      multiply_rows(round, RowProducts::kHeldPoints);
       step_all(round);
       measure(round);
     }
@@ -80,12 +82,14 @@ class Wave {
     u64 rounds() const { return first_rounds.back(); }
   };
 
+  const Problem& problem(size_t i) const { return *members_[i].job->problem; }
+
   /// One space is needed however small the wave, so the budget leaves room for it.
   size_t other_spaces_bytes() const {
-    std::set<const Space*> seen = {members_[0].job->problem->space.get()};
+    std::set<const Space*> seen = {problem(0).space.get()};
     size_t bytes = 0;
-    for (const Member& member : members_) {
-      if (seen.insert(member.job->problem->space.get()).second) bytes += space_bytes(*member.job->problem);
+    for (size_t i = 0; i < members_.size(); ++i) {
+      if (seen.insert(problem(i).space.get()).second) bytes += space_bytes(problem(i));
     }
     return bytes;
   }
@@ -114,9 +118,8 @@ class Wave {
     order_ = place_together(&DeviceJob<Real>::order, [&](size_t i) {
       return members_[i].shape.orders_twins ? jobs_[i].replicates : 0;
     });
-    fits_ = place_together(&DeviceJob<Real>::fits, [&](size_t i) {
-      return fits_samples(*members_[i].job->problem) ? jobs_[i].replicates : 0;
-    });
+    fits_ = place_together(&DeviceJob<Real>::fits,
+                           [&](size_t i) { return fits_samples(problem(i)) ? jobs_[i].replicates : 0; });
     for (DeviceJob<Real>& job : jobs_) job.first_fit = job.fits == nullptr ? 0 : u32(job.fits - fits_.items);
     unsettled_fits_ = arenas.state.take<u32>(fits_.count);
     scratch_.bytes = ThrustScratch::bytes_for(std::max(order_.count, fits_.count));
@@ -127,7 +130,7 @@ class Wave {
   Round<Real> round_at(u64 number) {
     for (size_t i = 0; i < members_.size(); ++i) {
       Segments on_host = jobs_[i].segments;
-      on_host.checkpoints = members_[i].job->problem->checkpoints.data();
+      on_host.checkpoints = problem(i).checkpoints.data();
       on_host.first_rounds = members_[i].first_rounds.data();
       segments_[i] = on_host.in_round(number);
     }
@@ -137,38 +140,40 @@ class Wave {
   void start(const Round<Real>& round) {
     round.run(ChooseTwins{});
     round.run(PlaceAtStart{});
-    u64 slots = 0;
-    for (size_t i = 0; i < jobs_.size(); ++i) {
-      const Problem& problem = *members_[i].job->problem;
-      if (Model::kPool ? problem.counts_rows() : problem.asks_of_sample())
-        slots = std::max<u64>(slots, jobs_[i].drawn_places > 0 ? jobs_[i].drawn_places : problem.n);
-    }
-    for (u64 slot = 0; !Model::kPool && slot < slots; slot += SampleTask::kSlots)
-      round.run(ListDrawnSlots{{{}, u32(slot)}});
-    using SumSample = std::conditional_t<Model::kPool, CountRows, SumVariates<Model>>;
-    for (u64 slot = 0; slot < slots; slot += SampleTask::kSlots) {
-      const SumSample task{{{}, u32(slot)}};
-      round.run(task);
-      for (size_t i = 0; i < jobs_.size(); ++i)
-        queue_.credit(members_[i].job->problem->sample_work() > 0
-                          ? u64(jobs_[i].replicates) * task.slots(jobs_[i])
-                          : 0);
-    }
-    if constexpr (Model::kPool) {
-      fit_samples(round);
+    visit_samples(round);
+    if (has_pool(model_)) {
+      with_loss(model_, [&]<class Loss>(Loss) { this->template fit_samples<Loss>(round); });
       round.run(FindFirstHits{});
       if (order_.count > 0) sort_keys(queue_, order_.items, order_.count, scratch_);
     } else {
-      round.run(DrawTwinSamples<Model>{});
+      round.run(DrawTwinSamples{});
       multiply_rows(round, RowProducts::kTwinSamples);
+    }
+  }
+
+  /// Counts each sample's rows of the pool, or sums its variates, where a metric needs that.
+  void visit_samples(const Round<Real>& round) {
+    u64 slots = 0;
+    for (size_t i = 0; i < jobs_.size(); ++i) {
+      if (has_pool(model_) ? problem(i).counts_rows() : problem(i).asks_of_sample())
+        slots = std::max<u64>(slots, jobs_[i].drawn_places > 0 ? jobs_[i].drawn_places : problem(i).n);
+    }
+    for (u64 slot = 0; slot < slots; slot += SampleTask::kSlots) round.run(ListDrawnSlots{{{}, u32(slot)}});
+    for (u64 slot = 0; slot < slots; slot += SampleTask::kSlots) {
+      const SampleTask task{{}, u32(slot)};
+      has_pool(model_) ? round.run(CountRows{task}) : round.run(SumVariates{task});
+      for (size_t i = 0; i < jobs_.size(); ++i) {
+        if (problem(i).sample_work() > 0) queue_.credit(u64(jobs_[i].replicates) * task.slots(jobs_[i]));
+      }
     }
   }
 
   /// Some samples take far more iterations than most, so the rest are dropped from the launches as they
   /// settle.
-  void fit_samples(const Round<Real>& round) requires Model::kPool {
+  template <class Loss>
+  void fit_samples(const Round<Real>& round) {
     constexpr int kLaunchesBetweenSelections = 4;
-    for (FitSamples<typename Model::Loss> task{{}, nullptr, u32(fits_.count)}; task.count > 0;) {
+    for (FitSamples<Loss> task{{}, nullptr, u32(fits_.count)}; task.count > 0;) {
       for (int i = 0; i < kLaunchesBetweenSelections; ++i) round.run(task);
       task.unsettled = unsettled_fits_;
       task.count = select_unsettled(queue_, fits_.items, u32(fits_.count), unsettled_fits_, scratch_);
@@ -184,27 +189,27 @@ class Wave {
           step<Sum>(round.part(first, end - first), stepper);
       });
       for (size_t i = first; i < end; ++i) {
-        const Problem& problem = *members_[i].job->problem;
-        const u64 updates =
-            segments_[i].end / problem.method.batch - segments_[i].begin / problem.method.batch;
-        queue_.credit(problem.pair_steps(jobs_[i].replicates, updates));
+        const u64 batch = problem(i).method.batch;
+        const u64 updates = segments_[i].end / batch - segments_[i].begin / batch;
+        queue_.credit(problem(i).pair_steps(jobs_[i].replicates, updates));
       }
     }
   }
 
   void measure(const Round<Real>& round) const {
     for (int norm = 0; norm < kNorms; ++norm) multiply_rows(round, norm);
-    if constexpr (Model::kPool) {
-      round.run(GatherIterates{});
-      multiply_by_pool(round, &DeviceJob<Real>::iterates);
-      round.run(CountMistakes{});
-      round.run(FollowControl{});
-      multiply_by_pool(round, &DeviceJob<Real>::offsets);
-      round.run(PoolRiskProduct<typename Model::Loss, false>{});
-      round.run(PoolRiskProduct<typename Model::Loss, true>{});
-    }
-    round.run(MeasureReplicates<Model>{});
-    if constexpr (Model::kPool) round.run(BlockRiskProduct<typename Model::Loss>{});
+    if (!has_pool(model_)) return round.run(MeasureReplicates<Quadratic>{});
+    round.run(GatherIterates{});
+    multiply_by_pool(round, &DeviceJob<Real>::iterates);
+    round.run(CountMistakes{});
+    round.run(FollowControl{});
+    multiply_by_pool(round, &DeviceJob<Real>::offsets);
+    with_loss(model_, [&]<class Loss>(Loss) {
+      round.run(PoolRiskProduct<Loss, false>{});
+      round.run(PoolRiskProduct<Loss, true>{});
+      round.run(MeasureReplicates<LinearPredictor<Loss>>{});
+      round.run(BlockRiskProduct<Loss>{});
+    });
   }
 
   void reduce(const Round<Real>& round) {
@@ -219,6 +224,7 @@ class Wave {
       members_[i].job->moments.assign(next, next + count);
       next += count;
     }
+    // Only now, since these go through the same pinned memory.
     for (size_t i = 0; i < members_.size(); ++i) {
       Job& job = *members_[i].job;
       if (job.reducer != Job::kValues) continue;
@@ -232,6 +238,7 @@ class Wave {
 
   Workspace& workspace_;
   Queue& queue_;
+  const ModelKind model_;
   std::vector<Member> members_;
   std::vector<DeviceJob<Real>> jobs_;
   std::vector<Segment> segments_;
@@ -247,13 +254,9 @@ class Wave {
 
 template <class Real>
 void run_wave(std::span<Job*> jobs, size_t budget, SpaceCache& spaces, Workspace& workspace) {
-  jobs[0]->problem->space->model.visit([&]<class Model>(Model) {
-    if constexpr (!std::is_same_v<Model, Warped>) {
-      Wave<Model, Real> wave(jobs, workspace);
-      wave.load(budget, spaces);
-      wave.run();
-    }
-  });
+  Wave<Real> wave(jobs, workspace);
+  wave.load(budget, spaces);
+  wave.run();
 }
 
 template void run_wave<TWINSGD_REAL>(std::span<Job*>, size_t, SpaceCache&, Workspace&);

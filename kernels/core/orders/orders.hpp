@@ -12,11 +12,80 @@
 
 #include "kernels/core/one_of.hpp"
 #include "kernels/core/orders/reshuffle.hpp"
-#include "kernels/core/orders/shuffle_once.hpp"
-#include "kernels/core/orders/single_pass.hpp"
-#include "kernels/core/orders/with_replacement.hpp"
 
 namespace twinsgd {
+
+/// Each draw is uniform on the sample, and independent of the others.
+struct WithReplacement {
+  static constexpr const char* kName = "with-replacement";
+  static constexpr bool kRevisits = true, kEpochs = false;
+
+  static TWINSGD_HD u32 slot(const IndexStream& stream, u64 at) {
+    return draw(stream.random, at, stream.shape.slots);
+  }
+
+  template <int Count>
+  static TWINSGD_HD void slots(const IndexStream& stream, u64 first, u32 (&out)[Count]) {
+    TWINSGD_UNROLL
+    for (int i = 0; i < Count; i += 4) {
+      const Words words = stream.random((first + i) / 4, 0);
+      TWINSGD_UNROLL
+      for (int j = 0; j < 4; ++j)
+        out[i + j] = finish_draw(stream.random, first + i + j, words.word[j], stream.shape.slots);
+    }
+  }
+
+  static TWINSGD_HD double mass_to_come(const SampleShape&, const Twin&, const DrawsToCome& later) {
+    return double(later.total);
+  }
+};
+
+/// Each draw takes the next slot, and none is seen twice.
+struct SinglePass {
+  static constexpr const char* kName = "single-pass";
+  static constexpr bool kRevisits = false, kEpochs = true;
+
+  static TWINSGD_HD u32 slot(const IndexStream&, u64 at) { return u32(at); }
+
+  template <int Count>
+  static TWINSGD_HD void slots(const IndexStream&, u64 first, u32 (&out)[Count]) {
+    for (int i = 0; i < Count; ++i) out[i] = u32(first + i);
+  }
+
+  static TWINSGD_HD double mass_to_come(const SampleShape&, const Twin&, const DrawsToCome&) { return 0; }
+};
+
+/// Every epoch takes the slots in one order. A sample's points are exchangeable, so that can be 0, 1, 2, ...
+struct ShuffleOnce {
+  static constexpr const char* kName = "shuffle-once";
+  static constexpr bool kRevisits = true, kEpochs = true;
+
+  static TWINSGD_HD u32 slot(const IndexStream& stream, u64 at) { return u32(at % stream.shape.epoch); }
+
+  template <int Count>
+  static TWINSGD_HD void slots(const IndexStream& stream, u64 first, u32 (&out)[Count]) {
+    u32 next = slot(stream, first);
+    for (int i = 0; i < Count; ++i) {
+      out[i] = next;
+      next = next + 1 == stream.shape.epoch ? 0 : next + 1;
+    }
+  }
+
+  static TWINSGD_HD u64 planned_mass(const SampleShape& shape, const ImportanceWeights& weights, u32 slot) {
+    u64 mass = 0;
+    for (u64 at = slot; at < weights.pieces[weights.count].start;) {
+      const WeightPiece* piece = &weights.piece_of(at);
+      const u64 hits = ceil_div<u64>(piece[1].start - at, shape.epoch);
+      mass += hits * piece->weight;
+      at += hits * shape.epoch;
+    }
+    return mass;
+  }
+
+  static TWINSGD_HD double mass_to_come(const SampleShape& shape, const Twin& twin, const DrawsToCome&) {
+    return double(shape.slots.size) * double(twin.planned_mass - twin.mass);
+  }
+};
 
 using OrderKind = OneOf<WithReplacement, SinglePass, Reshuffle, ShuffleOnce>;
 

@@ -111,44 +111,27 @@ struct Pack {
   Mask operator<(const Pack& other) const { return {hn::Lt(raw, other.raw)}; }
 };
 
-template <class T, size_t Bytes>
-inline Pack<T, Bytes> mul_add(const Pack<T, Bytes>& a, const Pack<T, Bytes>& b, const Pack<T, Bytes>& c) {
-  return hn::MulAdd(a.raw, b.raw, c.raw);
-}
-template <class T, size_t Bytes>
-inline Pack<T, Bytes> neg_mul_add(const Pack<T, Bytes>& a, const Pack<T, Bytes>& b, const Pack<T, Bytes>& c) {
-  return hn::NegMulAdd(a.raw, b.raw, c.raw);
-}
-template <class T>
-inline Pack<T> min_of(const Pack<T>& a, const Pack<T>& b) {
-  return hn::Min(a.raw, b.raw);
-}
-template <class T>
-inline Pack<T> max_of(const Pack<T>& a, const Pack<T>& b) {
-  return hn::Max(a.raw, b.raw);
-}
-template <class T>
-inline Pack<T> abs_of(const Pack<T>& a) {
-  return hn::Abs(a.raw);
-}
-template <class T>
-inline Pack<T> with_sign(const Pack<T>& size, const Pack<T>& zero) {
-  return hn::Or(size.raw, zero.raw);
-}
+#define TWINSGD_BY_HIGHWAY(name, operation)                                  \
+  template <class T, size_t Bytes, class... Rest>                            \
+  inline Pack<T, Bytes> name(const Pack<T, Bytes>& a, const Rest&... rest) { \
+    return hn::operation(a.raw, rest.raw...);                                \
+  }
+TWINSGD_BY_HIGHWAY(mul_add, MulAdd)
+TWINSGD_BY_HIGHWAY(neg_mul_add, NegMulAdd)
+TWINSGD_BY_HIGHWAY(min_of, Min)
+TWINSGD_BY_HIGHWAY(max_of, Max)
+TWINSGD_BY_HIGHWAY(abs_of, Abs)
+TWINSGD_BY_HIGHWAY(with_sign, Or)
+TWINSGD_BY_HIGHWAY(divide, Div)
+TWINSGD_BY_HIGHWAY(root, Sqrt)
+#undef TWINSGD_BY_HIGHWAY
+
 template <class T>
 inline Pack<T> pick(const typename Pack<T>::Mask& condition, const Pack<T>& yes, const Pack<T>& no) {
   return hn::IfThenElse(condition.raw, yes.raw, no.raw);
 }
 inline bool any_lane(const Pack<float>::Mask& mask) { return !hn::AllFalse(Pack<float>::Tag(), mask.raw); }
 inline bool any_lane(const Pack<double>::Mask& mask) { return !hn::AllFalse(Pack<double>::Tag(), mask.raw); }
-template <class T>
-inline Pack<T> divide(const Pack<T>& a, const Pack<T>& b) {
-  return hn::Div(a.raw, b.raw);
-}
-template <class T>
-inline Pack<T> root(const Pack<T>& a) {
-  return hn::Sqrt(a.raw);
-}
 
 /// Stops g++ from loading a vector again for each instruction that uses it.
 template <class T, size_t Bytes>

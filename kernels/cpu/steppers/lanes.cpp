@@ -170,8 +170,7 @@ class LaneStepper : public Stepper {
   }
 
   Ensemble<Real>& ensemble_;
-  const bool
-      by_replicate_;  ///< Whether each lane is a replicate. Otherwise it is a coordinate of the only one.
+  const bool by_replicate_;  ///< Whether a lane is a replicate, and not a coordinate of the only one.
   const int vectors_;
   const size_t length_;
   size_t pitch_ = 0;

@@ -1,7 +1,12 @@
-// The tuned stepper for plain SGD on a pool, with any loss. It runs passes from one hit to the next.
+// The tuned stepper for plain SGD on a pool, with any loss.
+//
+// An update on the row z is w <- w - rate * w + gain * z, and a twin's difference moves in the same way with
+// the change of the gain. Two passes take turns: update_pass.hpp applies the gains and forms the next
+// margins, and link_pass.hpp turns those into the next gains. Neither knows of hits. A twin that is hit takes
+// the base's row like the rest, and then a *jump* puts it right.
 #include "kernels/cpu/common.hpp"
 
-#include "kernels/cpu/steppers/scaled_steps.hpp"
+#include "kernels/cpu/steppers/block_steps.hpp"
 #include "kernels/cpu/steppers/steppers.hpp"
 #include "kernels/cpu/steppers/update_pass.hpp"
 
@@ -23,21 +28,21 @@ class PoolSgd : public Stepper {
       : ensemble_(ensemble),
         shared_(shares_twins(ensemble.problem)),
         width_(shared_ ? round_up(ensemble.twin_count, kLanes) : 1),
-        depth_(round_up(ensemble.view.d, 2)),
+        even_d_(round_up(ensemble.view.d, 2)),
         factored_(!Sum::kCarry && ridge_can_be_factored(ensemble.problem)),
-        sizes_(factored_ ? ensemble.view.curvature[0] : 0),
+        scaled_(factored_ ? ensemble.view.curvature[0] : 0),
         rate_(ensemble.stride),
         crosses_(round_up(ensemble.size, kLanes)),
         gain_(2 * crosses_.size()),
         links_(kLinkNumbers * gain_.size()),
         change_(gain_.size() * width_),
-        lanes_(shared_ ? ensemble.size * depth_ * width_ : 0),
-        lane_carry_(Sum::kCarry ? lanes_.size() : 0),
-        parts_(kMostSums * kLanes * kLanes),
+        shared_deltas_(shared_ ? ensemble.size * even_d_ * width_ : 0),
+        shared_carry_(Sum::kCarry ? shared_deltas_.size() : 0),
+        lane_sums_(kMostSums * kLanes * kLanes),
         active_(ensemble.size),
         scratch_(ensemble.stride) {
     with_loss(ensemble.problem.space->model,
-              [this]<class Loss>(Loss) { links_of_ = LinkPassOf<Loss, Real>::functions(); });
+              [this]<class Loss>(Loss) { link_pass_ = LinkPassOf<Loss, Real>::functions(); });
     if constexpr (!Sum::kCarry) {
       if (factored_) shared_ ? choose_passes<true, true>() : choose_passes<false, true>();
     }
@@ -45,8 +50,8 @@ class PoolSgd : public Stepper {
   }
 
   void restart() override {
-    std::fill(lanes_.begin(), lanes_.end(), 0);
-    std::fill(lane_carry_.begin(), lane_carry_.end(), 0);
+    std::fill(shared_deltas_.begin(), shared_deltas_.end(), 0);
+    std::fill(shared_carry_.begin(), shared_carry_.end(), 0);
     std::fill(active_.begin(), active_.end(), ActiveLanes{width_, 0});
   }
 
@@ -61,7 +66,7 @@ class PoolSgd : public Stepper {
   void advance() override {
     ensemble_.sort_hits();
     const std::vector<Hit>& hits = ensemble_.hits;
-    if (etas_.update(ensemble_)) sizes_.update(etas_, ensemble_.block_draws);
+    if (etas_.update(ensemble_)) scaled_.update(etas_, ensemble_.block_draws);
     // A step of size zero before the block forms the first margins.
     std::fill(gain_.begin(), gain_.end(), 0);
     std::fill(change_.begin(), change_.end(), 0);
@@ -78,22 +83,22 @@ class PoolSgd : public Stepper {
     }
     take_updates(step, ensemble_.block_draws);
     if (factored_) restore_scale(ensemble_.w);
-    if (factored_) restore_scale(shared_ ? lanes_ : ensemble_.deltas);
+    if (factored_) restore_scale(shared_ ? shared_deltas_ : ensemble_.deltas);
   }
 
  private:
-  /// One instance of UpdatePass.
+  /// One instance of UpdatePass, which takes so many updates and forms the margins of so many rows ahead.
   struct Pass {
-    int apply = 0, look = 0;
+    int updates = 0, ahead = 0;
     void (*move_bases)(const PassState<Sum>&) = nullptr;
     void (*move_shared_twins)(const PassState<Sum>&) = nullptr;
   };
 
-  template <bool Shared, bool Factored, int Vectors, int Apply, int Look>
+  template <bool Shared, bool Factored, int Vectors, int Updates, int Ahead>
   static Pass pass_of() {
-    Pass pass{Apply, Look, UpdatePass<Sum, Shared, Factored, Vectors, Apply, Look>::move_bases};
+    Pass pass{Updates, Ahead, UpdatePass<Sum, Shared, Factored, Vectors, Updates, Ahead>::move_bases};
     if constexpr (Shared)
-      pass.move_shared_twins = UpdatePass<Sum, true, Factored, 0, Apply, Look>::move_shared_twins;
+      pass.move_shared_twins = UpdatePass<Sum, true, Factored, 0, Updates, Ahead>::move_shared_twins;
     return pass;
   }
 
@@ -115,10 +120,11 @@ class PoolSgd : public Stepper {
     }
   }
 
-  /// Starts and ends with the gains of one update.
+  /// Starts and ends with the gains of one update in hand. A double pass needs those of two, so a run of them
+  /// has a pass that leads into it and one that leads out.
   void take_updates(int from, int to) {
     // Two updates in one pass must have one rate.
-    if (double_.apply > 0 && to - from >= 8 && (factored_ || etas_.constant())) {
+    if (double_.updates > 0 && to - from >= 8 && (factored_ || etas_.constant())) {
       if (from < 0) repeat(single_, from++, 1);
       const int doubles = (to - from - 3) / 2;
       repeat(into_double_, from, 1);
@@ -131,20 +137,22 @@ class PoolSgd : public Stepper {
 
   HWY_NOINLINE void repeat(const Pass& pass, int from, int count) {
     PassState<Sum> state = pass_state(from);
-    const auto* link_bases = shared_ ? links_of_.of_bases : links_of_.of_pairs;
-    for (int i = from; i < from + count * pass.apply; i += pass.apply, state.offsets += pass.apply) {
+    const auto* link_bases = shared_ ? link_pass_.of_bases : link_pass_.of_pairs;
+    for (int i = from; i < from + count * pass.updates; i += pass.updates, state.offsets += pass.updates) {
       if (!factored_) set_rate(i < 0 ? 0 : etas_[i]);
       pass.move_bases(state);
       // The bases' links are under way while the twins move.
-      for (int k = 0; k < pass.look; ++k) link_bases[k](state, row_ahead(i + pass.apply + k));
+      for (int k = 0; k < pass.ahead; ++k) link_bases[k](state, row_ahead(i + pass.updates + k));
       if (!shared_ || width_ == 0) continue;
       pass.move_shared_twins(state);
-      for (int k = 0; k < pass.look; ++k) links_of_.of_shared_twins[k](state, row_ahead(i + pass.apply + k));
+      for (int k = 0; k < pass.ahead; ++k)
+        link_pass_.of_shared_twins[k](state, row_ahead(i + pass.updates + k));
     }
   }
 
   RowAhead<Real> row_ahead(int step) const {
-    return {sizes_.scale(step), sizes_.scaled_eta(step), &ensemble_.targets[step * ensemble_.target_stride]};
+    return {scaled_.scale(step), scaled_.scaled_eta(step),
+            &ensemble_.targets[step * ensemble_.target_stride]};
   }
 
   PassState<Sum> pass_state(int from) {
@@ -162,31 +170,31 @@ class PoolSgd : public Stepper {
             rate_.data(),
             {ensemble_.w.data(), ensemble_.w_carry.data()},
             deltas(),
-            reinterpret_cast<V*>(parts_.data()),
+            reinterpret_cast<V*>(lane_sums_.data()),
             ensemble_.stride,
-            size_t(depth_)};
+            size_t(even_d_)};
   }
 
   void set_rate(Real eta) {
-    if (eta == rate_eta_) return;
-    rate_eta_ = eta;
+    if (eta == eta_of_rate_) return;
+    eta_of_rate_ = eta;
     for (size_t j = 0; j < ensemble_.stride; j += kLanes)
       (V(eta) * V::load(&ensemble_.tables.curvature[j])).store(&rate_[j]);
   }
 
   void restore_scale(Buffer<Real>& held) const {
-    const V scale(sizes_.scale(ensemble_.block_draws));
+    const V scale(scaled_.scale(ensemble_.block_draws));
     for (size_t j = 0; j < held.size(); j += kLanes) (scale * V::load(&held[j])).store(&held[j]);
   }
 
   StateArrays<Sum> deltas() {
-    if (shared_) return {lanes_.data(), lane_carry_.data()};
+    if (shared_) return {shared_deltas_.data(), shared_carry_.data()};
     return {ensemble_.deltas.data(), ensemble_.delta_carry.data()};
   }
 
   /// Of a twin's first coordinate. The next are width_ apart.
   size_t delta_index(int r, int t) const {
-    return shared_ ? size_t(r) * depth_ * width_ + t : r * ensemble_.stride;
+    return shared_ ? size_t(r) * even_d_ * width_ + t : r * ensemble_.stride;
   }
 
   void read_delta(int r, int t, Real* out) {
@@ -205,12 +213,12 @@ class PoolSgd : public Stepper {
     const Real* delta = shared_ ? x : &ensemble_.deltas[hit.replicate * stride];
     for (size_t j = 0; j < stride; j += kLanes) {
       const V held = V::load(delta + j) + V::load(&ensemble_.w[hit.replicate * stride + j]);
-      (V(sizes_.scale(hit.step)) * held).store(x + j);
+      (V(scaled_.scale(hit.step)) * held).store(x + j);
     }
-    const Real eta = sizes_.scaled_eta(hit.step);
-    const V gain(eta * links_of_.residual(dot(z, x, stride), ensemble_.tables.targets[twin.original]));
-    const V other_gain(eta *
-                       links_of_.residual(dot(other, x, stride), ensemble_.tables.targets[twin.replacement]));
+    const Real eta = scaled_.scaled_eta(hit.step);
+    const V gain(eta * link_pass_.residual(dot(z, x, stride), ensemble_.tables.targets[twin.original]));
+    const V other_gain(
+        eta * link_pass_.residual(dot(other, x, stride), ensemble_.tables.targets[twin.replacement]));
     for (size_t j = 0; j < stride; j += kLanes)
       neg_mul_add(gain, V::load(z + j), other_gain * V::load(other + j)).store(jump + j);
   }
@@ -239,24 +247,25 @@ class PoolSgd : public Stepper {
     const RowAhead<Real> row = row_ahead(hit.step + 1);
     const Real* next = ensemble_.table[r] + ensemble_.offsets_of(r)[hit.step + 1];
     change_[r * width_ + hit.twin] =
-        row.scaled_eta * links_of_.residual_change(row.scale * dot(next, &ensemble_.w[r * stride], stride),
-                                                   row.targets[r],
-                                                   row.scale * dot(next, scratch_.data(), stride));
+        row.scaled_eta * link_pass_.residual_change(row.scale * dot(next, &ensemble_.w[r * stride], stride),
+                                                    row.targets[r],
+                                                    row.scale * dot(next, scratch_.data(), stride));
   }
 
   Ensemble<Real>& ensemble_;
   const bool shared_;
-  const int width_;  ///< Shared twins in whole vectors, or 1.
-  const int depth_;  ///< d, made even.
-  const bool factored_;
-  LinkPass<Real> links_of_{};
+  const int width_;      ///< Shared twins in whole vectors, or 1.
+  const int even_d_;     ///< d, made even.
+  const bool factored_;  ///< Whether the state is held as in ScaledSteps.
+  LinkPass<Real> link_pass_{};
   Pass single_, into_double_, double_, out_of_double_;
   BlockSteps<Real> etas_;
-  ScaledSteps<Real> sizes_;
-  Real rate_eta_ = 0;
-  Buffer<Real> rate_, crosses_, gain_, links_, change_;
-  Buffer<Real> lanes_, lane_carry_;  ///< [replicate][coordinate][twin]
-  Buffer<Real> parts_;
+  ScaledSteps<Real> scaled_;
+  Real eta_of_rate_ = 0;
+  Buffer<Real> rate_;                             ///< eta_of_rate_ times the curvature.
+  Buffer<Real> crosses_, gain_, links_, change_;  ///< See Gains.
+  Buffer<Real> shared_deltas_, shared_carry_;     ///< [replicate][coordinate][twin]
+  Buffer<Real> lane_sums_;
   std::vector<ActiveLanes> active_;
   Buffer<Real> scratch_, jumps_;
 };

@@ -17,26 +17,26 @@ template <class Sum>
 struct PassState : Gains<typename Sum::Real> {
   using Real = typename Sum::Real;
 
-  const u32* offsets;
+  const u32* offsets;  ///< In the pool, of the first replicate's row at this update.
   const Real *pool, *rates;
   StateArrays<Sum> bases, deltas;
-  Pack<Real>* parts;  ///< Room for kMostSums vectors of vectors, not yet summed.
-  size_t stride, depth;
+  Pack<Real>* lane_sums;  ///< [sum][replicate of a group], with each vector's lanes not yet added.
+  size_t stride, even_d;
 };
 
 inline constexpr int kMostSums = 5;
 
-/// `Vectors` is the length of a row, or 0 if that is known only at run time. A pass takes `Apply` updates,
-/// and finds the margins of the next `Look`. With `Factored`, the ridge is left to scaled_steps.hpp.
-template <class Sum, bool Shared, bool Factored, int Vectors, int Apply, int Look>
+/// `Vectors` is the length of a row, or 0 if that is known only at run time. A pass takes `Updates` updates,
+/// and finds the margins of the next `Ahead`. With `Factored`, the ridge is left to ScaledSteps.
+template <class Sum, bool Shared, bool Factored, int Vectors, int Updates, int Ahead>
 struct UpdatePass : PassState<Sum> {
   using Real = typename Sum::Real;
   using V = Pack<Real>;
   static constexpr int kLanes = V::kLanes;
   /// Long rows take the widest vectors, even where the links do not.
-  using R = std::conditional_t<Vectors == 0 && !Sum::kCarry, Pack<Real, kCacheLine>, V>;
+  using RowPack = std::conditional_t<Vectors == 0 && !Sum::kCarry, Pack<Real, kCacheLine>, V>;
 
-  /// And the twins of independent pairs.
+  /// Moves the twins of independent pairs too.
   HWY_NOINLINE HWY_FLATTEN static void move_bases(const PassState<Sum>& state) {
     const UpdatePass pass{state};
     for (int group = 0; group < pass.size; group += kLanes) pass.move_group(group);
@@ -53,8 +53,8 @@ struct UpdatePass : PassState<Sum> {
 
  private:
   // A pass sums the base's margins, then an independent twin's, then the product of the rows.
-  static constexpr int kMargins = Shared ? Look : 2 * Look;
-  static constexpr int kSums = kMargins + Look - 1;
+  static constexpr int kCrossSum = Shared ? Ahead : 2 * Ahead;
+  static constexpr int kSums = kCrossSum + Ahead - 1;
 
   HWY_INLINE size_t length() const { return Vectors > 0 ? Vectors * kLanes : this->stride; }
   HWY_INLINE const Real* point(int r, int ahead) const {
@@ -67,7 +67,7 @@ struct UpdatePass : PassState<Sum> {
                            const W* gain) {
     State<W> w = arrays.template load<W>(at);
     TWINSGD_UNROLL
-    for (int k = 0; k < Apply; ++k) {
+    for (int k = 0; k < Updates; ++k) {
       if constexpr (Factored) {
         Sum::accept(w, mul_add(gain[k], z[k], Sum::origin(w)));
       } else {
@@ -85,29 +85,30 @@ struct UpdatePass : PassState<Sum> {
   }
 
   struct Row {
-    const Real* points[Apply + Look];
+    const Real* points[Updates + Ahead];
     size_t at;
-    R gain[Apply], change[Apply];
+    RowPack gain[Updates], change[Updates];
   };
 
+  /// Moves one vector of coordinates, and adds its terms to the sums, or with `First` begins them.
   template <bool First>
-  HWY_INLINE void move_vector(const Row& row, size_t j, R (&sums)[kSums]) const {
-    const auto add = [&](int sum, const R& a, const R& b) {
+  HWY_INLINE void move_vector(const Row& row, size_t j, RowPack (&sums)[kSums]) const {
+    const auto add = [&](int sum, const RowPack& a, const RowPack& b) {
       sums[sum] = First ? a * b : mul_add(a, b, sums[sum]);
     };
-    R z[Apply + Look];
+    RowPack z[Updates + Ahead];
     TWINSGD_UNROLL
-    for (int k = 0; k < Apply + Look; ++k) z[k] = in_register(R::load(row.points[k] + j));
-    const R rate = R::load(this->rates + j);
-    if constexpr (Look == 2) add(kMargins, z[Apply], z[Apply + 1]);
+    for (int k = 0; k < Updates + Ahead; ++k) z[k] = in_register(RowPack::load(row.points[k] + j));
+    const RowPack rate = RowPack::load(this->rates + j);
+    if constexpr (Ahead == 2) add(kCrossSum, z[Updates], z[Updates + 1]);
     if constexpr (!Shared) {
-      const R delta = move(this->deltas, row.at + j, z, rate, row.change);
+      const RowPack delta = move(this->deltas, row.at + j, z, rate, row.change);
       TWINSGD_UNROLL
-      for (int k = 0; k < Look; ++k) add(Look + k, shrunk(k, z[Apply + k], rate), delta);
+      for (int k = 0; k < Ahead; ++k) add(Ahead + k, shrunk(k, z[Updates + k], rate), delta);
     }
-    const R w = move(this->bases, row.at + j, z, rate, row.gain);
+    const RowPack w = move(this->bases, row.at + j, z, rate, row.gain);
     TWINSGD_UNROLL
-    for (int k = 0; k < Look; ++k) add(k, shrunk(k, z[Apply + k], rate), w);
+    for (int k = 0; k < Ahead; ++k) add(k, shrunk(k, z[Updates + k], rate), w);
   }
 
   /// Sum i goes to out[i * kLanes].
@@ -115,13 +116,13 @@ struct UpdatePass : PassState<Sum> {
     Row row;
     row.at = r * length();
     TWINSGD_UNROLL
-    for (int k = 0; k < Apply + Look; ++k) row.points[k] = point(r, k);
+    for (int k = 0; k < Updates + Ahead; ++k) row.points[k] = point(r, k);
     TWINSGD_UNROLL
-    for (int k = 0; k < Apply; ++k) {
-      row.gain[k] = R(this->gains[k][r]);
-      row.change[k] = !Shared ? R(this->changes[k][r]) : row.gain[k];
+    for (int k = 0; k < Updates; ++k) {
+      row.gain[k] = RowPack(this->gains[k][r]);
+      row.change[k] = !Shared ? RowPack(this->changes[k][r]) : row.gain[k];
     }
-    R sums[kSums];
+    RowPack sums[kSums];
     if constexpr (Vectors > 0) {
       move_vector<true>(row, 0, sums);
       TWINSGD_UNROLL
@@ -133,28 +134,29 @@ struct UpdatePass : PassState<Sum> {
     for (int i = 0; i < kSums; ++i) out[i * kLanes] = narrowed(sums[i]);
   }
 
-  HWY_INLINE void move_long_row(int r, const Row& row, R (&sums)[kSums]) const {
+  HWY_INLINE void move_long_row(int r, const Row& row, RowPack (&sums)[kSums]) const {
     // Two sets of sums hide the multiply-add's latency, where one has too few.
     constexpr bool kTwoSets = kSums < kMostSums;
-    R others[kSums];
+    RowPack others[kSums];
     TWINSGD_UNROLL
-    for (int i = 0; i < kSums; ++i) sums[i] = others[i] = R(Real(0));
-    const Real* later[2] = {point(r, Apply + Look), point(r, Apply + Look + 1)};
+    for (int i = 0; i < kSums; ++i) sums[i] = others[i] = RowPack(Real(0));
+    const Real* later[2] = {point(r, Updates + Ahead), point(r, Updates + Ahead + 1)};
     size_t j = 0;
-    for (; j + 2 * R::kLanes <= length(); j += 2 * R::kLanes) {
+    for (; j + 2 * RowPack::kLanes <= length(); j += 2 * RowPack::kLanes) {
       TWINSGD_UNROLL
-      for (size_t at = 0; at < 2 * R::kLanes; at += kCacheLine / sizeof(Real)) {
+      for (size_t at = 0; at < 2 * RowPack::kLanes; at += kCacheLine / sizeof(Real)) {
         TWINSGD_UNROLL
-        for (int k = 0; k < Look; ++k) __builtin_prefetch(later[k] + j + at, 0, 2);
+        for (int k = 0; k < Ahead; ++k) __builtin_prefetch(later[k] + j + at, 0, 2);
       }
       move_vector<false>(row, j, sums);
-      move_vector<false>(row, j + R::kLanes, kTwoSets ? others : sums);
+      move_vector<false>(row, j + RowPack::kLanes, kTwoSets ? others : sums);
     }
     if (j < length()) move_vector<false>(row, j, sums);
     TWINSGD_UNROLL
     for (int i = 0; i < (kTwoSets ? kSums : 0); ++i) sums[i] = sums[i] + others[i];
   }
 
+  /// A group is as many replicates as a vector has lanes, so that one vector holds their totals.
   HWY_INLINE void move_group(int group) const {
     const int count = std::min(this->size - group, kLanes);
     if (Vectors > 0 && count == kLanes) {
@@ -164,56 +166,58 @@ struct UpdatePass : PassState<Sum> {
       return keep_totals(group, held);
     }
 #pragma GCC unroll 1
-    for (int r = 0; r < count; ++r) move_row(group + r, this->parts + r);
-    keep_totals(group, this->parts);
+    for (int r = 0; r < count; ++r) move_row(group + r, this->lane_sums + r);
+    keep_totals(group, this->lane_sums);
   }
 
   HWY_INLINE void keep_totals(int group, const V* sums) const {
     TWINSGD_UNROLL
-    for (int k = 0; k < Look; ++k) {
+    for (int k = 0; k < Ahead; ++k) {
       totals(sums + k * kLanes).store(this->gains[k] + group);
-      if constexpr (!Shared) totals(sums + (Look + k) * kLanes).store(this->changes[k] + group);
+      if constexpr (!Shared) totals(sums + (Ahead + k) * kLanes).store(this->changes[k] + group);
     }
-    if constexpr (Look == 2) totals(sums + kMargins * kLanes).store(this->crosses + group);
+    if constexpr (Ahead == 2) totals(sums + kCrossSum * kLanes).store(this->crosses + group);
   }
 
+  /// `Count` vectors of replicate r's twins, from `lane`. Odd coordinates have sums of their own, where there
+  /// would be too few to hide the multiply-add's latency.
   template <int Count>
   HWY_INLINE void move_lanes(int r, int lane) const {
-    const Real* points[Apply + Look];
+    const Real* points[Updates + Ahead];
     TWINSGD_UNROLL
-    for (int k = 0; k < Apply + Look; ++k) points[k] = point(r, k);
+    for (int k = 0; k < Updates + Ahead; ++k) points[k] = point(r, k);
     const size_t own = r * this->width + lane;
-    V change[Count][Apply];
-    V shift[2][Count][Look];
+    V change[Count][Updates];
+    V shift[2][Count][Ahead];
     TWINSGD_UNROLL
     for (int v = 0; v < Count; ++v) {
       TWINSGD_UNROLL
-      for (int k = 0; k < Apply; ++k) change[v][k] = V::load(this->changes[k] + own + v * kLanes);
+      for (int k = 0; k < Updates; ++k) change[v][k] = V::load(this->changes[k] + own + v * kLanes);
       TWINSGD_UNROLL
-      for (int k = 0; k < Look; ++k) shift[0][v][k] = shift[1][v][k] = V(Real(0));
+      for (int k = 0; k < Ahead; ++k) shift[0][v][k] = shift[1][v][k] = V(Real(0));
     }
-    size_t at = r * this->depth * this->width + lane;
-    for (size_t pair = 0; pair < this->depth; pair += 2) {
+    size_t at = r * this->even_d * this->width + lane;
+    for (size_t pair = 0; pair < this->even_d; pair += 2) {
       TWINSGD_UNROLL
       for (size_t odd = 0; odd < 2; ++odd, at += this->width) {
         const size_t j = pair + odd;
-        V z[Apply + Look];
+        V z[Updates + Ahead];
         TWINSGD_UNROLL
-        for (int k = 0; k < Apply + Look; ++k) z[k] = V(points[k][j]);
+        for (int k = 0; k < Updates + Ahead; ++k) z[k] = V(points[k][j]);
         const V rate(this->rates[j]);
         TWINSGD_UNROLL
         for (int v = 0; v < Count; ++v) {
           const V delta = move(this->deltas, at + v * kLanes, z, rate, change[v]);
-          V(&sums)[Look] = shift[Count * Look < 4 ? odd : 0][v];
+          V(&sums)[Ahead] = shift[Count * Ahead < 4 ? odd : 0][v];
           TWINSGD_UNROLL
-          for (int k = 0; k < Look; ++k) sums[k] = mul_add(shrunk(k, z[Apply + k], rate), delta, sums[k]);
+          for (int k = 0; k < Ahead; ++k) sums[k] = mul_add(shrunk(k, z[Updates + k], rate), delta, sums[k]);
         }
       }
     }
     TWINSGD_UNROLL
     for (int v = 0; v < Count; ++v) {
       TWINSGD_UNROLL
-      for (int k = 0; k < Look; ++k)
+      for (int k = 0; k < Ahead; ++k)
         (shift[0][v][k] + shift[1][v][k]).store(this->changes[k] + own + v * kLanes);
     }
   }

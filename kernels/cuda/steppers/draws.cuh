@@ -18,6 +18,10 @@ __device__ __forceinline__ Quad<u32> four_slots(const Sampler& sampler, u64 repl
   return slots;
 }
 
+__device__ __forceinline__ bool includes_slot(const Quad<u32>& slots, u32 slot) {
+  return (slots.at[0] == slot) | (slots.at[1] == slot) | (slots.at[2] == slot) | (slots.at[3] == slot);
+}
+
 /// Consecutive draws of one replicate, in shared memory. The groups of a warp interleave theirs, so that
 /// their reads fall in different banks.
 class DrawRun {

@@ -5,42 +5,9 @@
 // thread i holds all of twin i and coordinate i of the base.
 #pragma once
 
-#include "kernels/cuda/runtime.cuh"
+#include "kernels/cuda/steppers/registers.cuh"
 
 namespace twinsgd::gpu {
-
-/// Which coordinates of a vector one thread holds: quads `step` apart from `first`, or that one alone.
-template <int Count>
-struct Coordinates {
-  static_assert(Count == 1 || Count % 4 == 0);
-
-  u32 first, step;
-
-  template <class Real>
-  __device__ __forceinline__ void load(const Real* row, Real (&out)[Count]) const {
-    if constexpr (Count == 1) {
-      out[0] = row[first];
-    } else {
-      TWINSGD_UNROLL
-      for (int j = 0; j < Count; j += 4) {
-        const auto quad = Quad<Real>::load(row + first + j / 4 * step);
-        TWINSGD_UNROLL
-        for (int i = 0; i < 4; ++i) out[j + i] = quad.at[i];
-      }
-    }
-  }
-
-  template <class Real>
-  __device__ __forceinline__ void store(const Real (&in)[Count], Real* row) const {
-    if constexpr (Count == 1) {
-      row[first] = in[0];
-    } else {
-      TWINSGD_UNROLL
-      for (int j = 0; j < Count; j += 4)
-        Quad<Real>{{in[j], in[j + 1], in[j + 2], in[j + 3]}}.store(row + first + j / 4 * step);
-    }
-  }
-};
 
 template <int Width, int Twins>
 struct GroupLayout {

@@ -11,6 +11,7 @@
 
 #include "kernels/cuda/steppers/draws.cuh"
 #include "kernels/cuda/task.cuh"
+#include "kernels/cuda/warp_team.cuh"
 
 namespace twinsgd::gpu {
 
@@ -20,8 +21,7 @@ struct TabulateSegment : Task {
 
   u32 parts;
 
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment& segment) const {
     return job.hit_gains == nullptr || segment.length() == 0 ? 0 : parts * job.view.d + segment.length();
   }
   double cost(const auto& job, const Segment& segment) const {
@@ -83,9 +83,7 @@ struct ScanForHits : Task {
   /// Padded to a power of two or to whole warps, since the threads that share draws lie in one warp.
   static TWINSGD_HD u32 threads_per_replicate(const DeviceJob<Real>& job) {
     const u32 needed = job.view.sampler.twins * slices(job);
-    u32 multiple = 1;
-    while (multiple < min_of<u32>(needed, kWarp)) multiple *= 2;
-    return round_up(needed, multiple);
+    return round_up(needed, WarpTeam::for_items(needed, 1).width);
   }
   TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
     return segment.length() == 0
@@ -142,8 +140,7 @@ struct ScanForHits : Task {
       __syncwarp();
       for (u32 q = 0; q < sharers; ++q) {
         const Quad<u32> slots = draws[q];
-        if (!((slots.at[0] == slot) | (slots.at[1] == slot) | (slots.at[2] == slot) | (slots.at[3] == slot)))
-          continue;
+        if (!includes_slot(slots, slot)) continue;
         TWINSGD_UNROLL
         for (int i = 0; i < 4; ++i) {
           const u32 k = u32(first + 4 * int(q) + i);

@@ -9,21 +9,12 @@
 
 namespace twinsgd::gpu {
 
-template <class Model, class Group>
-struct GradientsOf {
-  using Type = PoolGradients<typename Model::Loss, Group>;
-};
-template <class Group>
-struct GradientsOf<Quadratic, Group> {
-  using Type = QuadraticGradients<Group>;
-};
-
 template <class Model, class Sum, class Step, int Width, int Twins>
 struct SharedBaseStep : Task {
   using Real = typename Sum::Real;
   using Layout = GroupLayout<Width, Twins>;
   using Group = SharedBaseGroup<Sum, Step, Layout>;
-  using Gradients = typename GradientsOf<Model, Group>::Type;
+  using Gradients = std::conditional_t<Model::kPool, PoolGradients<Model, Group>, QuadraticGradients<Group>>;
 
   /// Three blocks to a multiprocessor leave each thread 168 registers, which only these can live with.
   static constexpr int kLeastBlocks =

@@ -11,8 +11,9 @@
 namespace twinsgd::gpu {
 
 /// A row's term is minus its residual times the row.
-template <class Loss, class Group>
+template <class Model, class Group>
 class PoolGradients {
+  using Loss = typename Model::Loss;
   using Real = typename Group::Real;
   using Layout = typename Group::Layout;
   using Quick = QuickLink<Loss, Real>;
@@ -34,13 +35,14 @@ class PoolGradients {
 
   __device__ __forceinline__ void add(const DrawRun&, int, u64 draw) {
     const Real factor = -group_.per_draw;
-    const auto link = link_at(group_.layout.base_total(group_.base.margin_part(of_base_)), target_);
+    const auto link =
+        link_at(group_.layout.base_total(partial_dot(of_base_, group_.base.at[kIterate])), target_);
     const Real of_base = factor * link.residual;
     group_.base.add_to_gradient(of_base, of_base_);
 
     const bool hit = group_.is_hit(slot_);
     if (!group_.twins_move(hit)) return;
-    const Real shift = group_.layout.twin_total(group_.twin.margin_part(twin_row()));
+    const Real shift = group_.layout.twin_total(partial_dot(twin_row(), group_.twin.at[kIterate]));
     Real of_twin = Quick::residual_change(link, shift, factor);
     if (__builtin_expect(Group::any(hit | !Quick::covers(link)), 0)) {
       if (!Quick::covers(link)) of_twin = factor * Loss::residual_change(link, shift);

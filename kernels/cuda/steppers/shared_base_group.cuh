@@ -3,9 +3,85 @@
 // Whole warps take every branch that shuffles, so a group past the last repeats it and stores nothing.
 #pragma once
 
-#include "kernels/cuda/steppers/trajectory.cuh"
+#include "kernels/cuda/steppers/group_layout.cuh"
 
 namespace twinsgd::gpu {
+
+/// One thread's coordinates of a base or a twin.
+///
+/// `Slots` is the size of the rule's state. Part kGradient is the batch's mean gradient so far. On a pool and
+/// on the quadratic that is curvature * iterate plus a term for each draw, and it starts as the first.
+template <class Sum, int Count, int Slots>
+struct Trajectory {
+  using Real = typename Sum::Real;
+
+  Coordinates<Count> coordinates;
+  Real curvature[Count] = {};
+  Real at[kParts][Count] = {};
+
+  /// Gradients are held times `scale`.
+  __device__ __forceinline__ Trajectory(Coordinates<Count> held, const Real* curvatures, Real scale)
+      : coordinates(held) {
+    coordinates.load(curvatures, curvature);
+    TWINSGD_UNROLL
+    for (Real& value : curvature) value *= scale;
+  }
+
+  /// `arrays` has one for each Part that the job keeps, and `offset` is this trajectory's place in them.
+  __device__ __forceinline__ void load(Real* const* arrays, size_t offset, bool within_batch) {
+    TWINSGD_UNROLL
+    for (int part = 0; part < kParts; ++part) {
+      if (may_have_part<Sum>(part, Slots) && arrays[part] != nullptr)
+        coordinates.load(arrays[part] + offset, at[part]);
+    }
+    if (!within_batch) begin_batch();
+  }
+
+  __device__ __forceinline__ void store(Real* const* arrays, size_t offset) const {
+    TWINSGD_UNROLL
+    for (int part = 0; part < kParts; ++part) {
+      if (may_have_part<Sum>(part, Slots) && arrays[part] != nullptr)
+        coordinates.store(at[part], arrays[part] + offset);
+    }
+  }
+
+  __device__ __forceinline__ void add_to_gradient(Real factor, const Real (&point)[Count]) {
+    TWINSGD_UNROLL
+    for (int j = 0; j < Count; ++j) at[kGradient][j] = mul_add(factor, point[j], at[kGradient][j]);
+  }
+
+  /// Puts direction(j, state, gradient) in the place of each coordinate's gradient.
+  template <class Direction>
+  __device__ __forceinline__ void follow_rule(Direction direction) {
+    TWINSGD_UNROLL
+    for (int j = 0; j < Count; ++j) {
+      Real state[Slots + 1];
+      TWINSGD_UNROLL
+      for (int i = 0; i < Slots; ++i) state[i] = at[kRuleState + i][j];
+      at[kGradient][j] = direction(j, state, at[kGradient][j]);
+      TWINSGD_UNROLL
+      for (int i = 0; i < Slots; ++i) at[kRuleState + i][j] = state[i];
+    }
+  }
+
+  /// Steps along the direction that follow_rule() left.
+  __device__ __forceinline__ void descend(Real minus_eta) {
+    TWINSGD_UNROLL
+    for (int j = 0; j < Count; ++j) fused_step::add_to<Sum>(at, kIterate, j, minus_eta, at[kGradient][j]);
+    begin_batch();
+  }
+
+  __device__ __forceinline__ void update_average(Real weight) {
+    TWINSGD_UNROLL
+    for (int j = 0; j < Count; ++j) fused_step::move_average<Sum>(at, j, weight);
+  }
+
+ private:
+  __device__ __forceinline__ void begin_batch() {
+    TWINSGD_UNROLL
+    for (int j = 0; j < Count; ++j) at[kGradient][j] = curvature[j] * at[kIterate][j];
+  }
+};
 
 /// The numbers that change from update to update.
 template <class Real>
@@ -129,11 +205,11 @@ class SharedBaseGroup {
 
   template <class Path, class Direction>
   __device__ __forceinline__ void step(Path& path, const UpdateFactors<Real>& factors, Direction direction) {
-    if constexpr (kAdaptive) path.scale_gradient(job.diagonal_maps[kToRule]);
+    if constexpr (kAdaptive) path.coordinates.scale(path.at[kGradient], job.diagonal_maps[kToRule]);
     path.follow_rule(direction);
-    if constexpr (kAdaptive) path.scale_gradient(job.diagonal_maps[kFromRule]);
+    if constexpr (kAdaptive) path.coordinates.scale(path.at[kGradient], job.diagonal_maps[kFromRule]);
     path.descend(factors.minus_eta);
-    if (Path::kMayAverage && job.view.method.averages()) path.update_average(factors.average_weight);
+    if (kMayAverage<Sum> && job.view.method.averages()) path.update_average(factors.average_weight);
   }
 
   Step rule_;

@@ -7,6 +7,7 @@
 
 #include "kernels/cuda/steppers/draws.cuh"
 #include "kernels/cuda/steppers/quick_link.cuh"
+#include "kernels/cuda/steppers/registers.cuh"
 #include "kernels/cuda/task.cuh"
 
 namespace twinsgd::gpu {
@@ -36,7 +37,7 @@ class WholeTwinGroup {
     for (int t = 0; t < kTwins; ++t) {
       if (!exists(t)) continue;
       slot_[t] = job.twins[twin_at(t)].slot;
-      load(job.deltas + twin_at(t) * D, delta_[t]);
+      held().load(job.deltas + twin_at(t) * D, delta_[t]);
     }
   }
 
@@ -66,12 +67,7 @@ class WholeTwinGroup {
     *base_in(job_.w + size_t(group_) * D) = w_;
     TWINSGD_UNROLL
     for (int t = 0; t < kTwins; ++t) {
-      if (!exists(t)) continue;
-      TWINSGD_UNROLL
-      for (int j = 0; j < kWidth; j += 4) {
-        const float* from = delta_[t] + j;
-        Quad<float>{{from[0], from[1], from[2], from[3]}}.store(job_.deltas + twin_at(t) * D + coordinate(j));
-      }
+      if (exists(t)) held().store(delta_[t], job_.deltas + twin_at(t) * D);
     }
   }
 
@@ -93,6 +89,7 @@ class WholeTwinGroup {
   static __device__ __forceinline__ Shared& shared() { return shared_memory<Shared>()[threadIdx.x / kGroup]; }
   /// Threads that share a twin take quads in turn, so that their reads fall in different banks.
   static __device__ __forceinline__ u32 coordinate(int j) { return j * kLanes + 4 * (rank() % kLanes); }
+  static __device__ __forceinline__ Coordinates<kWidth> held() { return {coordinate(0), 4 * kLanes}; }
   static __device__ __forceinline__ BasePart* base_in(float* row) {
     return reinterpret_cast<BasePart*>(row) + rank();
   }
@@ -113,15 +110,6 @@ class WholeTwinGroup {
     return job_.pool + size_t(job_.twins[twin_at(t)].replacement) * D;
   }
 
-  static __device__ __forceinline__ void load(const float* row, float (&out)[kWidth]) {
-    TWINSGD_UNROLL
-    for (int j = 0; j < kWidth; j += 4) {
-      const auto quad = Quad<float>::load(row + coordinate(j));
-      TWINSGD_UNROLL
-      for (int i = 0; i < 4; ++i) out[j + i] = quad.at[i];
-    }
-  }
-
   /// Gives `Threads` neighbours their total, summed in a fixed tree.
   template <int Threads>
   static __device__ __forceinline__ float total(float value) {
@@ -131,17 +119,9 @@ class WholeTwinGroup {
     return value;
   }
 
-  template <int Count>
-  static __device__ __forceinline__ float dot(const float (&a)[Count], const float (&b)[Count]) {
-    float sum = a[0] * b[0];
-    TWINSGD_UNROLL
-    for (int j = 1; j < Count; ++j) sum = mul_add(a[j], b[j], sum);
-    return sum;
-  }
-
   __device__ __forceinline__ void set_step(float eta) {
     eta_ = eta;
-    load(job_.curvature, shrink_);
+    held().load(job_.curvature, shrink_);
     base_shrink_ = base_of(job_.curvature);
     TWINSGD_UNROLL
     for (int j = 0; j < kWidth; ++j) shrink_[j] = mul_add(shrink_[j], -eta, 0.0F);
@@ -182,16 +162,16 @@ class WholeTwinGroup {
   __device__ __forceinline__ void step(const float* row, float target, u32 slot, const Segment& segment,
                                        int k) {
     float z[kWidth];
-    load(row, z);
+    held().load(row, z);
     const BasePart base_z = base_of(row);
 
-    const auto link = Quick::link(total<kGroup>(dot(base_z.at, w_.at)), target);
+    const auto link = Quick::link(total<kGroup>(partial_dot(base_z.at, w_.at)), target);
     Gains gains{eta_ * link.residual, {}, {}};
     float shifts[kTwins];
     bool unusual = !Quick::covers(link);
     TWINSGD_UNROLL
     for (int t = 0; t < kTwins; ++t) {
-      shifts[t] = total<kLanes>(dot(z, delta_[t]));
+      shifts[t] = total<kLanes>(partial_dot(z, delta_[t]));
       gains.twins[t] = Quick::residual_change(link, shifts[t], eta_);
       unusual |= slot == slot_[t];
     }
@@ -203,7 +183,7 @@ class WholeTwinGroup {
       if (!Quick::covers(link)) gains.twins[t] = eta_ * Loss::residual_change(link, shifts[t]);
     }
     find_hit_gains(slot, gains);
-    load(row, z);
+    held().load(row, z);
     update(z, base_z, gains);
     add_replacements(slot, gains, segment.begin + k);
   }
@@ -252,7 +232,7 @@ class WholeTwinGroup {
     for (int t = 0; t < kTwins; ++t) {
       if (slot != slot_[t]) continue;
       float other[kWidth];
-      load(replacement(t), other);
+      held().load(replacement(t), other);
       TWINSGD_UNROLL
       for (int j = 0; j < kWidth; ++j) delta_[t][j] = mul_add(gains.replacements[t], other[j], delta_[t][j]);
       if (active_ && rank() % kLanes == 0) job_.view.sampler.record_hit(job_.twins[twin_at(t)], k);

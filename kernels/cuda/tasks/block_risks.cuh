@@ -8,8 +8,7 @@ namespace twinsgd::gpu {
 
 template <class Loss>
 struct BlockRiskProduct : Task {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment& segment) const {
     if (job.sampled_vectors == nullptr || segment.checkpoint < 0) return 0;
     return size_t(job.replicates) * team_of(job).width;
   }
@@ -96,10 +95,7 @@ struct BlockRiskProduct : Task {
     }
   };
 
-  template <class Real>
-  static TWINSGD_HD WarpTeam team_of(const DeviceJob<Real>& job) {
-    return WarpTeam::for_items(job.stride, 2);
-  }
+  static TWINSGD_HD WarpTeam team_of(const auto& job) { return WarpTeam::for_items(job.stride, 2); }
 
   template <class OfRow>
   static __device__ __forceinline__ double mean_over_blocks(const WarpTeam& team, const BlocksView& blocks,

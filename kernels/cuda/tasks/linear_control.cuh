@@ -9,8 +9,7 @@
 namespace twinsgd::gpu {
 
 struct FollowControl : Task {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment& segment) const {
     return job.control_state == nullptr || segment.length() == 0
                ? 0
                : size_t(job.replicates) * team_of(job).width;
@@ -22,8 +21,7 @@ struct FollowControl : Task {
            100.0 * twins * job.view.d;
   }
 
-  template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Segment& segment, size_t thread) const {
+  __device__ void operator()(const auto& job, const Segment& segment, size_t thread) const {
     const WarpTeam team = team_of(job);
     const size_t r = thread / team.width;
     const Sampler& sampler = job.view.sampler;
@@ -88,9 +86,7 @@ struct FollowControl : Task {
     }
 
     __device__ void add_hits(const Quad<u32>& slots, u32 slot, float* row) const {
-      const bool hit =
-          (slots.at[0] == slot) | (slots.at[1] == slot) | (slots.at[2] == slot) | (slots.at[3] == slot);
-      if (!team.any(hit)) return;
+      if (!team.any(includes_slot(slots, slot))) return;
       int hits = 0;
       TWINSGD_UNROLL
       for (const u32 drawn : slots.at) hits += drawn == slot ? 1 : 0;
@@ -123,8 +119,7 @@ struct FollowControl : Task {
     }
   };
 
-  template <class Real>
-  static TWINSGD_HD WarpTeam team_of(const DeviceJob<Real>& job) {
+  static TWINSGD_HD WarpTeam team_of(const auto& job) {
     return WarpTeam::for_items(control_width(job.view.d), Modes::kCount);
   }
 };

@@ -14,12 +14,10 @@ struct FitSamples : Task {
   const u32* unsettled;  ///< Their places among the wave's fits, in order. Null for all of them.
   u32 count;
 
-  template <class Real>
-  static TWINSGD_HD u32 rows_at_once(const DeviceJob<Real>& job) {
+  static TWINSGD_HD u32 rows_at_once(const auto& job) {
     return (1 << 21) / max_of(job.stride, job.lookup_cost() > 0 ? 2048U : 256U);
   }
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment&) const {
     return job.fits == nullptr
                ? 0
                : size_t(min_of(job.replicates, count)) * WarpTeam::for_items(job.stride).width;
@@ -59,8 +57,7 @@ template <class Model>
 struct MeasureReplicates : Task {
   static constexpr bool kInDouble = true;
 
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment& segment) const {
     return segment.checkpoint < 0 ? 0 : size_t(job.replicates) * WarpTeam::for_items(job.stride).width;
   }
   double cost(const auto& job, const Segment&) const {
@@ -76,12 +73,9 @@ struct MeasureReplicates : Task {
                               job.w + job.base_at(r),
                               job.w_carry == nullptr ? nullptr : job.w_carry + job.base_at(r),
                               job.deltas + deltas,
-                              {},
                               job.twins + job.twin_at(r),
                               job.twin_points(r),
                               job.targets,
-                              {},
-                              0,
                               job.fits == nullptr ? 0 : job.fits[r].gain,
                               job.scratch + r * job.scratch_size};
     TWINSGD_UNROLL

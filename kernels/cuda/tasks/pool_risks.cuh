@@ -8,8 +8,7 @@ namespace twinsgd::gpu {
 
 /// Lays the iterates out by coordinate, for the products with the pool.
 struct GatherIterates : Task {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment& segment) const {
     const bool wanted = job.offsets != nullptr || job.iterates != nullptr;
     return wanted && segment.checkpoint >= 0 ? size_t(job.replicates) * job.view.d : 0;
   }
@@ -65,8 +64,7 @@ __device__ __forceinline__ Tile<Real> margins_of(const DeviceJob<Real>& job, con
 /// by their sample.
 template <class Loss, bool OfSample>
 struct PoolRiskProduct : Task {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment& segment) const {
     if (job.sums == nullptr || segment.checkpoint < 0 || job.weighs_sample != OfSample) return 0;
     return size_t(job.fours()) * job.pool_tiles();
   }

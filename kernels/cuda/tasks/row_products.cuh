@@ -26,14 +26,12 @@ struct RowProducts : Task {
     return product(segment.checkpoint >= 0, job.deltas, job.factors[which], job.mapped[which], twins);
   }
 
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment& segment) const {
     return job.uses_blas ? 0 : of(job, segment).threads();
   }
   double cost(const auto& job, const Segment& segment) const { return of(job, segment).cost(); }
 
-  template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Segment& segment, size_t thread) const {
+  __device__ void operator()(const auto& job, const Segment& segment, size_t thread) const {
     of(job, segment)(thread);
   }
 };

@@ -1,4 +1,5 @@
-// Tasks that draw a wave's twins and samples.
+// Tasks that draw a wave's twins and samples. Variates are the quadratic's, since no other model without a
+// pool has a tuned stepper here.
 #pragma once
 
 #include "kernels/cuda/task.cuh"
@@ -9,22 +10,17 @@ namespace twinsgd::gpu {
 inline constexpr double kDrawCost = 150;
 
 struct ChooseTwins : Task {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
-    return job.twin_at(job.replicates);
-  }
+  TWINSGD_HD size_t threads(const auto& job, const Segment&) const { return job.twin_at(job.replicates); }
   double cost(const auto&, const Segment&) const { return 40 * kDrawCost; }
 
-  template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
+  __device__ void operator()(const auto& job, const Segment&, size_t thread) const {
     const int twins = job.view.sampler.twins;
     job.twins[thread] = job.view.sampler.make_twin(job.first + thread / twins, int(thread % twins));
   }
 };
 
 struct PlaceAtStart : Task {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment&) const {
     return size_t(job.replicates) * job.bundles * job.view.d;
   }
   double cost(const auto&, const Segment&) const { return 100; }
@@ -48,8 +44,7 @@ struct SampleTask : Task {
 
   u32 first_slot;
 
-  template <class Real>
-  TWINSGD_HD u32 slots(const DeviceJob<Real>& job) const {
+  TWINSGD_HD u32 slots(const auto& job) const {
     const u32 n = job.drawn_places > 0 ? job.drawn_places : job.view.sampler.shape.slots.size;
     return n > first_slot ? min_of(n - first_slot, kSlots) : 0;
   }
@@ -57,14 +52,12 @@ struct SampleTask : Task {
 
 /// Counts the slots by pool row. Integer atomics give the same total in any order.
 struct CountRows : SampleTask {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment&) const {
     return job.counts == nullptr ? 0 : size_t(job.replicates) * slots(job);
   }
   double cost(const auto&, const Segment&) const { return 4 * kDrawCost; }
 
-  template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t thread) const {
+  __device__ void operator()(const auto& job, const Segment&, size_t thread) const {
     const size_t r = thread / slots(job);
     const u32 row = job.view.sampler.row_at(job.first + r, first_slot + u32(thread % slots(job)));
     atomicAdd(&job.counts[r * job.view.sampler.rows.size + row], 1U);
@@ -74,14 +67,12 @@ struct CountRows : SampleTask {
 /// Enters the slots of the next kSlots draws in each replicate's table. One thread does it all, so that the
 /// table is the same on every run.
 struct ListDrawnSlots : SampleTask {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment&) const {
     return job.drawn_places > 2 * first_slot ? job.replicates : 0;
   }
   double cost(const auto& job, const Segment&) const { return kDrawCost * slots(job); }
 
-  template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t r) const {
+  __device__ void operator()(const auto& job, const Segment&, size_t r) const {
     u32* table = job.drawn_slots + r * (1 + job.drawn_places) + 1;
     for (u64 k = first_slot; k < min_of<u64>(first_slot + kSlots, job.segments.draws()); ++k) {
       const u32 entry = job.view.sampler.slot_at(job.first + r, k) + 1;
@@ -93,10 +84,8 @@ struct ListDrawnSlots : SampleTask {
   }
 };
 
-template <class Model>
 struct SumVariates : SampleTask {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment&) const {
     return job.variate_sums == nullptr || slots(job) == 0 ? 0 : size_t(job.replicates) * job.quads();
   }
   double cost(const auto& job, const Segment&) const { return 3 * kDrawCost * slots(job); }
@@ -113,7 +102,7 @@ struct SumVariates : SampleTask {
           job.drawn_places > 0 ? job.drawn_slots[r * (1 + job.drawn_places) + 1 + slot] : slot + 1;
       if (entry == 0) continue;
       Real variates[4];
-      four_variates<Model>(stream, entry - 1, quad, variates);
+      four_variates<Quadratic>(stream, entry - 1, quad, variates);
       TWINSGD_UNROLL
       for (int i = 0; i < 4; ++i) sum.at[i] += variates[i];
     }
@@ -122,10 +111,8 @@ struct SumVariates : SampleTask {
 };
 
 /// Draws each twin's replacement and original, and finishes the sample's mean.
-template <class Model>
 struct DrawTwinSamples : Task {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment&) const {
     return size_t(job.replicates) * (2 * job.view.sampler.twins + 1) * job.quads();
   }
   double cost(const auto&, const Segment&) const { return 2 * kDrawCost; }
@@ -138,17 +125,17 @@ struct DrawTwinSamples : Task {
     const size_t r = thread / job.quads() / (2 * sampler.twins + 1);
     Quad<Real> z{};
     if (point < sampler.twins) {
-      four_variates<Model>(sampler.replacement_stream(job.first + r), point, quad, z.at);
+      four_variates<Quadratic>(sampler.replacement_stream(job.first + r), point, quad, z.at);
     } else if (point < 2 * sampler.twins) {
       const u32 slot = job.twins[job.twin_at(r, point - sampler.twins)].slot;
-      four_variates<Model>(sampler.sample_stream(job.first + r), slot, quad, z.at);
+      four_variates<Quadratic>(sampler.sample_stream(job.first + r), slot, quad, z.at);
     } else if (job.variate_sums != nullptr) {
       const double* sums = job.variate_sums + r * job.stride + 4 * quad;
       // Point n stands for all that are not listed.
       const u32 n = sampler.shape.slots.size;
       const double rest =
           job.drawn_places > 0 ? root(double(n - job.drawn_slots[r * (1 + job.drawn_places)])) : 0;
-      if (rest > 0) four_variates<Model>(sampler.sample_stream(job.first + r), n, quad, z.at);
+      if (rest > 0) four_variates<Quadratic>(sampler.sample_stream(job.first + r), n, quad, z.at);
       TWINSGD_UNROLL
       for (int i = 0; i < 4; ++i) z.at[i] = Real((sums[i] + rest * z.at[i]) / n);
     }
@@ -161,10 +148,8 @@ struct DrawTwinSamples : Task {
 };
 
 /// Draws the variates of the whole sample, or of the window that starts the segment.
-template <class Model>
 struct DrawHeldPoints : Task {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment& segment) const {
     return job.refills(segment) ? size_t(job.replicates) * job.held_points * job.quads() : 0;
   }
   double cost(const auto&, const Segment&) const { return 3 * kDrawCost; }
@@ -178,7 +163,7 @@ struct DrawHeldPoints : Task {
     const u32 slot =
         job.source == Source::kSample ? point : sampler.slot_at(job.first + r, segment.begin + point);
     Quad<Real> z;
-    four_variates<Model>(sampler.sample_stream(job.first + r), slot, quad, z.at);
+    four_variates<Quadratic>(sampler.sample_stream(job.first + r), slot, quad, z.at);
     z.store(job.white_points + (r * job.held_points + point) * job.stride + 4 * quad);
   }
 };

@@ -1,15 +1,13 @@
 // The task that counts the pool's rows that each replicate misclassifies at a checkpoint.
 #pragma once
 
-#include "kernels/core/test_error.hpp"
 #include "kernels/cuda/tasks/pool_risks.cuh"
 
 namespace twinsgd::gpu {
 
 /// A thread takes four replicates over one tile of the pool.
 struct CountMistakes : Task {
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment& segment) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment& segment) const {
     if (job.half_mistakes == nullptr || segment.checkpoint < 0) return 0;
     return size_t(job.fours()) * job.pool_tiles();
   }

@@ -15,16 +15,14 @@ struct FindFirstHits : Task {
   /// A longer search would be a long launch for one thread.
   static constexpr u64 kMostSearched = 1 << 14;
 
-  template <class Real>
-  TWINSGD_HD size_t threads(const DeviceJob<Real>& job, const Segment&) const {
+  TWINSGD_HD size_t threads(const auto& job, const Segment&) const {
     return job.order == nullptr ? 0 : job.replicates;
   }
   double cost(const auto& job, const Segment&) const {
     return 30.0 * std::min<u32>(job.view.sampler.shape.slots.size, kMostSearched);
   }
 
-  template <class Real>
-  __device__ void operator()(const DeviceJob<Real>& job, const Segment&, size_t r) const {
+  __device__ void operator()(const auto& job, const Segment&, size_t r) const {
     const Sampler& sampler = job.view.sampler;
     const u32 slot = job.twins[r].slot;
     u64 end = job.segments.draws();
@@ -33,9 +31,9 @@ struct FindFirstHits : Task {
     if (sampler.order.is<WithReplacement>()) {
       end = min_of(end, kMostSearched);
       for (first = 0; first < end; first += 4) {
-        u32 slots[4];
-        WithReplacement::slots(sampler.index_stream(job.first + r), first, slots);
-        if ((slots[0] == slot) | (slots[1] == slot) | (slots[2] == slot) | (slots[3] == slot)) break;
+        Quad<u32> slots;
+        WithReplacement::slots(sampler.index_stream(job.first + r), first, slots.at);
+        if (includes_slot(slots, slot)) break;
       }
     }
     job.order[r] = (u64(job.place_in_wave) * kTimes + min_of(first, end) * (kTimes - 1) / end) << 32 | r;

@@ -1,13 +1,83 @@
-// Adam, RMSProp and AdaGrad, as PyTorch has them. The direction is m / (sqrt(v) + epsilon), where m follows
-// the gradient and v its square.
+// The update rules that tuned steppers have. A rule turns a gradient into a direction D, and the update is
+// x - eta P D.
+//
+//   linear(parameters, k)  optional: the LinearRule that it resembles at update k, if not plain SGD
+//   Step<V>              its arithmetic on one coordinate, made anew for each update from (parameters, k):
+//     direction(state, gradient)                D for the base, whose `state` it updates
+//     direction_change(state, gradient_change)  a twin's D less the base's. It follows direction() on
+//                                               that coordinate, and may use what that left in the Step
+//     kSlots, kTwinSlots                        how many numbers those two states hold; they start at 0
+//     kRotationInvariant                        false if it must see the gradient in the user's coordinates
 #pragma once
 
 #include "kernels/core/math.hpp"
-#include "kernels/core/parameters.hpp"
-#include "kernels/core/rules/linear_rule.hpp"
+#include "kernels/core/one_of.hpp"
 
 namespace twinsgd {
 
+/// A rule as a linear filter of the gradient. It aims the twins, so a rough one costs only variance.
+/// v <- momentum * v + g, and the direction is gain * v, or gain * (g + momentum * v) for Nesterov.
+struct LinearRule {
+  double momentum = 0;
+  bool nesterov = false;
+  double gain = 1;
+  // An adaptive rule also divides each coordinate by size * (the gradient's root mean square) + epsilon.
+  bool adaptive = false;
+  double size = 1;
+  double epsilon = 0;
+  double memory = 0;  ///< For how many updates its sum of squares remembers one.
+};
+
+/// Plain SGD: the direction is the gradient.
+struct Sgd {
+  static constexpr const char* kName = "sgd";
+
+  template <class V>
+  struct Step {
+    static constexpr int kSlots = 0, kTwinSlots = 0;
+    static constexpr bool kRotationInvariant = true;
+
+    TWINSGD_HD Step(const Parameters&, u64) {}
+    TWINSGD_HD V direction(V*, const V& gradient) { return gradient; }
+    TWINSGD_HD V direction_change(V*, const V& gradient_change) const { return gradient_change; }
+  };
+};
+
+/// Heavy-ball and Nesterov momentum, as PyTorch has them: v <- momentum * v + g, and the direction is v or
+/// g + momentum * v.
+struct Momentum {
+  enum Index { kMomentum, kNesterov };
+
+  static constexpr const char* kName = "momentum";
+
+  static LinearRule linear(const Parameters& given, u64) {
+    return {given.at[kMomentum], given.at[kNesterov] != 0};
+  }
+
+  template <class V>
+  struct Step {
+    static constexpr int kSlots = 1, kTwinSlots = 1;
+    static constexpr bool kRotationInvariant = true;
+
+    V friction;  ///< 1 - momentum, which keeps its digits where the momentum would not.
+    V look_ahead;
+
+    TWINSGD_HD Step(const Parameters& given, u64)
+        : friction(constant<V>(1 - given.at[kMomentum])), look_ahead(constant<V>(given.at[kNesterov])) {}
+
+    TWINSGD_HD V direction(V* velocity, const V& gradient) const {
+      const V v = *velocity = *velocity + neg_mul_add(friction, *velocity, gradient);
+      return mul_add(look_ahead, neg_mul_add(friction, v, gradient), v);
+    }
+    /// The rule is linear, so differences obey it too.
+    TWINSGD_HD V direction_change(V* velocity, const V& gradient_change) const {
+      return direction(velocity, gradient_change);
+    }
+  };
+};
+
+/// Adam, RMSProp and AdaGrad, as PyTorch has them. The direction is m / (sqrt(v) + epsilon), where m follows
+/// the gradient and v its square.
 struct Adaptive {
   static constexpr const char* kName = "adaptive";
   /// A beta2 of 1 stands for AdaGrad's plain sum. kCorrects is 1 for Adam's correction of the bias.
@@ -99,5 +169,9 @@ struct Adaptive {
     V forget_m_, forget_v_, add_v_;
   };
 };
+
+using RuleKind = OneOf<Sgd, Momentum, Adaptive>;
+
+inline constexpr int kMostSlots = 3;
 
 }  // namespace twinsgd
