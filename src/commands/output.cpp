@@ -17,8 +17,7 @@ void Warnings::add(const Conclusion& conclusion) {
   for (const Warning& warning : conclusion.warnings) {
     const bool general = warning.topic.empty();
     const std::string& topic = general ? warning.text : warning.topic;
-    const auto found =
-        std::find_if(seen_.begin(), seen_.end(), [&](const Seen& seen) { return seen.topic == topic; });
+    const auto found = std::ranges::find(seen_, topic, &Seen::topic);
     if (found != seen_.end()) {
       found->more += general ? 0 : 1;
     } else if (!general || seen_.size() < kMostWarnings) {

@@ -13,8 +13,6 @@ namespace {
 constexpr double kSecondsBetweenSaves = 1;
 constexpr std::size_t kMostShards = 1'000'000;
 
-bool asked_to_stop(const RunOptions& options) { return options.should_stop && options.should_stop(); }
-
 /// "cpu" or "cuda", after the first of the plan's points that the store has work for; or else empty.
 std::string stored_kind(Store& store, Plan& plan) {
   if (store.empty()) return {};
@@ -58,7 +56,7 @@ bool drive(Scheduler& scheduler, Plan& plan, Output& output, std::optional<Winne
   ProgressMeter meter(plan);
   std::size_t points_done = 0;
   for (Clock::time_point saved = Clock::now(); !scheduler.done();) {
-    if (asked_to_stop(options)) return false;
+    if (options.should_stop && options.should_stop()) return false;
     for (const FinishedPoint& point : scheduler.collect()) {
       output.add(point.conclusion, point.rows);
       if (winners) winners->add(point.conclusion.result);
@@ -120,8 +118,8 @@ class Run {
                         thread_count(options_.threads));
     simulate(scheduler, output);
     if (winners_ && !summary_.stopped) {
-      summary_.comparison = compare_winners(*plan_->compare(), plan_->sweep(), *winners_, plan_->inputs(),
-                                            scheduler.backend(), *store_, options_, summary_);
+      summary_.comparison =
+          compare_winners(*plan_, *winners_, scheduler.backend(), *store_, options_, summary_);
       summary_.stopped = !summary_.comparison;
     }
     finish(scheduler, output);
@@ -137,8 +135,13 @@ class Run {
     if (!head_of(summary_.folder / kStoreName, 1).empty() ||
         std::filesystem::is_symlink(summary_.folder / kStoreName))
       store_.emplace(summary_.folder, Store::Mode::kWrite);
-    make_plan();
-    if (winners_) require_free_for_comparison(*folder_, options_.report);
+    plan_ = std::make_unique<Plan>(experiment_);
+    record_.config = json_of(plan_->sweep().resolved());
+    record_.points = plan_->sweep().size();
+    if (plan_->compare() && !options_.shard) {
+      winners_.emplace(*plan_->compare(), plan_->sweep());
+      require_free_for_comparison(*folder_, options_.report);
+    }
     plan_->require_a_valid_point();
     if (options_.shard) plan_->split(*options_.shard);
     record_.identity = plan_->identity();
@@ -148,13 +151,6 @@ class Run {
     refuse_to_replace_inputs(summary_.folder, plan_->inputs());
     if (store_ && options_.backend == Backend::kAuto) hints.stored_kind = stored_kind(*store_, *plan_);
     return hints;
-  }
-
-  void make_plan() {
-    plan_ = std::make_unique<Plan>(experiment_);
-    record_.config = json_of(plan_->sweep().resolved());
-    record_.points = plan_->sweep().size();
-    if (plan_->compare() && !options_.shard) winners_.emplace(*plan_->compare(), plan_->sweep());
   }
 
   /// A finished shard stays fit to merge while it is repeated.
@@ -188,16 +184,15 @@ class Run {
 
   /// After a stop, adds the points that remain. False if the folder's files hold more than these would.
   bool add_unfinished(Scheduler& scheduler, Output& output) {
-    const std::filesystem::path old_record = summary_.folder / "run.json";
     record_.inputs = plan_->inputs().file_hashes();
-    if (tells_of_finished(head_of(old_record, SIZE_MAX), record_) &&
-        is_taken(summary_.folder / "results.csv"))
+    const bool has_results = is_taken(summary_.folder / "results.csv");
+    if (tells_of_finished(head_of(summary_.folder / "run.json", SIZE_MAX), record_) && has_results)
       return false;
     // An unfinished sweep has no ranking to put in place of the folder's.
     if (winners_ && folder_->owns("best.csv")) return false;
     while (!scheduler.done()) {
       const FinishedPoint point = scheduler.collect_as_is();
-      if (scheduler.left_work_out() && is_taken(summary_.folder / "results.csv")) return false;
+      if (scheduler.left_work_out() && has_results) return false;
       output.add(point.conclusion, point.rows);
     }
     return true;

@@ -1,6 +1,5 @@
 #include "compare/comparison.hpp"
 
-#include "compare/grid.hpp"
 #include "compare/paired_run.hpp"
 #include "kernels/cpu/interruption.hpp"
 #include "problem/sweep_point.hpp"
@@ -172,6 +171,13 @@ std::vector<bool> resolve_ranks(const SecondRun& second, const std::vector<Winne
   return too_coarse;
 }
 
+std::string note_on_lead(const MeanWithError& lead, double next_mean, double next_gain) {
+  if (!(lead.low > 0)) return "It cannot be told apart from the next.";
+  return formatted("It is below the next by {:.3g}, or {:.2g}% (95% interval {:.3g} to {:.3g}){}.", lead.mean,
+                   std::min(100 * lead.mean / std::abs(next_mean), 99.0), lead.low, lead.high,
+                   lead.low > next_gain ? "" : ", but only on this grid");
+}
+
 void rank_rows(const SecondRun& second, const std::vector<Winner>& winners,
                const std::vector<GridReview>& grids, std::vector<ComparedRow>& rows) {
   const std::vector<std::size_t> order =
@@ -181,15 +187,9 @@ void rank_rows(const SecondRun& second, const std::vector<Winner>& winners,
     ComparedRow& row = rows[order[place]];
     row.rank = place + 1;
     if (place + 1 < order.size()) {
-      row.lead = second.difference(winners[order[place + 1]], winners[order[place]]);
-      const double next = std::abs(rows[order[place + 1]].value.mean);
-      add_note(row, row.lead.low > 0
-                        ? formatted(
-                              "It is below the next by {:.3g}, or {:.2g}% (95% interval {:.3g} to {:.3g}){}.",
-                              row.lead.mean, std::min(100 * row.lead.mean / next, 99.0), row.lead.low,
-                              row.lead.high,
-                              row.lead.low > grids[order[place + 1]].gain ? "" : ", but only on this grid")
-                        : "It cannot be told apart from the next.");
+      const std::size_t next = order[place + 1];
+      row.lead = second.difference(winners[next], winners[order[place]]);
+      add_note(row, note_on_lead(row.lead, rows[next].value.mean, grids[next].gain));
     }
     if (const GridReview& grid = grids[order[place]]; too_coarse[order[place]] && !grid.to_add.empty())
       add_note(row, formatted("A finer grid could move it up; add {}.", fmt::join(grid.to_add, ", and ")));
@@ -198,12 +198,13 @@ void rank_rows(const SecondRun& second, const std::vector<Winner>& winners,
 
 }  // namespace
 
-std::optional<Comparison> compare_winners(const CompareSpec& spec, const Sweep& sweep, const Winners& winners,
-                                          Inputs& inputs, const OpenBackend& backend, Store& store,
-                                          const RunOptions& options, RunSummary& summary) try {
+std::optional<Comparison> compare_winners(Plan& plan, const Winners& winners, const OpenBackend& backend,
+                                          Store& store, const RunOptions& options, RunSummary& summary) try {
   const Interruptible interruptible(options.should_stop);
+  const CompareSpec& spec = *plan.compare();
+  const Sweep& sweep = plan.sweep();
   const std::vector<Winner> best = winners.rows();
-  SecondRun second(spec, sweep, inputs);
+  SecondRun second(spec, sweep, plan.inputs());
   for (const Winner& winner : best) second.add(winner);
   for (const Winner& winner : spec.baseline.empty() ? std::vector<Winner>() : best) {
     second.add(winners.baseline_of(winner));
@@ -228,7 +229,7 @@ std::optional<Comparison> compare_winners(const CompareSpec& spec, const Sweep& 
     for (std::size_t key = 0; key < spec.tuned.size(); ++key) {
       if (spec.tuned[key] && !winner.found()) row.swept[key].clear();
     }
-    grids.push_back(winner.found() ? review_grid(spec, sweep, winners, winner, inputs) : GridReview());
+    grids.push_back(winner.found() ? winners.review_grid(winner, plan.inputs()) : GridReview());
     row.at_edge = grids.back().at_edge;
     row.value = second.mean_of(winner);
     if (!spec.baseline.empty()) row.difference = second.difference(winner, winners.baseline_of(winner));

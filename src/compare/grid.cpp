@@ -1,7 +1,7 @@
-#include "compare/grid.hpp"
-
+// What a row of a comparison could gain from other values of its tuned keys.
 #include <set>
 
+#include "compare/winners.hpp"
 #include "kernels/cpu/interruption.hpp"
 #include "problem/sweep_point.hpp"
 #include "support/format.hpp"
@@ -69,8 +69,7 @@ double between(double a, double b) { return a > 0 ? std::sqrt(a * b) : (a + b) /
 void review_key(const std::string& key, const std::vector<GridPoint>& line, GridPoint best,
                 GridReview& review) {
   // A key that this row's method does not take.
-  if (line.size() > 1 &&
-      std::all_of(line.begin(), line.end(), [&](GridPoint point) { return point.mean == best.mean; }))
+  if (line.size() > 1 && std::ranges::all_of(line, [&](GridPoint point) { return point.mean == best.mean; }))
     return;
   GridPoint below{-HUGE_VAL, kNoValue};
   GridPoint above{HUGE_VAL, kNoValue};
@@ -89,13 +88,10 @@ void review_key(const std::string& key, const std::vector<GridPoint>& line, Grid
       return;
     }
     review.gain = HUGE_VAL;
-    review.edge_notes.push_back(formatted("Its best {} is the {} tried; extend that range {}.", name,
-                                          least && largest ? "only one"
-                                          : least          ? "smallest"
-                                                           : "largest",
-                                          least && largest ? "both ways"
-                                          : least          ? "downwards"
-                                                           : "upwards"));
+    const char* end = least && largest ? "only one" : least ? "smallest" : "largest";
+    const char* way = least && largest ? "both ways" : least ? "downwards" : "upwards";
+    review.edge_notes.push_back(
+        formatted("Its best {} is the {} tried; extend that range {}.", name, end, way));
     return;
   }
   if (holds_counts(key) && above.position - below.position <= 2) return;
@@ -109,23 +105,22 @@ void review_key(const std::string& key, const std::vector<GridPoint>& line, Grid
 
 }  // namespace
 
-GridReview review_grid(const CompareSpec& spec, const Sweep& sweep, const Winners& winners, const Winner& row,
-                       Inputs& inputs) {
+GridReview Winners::review_grid(const Winner& row, Inputs& inputs) const {
   GridReview review;
-  for (std::size_t axis = 0; axis < spec.tuned.size(); ++axis) {
-    if (!spec.tuned[axis]) continue;
-    const Value::List& values = sweep.values_of(axis);
-    const std::string key = varied_key(sweep.keys()[axis], values);
+  for (std::size_t axis = 0; axis < spec_.tuned.size(); ++axis) {
+    if (!spec_.tuned[axis]) continue;
+    const Value::List& values = sweep_.values_of(axis);
+    const std::string key = varied_key(sweep_.keys()[axis], values);
     std::vector<GridPoint> line;
     for (std::size_t place = 0; place < values.size(); ++place) {
       stop_if_asked();
-      const std::size_t point = sweep.neighbour(row.point, axis, place);
-      line.push_back(
-          {is_whole_schedule(key) ? mean_step(sweep, point, inputs) : sweep.number_at(point, key, inputs),
-           winners.mean_at(point)});
+      const std::size_t point = sweep_.neighbour(row.point, axis, place);
+      const double position =
+          is_whole_schedule(key) ? mean_step(sweep_, point, inputs) : sweep_.number_at(point, key, inputs);
+      line.push_back({position, means_[point]});
     }
     // Names have no order, and nothing lies between them.
-    const GridPoint best = line[sweep.places_at(row.point)[axis]];
+    const GridPoint best = line[sweep_.places_at(row.point)[axis]];
     if (!std::isnan(best.position)) review_key(key, line, best, review);
   }
   return review;

@@ -1,7 +1,5 @@
 #include "compare/paired_run.hpp"
 
-#include <numeric>
-
 #include "engine/merge_tree.hpp"
 #include "engine/scheduler.hpp"
 #include "engine/workers.hpp"
@@ -39,13 +37,13 @@ class Block {
     double load = 0;
     for (std::size_t i = 0; i < paired_.problems.size(); ++i) {
       for (u64 done = 0; done < count; done += capacities_[i]) {
-        const double added = double(std::min(capacities_[i], count - done)) / double(capacities_[i]);
+        const u64 size = std::min(capacities_[i], count - done);
+        const double added = double(size) / double(capacities_[i]);
         if (load + added > 1) {
           wave_starts.push_back(jobs.size());
           load = 0;
         }
-        jobs.push_back(
-            {paired_.problems[i], first + done, std::min(capacities_[i], count - done), {}, Job::kValues});
+        jobs.push_back({paired_.problems[i], first + done, size, {}, Job::kValues});
         load += added;
       }
     }

@@ -41,6 +41,4 @@ std::vector<Winner> Winners::rows() const {
   return all;
 }
 
-const Winner& Winners::baseline_of(const Winner& row) const { return baselines_.at(family_of(row.point)); }
-
 }  // namespace twinsgd

@@ -17,6 +17,14 @@ struct Winner {
   bool found() const { return replicates > 0; }
 };
 
+/// What a row could gain from other values of its tuned keys.
+struct GridReview {
+  bool at_edge = false;
+  double gain = 0;  ///< How far its mean could yet fall; infinite if the grid cannot tell.
+  std::vector<std::string> edge_notes;
+  std::vector<std::string> to_add;  ///< Such as "schedule.eta = 0.003 and 0.03".
+};
+
 class Winners {
  public:
   /// Both must outlive this.
@@ -26,12 +34,11 @@ class Winners {
   /// Takes each point once, in order.
   void add(const PointResult& point);
 
-  /// In the sweep's own run. NaN if the point has none.
-  double mean_at(std::size_t point) const { return means_[point]; }
   /// In the sweep's order.
   std::vector<Winner> rows() const;
   /// The best point that has the baseline's values, and the row's for the other keys that are not tuned.
-  const Winner& baseline_of(const Winner& row) const;
+  const Winner& baseline_of(const Winner& row) const { return baselines_.at(family_of(row.point)); }
+  GridReview review_grid(const Winner& row, Inputs& inputs) const;
 
  private:
   using Places = std::vector<std::size_t>;
@@ -44,7 +51,7 @@ class Winners {
   const CompareSpec& spec_;
   const Sweep& sweep_;
   std::map<Places, Winner> rows_, baselines_;
-  std::vector<double> means_;
+  std::vector<double> means_;  ///< In the sweep's own run. NaN if a point has none.
 };
 
 }  // namespace twinsgd

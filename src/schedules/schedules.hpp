@@ -39,4 +39,9 @@ std::span<const ScheduleEntry> schedule_table();
 /// may use it.
 ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies);
 
+/// min{C / (beta lmax kappa^(1 - theta)), 8 / (r (k + 1))}, as in Lemma E.1.
+Schedule risk_bound_schedule(const Geometry& geometry, double theta);
+/// min{1 / lmax, 2 / (lmin (k + 1))} / alpha, as in Lemma 5.2.
+Schedule lower_bound_schedule(const Geometry& geometry);
+
 }  // namespace twinsgd

@@ -30,7 +30,7 @@ double Climb::score_at(const SearchSpace::Place& place) {
   seconds_ += trial.seconds;
   progress_ = std::max(per_dimension / kTrialsPerDimension,
                        std::min(seconds_ / kSecondsPerStart, per_dimension / kLeastTrialsPerDimension));
-  if (trials_ == 1 || std::pair(trial.failure, trial.score) > std::pair(best_.failure, best_.score)) {
+  if (trials_ == 1 || trial.merit() > best_.merit()) {
     best_ = std::move(trial);
     best_place_ = place;
   }

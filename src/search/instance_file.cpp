@@ -48,44 +48,33 @@ std::string array_csv(const Attachment& attachment, bool one_hot) {
   return csv;
 }
 
-class InstanceWriter {
- public:
-  InstanceWriter(OutputFolder& folder, const Attachments& attachments, bool one_hot)
-      : folder_(folder), attachments_(attachments), one_hot_(one_hot) {}
-
-  Value standing_alone(const Value& value, const std::string& key) const {
-    if (value.text() != nullptr && (key == "model.data" || key.ends_with(".file")))
-      return {std::filesystem::absolute(Field(value, key).path()).lexically_normal().string(),
-              value.origin()};
-    if (value.table() == nullptr) return value;
-    if (const Value* name = value.find("array")) {
-      const Attachment& attachment = *attachments_.at(*name->text());
-      folder_.replace(file_of(attachment), array_csv(attachment, one_hot_));
-      const Value path(std::filesystem::absolute(folder_.path() / file_of(attachment)).string(),
-                       value.origin());
-      return {Value::Table{{"file", path}}, value.origin()};
-    }
-    Value::Table entries;
-    for (const auto& [name, item] : *value.table())
-      entries.emplace_back(name, standing_alone(item, key.empty() ? name : formatted("{}.{}", key, name)));
-    if (const Value* data = value.find("data"); data != nullptr && data->find("array") != nullptr) {
-      std::erase_if(entries, [](const auto& entry) {
-        return entry.first == "header" || entry.first == "delimiter" || entry.first == "decimal";
-      });
-      entries.emplace_back("header", Value(true, value.origin()));
-      entries.emplace_back("delimiter", Value(std::string(","), value.origin()));
-      entries.emplace_back(
-          "label", Value(std::int64_t(attachments_.at(*data->find("array")->text())->array.columns + 1),
-                         value.origin()));
-    }
-    return {std::move(entries), value.origin()};
+Value standing_alone(const Value& value, const std::string& key, OutputFolder& folder,
+                     const Attachments& attachments, bool one_hot) {
+  if (value.text() != nullptr && (key == "model.data" || key.ends_with(".file")))
+    return {std::filesystem::absolute(Field(value, key).path()).lexically_normal().string(), value.origin()};
+  if (value.table() == nullptr) return value;
+  if (const Value* name = value.find("array")) {
+    const Attachment& attachment = *attachments.at(*name->text());
+    folder.replace(file_of(attachment), array_csv(attachment, one_hot));
+    const Value path(std::filesystem::absolute(folder.path() / file_of(attachment)).string(), value.origin());
+    return {Value::Table{{"file", path}}, value.origin()};
   }
-
- private:
-  OutputFolder& folder_;
-  const Attachments& attachments_;
-  bool one_hot_;
-};
+  Value::Table entries;
+  for (const auto& [name, item] : *value.table()) {
+    const std::string dotted = key.empty() ? name : formatted("{}.{}", key, name);
+    entries.emplace_back(name, standing_alone(item, dotted, folder, attachments, one_hot));
+  }
+  if (const Value* data = value.find("data"); data != nullptr && data->find("array") != nullptr) {
+    std::erase_if(entries, [](const auto& entry) {
+      return contains(Names{"header", "delimiter", "decimal"}, entry.first);
+    });
+    entries.emplace_back("header", Value(true, value.origin()));
+    entries.emplace_back("delimiter", Value(std::string(","), value.origin()));
+    const std::size_t features = attachments.at(*data->find("array")->text())->array.columns;
+    entries.emplace_back("label", Value(std::int64_t(features + 1), value.origin()));
+  }
+  return {std::move(entries), value.origin()};
+}
 
 std::string key_lines(const Value& table) {
   std::string text;
@@ -109,7 +98,7 @@ std::vector<std::string> array_files(const Attachments& attachments) {
 void write_instance(OutputFolder& folder, const std::string& name, const std::string& comment,
                     const Value& document, const Attachments& attachments) {
   const bool one_hot = Field(document, "")["model"]["categorical"].choice({"error", "one-hot"}) == 1;
-  Value top = InstanceWriter(folder, attachments, one_hot).standing_alone(document, "");
+  Value top = standing_alone(document, "", folder, attachments, one_hot);
   std::string tables;
   for (const std::string key : {"schedule", "model", "conjecture"}) {
     const Value* table = top.find(key);

@@ -56,7 +56,7 @@ Cells simulated_cells(const SweepPoint& point, SharedDevices& devices) {
 Trial score_row(const ClaimRow& row, const Problem& problem, const Cells& cells) {
   const auto cell_of = [&](Metric metric) {
     return row.checkpoint * problem.metrics.size() +
-           (std::find(problem.metrics.begin(), problem.metrics.end(), metric) - problem.metrics.begin());
+           (std::ranges::find(problem.metrics, metric) - problem.metrics.begin());
   };
   const double value = cells.values[cell_of(row.metric)];
   double error = cells.errors[cell_of(row.metric)];
@@ -96,7 +96,7 @@ Trial failed(Trial::Failure failure, std::string reason) {
 
 }  // namespace
 
-Trial Objective::try_instance(const Value& document, SharedDevices& devices, bool simulate) {
+Trial Objective::operator()(const Value& document, SharedDevices& devices, bool simulate) try {
   cores_.acquire();
   std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> core(
       &cores_, [](auto* cores) { cores->release(); });
@@ -141,14 +141,8 @@ Trial Objective::try_instance(const Value& document, SharedDevices& devices, boo
   best.seconds = set_up_seconds(point) + (exact ? 0 : kTrialReplicates * best.replicate_seconds);
   best.score -= kPenaltyForCost * std::log1p(best.replicate_seconds / 1e-5);
   return best;
-}
-
-Trial Objective::operator()(const Value& document, SharedDevices& devices, bool simulate) {
-  try {
-    return try_instance(document, devices, simulate);
-  } catch (const InputError& error) {
-    return failed(Trial::Failure::kInvalid, error.what());
-  }
+} catch (const InputError& error) {
+  return failed(Trial::Failure::kInvalid, error.what());
 }
 
 }  // namespace twinsgd

@@ -30,6 +30,7 @@ struct Trial {
   std::string reason;
 
   bool found() const { return failure == Failure::kNone && score > -HUGE_VAL; }
+  std::pair<Failure, double> merit() const { return {failure, score}; }
 };
 
 /// Safe to use from many threads, of which at most `threads` compute at once.
@@ -46,8 +47,6 @@ class Objective {
   Trial operator()(const Value& document, SharedDevices& devices, bool simulate = false);
 
  private:
-  Trial try_instance(const Value& document, SharedDevices& devices, bool simulate);
-
   const ClaimName claim_;
   const Attachments& attachments_;
   const Varying varying_;

@@ -25,10 +25,6 @@ struct Question {
   Experiment experiment;
 };
 
-std::vector<Field> conjectures_in(const Field& root) {
-  return root["conjecture"] ? root["conjecture"].items() : std::vector<Field>();
-}
-
 Question question_of(const Experiment& experiment, const std::string& name, const std::string& form) {
   if (!form.empty() && form != "printed" && form != "corrected")
     throw InputError(formatted("--form must be printed or corrected, not \"{}\"", abridged(form)));
@@ -46,7 +42,8 @@ Question question_of(const Experiment& experiment, const std::string& name, cons
   };
 
   Names known = claim_names();
-  for (const Field& table : conjectures_in(Field(experiment.document(), ""))) {
+  const Field conjectures = Field(experiment.document(), "")["conjecture"];
+  for (const Field& table : conjectures ? conjectures.items() : std::vector<Field>()) {
     if (!table["name"] || table["name"]->text() == nullptr) table["name"].expected("a name in quotes");
     if (known.emplace_back(*table["name"]->text()) != name) continue;
     if (!form.empty())
@@ -86,7 +83,7 @@ class Search {
     for (std::size_t point = 0; point < sweep_.size(); ++point) {
       Value document = experiment_.document().with({"sweep"}, nullptr);
       for (const auto& [key, value] : sweep_.choices_at(point)) document = with_choice(document, key, value);
-      spaces_.emplace_back(variants_.emplace_back(experiment_.with_document(document)), inputs_);
+      spaces_.emplace_back(document, experiment_.attachments(), inputs_);
     }
     for (std::size_t i = 0; i < round_up(kStarts, spaces_.size()); ++i)
       climbs_.emplace_back(space_of(i).dimensions(), seed_, i);
@@ -107,10 +104,7 @@ class Search {
     std::size_t chosen = 0;
     for (std::size_t i = 0; i < climbs_.size(); ++i) {
       result.instances += climbs_[i].trials();
-      const auto merit = [&](std::size_t at) {
-        return std::pair(climbs_[at].best().failure, climbs_[at].best().score);
-      };
-      if (merit(i) > merit(chosen)) chosen = i;
+      if (climbs_[i].best().merit() > climbs_[chosen].best().merit()) chosen = i;
     }
     if (!climbs_[chosen].best().found() && result.stopped) return result;
     if (!climbs_[chosen].best().found()) refuse(climbs_[chosen].best(), result.instances);
@@ -122,6 +116,7 @@ class Search {
 
  private:
   const SearchSpace& space_of(std::size_t climb) const { return spaces_[climb % spaces_.size()]; }
+  bool may_go_on() const { return !(options_.should_stop && options_.should_stop()); }
 
   /// Any number may change the length of a run, so listed checkpoints beyond it are left out.
   Varying varying() const {
@@ -159,7 +154,7 @@ class Search {
       for (const Climb& each : climbs_) done += std::min(each.progress(), 1.0) / double(climbs_.size());
       if (options_.on_progress)
         options_.on_progress({done, done > 0 ? seconds_since(start) * (1 - done) / done : kNoValue, 0, 1});
-      return !(options_.should_stop && options_.should_stop());
+      return may_go_on();
     });
   }
 
@@ -195,7 +190,7 @@ class Search {
     SharedDevices devices(backend, 1, signals_);
     run_workers(
         1, signals_, [&](std::size_t) { spread = objective_(instance, devices, true).spread; },
-        [&] { return !(options_.should_stop && options_.should_stop()); });
+        [&] { return may_go_on(); });
     return spread;
   }
 
@@ -252,9 +247,7 @@ class Search {
   Inputs inputs_;
   Objective objective_;
   JobSignals signals_;
-  /// One of each for each point of the sweep.
-  std::deque<Experiment> variants_;
-  std::deque<SearchSpace> spaces_;
+  std::vector<SearchSpace> spaces_;  ///< One for each point of the sweep.
   std::deque<Climb> climbs_;
 };
 

@@ -11,8 +11,6 @@ namespace {
 
 constexpr std::size_t kMostDimensions = 100;
 
-bool is_among(const std::string& key, const Names& keys) { return contains(keys, key); }
-
 }  // namespace
 
 Value::Table searched_keys(const Value& document) {
@@ -32,21 +30,18 @@ double SearchSpace::Range::at(double part) const {
 }
 
 SearchSpace::Range SearchSpace::read_range(const Field& field, const std::string& key) {
-  if (is_among(key, {"seed", "replicates", "twins", "target_error", "checkpoints"}) ||
-      is_among(split(key, '.')[0], {"sweep", "search", "compare", "conjecture"}))
+  if (contains(Names{"seed", "replicates", "twins", "target_error", "checkpoints"}, key) ||
+      contains(Names{"sweep", "search", "compare", "conjecture"}, split(key, '.')[0]))
     field.fail("is no part of an instance, and cannot be searched; remove it");
   field.expect_keys("interval");
   const bool logarithmic = field["scale"].choice({"linear", "log"}) == 1;
   const auto end = [&](const Field& given) {
     return logarithmic ? given.positive() : given.between(-1e300, 1e300);
   };
-  Range range{key,
-              end(field["from"]),
-              end(field["to"]),
-              logarithmic,
-              holds_counts(key),
-              is_among(key, {"model.H", "model.Sigma", "preconditioner", "model.mean", "start"}),
-              field->origin()};
+  const bool is_list =
+      contains(Names{"model.H", "model.Sigma", "preconditioner", "model.mean", "start"}, key);
+  const double from = end(field["from"]);
+  Range range{key, from, end(field["to"]), logarithmic, holds_counts(key), is_list, field->origin()};
   if (range.whole) range.from = std::ceil(nearest_count(range.from));
   if (range.whole) range.to = std::min(std::floor(nearest_count(range.to)), 0x1p53);
   if (range.from > range.to)
@@ -55,53 +50,49 @@ SearchSpace::Range SearchSpace::read_range(const Field& field, const std::string
   return range;
 }
 
-SearchSpace::SearchSpace(const Experiment& experiment, Inputs& inputs)
-    : experiment_(experiment),
-      base_(experiment.document().with({"search"}, nullptr)),
-      where_(Field(experiment.document(), "")["search"].where()) {
-  for (const auto& [key, value] : searched_keys(experiment.document())) {
+SearchSpace::SearchSpace(const Value& document, const Attachments& attachments, Inputs& inputs)
+    : base_(document.with({"search"}, nullptr)), where_(Field(document, "")["search"].where()) {
+  for (const auto& [key, value] : searched_keys(document)) {
     // A key that is given again, as by --set, takes its later range.
     std::erase_if(ranges_, [&key = key](const Range& range) { return range.key == key; });
     ranges_.push_back(read_range(Field(value, "search." + key), key));
   }
-  if (std::any_of(ranges_.begin(), ranges_.end(), [](const Range& range) { return range.is_list; }))
-    length_ = list_length(inputs);
-  for (const Range& range : ranges_) dimensions_ += range.is_list ? length_ : 1;
+  if (std::ranges::any_of(ranges_, &Range::is_list)) length_ = list_length(attachments, inputs);
+  for (Range& range : ranges_) {
+    range.first = dimensions_;
+    dimensions_ += range.is_list ? length_ : 1;
+  }
   if (dimensions_ > kMostDimensions) {
-    Field(experiment.document(), "")["search"].fail(formatted(
+    Field(document, "")["search"].fail(formatted(
         "has {} numbers to choose, and the limit is {}; lower d, or search a key such as model.H.decay",
         dimensions_, kMostDimensions));
   }
 }
 
 /// The largest d of any instance.
-std::size_t SearchSpace::list_length(Inputs& inputs) {
+std::size_t SearchSpace::list_length(const Attachments& attachments, Inputs& inputs) const {
   Value document = base_;
   for (const Range& range : ranges_) {
     if (!range.is_list) document = with_setting(document, range.key, Value(range.to, range.origin));
   }
   document = with_defaults(document);
   const Varying none;
-  return std::size_t(PointContext(document, experiment_.attachments(), none, inputs).dimension());
+  return std::size_t(PointContext(document, attachments, none, inputs).dimension());
 }
 
-SearchSpace::Choices SearchSpace::choices_at(const Place& place) const {
+Value::Table SearchSpace::choices_at(const Place& place) const {
   std::size_t length = length_;
-  auto part = place.begin();
   for (const Range& range : ranges_) {
-    if (range.key == "model.d") length = std::min(length, std::size_t(range.at(*part)));
-    part += std::ptrdiff_t(range.is_list ? length_ : 1);
+    if (range.key == "model.d") length = std::min(length, std::size_t(range.at(place[range.first])));
   }
-  Choices choices;
-  part = place.begin();
+  Value::Table choices;
   for (const Range& range : ranges_) {
     Value::List entries;
     for (std::size_t j = 0; j < (range.is_list ? length : 1); ++j) {
-      const double value = range.at(part[std::ptrdiff_t(j)]);
+      const double value = range.at(place[range.first + j]);
       entries.push_back(range.whole ? Value(std::int64_t(value), range.origin) : Value(value, range.origin));
     }
     choices.emplace_back(range.key, range.is_list ? Value(entries, range.origin) : entries[0]);
-    part += std::ptrdiff_t(range.is_list ? length_ : 1);
   }
   return choices;
 }

@@ -9,16 +9,15 @@ namespace twinsgd {
 class SearchSpace {
  public:
   using Place = std::vector<double>;
-  using Choices = std::vector<std::pair<std::string, Value>>;
 
-  /// `experiment` has no [sweep], and must outlive this.
-  SearchSpace(const Experiment& experiment, Inputs& inputs);
+  /// `document` has no [sweep].
+  SearchSpace(const Value& document, const Attachments& attachments, Inputs& inputs);
 
   std::size_t dimensions() const { return dimensions_; }
   /// "file:line: search"
   const std::string& where() const { return where_; }
   /// The value of each key of [search].
-  Choices choices_at(const Place& place) const;
+  Value::Table choices_at(const Place& place) const;
   /// The experiment with those values, and without [search].
   Value document_at(const Place& place) const;
 
@@ -29,14 +28,14 @@ class SearchSpace {
     bool logarithmic, whole;
     bool is_list;  ///< A diagonal or a vector, with a range for each entry.
     Origin origin;
+    std::size_t first = 0;  ///< Its first dimension of a place.
 
     double at(double part) const;
   };
 
   static Range read_range(const Field& field, const std::string& key);
-  std::size_t list_length(Inputs& inputs);
+  std::size_t list_length(const Attachments& attachments, Inputs& inputs) const;
 
-  const Experiment& experiment_;
   Value base_;
   std::string where_;
   std::vector<Range> ranges_;

@@ -1,59 +1,35 @@
 #include "theory/claims.hpp"
 
+#include "document/formula.hpp"
 #include "kernels/cpu/interruption.hpp"
 #include "support/contains.hpp"
 #include "support/format.hpp"
-#include "theory/scope.hpp"
+#include "twinsgd/error.hpp"
 
 namespace twinsgd {
 namespace {
 
-struct Claim {
-  const char* name;
-  Metric metric;
-  Side side;
-  bool has_correction;
-  const Scope& scope;
-  Bounds (*bounds)(const SweepPoint&, Form);
-  std::vector<Metric> also_needs = {};
-};
-
-const std::vector<Claim>& all_claims() {
-  // These are the models whose constants alpha, beta and Sigma are known to meet the paper's assumptions.
-  static const std::vector<ModelKind> models = {Quadratic{}, LinearPredictor<Logistic>{}, Warped{}};
-  static const Scope multipass = Scope::plain_sgd(models, {WithReplacement{}});
-  static const Scope any_pass = Scope::plain_sgd(models, {WithReplacement{}, SinglePass{}});
-  static const Scope section_5 = Scope::plain_sgd({Quadratic{}}, {SinglePass{}});
-  static const Scope everything;
-  static const std::vector<Claim> claims = {
-      {"lemma-4.4", kStabilityH, Side::kUpper, false, multipass, stability_in_H},
-      {"lemma-4.4", kStabilityPinv, Side::kUpper, false, multipass, stability_in_Pinv},
-      {"lemma-5.2", kExcessRisk, Side::kLower, true, section_5, single_pass_lower_bound},
-      {"eq-3", kGeneralizationGap, Side::kEqual, false, everything, gap_equals_stability, {kLossStability}},
-      {"lemma-4.3",
-       kExcessRisk,
-       Side::kUpper,
-       true,
-       any_pass,
-       risk_from_stability,
-       {kEmpiricalExcessRisk, kStabilityH}},
-      {"prop-4.6", kExcessRisk, Side::kUpper, true, multipass, risk_in_Pinv},
-      {"prop-4.8", kExcessRisk, Side::kUpper, true, multipass, risk_in_H},
-      {"lemma-e.1", kExcessRisk, Side::kUpper, true, multipass, risk_in_any_norm},
-      {"prop-4.10", kExcessRisk, Side::kUpper, true, any_pass, risk_under_PL, {kEmpiricalExcessRisk}},
-      {"cor-5.3", kExcessRisk, Side::kLower, true, section_5, lower_bound_for_bad_P},
-      {"cor-5.4", kExcessRisk, Side::kLower, true, section_5, lower_bound_for_bad_H},
-      {"lemma-d.5", kEmpiricalExcessRisk, Side::kUpper, true, multipass, optimisation_error},
-      {"theorem-5.1", kExcessRisk, Side::kLower, false, everything, minimax_lower_bound},
-  };
-  return claims;
+std::vector<double> values_at(const CheckpointFormula& given, const std::vector<StepSums>& checkpoints) {
+  Names names;
+  for (const auto& entry : given.names) names.emplace_back(entry.first);
+  Formula formula(given.text, given.where, names);
+  std::vector<double> values;
+  for (const StepSums& sums : checkpoints) {
+    for (auto& [name, value] : formula.variables())
+      value = name == "t"    ? sums.t
+              : name == "T"  ? sums.total
+              : name == "T2" ? sums.decayed_squares
+                             : given.names.at(name);
+    values.push_back(formula());
+  }
+  return values;
 }
 
 void add_rows(const SweepPoint& point, const ClaimRow& like, Bounds bounds, std::vector<ClaimRow>& rows) {
   const auto unmet_alike = [&](const Bound& bound) {
     return !bound.unmet.empty() && bound.unmet == bounds.back().unmet;
   };
-  if (bounds.size() > 1 && std::all_of(bounds.begin(), bounds.end(), unmet_alike))
+  if (bounds.size() > 1 && std::ranges::all_of(bounds, unmet_alike))
     bounds = {inapplicable(bounds.back().unmet, bounds.back().side)};
   const std::size_t first = point.problem->checkpoints.size() - bounds.size();
   for (std::size_t i = 0; i < bounds.size(); ++i)
@@ -61,6 +37,26 @@ void add_rows(const SweepPoint& point, const ClaimRow& like, Bounds bounds, std:
 }
 
 }  // namespace
+
+Bounds conjectured_bounds(const SweepPoint& point, const Conjecture& conjecture) {
+  const std::vector<StepSums> sums = step_sums(point.problem->schedule, point.problem->checkpoints, 0);
+  const std::vector<double> values = values_at(conjecture.bound, sums);
+  const std::vector<double> met =
+      conjecture.provided ? values_at(*conjecture.provided, sums) : std::vector<double>(sums.size(), 1);
+  Bounds bounds;
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    Bound& bound =
+        bounds.emplace_back(Bound{conjecture.side, std::isfinite(values[i]) ? values[i] : kNoValue, {}, {}});
+    if (conjecture.provided && !(std::abs(met[i]) > 0)) {
+      bound.unmet = "needs " + conjecture.provided->text;
+    } else if (!std::isfinite(values[i])) {
+      throw InputError(
+          formatted("{} gives {} at t = {}; correct it, or rule that out with conjecture.provided",
+                    conjecture.bound.where, values[i], sums[i].t));
+    }
+  }
+  return bounds;
+}
 
 std::vector<ClaimRow> claim_rows(const SweepPoint& point, std::string_view only) {
   std::vector<ClaimRow> rows;
@@ -90,8 +86,8 @@ Names claim_names() {
 }
 
 bool has_correction(std::string_view name) {
-  return std::any_of(all_claims().begin(), all_claims().end(),
-                     [&](const Claim& claim) { return name == claim.name && claim.has_correction; });
+  return std::ranges::any_of(all_claims(),
+                             [&](const Claim& claim) { return name == claim.name && claim.has_correction; });
 }
 
 std::vector<Metric> metrics_for(std::string_view name, const std::vector<Metric>& measured) {
@@ -131,27 +127,6 @@ std::vector<StepSums> step_sums(const Schedule& schedule, const std::vector<u64>
     all.push_back(sums);
   }
   return all;
-}
-
-std::string needs_contraction(const SweepPoint& point, double theta) {
-  if (point.geometry->alpha == 0) return "needs a strongly convex loss";
-  return upper(0).provided("the alignment constant C", point.geometry->alignment(theta), above(0)).unmet;
-}
-
-std::string needs_schedule(const SweepPoint& point, const Schedule& schedule, const char* name) {
-  const Schedule& own = point.problem->schedule;
-  const u64 last = point.problem->steps() - 1;
-  // Two schedules of the form min(eta, c / (k + 1)) that agree at both ends agree throughout.
-  for (u64 k = 0; k <= last; k += own.list().empty() ? std::max<u64>(last, 1) : 1) {
-    if (std::abs(own.at(k) - schedule.at(k)) <= 1e-9 * schedule.at(k)) continue;
-    return formatted("needs the step min({:.6g}, {:.6g}/(k+1)) of schedule.kind = {}", schedule.sizes().first,
-                     schedule.sizes().c, name);
-  }
-  return "";
-}
-
-std::string needs_metric(const SweepPoint& point, Metric metric) {
-  return point.problem->asks(metric) ? "" : formatted("needs the metric {}", name_of(metric));
 }
 
 }  // namespace twinsgd

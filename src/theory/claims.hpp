@@ -1,9 +1,9 @@
-// The paper's claims about a simulation. docs/claims.md states each, and proves the corrections.
+// The paper's claims about a simulation, which docs/claims.md states, and the user's conjectures.
 #pragma once
 
 #include "problem/sweep_point.hpp"
-#include "schedules/paper.hpp"
 #include "theory/bound.hpp"
+#include "theory/scope.hpp"
 
 namespace twinsgd {
 
@@ -18,26 +18,23 @@ bool has_correction(std::string_view claim);
 std::vector<Metric> metrics_for(std::string_view claim, const std::vector<Metric>& measured);
 
 /// A claim gives one bound for each checkpoint, or a single one that says why it never applies. A claim about
-/// one special run gives none for any other. Each is asked only about points within its Scope, which the
-/// table in claims.cpp gives.
+/// one special run gives none for any other. Each is asked only about points within its Scope.
 using Bounds = std::vector<Bound>;
 enum class Form { kPrinted, kCorrected };
 
-Bounds stability_in_H(const SweepPoint& point, Form form);
+struct Claim {
+  const char* name;
+  Metric metric;
+  Side side;
+  bool has_correction;
+  const Scope& scope;
+  Bounds (*bounds)(const SweepPoint&, Form);
+  std::vector<Metric> also_needs = {};
+};
+
+const std::vector<Claim>& all_claims();
+/// Lemma 4.4 in the norm P^-1, on which Lemma D.3 rests.
 Bounds stability_in_Pinv(const SweepPoint& point, Form form);
-Bounds gap_equals_stability(const SweepPoint& point, Form form);
-Bounds risk_from_stability(const SweepPoint& point, Form form);
-
-Bounds risk_in_Pinv(const SweepPoint& point, Form form);
-Bounds risk_in_H(const SweepPoint& point, Form form);
-Bounds risk_in_any_norm(const SweepPoint& point, Form form);
-Bounds risk_under_PL(const SweepPoint& point, Form form);
-Bounds optimisation_error(const SweepPoint& point, Form form);
-
-Bounds minimax_lower_bound(const SweepPoint& point, Form form);
-Bounds single_pass_lower_bound(const SweepPoint& point, Form form);
-Bounds lower_bound_for_bad_P(const SweepPoint& point, Form form);
-Bounds lower_bound_for_bad_H(const SweepPoint& point, Form form);
 
 Bounds conjectured_bounds(const SweepPoint& point, const Conjecture& conjecture);
 
@@ -49,18 +46,5 @@ struct StepSums {
 };
 
 std::vector<StepSums> step_sums(const Schedule& schedule, const std::vector<u64>& checkpoints, double rate);
-
-template <class BoundAt>
-Bounds at_checkpoints(const SweepPoint& point, double rate, BoundAt bound_at) {
-  Bounds bounds;
-  for (const StepSums& sums : step_sums(point.problem->schedule, point.problem->checkpoints, rate))
-    bounds.push_back(bound_at(sums));
-  return bounds;
-}
-
-/// Each is empty if the hypothesis holds, and otherwise says how it fails.
-std::string needs_contraction(const SweepPoint& point, double theta);
-std::string needs_schedule(const SweepPoint& point, const Schedule& schedule, const char* name);
-std::string needs_metric(const SweepPoint& point, Metric metric);
 
 }  // namespace twinsgd

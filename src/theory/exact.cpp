@@ -108,13 +108,11 @@ std::vector<double> exact_values(const SweepPoint& point) {
   const Space& space = *problem.space;
   const Geometry& geometry = *point.geometry;
   std::vector<double> values(problem.cells(), kNoValue);
-  static const Scope scope = {
-      std::vector<ModelKind>{Quadratic{}},
-      std::vector<OrderKind>{WithReplacement{}, SinglePass{}, Reshuffle{}, ShuffleOnce{}},
-      std::vector<RuleKind>{Sgd{}, Momentum{}},
-      std::vector<AverageKind>{LastIterate{}, UniformAverage{}, ExponentialAverage{}}};
-  static const Scope of_recursion = {std::nullopt, std::vector<OrderKind>{WithReplacement{}, SinglePass{}},
-                                     std::vector<RuleKind>{Sgd{}}, std::vector<AverageKind>{LastIterate{}}};
+  static const Scope scope = {{Quadratic{}},
+                              {WithReplacement{}, SinglePass{}, Reshuffle{}, ShuffleOnce{}},
+                              {Sgd{}, Momentum{}},
+                              {LastIterate{}, UniformAverage{}, ExponentialAverage{}}};
+  static const Scope of_recursion = {{}, {WithReplacement{}, SinglePass{}}, {Sgd{}}, {LastIterate{}}};
   const bool forwards = of_recursion.unmet_by(problem).empty();
   if (!scope.unmet_by(problem).empty() || (!forwards && !backward_passes_fit(problem, false))) return values;
 

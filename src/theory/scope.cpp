@@ -1,13 +1,14 @@
 #include "theory/scope.hpp"
 
+#include "support/contains.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
 namespace {
 
 template <class Kind>
-bool excludes(const std::optional<std::vector<Kind>>& kinds, Kind kind) {
-  return kinds && std::count(kinds->begin(), kinds->end(), kind) == 0;
+bool excludes(const std::vector<Kind>& kinds, Kind kind) {
+  return !kinds.empty() && !contains(kinds, kind);
 }
 
 template <class Kind>
@@ -22,24 +23,24 @@ std::string any_of_names(const std::vector<Kind>& kinds) {
 
 std::string Scope::unmet_by(const Problem& problem) const {
   const Method& method = problem.method;
-  if (models && problem.space->untuned) return formatted("needs the {} model", any_of_names(*models));
-  if (rules && method.untuned) return "needs plain SGD";
+  if (!models.empty() && problem.space->untuned) return formatted("needs the {} model", any_of_names(models));
+  if (!rules.empty() && method.untuned) return "needs plain SGD";
   if (paper_assumptions && !has_bounded_noise(problem.space->model)) {
     return formatted("needs Assumption 4.2, but the gradient covariance of {} has no bound over all x",
                      problem.space->model.name());
   }
   if (paper_assumptions && problem.split)
     return "needs independent points, which resampling = split does not give";
-  if (excludes(models, problem.space->model)) return formatted("needs the {} model", any_of_names(*models));
+  if (excludes(models, problem.space->model)) return formatted("needs the {} model", any_of_names(models));
   if (excludes(orders, method.order)) {
-    if (*orders == std::vector<OrderKind>{WithReplacement{}}) return "needs sampling with replacement";
-    if (*orders == std::vector<OrderKind>{SinglePass{}}) return "needs a single pass";
-    return "needs sampling = " + any_of_names(*orders);
+    if (orders == std::vector<OrderKind>{WithReplacement{}}) return "needs sampling with replacement";
+    if (orders == std::vector<OrderKind>{SinglePass{}}) return "needs a single pass";
+    return "needs sampling = " + any_of_names(orders);
   }
   if (excludes(rules, method.rule))
-    return *rules == std::vector<RuleKind>{Sgd{}} ? "needs plain SGD"
-                                                  : "needs optimizer = " + any_of_names(*rules);
-  if (excludes(averages, method.average)) return "needs average = " + any_of_names(*averages);
+    return rules == std::vector<RuleKind>{Sgd{}} ? "needs plain SGD"
+                                                 : "needs optimizer = " + any_of_names(rules);
+  if (excludes(averages, method.average)) return "needs average = " + any_of_names(averages);
   return any_batch || method.batch == 1 ? "" : "needs batch = 1";
 }
 

@@ -2,7 +2,6 @@
 // added.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,22 +10,17 @@
 namespace twinsgd {
 
 struct Scope {
-  /// Each is nullopt where the statement holds whatever that part is.
-  std::optional<std::vector<ModelKind>> models;
-  std::optional<std::vector<OrderKind>> orders;
-  std::optional<std::vector<RuleKind>> rules;
-  std::optional<std::vector<AverageKind>> averages;
+  /// Each is empty where the statement holds whatever that part is.
+  std::vector<ModelKind> models;
+  std::vector<OrderKind> orders;
+  std::vector<RuleKind> rules;
+  std::vector<AverageKind> averages;
   bool any_batch = true;
   bool paper_assumptions = false;  ///< Whether it needs independent points, and a bound on the noise.
 
   /// The paper's update: plain SGD on one point, measured at the last iterate.
   static Scope plain_sgd(std::vector<ModelKind> models, std::vector<OrderKind> orders) {
-    return {std::move(models),
-            std::move(orders),
-            std::vector<RuleKind>{Sgd{}},
-            std::vector<AverageKind>{LastIterate{}},
-            false,
-            true};
+    return {std::move(models), std::move(orders), {Sgd{}}, {LastIterate{}}, false, true};
   }
 
   /// Empty if the problem is inside. Otherwise, what it would need.

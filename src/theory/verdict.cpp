@@ -15,23 +15,21 @@ Interval wide_interval(Metric metric, const Measured& measured) {
 
 void decide(Judgement& judgement, Interval left, Interval right) {
   const bool below = left.high < right.low;
-  const bool beyond = left.low > right.high;
-  if (judgement.side != Side::kEqual) {
-    if (below || beyond)
-      judgement.verdict = below == (judgement.side == Side::kUpper) ? Verdict::kHolds : Verdict::kViolated;
-    if (!below && !beyond) judgement.reason = "the bound lies within the error";
-    return;
-  }
+  const bool apart = below || left.low > right.high;
   // No measurement proves an equality, so it holds when both sides are pinned down and agree.
   const double spread =
       (std::max(left.high, right.high) - std::min(left.low, right.low)) / std::abs(2 * judgement.bound);
-  judgement.verdict = below || beyond  ? Verdict::kViolated
-                      : spread <= 0.25 ? Verdict::kHolds
-                                       : Verdict::kInconclusive;
-  if (judgement.verdict == Verdict::kHolds)
+  if (apart) {
+    judgement.verdict =
+        judgement.side == (below ? Side::kUpper : Side::kLower) ? Verdict::kHolds : Verdict::kViolated;
+  } else if (judgement.side != Side::kEqual) {
+    judgement.reason = "the bound lies within the error";
+  } else if (spread <= 0.25) {
+    judgement.verdict = Verdict::kHolds;
     judgement.reason = formatted("the sides agree, within {:.2g}%", 100 * spread);
-  if (judgement.verdict == Verdict::kInconclusive)
+  } else {
     judgement.reason = "the sides agree, but their errors exceed 25%";
+  }
 }
 
 }  // namespace

@@ -8,14 +8,13 @@ WorstCase::WorstCase(const char* form, Side side, std::string instances) {
   worst_.metric = std::move(instances);
 }
 
-WorstCase& WorstCase::add(double left, double right) {
+void WorstCase::add(double left, double right) {
   const double sign = worst_.side == Side::kUpper ? 1 : -1;
   if (std::isnan(worst_.bound) || std::isnan(left) ||
       sign * left / right > sign * worst_.mean / worst_.bound) {
     worst_.mean = left;
     worst_.bound = right;
   }
-  return *this;
 }
 
 Judgement WorstCase::judged() const {
@@ -26,6 +25,12 @@ Judgement WorstCase::judged() const {
                       : excess > 1e-9    ? Verdict::kViolated
                                          : Verdict::kHolds;
   return judgement;
+}
+
+Judgement on_witness(const char* form, Side side, double left, double right, const char* label) {
+  WorstCase only(form, side, label);
+  only.add(left, right);
+  return only.judged();
 }
 
 Matrix Instances::normals(int rows, int columns) {

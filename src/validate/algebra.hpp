@@ -33,12 +33,15 @@ class WorstCase {
  public:
   WorstCase(const char* form, Side side, std::string instances);
 
-  WorstCase& add(double left, double right);
+  void add(double left, double right);
   Judgement judged() const;
 
  private:
   Judgement worst_;
 };
+
+/// The judgement of a single instance.
+Judgement on_witness(const char* form, Side side, double left, double right, const char* label = "witness");
 
 class Instances {
  public:

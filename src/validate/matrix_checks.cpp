@@ -19,8 +19,6 @@ struct Curvatures {
   Matrix H, P, K;
   Geometry constants;
 
-  /// The eigenvalues of P H.
-  Vector spectrum() const { return rayleigh_quotients(P, symmetric_power(H, -1)); }
   Matrix norm(double theta) const {
     const Matrix root = symmetric_power(H, 0.5);
     return chain(root, symmetric_power(chain(root, P, root), -theta), root);
@@ -31,8 +29,9 @@ Curvatures with_constants(Matrix H, Matrix P, Matrix K, double alpha, double bet
   Curvatures c{std::move(H), std::move(P), std::move(K), {}};
   c.constants.alpha = alpha;
   c.constants.beta = beta;
-  c.constants.lmin = c.spectrum().minCoeff();
-  c.constants.lmax = c.spectrum().maxCoeff();
+  const Vector spectrum = rayleigh_quotients(c.P, symmetric_power(c.H, -1));  // Of P H.
+  c.constants.lmin = spectrum.minCoeff();
+  c.constants.lmax = spectrum.maxCoeff();
   return c;
 }
 
@@ -83,14 +82,9 @@ Checks check_cocoercivity(int instances) {
     printed.add(rayleigh_quotients(printed_side(c), right_side(c)).minCoeff(), 1);
     corrected.add(rayleigh_quotients(corrected_side(c), right_side(c)).minCoeff(), 1);
   }
-  return {WorstCase("printed", Side::kLower, "witness")
-              .add(at(printed_side(witness)), at(right_side(witness)))
-              .judged(),
-          printed.judged(),
-          WorstCase("corrected", Side::kLower, "witness")
-              .add(at(corrected_side(witness)), at(right_side(witness)))
-              .judged(),
-          corrected.judged()};
+  const double right = at(right_side(witness));
+  return {on_witness("printed", Side::kLower, at(printed_side(witness)), right), printed.judged(),
+          on_witness("corrected", Side::kLower, at(corrected_side(witness)), right), corrected.judged()};
 }
 
 /// Lemma B.2.
@@ -121,13 +115,9 @@ Checks check_contraction(int instances) {
     vacuous.verdict = Verdict::kNotApplicable;
     vacuous.reason = "the hypothesis is reversed: under it C <= 0, so no step size is allowed";
   }
-  return {WorstCase("printed", Side::kUpper, "witness, in the main text's norm")
-              .add(stretch(witness, main_text_norm, eta), promised)
-              .judged(),
-          vacuous,
-          WorstCase("corrected", Side::kUpper, "witness")
-              .add(stretch(witness, witness.norm(0.5), eta), promised)
-              .judged(),
+  return {on_witness("printed", Side::kUpper, stretch(witness, main_text_norm, eta), promised,
+                     "witness, in the main text's norm"),
+          vacuous, on_witness("corrected", Side::kUpper, stretch(witness, witness.norm(0.5), eta), promised),
           corrected.judged()};
 }
 

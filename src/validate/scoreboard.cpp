@@ -9,18 +9,16 @@ namespace twinsgd {
 
 void Scoreboard::add(const PointResult& point, const std::string& place, const std::string& settings) {
   for (const Judgement& row : point.claims) {
-    const auto estimate =
-        std::find_if(point.estimates.begin(), point.estimates.end(),
-                     [&](const Estimate& e) { return e.t == row.t && e.metric == row.metric; });
+    const auto estimate = std::ranges::find_if(
+        point.estimates, [&](const Estimate& e) { return e.t == row.t && e.metric == row.metric; });
     add_row(row, estimate == point.estimates.end() ? 0 : estimate->standard_error, place, settings);
   }
 }
 
 void Scoreboard::add_row(const Judgement& row, double error, const std::string& place,
                          const std::string& settings) {
-  auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& e) {
-    return e.score.claim == row.claim && e.score.form == row.form;
-  });
+  auto entry = std::ranges::find_if(
+      entries_, [&](const Entry& e) { return e.score.claim == row.claim && e.score.form == row.form; });
   if (entry == entries_.end()) {
     entry = entries_.emplace(entry);
     entry->score.claim = row.claim;

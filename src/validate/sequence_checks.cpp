@@ -69,8 +69,8 @@ Checks check_decaying_steps(int instances) {
   }
   const DecayingSteps witness{1, 3, 0, 1};
   const double second = witness.next(witness.next(witness.start, witness.a, 0), witness.a, 1);
-  return {WorstCase("printed", Side::kUpper, "witness").add(second, witness.upper_bound(2)).judged(),
-          upper_part.judged(), lower_part.judged(), corrected.judged()};
+  return {on_witness("printed", Side::kUpper, second, witness.upper_bound(2)), upper_part.judged(),
+          lower_part.judged(), corrected.judged()};
 }
 
 }  // namespace twinsgd

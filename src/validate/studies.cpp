@@ -1,6 +1,5 @@
 #include "validate/studies.hpp"
 
-#include "experiment/keys.hpp"
 #include "search/search_space.hpp"
 #include "support/format.hpp"
 #include "theory/claims.hpp"

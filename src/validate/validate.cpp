@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "commands/output.hpp"
-#include "experiment/keys.hpp"
 #include "experiment/sweep.hpp"
 #include "report/report.hpp"
 #include "search/instance_file.hpp"
@@ -51,10 +50,6 @@ constexpr Subject kSubjects[] = {
     {kComparison},
 };
 
-bool holds_name(const std::vector<std::string>& names, const std::string& name) {
-  return contains(names, name);
-}
-
 std::vector<std::string> chosen_claims(const std::vector<std::string>& given) {
   Names known;
   for (const Subject& subject : kSubjects) known.emplace_back(subject.name);
@@ -99,7 +94,8 @@ class Validator {
       : claims_(chosen_claims(claims)), thorough_(thorough), options_(options) {
     if (options_.out.empty()) options_.out = std::filesystem::path("results") / "validate";
     options_.shard.reset();
-    std::erase_if(witnesses_, [&](const Witness& witness) { return !holds_name(claims_, witness.claim); });
+    std::erase_if(studies_, [&](const Study& study) { return chosen_in(study).empty(); });
+    std::erase_if(witnesses_, [&](const Witness& witness) { return !contains(claims_, witness.claim); });
     // Most studies choose their back end for the same reason, which is given once.
     options_.on_message = [say = options.on_message, this](const std::string& message) {
       if (say && (!message.starts_with("using ") || std::exchange(last_choice_, message) != message))
@@ -114,23 +110,24 @@ class Validator {
     OutputFolder folder(options_.out);
     require_free(folder);
     make_folder(options_.out);
-    for (const Study& study : all_studies()) {
-      if (!run_study(study)) return {options_.out, true, {}};
+    const auto stopped = [&] { return Validation{options_.out, true, {}}; };
+    for (const Study& study : studies_) {
+      if (!run_study(study)) return stopped();
     }
     for (const Witness& witness : witnesses_) {
-      if (!run_witness(witness)) return {options_.out, true, {}};
+      if (!run_witness(witness)) return stopped();
     }
     Validation validation{options_.out, false, {}};
     for (const Subject& subject : kSubjects) {
-      if (!holds_name(claims_, subject.name)) continue;
-      if (options_.should_stop && options_.should_stop()) return {options_.out, true, {}};
+      if (!contains(claims_, subject.name)) continue;
+      if (options_.should_stop && options_.should_stop()) return stopped();
       check_algebra(subject);
       for (Score& score : scoreboard_.scores_of(subject.name)) validation.scores.push_back(std::move(score));
     }
     folder.remove("preconditioners.csv");
     if (!comparison_.empty()) folder.replace("preconditioners.csv", comparison_csv(comparison_));
     folder.remove("lemma-d.3.csv");
-    if (holds_name(claims_, kCovarianceLemma)) folder.replace("lemma-d.3.csv", sample_covariance_csv());
+    if (contains(claims_, kCovarianceLemma)) folder.replace("lemma-d.3.csv", sample_covariance_csv());
     folder.replace("claims.csv", csv_headers({"study"}).claims + rows_);
     folder.replace("scoreboard.csv", scoreboard_csv(validation.scores));
     folder.replace("run.json", encode(record_));
@@ -146,7 +143,7 @@ class Validator {
 
   std::vector<std::string> chosen_in(const Study& study) const {
     std::vector<std::string> claims = study.claims();
-    std::erase_if(claims, [&](const std::string& claim) { return !holds_name(claims_, claim); });
+    std::erase_if(claims, [&](const std::string& claim) { return !contains(claims_, claim); });
     return claims;
   }
 
@@ -154,23 +151,22 @@ class Validator {
     folder.require_free({"claims.csv", "scoreboard.csv", "run.json"});
     if (options_.report) folder.require_free({"report.html"});
     for (const std::string name : {kComparison, kCovarianceLemma}) {
-      if (!holds_name(claims_, name)) continue;
+      if (!contains(claims_, name)) continue;
       folder.require_free({name + ".csv"});
       if (options_.report) folder.require_free({"figures/" + name + ".svg"});
     }
-    for (const Witness& witness : witnesses_) {
-      const Study study = witness.study_of("");
+    const auto require_free_for = [&](const Study& study, const std::vector<std::string>& keys, bool report) {
       const OutputFolder own(folder_of(study));
       own.require_free({study.file()});
-      require_free_for_run(own, {}, false);
+      require_free_for_run(own, keys, report);
+    };
+    for (const Witness& witness : witnesses_) {
+      require_free_for(witness.study_of(""), {}, false);
       if (thorough_) require_free_for_search(OutputFolder(search_folder(witness)), false);
     }
-    for (const Study& study : all_studies()) {
-      if (chosen_in(study).empty()) continue;
+    for (const Study& study : studies_) {
       const std::vector<std::string> keys = Sweep(Experiment::from_text(study.text)).keys();
-      const OutputFolder own(folder_of(study));
-      own.require_free({study.file()});
-      require_free_for_run(own, keys, options_.report);
+      require_free_for(study, keys, options_.report);
       if (options_.report) folder.require_free(possible_figures(keys, study.name + '-'));
     }
   }
@@ -184,7 +180,6 @@ class Validator {
 
   /// This and the two that follow return false if they were stopped.
   bool run_study(const Study& study) {
-    if (chosen_in(study).empty()) return true;
     options_.on_message(formatted("{}: {}", study.name, study.title()));
     record_.studies->emplace_back(study.name, study.title());
     return simulate(study, options_);
@@ -218,9 +213,9 @@ class Validator {
     }
     options.out = folder_of(study);
     options.on_point = [&](PointResult point) {
-      if (holds_name(claims, kComparison)) comparison_.push_back(point);
+      if (contains(claims, kComparison)) comparison_.push_back(point);
       std::erase_if(point.claims, [&](const Judgement& row) {
-        return !holds_name(claims, row.claim) || (witness != nullptr && row.form != witness->form);
+        return !contains(claims, row.claim) || (witness != nullptr && row.form != witness->form);
       });
       take(std::move(point), study.name, witness != nullptr ? witness->settings_in(study) : "");
     };
@@ -252,6 +247,7 @@ class Validator {
   Scoreboard scoreboard_;
   std::string rows_;
   std::vector<PointResult> comparison_;
+  std::vector<Study> studies_ = all_studies();
   std::vector<Witness> witnesses_ = all_witnesses();
   std::string last_choice_;
 };
