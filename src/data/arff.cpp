@@ -1,11 +1,10 @@
-#include "data/arff.hpp"
-
-#include <algorithm>
+// Reads Weka's ARFF, dense or sparse.
 #include <cmath>
 #include <optional>
 #include <set>
 
 #include "data/block_queue.hpp"
+#include "data/formats.hpp"
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
 #include "data/suspects.hpp"
@@ -97,7 +96,7 @@ Attribute read_attribute(Tokens& tokens, const Lines& lines) {
     do {
       const Token value = tokens.take_token("a nominal value, or }");
       if (!attribute.omitted) attribute.omitted = value;
-      attribute.all_numbers = attribute.all_numbers && (parse_number(value.text) || parse_truth(value.text));
+      attribute.all_numbers = attribute.all_numbers && parse_number_or_truth(value.text);
       attribute.values.insert(value.text);
       tokens.take(',');
     } while (!tokens.take('}'));
@@ -157,7 +156,7 @@ void read_dense_row(Tokens& tokens, const Lines& lines, ArffRow& row) {
 }
 
 void read_sparse_row(Tokens& tokens, const Lines& lines, ArffRow& row) {
-  std::fill(row.begin(), row.end(), std::nullopt);
+  row.assign(row.size(), std::nullopt);
   while (!tokens.take('}')) {
     const std::string word = tokens.take_token("an index, or }").text;
     const std::uint64_t index = parse_count(word).value_or(row.size());
@@ -195,8 +194,7 @@ class ArffCells {
     }
     const auto fault = [&] { return not_a_number(place(column), cell.text); };
     if (numeric || (attribute.type == Attribute::Type::kNominal && attribute.all_numbers)) {
-      auto value = parse_number(cell.text);
-      if (!value) value = parse_truth(cell.text);
+      const auto value = parse_number_or_truth(cell.text);
       if (!value || !std::isfinite(*value)) refuse("{}", fault());
       return *value;
     }
@@ -277,7 +275,7 @@ RawDataSet read_arff(Lines& lines, const DataOptions& options) {
     const bool nominal = attribute.type == Attribute::Type::kNominal;
     if (options.one_hot && attribute.type != Attribute::Type::kNumeric) raw.text.declare(j, nominal);
     if (!options.one_hot && nominal && attribute.all_numbers)
-      refuse_numbered_categories(raw, raw.columns.features[j], attribute.values.size());
+      refuse_numbered_categories(raw, j, attribute.values.size());
   }
 
   ArffCells cells(lines, attributes, options, raw);

@@ -7,7 +7,6 @@
 #include "data/suspects.hpp"
 #include "data/words.hpp"
 #include "support/contains.hpp"
-#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -21,8 +20,7 @@ std::size_t find_column(std::string_view source, const Columns& columns, const C
     }
     const std::string name = std::to_string(*number);
     const std::string& own = names[*number - 1];
-    if (own != name && contains(names, name) && !own.empty() &&
-        std::count(names.begin(), names.end(), own) == 1) {
+    if (own != name && contains(names, name) && !own.empty() && std::ranges::count(names, own) == 1) {
       refuse("{}: {} = {} could mean {}, or the column named {}; write the name in quotes, {} or {}", source,
              key, name, columns.describe(*number - 1), name, cite(own), cite(name));
     }
@@ -65,9 +63,7 @@ Columns choose_columns(std::string_view source, std::vector<std::string> names, 
   Columns out;
   out.names = std::move(names);
   std::vector<bool> dropped(out.names.size());
-  std::vector<bool> unused(out.names.size());
   for (const ColumnRef& ref : options.drop) dropped[find_column(source, out, ref, "model.drop")] = true;
-  for (const std::size_t column : ignored) unused[column] = true;
   out.kept.resize(out.names.size());
   for (const ColumnRef& ref : options.keep) {
     const std::size_t column = find_column(source, out, ref, "model.keep");
@@ -88,7 +84,7 @@ Columns choose_columns(std::string_view source, std::vector<std::string> names, 
   for (std::size_t column = 0; column < out.names.size(); ++column) {
     if (dropped[column]) {
       out.dropped.push_back(column);
-    } else if (!unused[column] && column != out.label) {
+    } else if (!std::ranges::binary_search(ignored, column) && column != out.label) {
       out.features.push_back(column);
     }
   }
@@ -97,8 +93,7 @@ Columns choose_columns(std::string_view source, std::vector<std::string> names, 
     std::erase_if(candidates, [&](std::size_t column) { return out.kept[column]; });
     if (candidates.empty())
       refuse("{}: model.keep leaves no column to be the label; take one out of it", source);
-    const std::optional<std::size_t> named = column_named_as_label(out.names, candidates);
-    out.label = named.value_or(candidates.back());
+    out.label = column_named_as_label(out.names, candidates).value_or(candidates.back());
     std::erase(out.features, *out.label);
   }
   if (out.features.empty()) {

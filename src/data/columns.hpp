@@ -17,17 +17,17 @@ struct Columns {
   std::optional<std::size_t> label;
   std::vector<std::size_t> features;
   std::vector<std::size_t> dropped;
-  std::vector<bool>
-      kept;  ///< For each column, whether model.keep confirms that it is a feature as it stands.
+  std::vector<bool> kept;  ///< For each column, whether model.keep confirms it as a feature.
 
   /// `column 2 ("diagnosis")`
   std::string describe(std::size_t column) const;
+  std::string describe_feature(std::size_t j) const { return describe(features[j]); }
 };
 
 enum class LabelPlace { kAmongColumns, kApart };
 
 /// The label defaults to the one column that is named as such, or else the last that is not dropped or kept.
-/// `ignored` columns play no part.
+/// `ignored` columns, which are in rising order, play no part.
 Columns choose_columns(std::string_view source, std::vector<std::string> names, const DataOptions& options,
                        LabelPlace place, const std::vector<std::size_t>& ignored = {});
 

@@ -1,13 +1,11 @@
 #include "data/data.hpp"
 
-#include <algorithm>
 #include <new>
 #include <utility>
 
 #include "data/formats.hpp"
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
-#include "data/raw_data_set.hpp"
 #include "data/words.hpp"
 #include "support/contains.hpp"
 

@@ -1,6 +1,4 @@
-#include "data/decompress.hpp"
-
-#define ZLIB_CONST
+// Undoes gzip, bzip2, xz and zstd compression, recognised by content.
 #include <bzlib.h>
 #include <lzma.h>
 #include <zlib.h>
@@ -9,6 +7,7 @@
 #include <memory>
 #include <new>
 
+#include "data/input.hpp"
 #include "data/limits.hpp"
 #include "data/words.hpp"
 
@@ -30,112 +29,88 @@ StreamState stream_state(bool ended, bool sound) {
   return sound ? StreamState::kOpen : StreamState::kDamaged;
 }
 
-/// Decodes one stream.
-class Codec {
- public:
-  Codec() = default;
-  Codec(const Codec&) = delete;
-  Codec& operator=(const Codec&) = delete;
-  virtual ~Codec() = default;
-  virtual Progress step(std::string_view in, char* out, std::size_t size) = 0;
-};
+/// Decodes the next part of one stream.
+using Codec = std::function<Progress(std::string_view in, char* out, std::size_t size)>;
 
-class Gzip final : public Codec {
- public:
-  Gzip() {
-    if (inflateInit2(&stream_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
-  }
-  ~Gzip() override { inflateEnd(&stream_); }
-  Progress step(std::string_view in, char* out, std::size_t size) override {
-    stream_.next_in = reinterpret_cast<const Bytef*>(in.data());
-    stream_.avail_in = in.size();
-    stream_.next_out = reinterpret_cast<Bytef*>(out);
-    stream_.avail_out = size;
-    const int code = inflate(&stream_, Z_NO_FLUSH);
-    return {stream_.avail_in, stream_.avail_out,
-            stream_state(code == Z_STREAM_END, code == Z_OK || code == Z_BUF_ERROR)};
-  }
+template <class Stream, class End>
+std::shared_ptr<Stream> new_stream(End end) {
+  return {new Stream{}, [end](Stream* stream) {
+            end(stream);
+            delete stream;
+          }};
+}
 
- private:
-  z_stream stream_{};
-};
+/// zlib, bzip2 and xz give the fields of their streams the same names.
+template <class Stream, class Decode>
+Codec stream_codec(const std::shared_ptr<Stream>& stream, Decode decode) {
+  return [stream, decode](std::string_view in, char* out, std::size_t size) {
+    // Only read; not every C interface has the const.
+    stream->next_in = reinterpret_cast<decltype(Stream::next_in)>(const_cast<char*>(in.data()));
+    stream->avail_in = in.size();
+    stream->next_out = reinterpret_cast<decltype(Stream::next_out)>(out);
+    stream->avail_out = size;
+    const StreamState state = decode(stream.get());
+    return Progress{stream->avail_in, stream->avail_out, state};
+  };
+}
 
-class Bzip2 final : public Codec {
- public:
-  Bzip2() {
-    if (BZ2_bzDecompressInit(&stream_, 0, 0) != BZ_OK) throw std::bad_alloc();
-  }
-  ~Bzip2() override { BZ2_bzDecompressEnd(&stream_); }
-  Progress step(std::string_view in, char* out, std::size_t size) override {
-    stream_.next_in = const_cast<char*>(in.data());  // Only read; the C interface lacks the const.
-    stream_.avail_in = in.size();
-    stream_.next_out = out;
-    stream_.avail_out = size;
-    const int code = BZ2_bzDecompress(&stream_);
-    return {stream_.avail_in, stream_.avail_out, stream_state(code == BZ_STREAM_END, code == BZ_OK)};
-  }
+Codec gzip_codec() {
+  const auto started = new_stream<z_stream>(inflateEnd);
+  if (inflateInit2(started.get(), MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+  return stream_codec(started, [](z_stream* stream) {
+    const int code = inflate(stream, Z_NO_FLUSH);
+    return stream_state(code == Z_STREAM_END, code == Z_OK || code == Z_BUF_ERROR);
+  });
+}
 
- private:
-  bz_stream stream_{};
-};
+Codec bzip2_codec() {
+  const auto started = new_stream<bz_stream>(BZ2_bzDecompressEnd);
+  if (BZ2_bzDecompressInit(started.get(), 0, 0) != BZ_OK) throw std::bad_alloc();
+  return stream_codec(started, [](bz_stream* stream) {
+    const int code = BZ2_bzDecompress(stream);
+    return stream_state(code == BZ_STREAM_END, code == BZ_OK);
+  });
+}
 
-class Xz final : public Codec {
- public:
-  Xz() {
-    constexpr std::uint64_t kMemory = 256 << 20;  // xz -9 needs 65 MiB.
-    if (lzma_stream_decoder(&stream_, kMemory, 0) != LZMA_OK) throw std::bad_alloc();
-  }
-  ~Xz() override { lzma_end(&stream_); }
-  Progress step(std::string_view in, char* out, std::size_t size) override {
-    stream_.next_in = reinterpret_cast<const std::uint8_t*>(in.data());
-    stream_.avail_in = in.size();
-    stream_.next_out = reinterpret_cast<std::uint8_t*>(out);
-    stream_.avail_out = size;
-    const lzma_ret code = lzma_code(&stream_, LZMA_RUN);
-    return {stream_.avail_in, stream_.avail_out,
-            stream_state(code == LZMA_STREAM_END, code == LZMA_OK || code == LZMA_BUF_ERROR)};
-  }
+Codec xz_codec() {
+  constexpr std::uint64_t kMemory = 256 << 20;  // xz -9 needs 65 MiB.
+  const auto started = new_stream<lzma_stream>(lzma_end);
+  if (lzma_stream_decoder(started.get(), kMemory, 0) != LZMA_OK) throw std::bad_alloc();
+  return stream_codec(started, [](lzma_stream* stream) {
+    const lzma_ret code = lzma_code(stream, LZMA_RUN);
+    return stream_state(code == LZMA_STREAM_END, code == LZMA_OK || code == LZMA_BUF_ERROR);
+  });
+}
 
- private:
-  lzma_stream stream_{};
-};
-
-class Zstd final : public Codec {
- public:
-  Zstd() {
-    if (!context_) throw std::bad_alloc();
-  }
-  Progress step(std::string_view in, char* out, std::size_t size) override {
+Codec zstd_codec() {
+  const std::shared_ptr<ZSTD_DCtx> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
+  return [context](std::string_view in, char* out, std::size_t size) {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{out, size, 0};
-    const std::size_t code = ZSTD_decompressStream(context_.get(), &to, &from);
-    return {from.size - from.pos, size - to.pos, stream_state(code == 0, ZSTD_isError(code) == 0)};
-  }
-
- private:
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
-};
+    const std::size_t code = ZSTD_decompressStream(context.get(), &to, &from);
+    return Progress{from.size - from.pos, size - to.pos, stream_state(code == 0, ZSTD_isError(code) == 0)};
+  };
+}
 
 constexpr std::size_t kMagicBytes = 10;
 
-std::shared_ptr<Codec> codec_for(std::string_view start) {
-  if (start.starts_with("\x1F\x8B")) return std::make_shared<Gzip>();
+Codec codec_for(std::string_view start) {
+  if (start.starts_with("\x1F\x8B")) return gzip_codec();
   if (start.starts_with("BZh") && start.size() >= kMagicBytes &&
       (start.substr(4, 6) == "1AY&SY" || start.substr(4, 6) == "\x17\x72\x45\x38\x50\x90")) {
-    return std::make_shared<Bzip2>();
+    return bzip2_codec();
   }
-  if (start.starts_with("\xFD\x37zXZ")) return std::make_shared<Xz>();
+  if (start.starts_with("\xFD\x37zXZ")) return xz_codec();
   // The second signature is the skippable frame that pzstd puts before each frame.
-  if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\x50\x2A\x4D\x18")) {
-    return std::make_shared<Zstd>();
-  }
+  if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\x50\x2A\x4D\x18")) return zstd_codec();
   return nullptr;
 }
 
 /// A source of the plain bytes of one stream after another, as `cat a.gz b.gz` leaves them.
 struct Decompressor {
   Input packed;
-  std::shared_ptr<Codec> codec;  ///< Null between streams.
+  Codec codec;  ///< Null between streams.
   std::uint64_t total = 0;
 
   bool open_stream() {
@@ -157,14 +132,14 @@ struct Decompressor {
   std::size_t operator()(char* out, std::size_t size) {
     while (codec || open_stream()) {
       const std::string_view in = packed.peek();
-      const Progress progress = codec->step(in, out, size);
+      const Progress progress = codec(in, out, size);
       const std::size_t written = size - progress.unwritten;
       packed.skip(in.size() - progress.unread);
       if (progress.state == StreamState::kDamaged) {
         refuse("{}: the compressed data is damaged, or needs too large a window; fetch or compress it again",
                packed.name());
       }
-      if (progress.state == StreamState::kEnded) codec.reset();
+      if (progress.state == StreamState::kEnded) codec = nullptr;
       total += written;
       if (total > kMaxDecompressedBytes) refuse_size();
       if (written > 0) return written;

@@ -2,14 +2,7 @@
 
 #include <utility>
 
-#include "data/arff.hpp"
-#include "data/decompress.hpp"
-#include "data/libsvm.hpp"
-#include "data/matrix_market.hpp"
-#include "data/npy.hpp"
-#include "data/table.hpp"
 #include "data/words.hpp"
-#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {

@@ -1,3 +1,10 @@
+// A file can have titles, notes, a header and a row of units above its data. To tell them apart:
+//
+// 1. The rows that hold numbers show the table's width, and which columns are numeric (Profile).
+// 2. Of the rows at the top that do not fit those, the one with the most names is the header (find_start).
+// 3. Where there is no header, a first row of numbers may still look like names (judge_first_row).
+//
+// A table of words alone has no profile, so it goes by which words recur (find_start_of_words).
 #include "data/header_finder.hpp"
 
 #include <algorithm>
@@ -27,13 +34,11 @@ Sample take_sample(RowSplitter& records) {
 }
 
 std::size_t count_kind(const SampledRow& row, CellKind kind) {
-  return std::count_if(row.cells.begin(), row.cells.end(),
-                       [kind](const std::string& cell) { return kind_of(cell) == kind; });
+  return std::ranges::count(row.cells, kind, kind_of);
 }
 
 bool is_blank_column(const Sample& rows, std::size_t j) {
-  return std::all_of(rows.begin(), rows.end(),
-                     [j](const SampledRow& row) { return j >= row.cells.size() || row.cells[j].empty(); });
+  return std::ranges::all_of(rows, [j](const SampledRow& row) { return row.cell(j).empty(); });
 }
 
 /// How often each word occurs in each column.
@@ -81,14 +86,10 @@ struct Profile {
     }
     while (width > 0 && is_blank_column(sample, width - 1)) --width;
     for (std::size_t j = 0; j < width; ++j) {
-      std::size_t numbers = 0;
-      std::size_t words = 0;
-      for (const SampledRow* row : voters) {
-        const CellKind kind = j < row->cells.size() ? kind_of(row->cells[j]) : CellKind::kMissing;
-        numbers += kind == CellKind::kNumber;
-        words += kind == CellKind::kText;
-      }
-      numeric.push_back(numbers > 0 && numbers >= words);
+      const auto kind_in_column = [j](const SampledRow* row) { return kind_of(row->cell(j)); };
+      const auto numbers = std::ranges::count(voters, CellKind::kNumber, kind_in_column);
+      numeric.push_back(numbers > 0 &&
+                        numbers >= std::ranges::count(voters, CellKind::kText, kind_in_column));
       for (const SampledRow* row : voters) {
         if (numeric[j] || row->cells.size() < width || is_missing(row->cells[j])) continue;
         labels.emplace(j, fold(row->cells[j]));
@@ -96,11 +97,13 @@ struct Profile {
     }
   }
 
-  bool has_word_for_number(const SampledRow& row) const {
-    for (std::size_t j = 0; j < std::min(width, row.cells.size()); ++j) {
-      if (numeric[j] && kind_of(row.cells[j]) == CellKind::kText) return true;
+  /// The row's words in the numeric columns.
+  Cells words_for_numbers(const SampledRow& row) const {
+    Cells words;
+    for (std::size_t j = 0; j < width; ++j) {
+      if (numeric[j] && kind_of(row.cell(j)) == CellKind::kText) words.push_back(row.cell(j));
     }
-    return false;
+    return words;
   }
 
   bool has_label(const SampledRow& row) const {
@@ -110,24 +113,16 @@ struct Profile {
     return false;
   }
 
-  /// Unlike "12kg", "-" or "#VALUE!", which are numbers gone wrong.
-  bool has_name_for_number(const SampledRow& row) const {
-    for (std::size_t j = 0; j < std::min(width, row.cells.size()); ++j) {
-      const std::string& cell = row.cells[j];
-      if (numeric[j] && kind_of(cell) == CellKind::kText && cell.find_first_of("0123456789+-.(#") != 0)
-        return true;
-    }
-    return false;
-  }
-
   /// A title, a header or a row of units: it has no number, and cannot be a row of missing values.
   bool is_heading(const SampledRow& row) const {
     if (count_kind(row, CellKind::kNumber) > 0) return false;
     if (row.cells.size() == width && word_counts.has_values(row, 3)) return false;
-    if ((width == 1 || has_label(row)) && !has_name_for_number(row)) return false;
-    const auto filled = std::count_if(row.cells.begin(), row.cells.end(),
-                                      [](const std::string& cell) { return !cell.empty(); });
-    return has_word_for_number(row) || (filled == 1 && count_kind(row, CellKind::kText) == 1);
+    const Cells words = words_for_numbers(row);
+    // Unlike "12kg", "-" or "#VALUE!", which are numbers gone wrong.
+    const auto is_name = [](std::string_view word) { return word.find_first_of("0123456789+-.(#") != 0; };
+    if ((width == 1 || has_label(row)) && std::ranges::none_of(words, is_name)) return false;
+    const std::size_t filled = row.cells.size() - std::count(row.cells.begin(), row.cells.end(), "");
+    return !words.empty() || (filled == 1 && count_kind(row, CellKind::kText) == 1);
   }
 
   /// A detail such as "Rows, 270". Only a header below it shows that it is not data.
@@ -168,28 +163,24 @@ std::size_t counting_length_beside_label(const SampledRow& row) {
   return counting_length(features);
 }
 
-/// Whether the first row is all whole numbers, in two columns or more where every other row has a fraction or
-/// a decimal point.
+/// Whether the first row is all whole numbers, above two columns or more in which nine cells of ten have a
+/// decimal mark.
 bool first_row_stands_out(const Sample& rows) {
   std::size_t columns = 0;
   for (std::size_t j = 0; j < rows.front().cells.size(); ++j) {
     if (!parse_count(rows.front().cells[j])) return false;
-    const auto has_mark = [j](const SampledRow& row) {
-      return j < row.cells.size() && row.cells[j].find_first_of(".,") != std::string::npos;
-    };
-    columns +=
-        10 * std::size_t(std::count_if(rows.begin() + 1, rows.end(), has_mark)) >= 9 * (rows.size() - 1) ? 1
-                                                                                                         : 0;
+    const std::size_t marked = std::count_if(rows.begin() + 1, rows.end(), [j](const SampledRow& row) {
+      return row.cell(j).find_first_of(".,") != std::string_view::npos;
+    });
+    if (10 * marked >= 9 * (rows.size() - 1)) ++columns;
   }
   return rows.size() > 3 && columns >= 2;
 }
 
+/// Whether the first row ends as a later one does, as it would with a label.
 bool last_cell_recurs(const Sample& rows, std::size_t width) {
-  const auto last = [width](const SampledRow& row) {
-    return row.cells.size() < width ? "" : fold(row.cells[width - 1]);
-  };
-  return std::any_of(rows.begin() + 1, rows.end(),
-                     [&](const SampledRow& row) { return last(row) == last(rows.front()); });
+  const auto last = [width](const SampledRow& row) { return fold(row.cell(width - 1)); };
+  return std::ranges::count(rows, last(rows.front()), last) > 1;
 }
 
 FirstRow judge_first_row(const Sample& rows, std::size_t width, TableKind kind) {
@@ -206,54 +197,60 @@ FirstRow judge_first_row(const Sample& rows, std::size_t width, TableKind kind) 
 /// Whether the first column holds words or whole numbers, and if `distinct`, none of them twice.
 bool first_column_names_rows(const Sample& rows, bool distinct) {
   std::set<std::string_view> seen;
-  return std::all_of(rows.begin(), rows.end(), [&](const SampledRow& row) {
+  return std::ranges::all_of(rows, [&](const SampledRow& row) {
     const std::string& cell = row.cells.front();
     return (parse_count(cell) || kind_of(cell) == CellKind::kText) && (seen.insert(cell).second || !distinct);
   });
 }
 
+/// Positions in the sample.
 struct Start {
   std::optional<std::size_t> header;
   std::size_t data = 0;
 };
 
-Start find_start(const Sample& sample, const Profile& profile, std::optional<bool> header, char delimiter,
-                 TableKind kind) {
-  Start start;
+/// The first row with the most names, among the headings and notes at the top.
+std::optional<std::size_t> row_of_names(const Sample& sample, const Profile& profile) {
+  std::optional<std::size_t> found;
   std::size_t best = 0;
   for (std::size_t k = 0; k < sample.size(); ++k) {
     if (!profile.is_heading(sample[k]) && !profile.is_note(sample[k])) break;
     const std::size_t score = profile.header_score(sample[k]);
-    if (score > best) start.header = k;
+    if (score > best) found = k;
     best = std::max(best, score);
   }
-  // A row of another width can only be a title.
-  if (header == false && start.header)
-    return {std::nullopt, *start.header + (sample[*start.header].cells.size() < profile.width ? 1 : 0)};
-  start.data = start.header ? *start.header + 1 : 0;
-  while (start.data < sample.size() && profile.is_heading(sample[start.data]) &&
-         !profile.has_label(sample[start.data])) {
-    ++start.data;
-  }
-  if (start.header || start.data == sample.size()) return start;
+  return found;
+}
 
-  // pandas numbers the columns that have no names; a word or a blank among those shows the header.
-  const SampledRow& row = sample[start.data];
-  const bool counts = counting_length(row) >= 2 || counting_length_beside_label(row) >= 3;
+/// pandas numbers the columns that have no names; a word or a blank among those shows that `row` is a header.
+bool is_numbered_header(const SampledRow& row, const SampledRow& next, const Profile& profile,
+                        TableKind kind) {
   const bool series = kind == TableKind::kMatrix && row.cells == std::vector<std::string>{"", "0"};
-  const bool numbered =
-      start.data + 1 < sample.size() &&
-      (series || (counts && row.cells.front().empty() && sample[start.data + 1].cells.front() == "0") ||
-       (counting_length(row) >= 3 && profile.has_word_for_number(row)));
-  // Names of the wrong count are no title: decimal commas may have split the cells below them.
-  const bool names_above =
-      start.data > 0 && delimiter != ' ' && count_kind(sample[start.data - 1], CellKind::kText) > 1;
-  if (start.data > 0 && !numbered && !profile.has_word_for_number(row) && header.value_or(names_above)) {
-    start.header = start.data - 1;
-  } else if (header.value_or(numbered)) {
-    start.header = start.data++;
+  const bool counts = counting_length(row) >= 2 || counting_length_beside_label(row) >= 3;
+  const bool above_index = counts && row.cells.front().empty() && next.cells.front() == "0";
+  return series || above_index || (counting_length(row) >= 3 && !profile.words_for_numbers(row).empty());
+}
+
+/// `header` is model.header.
+Start find_start(const Sample& sample, const Profile& profile, std::optional<bool> header, char delimiter,
+                 TableKind kind) {
+  const std::optional<std::size_t> names = row_of_names(sample, profile);
+  // A row of another width can only be a title.
+  if (names && header == false)
+    return {std::nullopt, *names + (sample[*names].cells.size() < profile.width ? 1 : 0)};
+  std::size_t data = names ? *names + 1 : 0;
+  while (data < sample.size() && profile.is_heading(sample[data]) && !profile.has_label(sample[data])) ++data;
+  if (names || data == sample.size()) return {names, data};
+
+  // No row has the names of this table. A header can still be the last heading, or the first row after it.
+  const SampledRow& row = sample[data];
+  const bool numbered = data + 1 < sample.size() && is_numbered_header(row, sample[data + 1], profile, kind);
+  if (data > 0 && !numbered && profile.words_for_numbers(row).empty()) {
+    // Names of the wrong count are no title: decimal commas may have split the cells below them.
+    const bool names_above = delimiter != ' ' && count_kind(sample[data - 1], CellKind::kText) > 1;
+    if (header.value_or(names_above)) return {data - 1, data};
   }
-  return start;
+  return header.value_or(numbered) ? Start{data, data + 1} : Start{std::nullopt, data};
 }
 
 /// The most common number of cells in a row.
@@ -268,7 +265,7 @@ std::size_t usual_width(const Sample& sample) {
 /// In a table of words alone, a header is the first full row, if its words are not among the values.
 Start find_start_of_words(const Sample& sample, const WordCounts& counts, std::size_t width,
                           std::optional<bool> header) {
-  const auto first = std::find_if(sample.begin(), sample.end(), [&](const SampledRow& row) {
+  const auto first = std::ranges::find_if(sample, [&](const SampledRow& row) {
     return row.cells.size() == width && count_kind(row, CellKind::kText) > 1;
   });
   const std::size_t at = first - sample.begin();
@@ -276,12 +273,12 @@ Start find_start_of_words(const Sample& sample, const WordCounts& counts, std::s
   return {at, at + 1};
 }
 
-void name_columns(TableShape& layout, SampledRow header, std::size_t width, const Lines& lines) {
+void name_columns(TableShape& shape, SampledRow header, std::size_t width, const Lines& lines) {
   std::vector<std::string>& names = header.cells;
   while (names.size() > width && names.back().empty()) names.pop_back();
   // R's write.table leaves out the name of its column of row names, which start at 1 or are words.
-  const std::string& corner = layout.rows.front().cells.front();
-  if (names.size() + 1 == width && first_column_names_rows(layout.rows, true) &&
+  const std::string& corner = shape.rows.front().cells.front();
+  if (names.size() + 1 == width && first_column_names_rows(shape.rows, true) &&
       (corner == "1" || kind_of(corner) == CellKind::kText)) {
     names.emplace(names.begin());
   }
@@ -291,10 +288,10 @@ void name_columns(TableShape& layout, SampledRow header, std::size_t width, cons
         "if it holds the delimiter, or set model.header = false if this is a title",
         lines.where(header.line), names.size(), width);
   }
-  layout.has_row_names = width > 1 && first_column_names_rows(layout.rows, false) &&
-                         (names.front().empty() || names.front() == "Unnamed: 0");
-  layout.has_header = true;
-  layout.names = std::move(names);
+  shape.has_row_names = width > 1 && first_column_names_rows(shape.rows, false) &&
+                        (names.front().empty() || names.front() == "Unnamed: 0");
+  shape.has_header = true;
+  shape.names = std::move(names);
 }
 
 }  // namespace
@@ -309,9 +306,9 @@ TableShape find_table_shape(const Lines& lines, RowSplitter& records, std::optio
   const Start start = words_alone ? find_start_of_words(sample, profile.word_counts, width, header)
                                   : find_start(sample, profile, header, records.delimiter(), kind);
   // Prose has rows of words too, but they do not repeat in columns.
+  const auto repeats = [&](const SampledRow& row) { return profile.word_counts.has_values(row, 2); };
   if (width == 0 || start.data == sample.size() ||
-      (words_alone && !profile.word_counts.has_values(sample.back(), 2) &&
-       !profile.word_counts.has_values(sample[start.data], 2) && !header)) {
+      (words_alone && !header && !repeats(sample.back()) && !repeats(sample[start.data]))) {
     for (const std::string& cell : sample.back().cells)
       refuse_quoted_number(lines.where(sample.back().line), cell);
     refuse(
@@ -320,31 +317,28 @@ TableShape find_table_shape(const Lines& lines, RowSplitter& records, std::optio
         lines.where(sample.front().line), cite(sample.front().cells.front()));
   }
 
-  TableShape layout;
+  TableShape shape;
   for (std::size_t k = 0; k < start.data; ++k) {
-    if (k != start.header) layout.skipped_lines.push_back(sample[k].line);
+    if (k != start.header) shape.skipped_lines.push_back(sample[k].line);
   }
-  std::move(sample.begin() + start.data, sample.end(), std::back_inserter(layout.rows));
+  std::move(sample.begin() + start.data, sample.end(), std::back_inserter(shape.rows));
   // A long title can reach into columns that the table leaves empty.
-  const auto is_named = [&](std::size_t j) {
-    return start.header && j < sample[*start.header].cells.size() && !sample[*start.header].cells[j].empty();
-  };
-  while (width > 1 && !is_named(width - 1) && is_blank_column(layout.rows, width - 1)) --width;
+  const auto is_named = [&](std::size_t j) { return start.header && !sample[*start.header].cell(j).empty(); };
+  while (width > 1 && !is_named(width - 1) && is_blank_column(shape.rows, width - 1)) --width;
 
   if (start.header) {
-    name_columns(layout, sample[*start.header], width, lines);
+    name_columns(shape, sample[*start.header], width, lines);
   } else {
-    layout.names = records.leading_comment();
-    if (layout.names.size() != width) layout.names.assign(width, "");
-    if (!header) layout.first_row = judge_first_row(layout.rows, width, kind);
+    shape.names = records.leading_comment();
+    if (shape.names.size() != width) shape.names.assign(width, "");
+    if (!header) shape.first_row = judge_first_row(shape.rows, width, kind);
   }
   for (std::size_t j = 0; j < width; ++j) {
     // In the midst of a table with no header, such a column may only be missing its first values.
-    const bool margin = layout.has_header || layout.blank_columns.size() == j;
-    if (margin && layout.names[j].empty() && is_blank_column(layout.rows, j))
-      layout.blank_columns.push_back(j);
+    const bool margin = shape.has_header || shape.blank_columns.size() == j;
+    if (margin && shape.names[j].empty() && is_blank_column(shape.rows, j)) shape.blank_columns.push_back(j);
   }
-  return layout;
+  return shape;
 }
 
 }  // namespace twinsgd::data

@@ -14,6 +14,9 @@ namespace twinsgd::data {
 struct SampledRow {
   std::size_t line;
   std::vector<std::string> cells;
+
+  /// Empty past the end of a short row.
+  std::string_view cell(std::size_t j) const { return j < cells.size() ? cells[j] : std::string_view(); }
 };
 
 /// How a first row of numbers looks, where model.header does not say what it is.

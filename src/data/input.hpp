@@ -38,4 +38,7 @@ Input open_file(const std::filesystem::path& path);
 /// `bytes` must outlive the result.
 Input open_bytes(std::string name, std::string_view bytes);
 
+/// The plain bytes of every stream in `input`. Archives and foreign binary formats are refused by name.
+Input decompress(Input input);
+
 }  // namespace twinsgd::data

@@ -6,7 +6,6 @@
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
 #include "data/words.hpp"
-#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -26,9 +25,7 @@ std::map<Labels::Key, std::uint16_t>::const_iterator Labels::find(const std::str
   if (const auto exact = classes_.find(key_of(label, true)); exact != classes_.end()) return exact;
   const Key key = key_of(label, false);
   const auto alike = [&](const auto& entry) { return entry.first.first == key.first; };
-  return std::count_if(classes_.begin(), classes_.end(), alike) == 1
-             ? std::find_if(classes_.begin(), classes_.end(), alike)
-             : classes_.end();
+  return std::ranges::count_if(classes_, alike) == 1 ? std::ranges::find_if(classes_, alike) : classes_.end();
 }
 
 std::optional<std::string> Labels::add(std::string_view label, const DataOptions& options,
@@ -45,8 +42,7 @@ std::optional<std::string> Labels::add(std::string_view label, const DataOptions
     return std::nullopt;
   }
   if (!options.real_targets) return add_class(label);
-  if (!number) number = parse_number(label);
-  if (!number) number = parse_truth(label);
+  if (!number) number = parse_number_or_truth(label);
   if (!number || !(std::abs(*number) < 1e100)) {
     return formatted(
         R"(the target {} is not a number below 1e100; correct it, check model.label, or for classes set model.kind = "logistic")",

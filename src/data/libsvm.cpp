@@ -1,15 +1,13 @@
-#include "data/libsvm.hpp"
-
+// Reads the sparse `label index:value ...` format of LIBSVM and SVMlight.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 
 #include "data/block_queue.hpp"
+#include "data/formats.hpp"
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
 #include "data/words.hpp"
-#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -78,7 +76,7 @@ class SparseRows {
     if (value && std::isfinite(*value)) return *value;
     // "3:" is a line cut short, not a way to mark a missing value.
     const bool missing = !text.empty() && options_.is_missing(text);
-    if (missing && options_.missing != Missing::kError) return std::numeric_limits<double>::quiet_NaN();
+    if (missing && options_.missing != Missing::kError) return NAN;
     const std::string place = formatted("{}, index {}", lines_.where(), index);
     if (missing) refuse_missing(place, text);
     refuse("{}: {} is not a finite number; correct it{}", place, cite(text),

@@ -1,13 +1,66 @@
 #include "data/lines.hpp"
 
+#include <iconv.h>
+#include <magic.h>
+
 #include <algorithm>
+#include <memory>
 
 #include "data/limits.hpp"
 #include "data/words.hpp"
-#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
+
+/// As iconv names it.
+std::string encoding_of(std::string_view bytes) {
+  const std::unique_ptr<magic_set, decltype(&magic_close)> magic(
+      magic_open(MAGIC_MIME_ENCODING | MAGIC_NO_CHECK_SOFT |
+                 (MAGIC_NO_CHECK_BUILTIN ^ MAGIC_NO_CHECK_ENCODING)),
+      magic_close);
+  const char* found = magic_load(magic.get(), "/dev/null") == 0
+                          ? magic_buffer(magic.get(), bytes.data(), bytes.size())
+                          : nullptr;
+  if (found == nullptr) throw RuntimeError("libmagic cannot name the encoding of a text file");
+  const std::string name = found;
+  return name == "iso-8859-1" || name == "unknown-8bit" ? "windows-1252"
+         : name.starts_with("utf-")                     ? name
+                                                        : "utf-8";
+}
+
+/// A source of the text as UTF-8. A byte order mark stays. Bytes that cannot be converted end it, with a NUL.
+struct Utf8Source {
+  Input input;
+  std::shared_ptr<void> converter{};
+  bool failed = false;
+
+  std::size_t operator()(char* out, std::size_t size) {
+    constexpr std::size_t kLongestCharacter = 4, kSample = 1 << 16;
+    std::string_view in = input.peek(kLongestCharacter);
+    if (in.empty() || failed) return 0;
+    // ASCII is the same in all of them, so the choice waits for the first other byte.
+    if (!converter) {
+      const std::size_t ascii = std::ranges::find_if(in, [](char c) { return (c & 0x80) != 0; }) - in.begin();
+      input.skip(std::min(ascii, size));
+      if (ascii > 0) return in.copy(out, std::min(ascii, size));
+      in = input.peek(kSample);
+      converter = {iconv_open("utf-8", encoding_of(in).c_str()), iconv_close};
+    }
+    char* from = const_cast<char*>(in.data());  // Only read; the C interface lacks the const.
+    char* to = out;
+    std::size_t unread = in.size();
+    iconv(converter.get(), &from, &unread, &to, &size);
+    input.skip(in.size() - unread);
+    failed = to == out;
+    if (failed) *to++ = '\0';
+    return to - out;
+  }
+};
+
+Input as_utf8(Input input) {
+  std::string name = input.name();
+  return {std::move(name), Utf8Source{std::move(input)}};
+}
 
 void make_spaces_plain(std::string& text) {
   if (text.find('\xC2') == std::string::npos && text.find('\xE2') == std::string::npos) return;
@@ -34,6 +87,8 @@ bool append_line(Input& input, std::string& line, std::size_t most) {
   }
   return false;
 }
+
+Lines::Lines(Input input) : input_(as_utf8(std::move(input))) {}
 
 std::string Lines::where(std::size_t line) const { return formatted("{}, line {}", name(), line); }
 

@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 
-#include "data/encoding.hpp"
 #include "data/input.hpp"
 
 namespace twinsgd::data {
@@ -17,7 +16,7 @@ bool append_line(Input& input, std::string& line, std::size_t most);
 
 class Lines {
  public:
-  explicit Lines(Input input) : input_(as_utf8(std::move(input))) {}
+  explicit Lines(Input input);
 
   const std::string& name() const { return input_.name(); }
 

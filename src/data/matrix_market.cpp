@@ -1,11 +1,11 @@
-#include "data/matrix_market.hpp"
-
+// Reads real matrices in the Matrix Market format: coordinate or array, general or symmetric.
 #include <cmath>
-#include <utility>
 
+#include "data/formats.hpp"
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
 #include "data/words.hpp"
+#include "support/contains.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -22,9 +22,7 @@ Banner read_banner(Lines& lines) {
   take_word(rest);
   const auto choose = [&](std::initializer_list<std::string_view> allowed) {
     const std::string_view word = take_word(rest);
-    for (const std::string_view choice : allowed) {
-      if (word == choice) return word;
-    }
+    if (contains(allowed, word)) return word;
     refuse(
         "{}: cannot read a Matrix Market file that is {}; save it as \"matrix\", \"coordinate\" or "
         "\"array\", \"real\", and \"general\" or \"symmetric\"",

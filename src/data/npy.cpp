@@ -1,16 +1,16 @@
-#include "data/npy.hpp"
-
+// Reads NumPy's .npy arrays of integers, floats and booleans, in either order and byte order.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 
 #include "data/block_queue.hpp"
+#include "data/formats.hpp"
 #include "data/limits.hpp"
 #include "data/numbers.hpp"
 #include "data/words.hpp"
-#include "support/format.hpp"
+#include "support/contains.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -38,7 +38,7 @@ double half_to_double(std::uint64_t bits) {
   const int exponent = static_cast<int>(bits >> 10 & 0x1F);
   const auto fraction = static_cast<double>(bits & 0x3FF);
   double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 0x1F) size = fraction == 0 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
+  if (exponent == 0x1F) size = fraction == 0 ? HUGE_VAL : NAN;
   return (bits & 0x8000) != 0 ? -size : size;
 }
 
@@ -84,10 +84,9 @@ NpyHeader read_npy_header(Input& input) {
 
   NpyHeader header;
   const std::string_view type = field("'descr':", ",}");
-  constexpr std::string_view kTypes[] = {"f2", "f4", "f8", "i1", "i2", "i4",
-                                         "i8", "u1", "u2", "u4", "u8", "b1"};
+  constexpr std::array kTypes = {"f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1"};
   if (type.size() != 5 || std::string_view("<>|=").find(type[1]) == type.npos ||
-      std::find(std::begin(kTypes), std::end(kTypes), type.substr(2, 2)) == std::end(kTypes)) {
+      !contains(kTypes, type.substr(2, 2))) {
     refuse("{}: the array's type {} is not an integer or a float of up to 64 bits; save array.astype(float)",
            input.name(), cite(type));
   }
@@ -148,6 +147,7 @@ Array read_npy_values(Input& input, const NpyHeader& header) {
 
 bool looks_like_npy(Input& input) { return input.peek(kNpyMagic.size()).starts_with(kNpyMagic); }
 
+/// A two-dimensional array, one column of which holds the labels.
 RawDataSet read_npy_data(Input& input, const DataOptions& options) {
   const NpyHeader header = read_npy_header(input);
   RawDataSet raw;

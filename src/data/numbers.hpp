@@ -16,6 +16,11 @@ std::optional<double> parse_grouped_number(std::string_view text, char mark);
 /// 1 for "true" and 0 for "false", in any letter case.
 std::optional<double> parse_truth(std::string_view text);
 
+inline std::optional<double> parse_number_or_truth(std::string_view text) {
+  const auto number = parse_number(text);
+  return number ? number : parse_truth(text);
+}
+
 /// Digits alone. A count too large to hold comes back as the largest, which every limit refuses.
 std::optional<std::uint64_t> parse_count(std::string_view text);
 

@@ -8,7 +8,6 @@
 #include "data/numbers.hpp"
 #include "data/suspects.hpp"
 #include "data/words.hpp"
-#include "support/format.hpp"
 
 namespace twinsgd::data {
 namespace {
@@ -48,7 +47,7 @@ void fill_with_means(RawDataSet& raw) {
   for (std::size_t j = 0; j < d; ++j) {
     if (counts[j] == 0) {
       refuse("{}: {} has no values to take a mean of; add it to model.drop", raw.source,
-             raw.columns.describe(raw.columns.features[j]));
+             raw.columns.describe_feature(j));
     }
   }
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -59,37 +58,31 @@ void fill_with_means(RawDataSet& raw) {
 /// Turns the indices of a categorical column in memory into what a table's cells would give.
 void read_words(RawDataSet& raw, std::size_t j, const std::vector<std::string>& words,
                 const DataOptions& options) {
-  const auto place = [&](std::size_t row) {
-    return formatted("{}, row {}, {}", raw.source, row + 1, raw.columns.describe(raw.columns.features[j]));
-  };
   // Words that are all numbers were given as words on purpose: "1.1" and "1.10" are two categories.
-  const bool listed = std::all_of(words.begin(), words.end(), [](const std::string& word) {
-    return parse_number(trim(word)).has_value();
-  });
-  if (listed)
-    options.one_hot ? raw.text.declare(j)
-                    : refuse_numbered_categories(raw, raw.columns.features[j], words.size());
+  const bool listed = std::ranges::all_of(
+      words, [](const std::string& word) { return parse_number(trim(word)).has_value(); });
+  if (listed && options.one_hot) raw.text.declare(j);
+  if (listed && !options.one_hot) refuse_numbered_categories(raw, j, words.size());
   std::map<double, std::string_view> spellings;
   for (std::size_t row = 0; row < raw.features.rows; ++row) {
     double& value = raw.features.values[row * raw.features.columns + j];
     if (std::isnan(value)) continue;
     if (!(value >= 0 && value < double(words.size())) || value != std::floor(value))
-      refuse("{}: {} is not an index into the column's {} words; correct it", place(row), value,
+      refuse("{}: {} is not an index into the column's {} words; correct it", raw.place(row, j), value,
              words.size());
     const std::string_view word = trim(words[std::size_t(value)]);
-    auto number = parse_number(word);
-    if (!number) number = parse_truth(word);
+    auto number = parse_number_or_truth(word);
     const bool missing = options.is_missing(word) || (number && options.is_missing(*number));
-    if (missing && options.missing == Missing::kError) refuse_missing(place(row), word);
+    if (missing && options.missing == Missing::kError) refuse_missing(raw.place(row, j), word);
     if (listed && options.one_hot) number.reset();
     value = missing ? NAN : number.value_or(0);
     if (number && options.one_hot && !parse_truth(word) &&
         spellings.try_emplace(*number, word).first->second != word) {
       refuse("{}: {} and {} are one number, but may be two categories; spell them the same, or rename one",
-             place(row), cite(spellings[*number]), cite(word));
+             raw.place(row, j), cite(spellings[*number]), cite(word));
     }
     if (number || missing) continue;
-    raw.text.add(j, row, word, options.one_hot, [&] { return not_a_number(place(row), word); });
+    raw.text.add(j, row, word, options.one_hot, [&] { return not_a_number(raw.place(row, j), word); });
     raw.text.check_width(raw.source, raw.columns);
   }
 }
@@ -111,6 +104,10 @@ Labels::Signs real_targets(const RawDataSet& raw) {
 
 }  // namespace
 
+std::string RawDataSet::place(std::size_t row, std::size_t j) const {
+  return formatted("{}, row {}, {}", source, row + 1, columns.describe_feature(j));
+}
+
 void refuse_missing(std::string_view place, std::string_view text) {
   refuse("{}: the value is missing ({}); fill it in, or set model.missing to \"mean\" or \"drop-rows\"{}",
          place, text.empty() ? "an empty cell" : cite(text),
@@ -127,10 +124,7 @@ void mark_missing_numbers(RawDataSet& raw, std::size_t j, const DataOptions& opt
   for (std::size_t row = 0; options.missing_values && row < raw.features.rows; ++row) {
     double& value = raw.features.values[row * raw.features.columns + j];
     if (!options.is_missing(value)) continue;
-    if (options.missing == Missing::kError)
-      refuse_missing(
-          formatted("{}, row {}, {}", raw.source, row + 1, raw.columns.describe(raw.columns.features[j])),
-          formatted("{}", value));
+    if (options.missing == Missing::kError) refuse_missing(raw.place(row, j), formatted("{}", value));
     value = NAN;
   }
 }
@@ -146,15 +140,13 @@ void take_features(RawDataSet& raw, Array whole, const DataOptions& options, con
     }
     mark_missing_numbers(raw, j, options);
     if (category == categories.end()) continue;
-    options.one_hot ? raw.text.declare(j)
-                    : refuse_numbered_categories(raw, category->first, few_values(table, j));
+    options.one_hot ? raw.text.declare(j) : refuse_numbered_categories(raw, j, few_values(table, j));
   }
   if (!options.one_hot && raw.text.has_words()) raw.text.refuse_words(raw.columns);
   for (std::size_t i = 0; i < table.values.size(); ++i) {
     const double value = table.values[i];
     if (std::isfinite(value) || (std::isnan(value) && options.missing != Missing::kError)) continue;
-    const std::string place = formatted("{}, row {}, {}", raw.source, i / table.columns + 1,
-                                        raw.columns.describe(raw.columns.features[i % table.columns]));
+    const std::string place = raw.place(i / table.columns, i % table.columns);
     if (std::isnan(value)) refuse_missing(place, "NaN");
     refuse("{}: the value is infinite; correct it, or add the column to model.drop", place);
   }
@@ -177,9 +169,8 @@ DataSet finish(RawDataSet raw, const DataOptions& options) {
     repairs = formatted("; {} incomplete rows dropped", dropped);
     if (dropped > 0) advice = formatted("try model.missing = \"mean\", as {} rows were dropped", dropped);
   }
-  const std::vector<double>& values = raw.features.values;
   const auto holes =
-      std::count_if(values.begin(), values.end(), [](double value) { return std::isnan(value); });
+      std::ranges::count_if(raw.features.values, [](double value) { return std::isnan(value); });
   repairs += raw.text.code_one_hot(raw.source, raw.columns, raw.features);
   if (options.missing == Missing::kMean) {
     fill_with_means(raw);

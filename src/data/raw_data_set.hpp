@@ -22,6 +22,9 @@ struct RawDataSet {
   Labels labels;
   bool open_ended = false;  ///< See DataSet.
   std::vector<std::string> warnings;
+
+  /// "file, row N, column M", to open a message about feature `j`.
+  std::string place(std::size_t row, std::size_t j) const;
 };
 
 DataSet finish(RawDataSet raw, const DataOptions& options);

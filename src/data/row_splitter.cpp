@@ -34,9 +34,8 @@ char delimiter_of_words(const std::deque<std::string>& lines) {
   char best = ',';
   std::ptrdiff_t most = 0;
   for (const char candidate : {'\t', ';', '|', ','}) {
-    const auto split = std::count_if(lines.begin(), lines.end(), [=](const std::string& line) {
-      return line.find(candidate) != line.npos;
-    });
+    const auto split = std::ranges::count_if(
+        lines, [=](const std::string& line) { return line.find(candidate) != line.npos; });
     if (split > most) best = candidate;
     most = std::max(most, split);
   }
@@ -147,8 +146,7 @@ bool RowSplitter::next() {
       refuse("{}: has more than the limit of {} columns; keep fewer, with one row to a line",
              lines_.where(line), kMaxColumns);
     }
-    if (std::all_of(cells_.begin(), cells_.end(), [](std::string_view cell) { return cell.empty(); }))
-      continue;
+    if (std::ranges::all_of(cells_, [](std::string_view cell) { return cell.empty(); })) continue;
     line_ = line;
     last_comment_line_ = comment_line;
     return true;

@@ -13,8 +13,7 @@ namespace {
 /// In lower case, with blanks between its words.
 std::string words_of(std::string_view name) {
   std::string words = fold(name);
-  std::replace_if(
-      words.begin(), words.end(), [](char c) { return c == '_' || c == '.' || c == '-'; }, ' ');
+  for (const char mark : {'_', '.', '-'}) std::ranges::replace(words, mark, ' ');
   return std::string(trim(words));
 }
 
@@ -95,12 +94,12 @@ void refuse_identifiers(const RawDataSet& raw) {
   }
 }
 
-void refuse_numbered_categories(const RawDataSet& raw, std::size_t column, std::size_t categories) {
+void refuse_numbered_categories(const RawDataSet& raw, std::size_t j, std::size_t categories) {
   // With only two values, the numbers tell the same as a code would.
-  if (categories <= 2 || raw.columns.kept[column]) return;
+  if (categories <= 2 || raw.columns.kept[raw.columns.features[j]]) return;
   refuse(
       R"({}: {} is declared as categories, but its values are numbers; set model.categorical = "one-hot", or add it to model.keep to use them as measurements)",
-      raw.source, raw.columns.describe(column));
+      raw.source, raw.columns.describe_feature(j));
 }
 
 void refuse_doubtful_label(const RawDataSet& raw, const DataOptions& options) {
@@ -122,7 +121,7 @@ void refuse_doubtful_label(const RawDataSet& raw, const DataOptions& options) {
     // "y" is also the usual name of a second coordinate.
     const bool also_named =
         is_label_name(other) && (fold(other) != "y" || two_classes || (options.real_targets && !named));
-    if (also_named || (two_classes && !named)) rivals.push_back(columns.describe(columns.features[j]));
+    if (also_named || (two_classes && !named)) rivals.push_back(columns.describe_feature(j));
   }
   const std::vector<double>& targets = raw.labels.targets();
   const bool flag = options.real_targets && !named && holds_two_classes(targets.data(), targets.size(), 1);

@@ -16,6 +16,6 @@ void refuse_identifiers(const RawDataSet& raw);
 void refuse_doubtful_label(const RawDataSet& raw, const DataOptions& options);
 
 /// A feature that its source declares to be more than two categories, and that would be read as numbers.
-void refuse_numbered_categories(const RawDataSet& raw, std::size_t column, std::size_t categories);
+void refuse_numbered_categories(const RawDataSet& raw, std::size_t j, std::size_t categories);
 
 }  // namespace twinsgd::data

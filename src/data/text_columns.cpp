@@ -16,8 +16,7 @@ constexpr std::size_t kMostNumberedCategories = 20;
 [[noreturn]] void refuse_width(std::string_view source, const std::string& widest, std::size_t values) {
   refuse(
       "{}: one-hot coding would pass the limit of d = {}. The widest is {}, with {} values or more; add it "
-      "to "
-      "model.drop",
+      "to model.drop",
       source, kMaxDimension, widest, values);
 }
 
@@ -70,8 +69,7 @@ void TextColumns::keep_rows(const std::vector<bool>& keep) {
 void TextColumns::refuse_words(const Columns& columns) const {
   std::string list;
   for (const auto& [feature, column] : columns_) {
-    if (!column.first_fault.empty())
-      list += (list.empty() ? "" : ", ") + columns.describe(columns.features[feature]);
+    if (!column.first_fault.empty()) list += (list.empty() ? "" : ", ") + columns.describe_feature(feature);
   }
   refuse(R"({}. There is text in {}; to give each value a column, set model.categorical = "one-hot")",
          first_fault_, list);
@@ -79,10 +77,9 @@ void TextColumns::refuse_words(const Columns& columns) const {
 
 void TextColumns::check_width(std::string_view source, const Columns& columns) const {
   if (different_words_ <= kMaxDimension) return;
-  const auto widest = std::max_element(columns_.begin(), columns_.end(), [](const auto& a, const auto& b) {
-    return a.second.codes.size() < b.second.codes.size();
-  });
-  refuse_width(source, columns.describe(columns.features[widest->first]), widest->second.codes.size());
+  const auto widest =
+      std::ranges::max_element(columns_, {}, [](const auto& entry) { return entry.second.codes.size(); });
+  refuse_width(source, columns.describe_feature(widest->first), widest->second.codes.size());
 }
 
 TextColumns::Coding TextColumns::coding_of(const Column& column, const Array& features, std::size_t feature) {
@@ -113,8 +110,9 @@ void TextColumns::check_coding(const Column& column, const Coding& coding, const
                                bool kept) {
   if (coding.width() == 0) refuse("{} has no values; add it to model.drop", place);
   if (kept) return;
-  const bool whole = std::all_of(coding.of_number.begin(), coding.of_number.end(),
-                                 [](const auto& entry) { return entry.first == std::floor(entry.first); });
+  const std::vector<std::string>& words = coding.words;
+  const bool whole = std::ranges::all_of(
+      coding.of_number, [](const auto& entry) { return entry.first == std::floor(entry.first); });
   const bool measured = !whole || coding.of_number.size() > kMostNumberedCategories;
   if (!column.declared && measured && 10 * coding.number_cells >= coding.word_cells)
     refuse("{}", column.first_fault);
@@ -122,24 +120,21 @@ void TextColumns::check_coding(const Column& column, const Coding& coding, const
     refuse("{} {}; {}, or add it to model.keep to code it as it stands", place, look, remedy);
   };
   const auto most = [&](auto has_look) {
-    return coding.words.size() >= 2 &&
-           2 * std::count_if(coding.words.begin(), coding.words.end(), has_look) > std::ssize(coding.words);
+    return words.size() >= 2 && 2 * std::ranges::count_if(words, has_look) > std::ssize(words);
   };
   if (!column.declared && coding.number_cells >= coding.word_cells)
-    doubt(formatted("holds mostly numbers, and text such as {}",
-                    cite(coding.words.empty() ? "" : coding.words[0])),
+    doubt(formatted("holds mostly numbers, and text such as {}", cite(words.empty() ? "" : words[0])),
           "correct the text, name it in model.missing_values");
   if (most(is_date)) doubt("holds dates", "add it to model.drop");
-  if (coding.word_cells >= 20 && 2 * coding.words.size() > coding.word_cells)
-    doubt(formatted("has {} different values, and looks like a name or id", coding.words.size()),
+  if (coding.word_cells >= 20 && 2 * words.size() > coding.word_cells)
+    doubt(formatted("has {} different values, and looks like a name or id", words.size()),
           "add it to model.drop");
   if (column.listed) return;
-  const std::string_view middle =
-      coding.words.empty() ? "" : std::string_view(coding.words[coding.words.size() / 2]);
+  const std::string_view middle = words.empty() ? "" : std::string_view(words[words.size() / 2]);
   const std::string unit = unit_of(middle);
   if (!unit.empty() && most([&](const std::string& word) { return unit_of(word) == unit; }))
     doubt(formatted("holds numbers with a unit, such as {}", cite(middle)), "write the numbers alone");
-  if (const auto alike = spelt_alike(coding.words))
+  if (const auto alike = spelt_alike(words))
     doubt(formatted("has the values {}, which differ only in spelling", *alike), "spell them the same");
 }
 
@@ -151,14 +146,13 @@ std::string TextColumns::code_one_hot(std::string_view source, Columns& columns,
   std::string note;
   for (const auto& [feature, column] : columns_) {
     const Coding& coding = codings[feature] = coding_of(column, features, feature);
-    const std::string name = columns.describe(columns.features[feature]);
+    const std::string name = columns.describe_feature(feature);
     check_coding(column, coding, formatted("{}: {}", source, name), columns.kept[columns.features[feature]]);
     if (coding.width() > codings[widest].width()) widest = feature;
     d += coding.width();
     note += formatted("{}{} as {}", note.empty() ? "; one-hot coded " : ", ", name, coding.width());
   }
-  if (d > kMaxDimension)
-    refuse_width(source, columns.describe(columns.features[widest]), codings[widest].width());
+  if (d > kMaxDimension) refuse_width(source, columns.describe_feature(widest), codings[widest].width());
   check_data_size(source, features.rows, d);
 
   Array coded{features.rows, d, std::vector<double>(features.rows * d)};

@@ -7,8 +7,6 @@
 #include <map>
 #include <memory>
 
-#include "support/format.hpp"
-
 namespace twinsgd::data {
 namespace {
 
@@ -25,8 +23,6 @@ std::string mapped(std::string_view text, int options) {
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes, std::free);
   return size < 0 ? std::string(text) : std::string(bytes, bytes + size);
 }
-
-bool continues_character(char c) { return (c & 0xC0) == 0x80; }
 
 std::string bare_spelling(std::string_view word) {
   const std::string text = mapped(trim(word), UTF8PROC_CASEFOLD | UTF8PROC_COMPAT);
@@ -53,13 +49,16 @@ std::string fold(std::string_view text) {
   return out;
 }
 
+std::string cut_short(std::string_view text, std::size_t most) {
+  if (text.size() <= most) return std::string(text);
+  while (most > 0 && (text[most] & 0xC0) == 0x80) --most;  // Not within a character.
+  return std::string(text.substr(0, most)) + "...";
+}
+
 std::string cite(std::string_view text) {
-  constexpr std::size_t kShown = 40;
-  std::size_t size = text.size() < kShown ? text.size() : kShown;
-  while (size > 0 && size < text.size() && continues_character(text[size])) --size;
   std::string out = "\"";
-  for (const char c : text.substr(0, size)) out += static_cast<unsigned char>(c) < 0x20 ? ' ' : c;
-  return out + (size < text.size() ? "...\"" : "\"");
+  for (const char c : cut_short(text, 40)) out += static_cast<unsigned char>(c) < 0x20 ? ' ' : c;
+  return out + '"';
 }
 
 std::optional<std::string> spelt_alike(const std::vector<std::string>& words) {

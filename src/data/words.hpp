@@ -44,6 +44,9 @@ std::string composed(std::string_view text);
 /// The same, trimmed and in one letter case.
 std::string fold(std::string_view text);
 
+/// If it has more than `most` bytes, those and "...".
+std::string cut_short(std::string_view text, std::size_t most);
+
 /// In quotes, cut short and without control characters, so that it is safe in a message.
 std::string cite(std::string_view text);
 

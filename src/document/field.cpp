@@ -65,16 +65,13 @@ void Field::expect_only(std::string_view key) const {
 
 double Field::real(std::optional<double> otherwise) const {
   if (value_ == nullptr && otherwise) return *otherwise;
-  if (value_ != nullptr && value_->integer() != nullptr) return double(*value_->integer());
-  if (value_ != nullptr && value_->text() != nullptr) {
-    const double number =
-        context_ != nullptr ? context_->evaluate(*this) : Formula(*value_->text(), where(), {})();
-    if (!std::isfinite(number)) expected("a finite number", number);
-    return number;
-  }
-  if (value_ == nullptr || value_->real() == nullptr || !std::isfinite(*value_->real()))
-    expected("a finite number");
-  return *value_->real();
+  if (value_ == nullptr) expected("a finite number");
+  if (value_->integer() != nullptr) return double(*value_->integer());
+  double number = value_->real() != nullptr ? *value_->real() : NAN;
+  if (const std::string* formula = value_->text())
+    number = context_ != nullptr ? context_->evaluate(*this) : Formula(*formula, where(), {})();
+  if (!std::isfinite(number)) expected("a finite number", number);
+  return number;
 }
 
 double Field::positive(std::optional<double> otherwise) const {

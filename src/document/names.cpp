@@ -1,6 +1,9 @@
 #include "document/names.hpp"
+
 #include <algorithm>
 #include <numeric>
+
+#include "data/words.hpp"
 
 namespace twinsgd {
 namespace {
@@ -30,18 +33,16 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 bool same_name(std::string_view a, std::string_view b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](char x, char y) { return folded(x) == folded(y); });
+  return std::ranges::equal(a, b, {}, folded, folded);
 }
 
 std::string_view nearest(std::string_view name, const Names& candidates) {
   name = name.substr(0, 64);
-  const std::string_view best = *std::min_element(candidates.begin(), candidates.end(), [&](auto a, auto b) {
-    return edit_distance(name, a) < edit_distance(name, b);
-  });
+  const auto edits = [&](std::string_view candidate) { return edit_distance(name, candidate); };
+  const std::string_view best = *std::ranges::min_element(candidates, {}, edits);
   const std::size_t length = std::max(name.size(), best.size());
-  if (edit_distance(name, best) <= (length == 2 ? 1 : length / 3)) return best;
-  const auto longer = std::find_if(candidates.begin(), candidates.end(), [&](std::string_view candidate) {
+  if (edits(best) <= (length == 2 ? 1 : length / 3)) return best;
+  const auto longer = std::ranges::find_if(candidates, [&](std::string_view candidate) {
     return name.size() >= 3 && same_name(name, candidate.substr(0, name.size()));
   });
   return longer == candidates.end() ? std::string_view() : *longer;
@@ -69,8 +70,7 @@ std::string_view key_known_as(std::string_view table, std::string_view name) {
       {"optimizer.epsilon", {"eps"}}};
   if (table == "optimizer" && name == "alpha") return "optimizer.beta2";  // As in RMSprop.
   for (const auto& [key, names] : other_names) {
-    if (std::any_of(names.begin(), names.end(), [&](auto other) { return same_name(other, name); }))
-      return key;
+    if (std::ranges::any_of(names, [&](auto other) { return same_name(other, name); })) return key;
   }
   return {};
 }
@@ -93,20 +93,12 @@ std::vector<std::string> split(const std::string& text, char separator) {
   std::vector<std::string> parts;
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find(separator, start), text.size());
-    std::string part = text.substr(start, end - start);
-    part.erase(part.find_last_not_of(" \t") + 1);
-    part.erase(0, part.find_first_not_of(" \t"));
-    parts.push_back(std::move(part));
+    parts.emplace_back(data::trim(std::string_view(text).substr(start, end - start)));
     start = end + 1;
   }
   return parts;
 }
 
-std::string abridged(const std::string& text) {
-  std::size_t end = 70;
-  if (text.size() <= end) return text;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
-  return text.substr(0, end) + "...";
-}
+std::string abridged(const std::string& text) { return data::cut_short(text, 70); }
 
 }  // namespace twinsgd

@@ -5,11 +5,19 @@
 #include <string>
 #include <vector>
 
+#include "support/format.hpp"
+#include "support/hash.hpp"
+
 namespace twinsgd {
 
 /// " name=value", or nothing if the value is the usual one.
-std::string setting_text(const char* name, double value, double usual);
+inline std::string setting_text(const char* name, double value, double usual) {
+  return value == usual ? "" : formatted(" {}={}", name, value);
+}
+
 /// The same with the values' hash, or nothing if there are none.
-std::string setting_text(const char* name, const std::vector<double>& values);
+inline std::string setting_text(const char* name, const std::vector<double>& values) {
+  return values.empty() ? "" : formatted(" {}={}", name, hash_of(bytes_of(values)));
+}
 
 }  // namespace twinsgd

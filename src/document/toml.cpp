@@ -67,15 +67,14 @@ Value from_node(const toml::node& node, const std::shared_ptr<const TextSource>&
     Value value = from_node(item, source, numbered, depth + 1);
     if (name != key.str() &&
         (node.as_table()->contains(name) ||
-         std::any_of(table.begin(), table.end(), [&](const auto& entry) { return entry.first == name; }))) {
+         std::ranges::any_of(table, [&](const auto& entry) { return entry.first == name; }))) {
       throw InputError(
           formatted("{}: {} is given twice, in different spellings; keep one", value.place(), name));
     }
     table.emplace_back(name, std::move(value));
   }
-  std::stable_sort(table.begin(), table.end(), [](const auto& a, const auto& b) {
-    return std::pair(a.second.origin().line, a.second.origin().column) <
-           std::pair(b.second.origin().line, b.second.origin().column);
+  std::ranges::stable_sort(table, {}, [](const auto& entry) {
+    return std::pair(entry.second.origin().line, entry.second.origin().column);
   });
   return {std::move(table), origin};
 }

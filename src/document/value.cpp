@@ -34,8 +34,7 @@ const Value* Value::find(std::string_view key) const {
 
 Value Value::with(const std::vector<std::string>& path, const Value* value, std::size_t depth) const {
   Table entries = table() == nullptr ? Table() : *table();
-  const auto found = std::find_if(entries.begin(), entries.end(),
-                                  [&](const auto& entry) { return entry.first == path[depth]; });
+  const auto found = std::ranges::find(entries, path[depth], &Table::value_type::first);
   const bool last = depth + 1 == path.size();
   if (value == nullptr && found == entries.end()) return *this;
   if (value == nullptr && last) {
@@ -61,7 +60,7 @@ std::string Value::toml() const {
   }
   for (const auto& [key, value] : *table()) {
     const bool bare =
-        std::all_of(key.begin(), key.end(), [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+        std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
     parts.push_back((bare ? key : toml_string(key)) + " = " + value.toml());
   }
   return formatted("{{ {} }}", fmt::join(parts, ", "));

@@ -43,8 +43,8 @@ class Value {
   const std::int64_t* integer() const { return std::get_if<std::int64_t>(&content_); }
   const double* real() const { return std::get_if<double>(&content_); }
   const std::string* text() const { return std::get_if<std::string>(&content_); }
-  const List* list() const { return shared<List>().get(); }
-  const Table* table() const { return shared<Table>().get(); }
+  const List* list() const { return shared<List>(); }
+  const Table* table() const { return shared<Table>(); }
 
   const Origin& origin() const { return origin_; }
   /// A copy that messages place at `origin`.
@@ -61,9 +61,9 @@ class Value {
 
  private:
   template <class T>
-  std::shared_ptr<const T> shared() const {
+  const T* shared() const {
     const auto* pointer = std::get_if<std::shared_ptr<const T>>(&content_);
-    return pointer == nullptr ? nullptr : *pointer;
+    return pointer == nullptr ? nullptr : pointer->get();
   }
 
   std::variant<bool, std::int64_t, double, std::string, std::shared_ptr<const List>,

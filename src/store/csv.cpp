@@ -102,9 +102,8 @@ std::vector<const ComparedRow*> Comparison::by_rank() const {
   std::vector<const ComparedRow*> ranked;
   ranked.reserve(rows.size());
   for (const ComparedRow& row : rows) ranked.push_back(&row);
-  std::stable_sort(ranked.begin(), ranked.end(), [](const ComparedRow* a, const ComparedRow* b) {
-    return std::pair(a->rank == 0, a->rank) < std::pair(b->rank == 0, b->rank);
-  });
+  std::ranges::stable_sort(ranked, {},
+                           [](const ComparedRow* row) { return std::pair(row->rank == 0, row->rank); });
   return ranked;
 }
 

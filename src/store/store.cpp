@@ -103,9 +103,8 @@ bool Store::empty() { return single_number(database_, "SELECT 1 FROM points LIMI
 
 std::string Store::backend_of(const std::string& key) {
   auto row = database_.query(
-      "SELECT backend FROM points JOIN nodes ON id = point WHERE key = ?1 OR key BETWEEN ?1 || ';' AND ?1 || "
-      "'<' GROUP BY id "
-      "ORDER BY SUM(count) DESC, id DESC");
+      "SELECT backend FROM points JOIN nodes ON id = point "
+      "WHERE key = ?1 OR key BETWEEN ?1 || ';' AND ?1 || '<' GROUP BY id ORDER BY SUM(count) DESC, id DESC");
   return row.run(key) ? std::string(row.bytes(0)) : "";
 }
 
@@ -114,8 +113,8 @@ std::vector<Node> Store::load(const std::string& key, const std::string& backend
   // A label is a kind and a device. Work that was merged from several devices serves each of them.
   auto rows = database_.query(
       "SELECT first, count, moments FROM points JOIN nodes ON id = point WHERE key = ?1 AND (backend = ?2 OR "
-      "(backend LIKE '% + %' AND instr(backend, substr(?2, instr(?2, ' '))))) ORDER BY count DESC, backend = "
-      "?2 DESC, id");
+      "(backend LIKE '% + %' AND instr(backend, substr(?2, instr(?2, ' '))))) "
+      "ORDER BY count DESC, backend = ?2 DESC, id");
   for (bool more = rows.run(key, backend); more; more = rows.next()) {
     const std::size_t each = rows.bytes(2).size() / cells;
     auto moments = std::make_shared<std::vector<Moments>>(cells, Moments{.square_sum = NAN});
@@ -138,17 +137,14 @@ void Store::save(const std::string& key, const std::string& backend, const std::
     const auto first = std::int64_t(node.first);
     const auto count = std::int64_t(node.count);
     const std::string_view moments = bytes_of(*node.cells);
-    database_
-        .query(
-            "DELETE FROM nodes WHERE point = ?1 AND first >= ?2 AND first < ?2 + ?3 AND count < ?3 AND NOT "
-            "keep")
-        .run(id, first, count);
-    database_
-        .query(
-            "INSERT INTO nodes VALUES(?, ?, ?, ?, ?, ?) ON CONFLICT(point, first, count) DO UPDATE SET keep "
-            "= 1 WHERE excluded.keep > keep")
-        .run(id, first, count, std::int64_t(keep), node_checksum(key, backend, first, count, moments),
-             Blob{moments});
+    auto drop = database_.query(
+        "DELETE FROM nodes WHERE point = ?1 AND first >= ?2 AND first < ?2 + ?3 AND count < ?3 AND NOT keep");
+    drop.run(id, first, count);
+    auto insert = database_.query(
+        "INSERT INTO nodes VALUES(?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT(point, first, count) DO UPDATE SET keep = 1 WHERE excluded.keep > keep");
+    insert.run(id, first, count, std::int64_t(keep), node_checksum(key, backend, first, count, moments),
+               Blob{moments});
   }
 }
 
