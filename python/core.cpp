@@ -9,7 +9,7 @@
 
 #include "document/value.hpp"
 #include "experiment/keys.hpp"
-#include "kernels/core/losses/losses.hpp"
+#include "kernels/core/losses.hpp"
 #include "models/models.hpp"
 #include "store/csv.hpp"
 #include "twinsgd/twinsgd.hpp"

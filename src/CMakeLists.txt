@@ -17,8 +17,11 @@ foreach(group "store;support" data "experiment;document;schedules;stages;trainin
   list(GET group 0 name)
   list(APPEND objects twinsgd_${name}_objects)
 endforeach()
-# No time is spent in these, so they are optimised only as far as is quick to compile.
+# Little time is spent in these, so they are optimised only as far as is quick to compile.
 set_source_files_properties(${apart} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
+foreach(name engine report validate)
+  target_compile_options(twinsgd_${name}_objects PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 target_compile_definitions(twinsgd_engine_objects PRIVATE TWINSGD_VERSION="${PROJECT_VERSION}")
 
 # The studies are ordinary experiment files, built into the program as raw strings.
@@ -47,6 +50,7 @@ target_compile_features(twinsgd INTERFACE cxx_std_20)
 set_target_properties(twinsgd PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 twinsgd_add_group(cli)
+target_compile_options(twinsgd_cli_objects PRIVATE $<$<CONFIG:Release>:-Og>)
 add_executable(twinsgd_cli)
 target_link_libraries(twinsgd_cli PRIVATE twinsgd_cli_objects twinsgd_core)
 set_target_properties(twinsgd_cli PROPERTIES OUTPUT_NAME twinsgd)

@@ -7,7 +7,7 @@
 #include <variant>
 #include "kernels/core/batched.hpp"
 #include "kernels/core/matrix_product.hpp"
-#include "kernels/core/models/models.hpp"
+#include "kernels/core/models.hpp"
 #include "kernels/core/moments.hpp"
 #include "kernels/core/sampler.hpp"
 

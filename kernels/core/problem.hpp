@@ -10,7 +10,7 @@
 #include "kernels/core/linear_control.hpp"
 #include "kernels/core/method.hpp"
 #include "kernels/core/metrics.hpp"
-#include "kernels/core/models/models.hpp"
+#include "kernels/core/models.hpp"
 #include "kernels/core/moments.hpp"
 #include "kernels/core/sampled_risks.hpp"
 #include "kernels/core/sampler.hpp"

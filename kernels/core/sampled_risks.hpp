@@ -8,7 +8,7 @@
 #include <memory>
 #include <vector>
 
-#include "kernels/core/losses/link.hpp"
+#include "kernels/core/losses.hpp"
 #include "kernels/core/random.hpp"
 
 namespace twinsgd {

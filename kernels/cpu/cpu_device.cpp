@@ -8,7 +8,6 @@
 #include <xmmintrin.h>
 #endif
 
-#include "kernels/cpu/operations.hpp"
 #include "kernels/cpu/target.hpp"
 #include "twinsgd/error.hpp"
 

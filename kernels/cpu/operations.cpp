@@ -1,7 +1,7 @@
-#include "kernels/cpu/operations.hpp"
 #include <cstring>
 #include "kernels/cpu/blas.hpp"
 #include "kernels/cpu/interruption.hpp"
+#include "kernels/cpu/target.hpp"
 
 namespace twinsgd {
 namespace {

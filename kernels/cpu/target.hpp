@@ -1,6 +1,7 @@
 // What each instruction set's copy of the kernels offers.
 #pragma once
 
+#include "kernels/core/device.hpp"
 #include "kernels/cpu/cpu_device.hpp"
 
 namespace twinsgd {
@@ -18,5 +19,8 @@ SimdTarget avx512_target();
 /// Has only the first two, and only for problems of which narrow_target_accepts().
 SimdTarget narrow_target();
 bool narrow_target_accepts(const Problem& problem);
+
+/// False if it was stopped first.
+bool run_definition_on_cpu(Job& job, JobSignals& signals);
 
 }  // namespace twinsgd

@@ -44,6 +44,8 @@ set(TWINSGD_NATIVE_ARCHITECTURES "${native}" CACHE INTERNAL "")
 
 set(CMAKE_CUDA_COMPILER ${TWINSGD_NVCC})
 enable_language(CUDA)
+# This is for the host's code, which only lays out and launches. Kernels are always fully optimised.
+set(CMAKE_CUDA_FLAGS_RELEASE "-O1 -DNDEBUG")
 find_package(CUDAToolkit REQUIRED)
 set(TWINSGD_CUDA_INCLUDE_DIRS ${CUDAToolkit_INCLUDE_DIRS} CACHE INTERNAL "")
 # CMake 3.25.1 does not know nvcc's flag for C++20, so its newest known standard is given that flag.

@@ -4,3 +4,4 @@
 #include "kernels/cuda/operations.cu"
 #include "kernels/cuda/spaces.cu"
 #include "kernels/cuda/tuned_step.cu"
+#include "kernels/cuda/wave.cu"

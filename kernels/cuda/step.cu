@@ -1,5 +1,4 @@
-// Launches the step kernels that a StepperChoice names. Compiled once for each summation, named by
-// TWINSGD_SUM.
+// Launches the step kernels that a StepperChoice names. It is compiled in two halves, which can run at once.
 #include "kernels/cuda/steppers/shared_base.cuh"
 #include "kernels/cuda/steppers/wide_rows.cuh"
 #include "kernels/cuda/wave.cuh"
@@ -68,6 +67,11 @@ void step(const Round<typename Sum::Real>& round, const StepperChoice& choice) {
   });
 }
 
-template void step<TWINSGD_SUM>(const Round<TWINSGD_SUM::Real>&, const StepperChoice&);
+#ifdef TWINSGD_PLAIN_SINGLE
+template void step<PlainSum<float>>(const Round<float>&, const StepperChoice&);
+#else
+template void step<CompensatedSum>(const Round<float>&, const StepperChoice&);
+template void step<PlainSum<double>>(const Round<double>&, const StepperChoice&);
+#endif
 
 }  // namespace twinsgd::gpu

@@ -1,4 +1,4 @@
-// Compiled once for each type of number, named by TWINSGD_REAL.
+// Lays a wave out, and takes it through its segments.
 #include <set>
 
 #include "kernels/cuda/tasks/block_risks.cuh"
@@ -8,7 +8,6 @@
 #include "kernels/cuda/tasks/reduce.cuh"
 #include "kernels/cuda/tasks/row_products.cuh"
 #include "kernels/cuda/tasks/start.cuh"
-#include "kernels/cuda/tasks/test_errors.cuh"
 #include "kernels/cuda/tasks/twin_order.cuh"
 #include "kernels/cuda/wave.cuh"
 
@@ -259,6 +258,7 @@ void run_wave(std::span<Job*> jobs, size_t budget, SpaceCache& spaces, Workspace
   wave.run();
 }
 
-template void run_wave<TWINSGD_REAL>(std::span<Job*>, size_t, SpaceCache&, Workspace&);
+template void run_wave<float>(std::span<Job*>, size_t, SpaceCache&, Workspace&);
+template void run_wave<double>(std::span<Job*>, size_t, SpaceCache&, Workspace&);
 
 }  // namespace twinsgd::gpu

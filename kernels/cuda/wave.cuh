@@ -24,14 +24,14 @@ struct Workspace {
 /// Thrown by a wave that needs more memory than it may use.
 struct OverBudget {};
 
-/// For jobs of one model whose state is in `Real`. Each precision is compiled on its own.
+/// For jobs of one model whose state is in `Real`.
 template <class Real>
 void run_wave(std::span<Job*> jobs, size_t budget, SpaceCache& spaces, Workspace& workspace);
 
 /// Runs one job by its definition, on the operations of operations.cu.
 void run_definition(Job& job, size_t budget, Workspace& workspace);
 
-/// Moves jobs that share `stepper` through their segments. Each summation is compiled on its own.
+/// Moves jobs that share `stepper` through their segments.
 template <class Sum>
 void step(const Round<typename Sum::Real>& round, const StepperChoice& stepper);
 

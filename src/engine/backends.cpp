@@ -8,7 +8,6 @@
 #include <set>
 #include <thread>
 
-#include "engine/guard.hpp"
 #include "engine/merge_tree.hpp"
 #include "engine/tiers.hpp"
 #include "experiment/keys.hpp"

@@ -31,10 +31,19 @@ struct BackendHints {
   std::optional<Workload> workload;
 };
 
-/// Every GPU is guarded: see guard.hpp.
+/// Every GPU is guarded().
 OpenBackend open_backend(const RunOptions& options, const BackendHints& hints = {});
 
 /// The total over replicates [0, replicates) on one device, with no store and no threads.
 std::vector<Moments> simulate(const std::shared_ptr<const Problem>& problem, u64 replicates, Device& device);
+
+/// A short, well-conditioned problem on made-up numbers, for which `gpu` would run the same kernels.
+/// On the user's own numbers, rounding could grow into a false alarm, or a tiny step hide a fault.
+std::shared_ptr<const Problem> trial_for(const Problem& problem, const Device& gpu);
+
+/// A driver compiles the kernels for each card, so no test elsewhere can vouch for them. This is `gpu`, but
+/// first runs a trial of any kernels that it has not used yet. It throws a RuntimeError if the CPU's values
+/// differ.
+std::unique_ptr<Device> guarded(std::unique_ptr<Device> gpu);
 
 }  // namespace twinsgd

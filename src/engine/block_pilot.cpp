@@ -1,8 +1,7 @@
 // The same few bases are run twice, on different blocks. The two values of a cell differ only by the noise of
 // the blocks, which can then be set against the cell's whole variance.
-#include "engine/block_pilot.hpp"
+#include "engine/pilot.hpp"
 
-#include "engine/pilot_run.hpp"
 #include "problem/control_variate.hpp"
 #include "problem/dynamics.hpp"
 

@@ -3,8 +3,7 @@
 #include <set>
 
 #include "engine/trust.hpp"
-#include "problem/rare_rows.hpp"
-#include "problem/rare_runs.hpp"
+#include "problem/rare_events.hpp"
 #include "support/format.hpp"
 #include "theory/claims.hpp"
 #include "theory/exact.hpp"

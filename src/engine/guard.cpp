@@ -1,4 +1,4 @@
-#include "engine/guard.hpp"
+#include "engine/backends.hpp"
 
 #include <mutex>
 #include <numeric>

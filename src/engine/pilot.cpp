@@ -1,7 +1,5 @@
 #include "engine/pilot.hpp"
 
-#include "engine/block_pilot.hpp"
-#include "engine/pilot_run.hpp"
 #include "problem/control_variate.hpp"
 #include "theory/interval.hpp"
 

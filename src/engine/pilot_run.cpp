@@ -1,4 +1,4 @@
-#include "engine/pilot_run.hpp"
+#include "engine/pilot.hpp"
 
 namespace twinsgd {
 namespace {

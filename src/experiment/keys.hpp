@@ -1,6 +1,8 @@
-// The keys of an experiment file.
+// The keys of an experiment file, and the defaults that run.json records. Settings are read after these are
+// filled in, so each stands once.
 #pragma once
 
+#include <functional>
 #include "document/value.hpp"
 
 namespace twinsgd {
@@ -16,5 +18,8 @@ std::string canonical_key(const std::string& key);
 
 /// Where the text of an experiment comes from.
 std::shared_ptr<const TextSource> experiment_source(std::string name, std::filesystem::path folder = {});
+
+/// Adds each default that the document lacks, but for those that are swept or depend on a key that is.
+Value with_defaults(Value document, const std::function<bool(const std::string&)>& is_swept = {});
 
 }  // namespace twinsgd

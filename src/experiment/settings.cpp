@@ -3,11 +3,10 @@
 #include <bit>
 #include <cmath>
 
-#include "experiment/defaults.hpp"
 #include "experiment/keys.hpp"
 #include "experiment/point_context.hpp"
 #include "models/models.hpp"
-#include "stages/optimizers.hpp"
+#include "stages/kinds.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {

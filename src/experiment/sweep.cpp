@@ -3,7 +3,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "experiment/defaults.hpp"
+#include "experiment/keys.hpp"
 #include "experiment/point_context.hpp"
 #include "support/format.hpp"
 

@@ -1,6 +1,5 @@
 #include "geometry/linear.hpp"
 
-#include "geometry/normals.hpp"
 #include "kernels/cpu/blas.hpp"
 #include "twinsgd/error.hpp"
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "kernels/core/models.hpp"
 #include "twinsgd/array.hpp"
 
 namespace twinsgd {
@@ -82,5 +84,14 @@ Vector eigenvalues(const DiagonalOrDense& symmetric);
 
 /// Uniform among the orthogonal matrices.
 DiagonalOrDense random_rotation(Eigen::Index d, std::uint64_t seed);
+
+/// From the same streams and transform as the kernels'.
+inline void fill_normals(const Stream& stream, u64 index, double* out, std::size_t count) {
+  for (std::size_t j = 0; j < count; j += 4) {
+    double four[4];
+    four_variates<Quadratic>(stream, index, u32(j / 4), four);
+    std::copy_n(four, std::min<std::size_t>(4, count - j), out + j);
+  }
+}
 
 }  // namespace twinsgd

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "document/field.hpp"
-#include "kernels/core/models/models.hpp"
+#include "kernels/core/models.hpp"
 
 namespace twinsgd {
 

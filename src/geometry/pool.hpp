@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "geometry/geometry.hpp"
 #include "geometry/row_losses.hpp"
 
 namespace twinsgd {
@@ -64,5 +65,9 @@ void for_eigenbasis_tiles(const PoolFit& fit, F&& f) {
   const Matrix axes = fit.H.vectors.matrix();
   for_row_tiles(fit.pool->rows, [&](Eigen::Index first, const auto& tile) { f(first, product(tile, axes)); });
 }
+
+/// How the rows of a least-squares pool stretch the iterate: see Geometry. `root` times its transpose is P.
+double steepest_row_of(const PoolFit& fit, const DiagonalOrDense& root);
+std::vector<RowCurvatures> row_curvatures_of(const PoolFit& fit, const DiagonalOrDense& root);
 
 }  // namespace twinsgd

@@ -1,6 +1,6 @@
 // An update with the row b and the ridge L maps a second moment M to (I - eta A) M (I - eta A), where
 // A = b b^T + L. A direction here is such an M, and the row's factor is the inner product of that with M.
-#include "geometry/row_curvatures.hpp"
+#include "geometry/pool.hpp"
 
 #include <numeric>
 

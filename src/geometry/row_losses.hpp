@@ -1,9 +1,9 @@
-// A loss of kernels/core/losses on all of a pool's rows at once, so that set-up is compiled once for every
-// loss.
+// A loss of kernels/core/losses.hpp on all of a pool's rows at once, so that set-up is compiled once for
+// every loss.
 #pragma once
 
 #include "geometry/linear.hpp"
-#include "kernels/core/models/models.hpp"
+#include "kernels/core/models.hpp"
 
 namespace twinsgd {
 

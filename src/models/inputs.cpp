@@ -1,7 +1,8 @@
 #include "models/inputs.hpp"
 
 #include "document/store_text.hpp"
-#include "models/read_pool.hpp"
+#include "geometry/pool.hpp"
+#include "models/pool_spec.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"
 #include "twinsgd/error.hpp"

@@ -2,8 +2,8 @@
 // w = p^-1/2 V^T x, where P costs nothing. A rule that must see the user's coordinates is simulated in those.
 
 #include "geometry/modes.hpp"
+#include "geometry/pool.hpp"
 #include "geometry/pool_path.hpp"
-#include "geometry/row_curvatures.hpp"
 #include "models/losses.hpp"
 #include "models/models.hpp"
 #include "models/pool_model.hpp"

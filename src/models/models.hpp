@@ -10,7 +10,6 @@
 namespace twinsgd {
 
 struct ModelEntry;
-struct Pool;
 struct PoolFit;
 
 /// A model as its keys describe it.

@@ -6,6 +6,8 @@
 
 namespace twinsgd {
 
+struct Pool;
+
 struct SyntheticSpec {
   u64 rows = 4096, d = 16, seed = 0;
   double decay = 1, label_noise = 0.1;
@@ -33,5 +35,9 @@ PoolSpec read_pool_spec(const Field& model, bool classes);
 
 /// For the store's keys. Once the file is loaded, they are equal exactly when the rows are.
 std::string store_text(const DataSpec& data);
+
+/// Reads or draws the rows, and applies standardize and intercept. `d` is model.d, or 0. It can give a LIBSVM
+/// file more features than it shows.
+Pool read_pool(const DataSpec& spec, std::size_t d);
 
 }  // namespace twinsgd

@@ -1,7 +1,8 @@
-#include "models/read_pool.hpp"
+#include "models/pool_spec.hpp"
 
 #include "data/limits.hpp"
-#include "geometry/normals.hpp"
+#include "geometry/linear.hpp"
+#include "geometry/pool.hpp"
 #include "kernels/cpu/interruption.hpp"
 #include "support/format.hpp"
 #include "twinsgd/error.hpp"

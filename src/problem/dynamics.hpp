@@ -29,4 +29,13 @@ class Dynamics {
   const Problem& problem_;
 };
 
+/// For each list of weights on the modes, and each piece between two breaks: the sum over the piece's updates
+/// of the weighted squares of the modes' responses, or of their sizes. The last break is the checkpoint.
+std::vector<double> responses_by_piece(const Dynamics& dynamics, const std::vector<u64>& breaks,
+                                       const std::vector<const std::vector<double>*>& weights, bool squared);
+
+/// A mixture over the checkpoints of a part that is uniform before the checkpoint, and the rest in
+/// proportion to what a hit at each update leaves behind there.
+std::vector<WeightPiece> importance_weights(const Dynamics& dynamics, const std::vector<u64>& checkpoints);
+
 }  // namespace twinsgd

@@ -1,11 +1,9 @@
-#include "problem/importance_weights.hpp"
 
-#include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "kernels/cpu/interruption.hpp"
-#include "problem/response.hpp"
+#include "problem/dynamics.hpp"
 
 namespace twinsgd {
 namespace {
@@ -13,7 +11,7 @@ namespace {
 /// All weights together; small enough that twins times this fits 64 bits.
 constexpr double kTotalWeight = 0x1p51;
 
-/// Whether the response to a hit has the closed form of plain_responses().
+/// Whether updates with one step size have the same effect, wherever they come.
 bool has_plain_response(const Problem& problem) {
   return problem.method.rule.is<Sgd>() && !problem.method.averages() && problem.schedule.list().empty();
 }
@@ -38,53 +36,10 @@ struct Memory {
   bool rooted = false;  ///< Whether the metric is the square root of such a sum.
 };
 
-/// responses_by_piece() for plain SGD.
-std::vector<double> plain_responses(const Memory& memory, const Modes& modes, const Schedule& schedule,
-                                    const std::vector<u64>& breaks) {
-  const std::size_t pieces = breaks.size() - 1;
-  const std::size_t d = modes.rate.size();
-  std::vector<double> scratch(4 * d, 1);
-  double* later = scratch.data();  // The product over all later pieces.
-  double* factor = later + d;
-  double* power = factor + d;
-  double* series = power + d;
-  std::vector<double> left(memory.weights.size() * pieces);
-  for (std::size_t piece = pieces; piece-- > 0;) {
-    const u64 length = breaks[piece + 1] - breaks[piece];
-    const double eta = schedule.at(breaks[piece] + length / 2);
-    for (std::size_t j = 0; j < d; ++j) {
-      const double g = std::min(1.0, std::abs(1 - eta * modes.rate[j]));
-      factor[j] = power[j] = memory.squared ? g * g : g;
-      series[j] = 1;
-    }
-    // power = factor^length and series = 1 + ... + factor^(length - 1), by doubling.
-    for (int bit = int(std::bit_width(length)) - 2; bit >= 0; --bit) {
-      const bool odd = (length >> bit & 1) != 0;
-      for (std::size_t j = 0; j < d; ++j) {
-        const double square = power[j] * power[j] + 1e-100;  // Keeps clear of denormals.
-        series[j] = series[j] * (1 + power[j]) + (odd ? square : 0);
-        power[j] = odd ? square * factor[j] : square;
-      }
-    }
-    for (std::size_t j = 0; j < d; ++j) {
-      series[j] *= later[j];
-      later[j] = later[j] * power[j] + 1e-100;
-    }
-    for (std::size_t i = 0; i < memory.weights.size(); ++i) {
-      left[i * pieces + piece] = (memory.squared ? eta * eta : eta) *
-                                 std::inner_product(series, series + d, memory.weights[i]->begin(), 0.0);
-    }
-  }
-  return left;
-}
-
 /// Adds to `shares`, for each of the memory's weights, a distribution over the pieces.
 void add_shares(const Memory& memory, const Dynamics& dynamics, const std::vector<u64>& breaks,
                 std::vector<double>& shares) {
-  std::vector<double> left =
-      has_plain_response(dynamics.problem())
-          ? plain_responses(memory, dynamics.modes(), dynamics.problem().schedule, breaks)
-          : responses_by_piece(dynamics, breaks, memory.weights, memory.squared);
+  std::vector<double> left = responses_by_piece(dynamics, breaks, memory.weights, memory.squared);
   for (auto row = left.begin(); row != left.end(); row += std::ssize(shares)) {
     for (std::ptrdiff_t piece = 0; memory.rooted && piece < std::ssize(shares); ++piece)
       row[piece] = std::sqrt(row[piece] * double(breaks[piece + 1] - breaks[piece]));

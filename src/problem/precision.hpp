@@ -1,5 +1,5 @@
-// Chooses a point's arithmetic, and bounds what its rounding does to the means. docs/methods.md gives the
-// rules.
+// Chooses a point's arithmetic, checks that its values fit, and bounds what its rounding does to the means.
+// docs/methods.md gives the rules.
 #pragma once
 
 #include "experiment/settings.hpp"
@@ -21,5 +21,9 @@ struct Arithmetic {
 /// It does not depend on the number of replicates, so that more of them add to the stored work.
 Arithmetic choose_arithmetic(const Settings& settings, const Geometry& geometry, const Problem& problem,
                              double start_excess_risk);
+
+/// A value that no run with a stable step would reach: kDivergenceLimit, unless the problem itself is huge.
+/// Throws an InputError if its values are too large or too small to take moments of.
+double divergence_limit(const Geometry& geometry, const Problem& problem, double start_excess_risk);
 
 }  // namespace twinsgd

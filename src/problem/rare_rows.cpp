@@ -1,4 +1,4 @@
-#include "problem/rare_rows.hpp"
+#include "problem/rare_events.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // Along one direction, each update multiplies the squared distance from the optimum by a random factor. The
 // mean of the product comes from runs that favour large factors, and from samples that favour steep rows.
 // All sizes and probabilities here are natural logarithms.
-#include "problem/rare_runs.hpp"
+#include "problem/rare_events.hpp"
 
 #include <cmath>
 #include <map>

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "document/store_text.hpp"
-#include "problem/importance_weights.hpp"
-#include "problem/scale.hpp"
+#include "problem/dynamics.hpp"
+#include "problem/precision.hpp"
 #include "support/format.hpp"
 #include "training/training.hpp"
 #include "twinsgd/error.hpp"

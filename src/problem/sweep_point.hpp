@@ -36,7 +36,7 @@ inline bool takes_pilot(const SweepPoint& point) {
   return takes_pilot(point.settings, point.problem->space->d, point.problem->pool_rows());
 }
 
-/// Whether estimator = "auto" tries to sample the pool's rows at checkpoints: see engine/block_pilot.hpp.
+/// Whether estimator = "auto" tries to sample the pool's rows at checkpoints: see engine/pilot.hpp.
 bool may_sample_pool(const Settings& settings, std::size_t d, std::size_t pool_rows);
 
 /// As it is before any pilot.

@@ -78,7 +78,8 @@ void add_ranking(Page& page, const ReportData& run) {
   for (const RankedRow& row : run.ranking) {
     const Point& point = run.points[row.point];
     const Estimate& e = row.value;
-    const std::string interval = std::isnan(e.low) ? "" : number(e.low, 3) + " to " + number(e.high, 3);
+    const std::string interval =
+        std::isnan(e.low + e.high) ? "" : number(e.low, 3) + " to " + number(e.high, 3);
     table.rows.push_back({plain(row.rank > 0 ? std::to_string(row.rank) : "none"),
                           plain(setting_of(run, view, point, false)) +
                               small_print(row.rank > 0 ? setting_of(run, view, point, true) : ""),

@@ -19,8 +19,8 @@ using IndexById = std::unordered_map<std::size_t, std::size_t>;  // A shard's id
 std::size_t word_in(const CsvReader& csv, std::size_t column, std::span<const char* const> words) {
   const std::size_t found = std::find(words.begin(), words.end(), csv.text(column)) - words.begin();
   if (found == words.size()) {
-    csv.reject(formatted("'{}' is not {}, {}, {} or {}", shortened(csv.text(column), 40), words[0], words[1],
-                         words[2], words[3]));
+    csv.reject(formatted("'{}' is not {} or {}", shortened(csv.text(column), 40),
+                         fmt::join(words.first(words.size() - 1), ", "), words.back()));
   }
   return found;
 }

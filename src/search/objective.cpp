@@ -1,8 +1,8 @@
 #include "search/objective.hpp"
 
 #include "engine/merge_tree.hpp"
-#include "experiment/defaults.hpp"
-#include "problem/rare_runs.hpp"
+#include "experiment/keys.hpp"
+#include "problem/rare_events.hpp"
 #include "support/format.hpp"
 #include "theory/exact.hpp"
 #include "theory/interval.hpp"

@@ -3,7 +3,7 @@
 
 #include <semaphore>
 
-#include "engine/shared_devices.hpp"
+#include "engine/workers.hpp"
 #include "theory/claims.hpp"
 
 namespace twinsgd {

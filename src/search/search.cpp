@@ -4,7 +4,7 @@
 #include "commands/output.hpp"
 #include "engine/scheduler.hpp"
 #include "engine/workers.hpp"
-#include "experiment/defaults.hpp"
+#include "experiment/keys.hpp"
 #include "search/climb.hpp"
 #include "search/instance_file.hpp"
 #include "support/format.hpp"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "experiment/defaults.hpp"
+#include "experiment/keys.hpp"
 #include "experiment/point_context.hpp"
 #include "support/format.hpp"
 

@@ -1,4 +1,4 @@
-#include "stages/averages.hpp"
+#include "stages/kinds.hpp"
 
 namespace twinsgd {
 namespace {

@@ -30,4 +30,13 @@ Names keys_of(const StageKinds& kinds, std::string_view only = {});
 const StageKind& kind_in(const Field& field, const StageKinds& kinds, std::size_t usual = 0);
 StageSpec read_kind(const Field& field, const StageKind& kind, bool kind_varies, Method& method);
 
+const StageKinds& average_table();
+
+StageSpec read_average(const Field& root, bool kind_varies, Method& method);
+
+/// A rule turns the gradient into the direction D.
+const StageKinds& optimizer_table();
+
+StageSpec read_optimizer(const Field& root, bool kind_varies, Method& method);
+
 }  // namespace twinsgd

@@ -1,5 +1,5 @@
 // The formulas are PyTorch's. All state starts at 0.
-#include "stages/optimizers.hpp"
+#include "stages/kinds.hpp"
 
 namespace twinsgd {
 namespace {

@@ -1,6 +1,5 @@
 #include "stages/stages.hpp"
-#include "stages/averages.hpp"
-#include "stages/optimizers.hpp"
+#include "stages/kinds.hpp"
 
 namespace twinsgd {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "document/field.hpp"
-#include "training/stage.hpp"
+#include "training/training.hpp"
 
 namespace twinsgd {
 

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "geometry/linear.hpp"
-#include "geometry/normals.hpp"
 #include "twinsgd/results.hpp"
 
 namespace twinsgd {

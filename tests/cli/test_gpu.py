@@ -266,7 +266,7 @@ def test_one_row_of_moments_comes_back_for_each_cell(emulated):
         settings = [f"replicates={replicates}", "steps=4", "checkpoints=[1, 4]", "twins=2"]
         emulated.run(emulated.config(), f"r{replicates}", settings=settings)
         bytes_back.append(emulated.counts["bytes_back"])
-    trial_replicates, checkpoints, metrics, moment_bytes = 8, 2, 3, 40
+    trial_replicates, checkpoints, metrics, moment_bytes = 8, 2, 3, 48
     assert bytes_back == 2 * [(1 + trial_replicates) * checkpoints * metrics * moment_bytes]
 
 

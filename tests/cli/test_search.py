@@ -150,7 +150,7 @@ def test_the_instance_runs_by_itself_elsewhere_on_a_fresh_seed(cli, root):
 
 
 def test_a_gpu_gets_the_starts_together_and_finds_the_same(cli, simulated):
-    text = SHORT.replace("model.d = 1", "model = { kind = 'warped', d = 1 }\ntwins = 1\nprecision = 'f64'")
+    text = SHORT.replace("model.d = 1", "model.d = 1\noptimizer = 'adam'\ntwins = 1\nprecision = 'f64'")
     text += conjecture(upper="1e-9") + "[search]\nn = { from = 2, to = 2 }"
     text = text.replace("steps = 5", "steps = 1")
     on_cpu = search(cli, text, "mine", out="cpu")

@@ -1,5 +1,5 @@
 // The trial that a GPU's kernels must pass before their results are used.
-#include "engine/guard.hpp"
+#include "engine/backends.hpp"
 
 #include <fmt/format.h>
 

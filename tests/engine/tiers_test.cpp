@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "problem/importance_weights.hpp"
+#include "problem/dynamics.hpp"
 #include "tests/support/harness.hpp"
 #include "theory/interval.hpp"
 

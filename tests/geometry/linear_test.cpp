@@ -3,7 +3,7 @@
 
 #include <Eigen/Eigenvalues>
 
-#include "geometry/normals.hpp"
+#include "geometry/linear.hpp"
 #include "kernels/cpu/parallel.hpp"
 #include "validate/algebra.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "kernels/core/models/models.hpp"
+#include "kernels/core/models.hpp"
 #include "kernels/core/moments.hpp"
 #include "kernels/core/schedule.hpp"
 #include "tests/support/harness.hpp"

@@ -1,7 +1,7 @@
 // A loss's link, by a GPU's approximate instructions where the loss has such a form in f32.
 #pragma once
 
-#include "kernels/core/losses/losses.hpp"
+#include "kernels/core/losses.hpp"
 #include "kernels/cuda/runtime.cuh"
 
 namespace twinsgd::gpu {
