@@ -17,6 +17,16 @@ COMMON = {"n": 1024, "steps": 4096, "checkpoints": 1, "metrics": "stability_H", 
 # Plain pairs at a large n would take hours. They stop here, and their time is scaled up to the target.
 MOST_PAIRS = 30_000
 
+ESTIMATED = {
+    "sample Hessian": {"preconditioner.estimate": "hessian"},
+    "SketchySVRG": {
+        "preconditioner": "{ estimate = 'hessian', shape = 'nystrom', rank = 3, points = 32 }",
+        "variance_reduction": "svrg",
+        "normalize_preconditioner": "true",
+    },
+    "AdaHessian": {"optimizer": "adahessian", "schedule.eta": 0.003},
+}
+
 Case = tuple[str, dict[str, Any], float]
 
 
@@ -36,6 +46,10 @@ def cases() -> Iterator[Case]:
         models["`heart_scale`, harmonic steps"] = heart | {
             "schedule": "{ kind = 'harmonic', eta = 0.05, c = 2 }"
         }
+    pool = {"model": "{ kind = 'logistic', data = { rows = 2048, d = 8 } }", "steps": 64, "batch": 8}
+    for name, method in ESTIMATED.items():
+        for n in 32, 512:
+            yield f"{name}, n = {n}", pool | method | {"n": n}, 0.01
     for name, model in models.items():
         for n in 4, 8, 16, 64, 1024, 10**6:
             for count in 1, 20:

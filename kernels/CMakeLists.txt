@@ -1,6 +1,5 @@
 add_library(twinsgd_cpu OBJECT cpu/blas.cpp cpu/cpu_device.cpp cpu/operations.cpp cpu/parallel.cpp)
 set_target_properties(twinsgd_cpu PROPERTIES UNITY_BUILD ON)
-target_compile_options(twinsgd_cpu PRIVATE -fopenmp-simd)
 target_link_libraries(twinsgd_cpu PRIVATE twinsgd_options)
 set(objects twinsgd_cpu)
 
@@ -8,6 +7,7 @@ set(simd_targets baseline)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   list(APPEND simd_targets avx2 avx512 narrow)
 endif()
+set_source_files_properties(cpu/array_loops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 set(highway_baseline HWY_STATIC_TARGET)
 set(highway_avx2 HWY_AVX2)
 set(highway_avx512 HWY_AVX3)
@@ -15,11 +15,11 @@ set(highway_narrow HWY_AVX3)
 foreach(simd IN LISTS simd_targets)
   add_library(twinsgd_${simd} OBJECT cpu/simulate.cpp cpu/steppers/pool_sgd.cpp)
   if(NOT simd STREQUAL narrow)
-    target_sources(twinsgd_${simd} PRIVATE cpu/steppers/lanes.cpp cpu/steppers/quadratic_sgd.cpp)
+    target_sources(twinsgd_${simd} PRIVATE cpu/array_loops.cpp cpu/steppers/lanes.cpp cpu/steppers/quadratic_sgd.cpp)
   endif()
   target_link_libraries(twinsgd_${simd} PRIVATE twinsgd_options)
   set_target_properties(twinsgd_${simd} PROPERTIES UNITY_BUILD ON)
-  target_compile_definitions(twinsgd_${simd} PRIVATE HWY_DISABLE_PCLMUL_AES TWINSGD_SIMD_ENTRY=${simd}_target
+  target_compile_definitions(twinsgd_${simd} PRIVATE HWY_DISABLE_PCLMUL_AES TWINSGD_SIMD_ENTRY=${simd}_target TWINSGD_LOOPS_ENTRY=${simd}_loops
                              $<$<STREQUAL:${simd},narrow>:TWINSGD_NARROW>
                              $<$<NOT:$<STREQUAL:${simd},baseline>>:TWINSGD_SIMD_TARGET=${highway_${simd}}>)
   target_compile_options(twinsgd_${simd} PRIVATE -fopenmp-simd)

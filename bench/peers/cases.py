@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 ETA = 0.05
 MOMENTUM = 0.9
 RIDGE = 0.01
+DAMPING = 1e-3
+
 TARGETS = ((1, 0.01), (1, 0.0025), (20, 0.01))  # how many checkpoints, and to what relative error
 POOL_ROWS = 2048
 METRICS = ("stability_H", "stability_Pinv", "excess_risk")
@@ -29,6 +31,8 @@ class Case:
     eta: float = ETA
     batch: int = 1
     reshuffle: bool = False
+    points: int = 0  # if not 0, each run estimates its Hessian on so many once an epoch, which only JAX runs
+    rank: int = 0  # if not 0, that is a normalised Nystrom sketch, and the method is SVRG
 
     @property
     def checkpoints(self) -> tuple[int, ...]:
@@ -64,6 +68,16 @@ OPTIMIZERS = tuple(
     )
 )
 
+_NEWTON = Case(
+    "subsampled-newton", "logistic", 32, 2048, steps=256, metrics=("stability_I",), batch=16, points=256
+)
+ESTIMATED = (
+    _NEWTON,
+    replace(_NEWTON, name="sketchy-svrg", d=119, pairs=256, data="a1a", eta=0.2, points=128, rank=10),
+)
+
+ONLY_JAX = OPTIMIZERS + ESTIMATED
+
 TIME_TO_ERROR = tuple(
     Case(f"{model}-to-error", model, 32, 4096, steps=4096, metrics=METRICS[:1]) for model in MODELS
 )
@@ -74,4 +88,4 @@ CHECKS = tuple(
     Case(f"{model}-check", model, 16, 32768, n=16, steps=128, dense_P=True, pool_rows=100) for model in MODELS
 )
 
-ALL = CHECKS + THROUGHPUT + OPTIMIZERS + TIME_TO_ERROR
+ALL = CHECKS + THROUGHPUT + ONLY_JAX + TIME_TO_ERROR

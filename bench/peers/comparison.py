@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from . import environment
-from .cases import CHECKS, OPTIMIZERS, THROUGHPUT, TIME_TO_ERROR, Case
+from .cases import CHECKS, ESTIMATED, ONLY_JAX, THROUGHPUT, TIME_TO_ERROR, Case
 from .inputs import write_inputs
 from .machine import describe
 from .options import GPU_PEERS, Options
@@ -60,11 +60,11 @@ def _measure(options: Options, gpu: str | None, callers_environment: dict[str, s
         for case in options.cases:
             if case.data and not (options.data / case.data).is_file():
                 _say(f"skipping {case.name}: {options.data / case.data} is absent; see --data")
-            elif case in OPTIMIZERS and "jax" not in peers:
+            elif case in ONLY_JAX and "jax" not in peers:
                 _say(f"skipping {case.name}: only JAX runs it")
             elif device == "cpu" or case not in TIME_TO_ERROR:
                 _say(f"[{time.perf_counter() - start:3.0f} s] {case.name} on {device}")
-                _add_case(results, program, case, ["jax"] if case in OPTIMIZERS else peers, device, options)
+                _add_case(results, program, case, ["jax"] if case in ONLY_JAX else peers, device, options)
                 save(results, judge(results), options.json)  # an interrupted run keeps its finished cases
     return results
 
@@ -73,7 +73,7 @@ def _add_case(
     results: Results, program: Program, case: Case, peers: list[str], device: str, options: Options
 ) -> None:
     scale = options.effort.job_scale * (
-        GPU_JOB_SCALE if device == "cuda" and case in THROUGHPUT + OPTIMIZERS else 1
+        GPU_JOB_SCALE if device == "cuda" and case in THROUGHPUT + ONLY_JAX else 1
     )
     with tempfile.TemporaryDirectory(prefix="twinsgd-inputs-") as folder:
         inputs = write_inputs(case.scaled(scale), Path(folder), options.data)
@@ -85,4 +85,9 @@ def _add_case(
         else:
             outcome, agreements = race(program, inputs, peers, device, options.effort)
             results.races.append(outcome)
+        if case in ESTIMATED and device == "cpu":
+            rows, more = time_to_error(program, inputs, peers, options.effort)
+            results.times_to_error += rows
+            agreements += more
+
     results.agreements[f"{case.name} on {device}"] = agreements

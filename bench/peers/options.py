@@ -56,7 +56,13 @@ def parse() -> Options:
     add("--devices", nargs="+", default=devices, choices=devices, help="default: cpu, and cuda if present")
     add("--thorough", action="store_true", help="larger jobs and more rounds, for every peer")
     add("--core", type=int, default=cores[-1], choices=cores, metavar="N", help="default: the last one")
-    add("--data", type=Path, default=REPOSITORY.parent / "shared/data", metavar="DIR", help="holds agaricus")
+    add(
+        "--data",
+        type=Path,
+        default=REPOSITORY.parent / "shared/data",
+        metavar="DIR",
+        help="holds the data sets",
+    )
     add("--json", type=Path, default=REPOSITORY / "build/compare.json", help="default: build/compare.json")
     add("--chart", type=Path, metavar="SVG", help="also draw a bar chart")
     add("--load", nargs="+", type=Path, default=[], metavar="JSON", help="join earlier results; time nothing")

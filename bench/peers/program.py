@@ -103,6 +103,19 @@ def _experiment(
             f"batch = {case.batch}",
             f'sampling = "{"reshuffle" if case.reshuffle else "with-replacement"}"',
         ]
+    if case.points:
+        lines += [
+            f"batch = {case.batch}",
+            'preconditioner.estimate = "hessian"',
+            f"preconditioner.points = {case.points}",
+        ]
+    if case.rank:
+        lines += [
+            'preconditioner.shape = "nystrom"',
+            f"preconditioner.rank = {case.rank}",
+            "normalize_preconditioner = true",
+            'variance_reduction = "svrg"',
+        ]
     if inputs.preconditioner:
         lines.append(f"preconditioner = {{ file = {quoted(inputs.preconditioner)} }}")
     lines += ["[schedule]", 'kind = "constant"', f"eta = {case.eta}", "[model]", f'kind = "{case.model}"']

@@ -20,8 +20,9 @@ LABELS = {
     "sklearn": "scikit-learn (other job)",
 }
 NOTES = """\
-In brackets is how many times faster twinsgd is: the median over alternating runs. All work in f32, and the
-peers' import and compile time is left out. The peers draw from a cheaper generator than twinsgd's Philox.
+In brackets is how many times faster twinsgd is: the median over alternating runs. All work in f32, but for
+twinsgd with an estimated P, which takes f64. The peers' import and compile time is left out.
+They draw from a cheaper generator than twinsgd's Philox.
 
 - † Far behind, so timed once; its steps alone come from a short probe.
 - ‡ Ran a different number of pairs; its simulation time is scaled to the job.
@@ -44,7 +45,7 @@ def markdown(results: Results) -> str:
     ]
     for device, place in DEVICES.items():
         for measure, label in MEASURES.items() if results.on(device, plain_sgd=False) else ():
-            title = f"## {place}, other optimisers beside Optax, {label}: million pair-steps/s"
+            title = f"## {place}, other methods beside JAX, {label}: million pair-steps/s"
             parts += [title, _throughput(results.on(device, plain_sgd=False), measure)]
         races = results.on(device)
         if not races:
@@ -55,7 +56,7 @@ def markdown(results: Results) -> str:
         parts.append(NOTES)
     if results.times_to_error:
         parts += [
-            "## Time to a given error in stability_H",
+            "## Time to a given error in stability",
             _time_to_error(results),
             EXTRAPOLATION_NOTE,
         ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from statistics import geometric_mean
 
-from .cases import MODELS, OPTIMIZERS, TARGETS, THROUGHPUT
+from .cases import ESTIMATED, MODELS, OPTIMIZERS, TARGETS, THROUGHPUT
 from .options import GPU_PEERS, SAME_JOB_PEERS
 from .results import MEASURES, Results
 
@@ -17,6 +17,8 @@ def judge(results: Results) -> list[dict[str, str]]:
     gpu_cases = sum(case.d <= GPU_LARGEST_D for case in THROUGHPUT)
     cpu_peers = all(peer in race.entries for race in cpu for peer in SAME_JOB_PEERS)
     gpu_peers = all(peer in race.entries for race in gpu for peer in GPU_PEERS)
+    estimated = {case.name for case in ESTIMATED}
+    others = results.on("cpu", plain_sgd=False)
     rows = []
 
     def add(
@@ -52,10 +54,15 @@ def judge(results: Results) -> list[dict[str, str]]:
             mean=True,
         )
         add(f"One core, {label}: JAX, geometric mean", 3, over_jax, len(THROUGHPUT), mean=True)
-        over_optax = [race.lead(measure) for race in results.on("cpu", plain_sgd=False)]
+        over_optax = [race.lead(measure) for race in others if race.case not in estimated]
         add(f"One core, {label}: JAX with Optax, worst case", 3, over_optax, len(OPTIMIZERS))
+        over_vmap = [race.lead(measure) for race in others if race.case in estimated]
+        add(f"One core, {label}: JAX with an estimated P, worst case", 2, over_vmap, len(ESTIMATED))
+    sooner = [row.ratio for row in results.times_to_error if row.case in estimated]
+    add("Time to 1% error with an estimated P: worse case (extrapolated)", 10, sooner, len(ESTIMATED))
+    plain_times = [row for row in results.times_to_error if row.case not in estimated]
     for (count, target), least in zip(TARGETS, (60, 100, 30), strict=True):
-        times = [row for row in results.times_to_error if (row.checkpoints, row.target) == (count, target)]
+        times = [row for row in plain_times if (row.checkpoints, row.target) == (count, target)]
         add(
             f"Time to {target:.2%} error at {count} of 20 checkpoints: worse model (extrapolated)",
             least,

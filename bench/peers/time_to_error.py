@@ -28,13 +28,16 @@ def time_to_error(
     tuned = {peer: tune(peer, problem, "cpu") for peer in peers if peer in SAME_JOB_PEERS}
     fastest = max(tuned, key=lambda peer: tuned[peer].probed_rate)
 
-    early_times = [t for t in case.checkpoints if t <= EARLY_STEPS]
-    early = program.run(inputs, "cpu", early_times, EARLY_PAIRS * effort.job_scale, fresh_seed()).estimate
-    late = program.run(inputs, "cpu", case.checkpoints, LATE_PAIRS * effort.job_scale, fresh_seed()).estimate
-    mean = np.r_[early.mean[:, 0], late.mean[len(early_times) :, 0]]
-    variance = np.r_[early.variance[:, 0], late.variance[len(early_times) :, 0]]
+    # An estimated preconditioner costs too much for the larger targets, and for so many pairs.
+    targets, late_pairs = (TARGETS[:1], 4 * case.pairs + 4096) if case.points else (TARGETS, LATE_PAIRS)
+    late = program.run(inputs, "cpu", case.checkpoints, late_pairs * effort.job_scale, fresh_seed()).estimate
+    mean, variance = late.mean[:, 0].copy(), late.variance[:, 0].copy()
+    if not case.points:
+        times = [t for t in case.checkpoints if t <= EARLY_STEPS]
+        early = program.run(inputs, "cpu", times, EARLY_PAIRS * effort.job_scale, fresh_seed()).estimate
+        mean[: len(times)], variance[: len(times)] = early.mean[:, 0], early.variance[:, 0]
 
-    jobs = [(case.checkpoints[-count:], target) for count, target in TARGETS]
+    jobs = [(case.checkpoints[-count:], target) for count, target in targets]
     peer_runs, set_up_seconds, our_runs = [], [], []
     for _ in range(effort.rounds):
         set_up_seconds.append(timed_set_up(inputs))

@@ -51,6 +51,8 @@ class Timed:
 def simulators(peer: str, problem: Problem, device: str) -> list[Simulator]:
     """The peer's candidates, smallest batch first."""
     module, factory = FACTORIES[peer] if problem.case.optimizer == "sgd" else ("optax_peer", "simulators")
+    if problem.case.points:
+        module = "estimated_peer"
     return list(getattr(importlib.import_module(f".{module}", __package__), factory)(problem, device))
 
 

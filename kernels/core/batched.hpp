@@ -1,7 +1,8 @@
-// Arrays over many runs at once, and the arithmetic on them: maps, sums and products.
+// Arrays over many runs at once, and the arithmetic on them: maps, sums, products and factorisations.
 #pragma once
 
 #include <cstddef>
+
 #include "kernels/core/math.hpp"
 
 namespace twinsgd::batched {
@@ -21,6 +22,14 @@ struct Index {
     const auto run = u32(row / at[kRows]);
     return {{run / at[kRuns], run % at[kRuns], u32(row - std::size_t(run) * at[kRows]),
              u32(i - row * at[kColumns])}};
+  }
+  /// Moves on by some columns, at most to the start of the next row.
+  void advance(const Index& shape, u32 columns) {
+    at[kColumns] += columns;
+    for (int axis = kColumns; axis > 0 && at[axis] == shape[axis]; --axis) {
+      at[axis] = 0;
+      ++at[axis - 1];
+    }
   }
   TWINSGD_HD Index with(Axis axis, u32 value) const {
     Index other = *this;
@@ -49,31 +58,43 @@ enum class Op {
   kDivide,
   kMax,
   kLess,
+  kEqual,
+  kSquare,
   kSqrt,
   kExp,
+  kLog,
   kSoftplus,
-  kTanh
+  kTanh,
+  kOps
 };
 
-TWINSGD_HD bool takes_two(Op op) { return op < Op::kSqrt; }
+TWINSGD_HD constexpr bool takes_two(Op op) { return op < Op::kSquare; }
 
-/// Calls use(f), where f(a, b) is the arithmetic of `op`.
-template <class Use>
-TWINSGD_HD void with_arithmetic(Op op, Use use) {
-  if (op == Op::kAdd) return use([](double a, double b) { return a + b; });
-  if (op == Op::kSubtract) return use([](double a, double b) { return a - b; });
-  if (op == Op::kMultiply) return use([](double a, double b) { return a * b; });
-  if (op == Op::kDivide) return use([](double a, double b) { return a / b; });
-  if (op == Op::kMax) return use([](double a, double b) { return a < b ? b : a; });
-  if (op == Op::kLess) return use([](double a, double b) { return a < b ? 1.0 : 0.0; });
-  if (op == Op::kSqrt) return use([](double a, double) { return root(a); });
-  // These clamp their argument, so 0 * a passes on the NaN of a run that has diverged.
-  if (op == Op::kExp)
-    return use([](double a, double) {
-      return exponential(clamp_size(a, 2 * kMarginLimit<double>)).value() + 0 * a;
-    });
-  if (op == Op::kSoftplus) return use([](double a, double) { return softplus(a) + 0 * a; });
-  use([](double a, double) { return tanh_of(a) + 0 * a; });
+template <Op Which, class V>
+TWINSGD_HD V arithmetic(const V& a, const V& b) {
+  const V zero = constant<V>(0);
+  if constexpr (Which == Op::kAdd) return a + b;
+  if constexpr (Which == Op::kSubtract) return a - b;
+  if constexpr (Which == Op::kMultiply) return a * b;
+  if constexpr (Which == Op::kDivide) return divide(a, b);
+  if constexpr (Which == Op::kMax) return pick(a < b, b, a);
+  if constexpr (Which == Op::kLess) return pick(a < b, constant<V>(1), zero);
+  if constexpr (Which == Op::kEqual) return pick(abs_of(a - b) < constant<V>(0.5), constant<V>(1), zero);
+  if constexpr (Which == Op::kSquare) return a * a;
+  if constexpr (Which == Op::kSqrt) return root(a);
+  // These would lose the NaN of a run that has diverged, which zero * a passes on.
+  if constexpr (Which == Op::kExp) return exponential(clamp_size(a, 2 * kMarginLimit<V>)).value() + zero * a;
+  if constexpr (Which == Op::kLog) return logarithm(a) + zero * a;
+  if constexpr (Which == Op::kSoftplus) return softplus(a) + zero * a;
+  if constexpr (Which == Op::kTanh) return tanh_of(a) + zero * a;
+  return a;
+}
+
+template <int First = int(Op::kAdd)>
+TWINSGD_HD double arithmetic_of(Op op, double a, double b) {
+  if (int(op) == First) return arithmetic<static_cast<Op>(First)>(a, b);
+  if constexpr (First + 1 < int(Op::kOps)) return arithmetic_of<First + 1>(op, a, b);
+  return a;
 }
 
 /// A formula of some arrays' numbers at one place, in postfix order. It is data, so that a new formula needs
@@ -98,7 +119,7 @@ struct Program {
       }
       const double b = stack[top];
       top -= takes_two(next->op) ? 1 : 0;
-      with_arithmetic(next->op, [&](auto f) { stack[top] = f(stack[top], b); });
+      stack[top] = arithmetic_of(next->op, stack[top], b);
     }
     return stack[0];
   }
@@ -115,12 +136,14 @@ struct Map {
   TWINSGD_HD void operator()(const Index& i) const { out[i] = program(i); }
 };
 
-/// Sums a program over `length` columns.
-struct Sum {
+/// The sum of a program's values along an axis, or the largest of them.
+struct Reduce {
   Shape shape;
   Program program;
   View out;
+  Axis axis;  ///< The rows or the columns.
   u32 length;
+  bool largest;
 };
 
 /// A matrix product for each run.
@@ -128,14 +151,31 @@ struct Product {
   Shape shape;
   View left, right, out;
   u32 depth;
+  bool shares_right;  ///< Among all replicates, however many the job has.
+  bool symmetric;
+};
 
-  TWINSGD_HD void operator()(const Index& i) const {
-    const double* a = &left[i.with(kColumns, 0)];
-    const double* b = &right[i.with(kRows, 0)];
-    double sum = 0;
-    for (u64 k = 0; k < depth; ++k) sum += a[k * left.steps[kColumns]] * b[k * right.steps[kRows]];
-    out[i] = sum;
-  }
+/// Inverts each run's positive definite matrix in place. Where a pivot is not above its column of
+/// `least_pivots`, the result is NaN.
+struct Invert {
+  Shape shape;
+  View matrix, least_pivots;
+};
+
+/// The eigenvectors of each run's positive semidefinite matrix, as rows, and their eigenvalues. It overwrites
+/// the matrix.
+struct Diagonalise {
+  Shape shape;
+  View matrix, vectors, values;
+};
+
+/// Counts from `first` along the rows or the columns.
+struct Count {
+  Shape shape;
+  View out;
+  double first;
+
+  TWINSGD_HD void operator()(const Index& i) const { out[i] = first + i[kRows] + i[kColumns]; }
 };
 
 /// Picks rows of a table by their numbers.

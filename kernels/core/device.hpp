@@ -8,10 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "kernels/core/operations.hpp"
 #include "kernels/core/problem.hpp"
 
 namespace twinsgd {
+
+namespace batched {
+class Operations;
+}
 
 /// Replicates [first, first + count) of one problem; `first` starts a chunk.
 struct Job {
@@ -111,6 +114,6 @@ struct GpuRequest {
 
 /// What the CUDA module exports. It returns false, with a reason, if it cannot open the devices.
 using OpenCudaDevices = bool (*)(const GpuRequest& request, Devices& devices, std::string& reason);
-inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_5";
+inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_6";
 
 }  // namespace twinsgd

@@ -221,7 +221,7 @@ TWINSGD_HD void measure_location_risks(const Team& team, const ProblemView& view
 template <class Model, class Team, class Real>
 TWINSGD_HD void measure(const Team& team, const ProblemView& view, const Replicate<Real>& at, int checkpoint,
                         double* values) {
-  double value[kMetrics] = {};
+  double value[kTunedMetrics] = {};
   if (view.sampler.twins > 0) measure_twins<Model>(team, view, at, checkpoint, value);
   if (view.column[kExcessRisk] >= 0 || view.column[kGeneralizationGap] >= 0 ||
       view.column[kEmpiricalExcessRisk] >= 0) {
@@ -235,7 +235,7 @@ TWINSGD_HD void measure(const Team& team, const ProblemView& view, const Replica
     value[kTestError] = test_error(view, at.half_mistakes, root(team_dot(team, view.d, at.w, at.w)));
   if (!team.leads()) return;
   TWINSGD_UNROLL
-  for (int metric = 0; metric < kMetrics; ++metric) {
+  for (int metric = 0; metric < kTunedMetrics; ++metric) {
     if (view.column[metric] >= 0)
       values[checkpoint * view.metric_count + view.column[metric]] = value[metric];
   }

@@ -16,8 +16,13 @@ enum Metric : int {
   kEmpiricalExcessRisk,
   kDistance,
   kTestError,
+  kTrainLoss,
+  kTestLoss,
+  kTrainError,
   kMetrics,
 };
+/// The tuned steppers measure the first so many, and only the definition the rest.
+inline constexpr int kTunedMetrics = kTrainLoss;
 inline constexpr int kNorms = 3;
 static_assert(kStabilityH < kNorms && kStabilityPinv < kNorms && kStabilityI < kNorms);
 
@@ -38,10 +43,14 @@ inline constexpr std::array<MetricEntry, kMetrics> kMetricTable = {{
     {"empirical_excess_risk", 6, false},
     {"distance", 7, true},
     {"test_error", 8, false},
+    {"train_loss", 9, false},
+    {"test_loss", 10, false},
+    {"train_error", 11, false},
 }};
 
 inline const char* name_of(Metric metric) { return kMetricTable[metric].name; }
 inline int stored_id(Metric metric) { return kMetricTable[metric].stored_id; }
+inline bool counts_mistakes(Metric metric) { return metric == kTestError || metric == kTrainError; }
 inline bool needs_twins(Metric metric) { return kMetricTable[metric].needs_twins; }
 
 }  // namespace twinsgd

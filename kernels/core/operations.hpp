@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <variant>
+
 #include "kernels/core/batched.hpp"
 #include "kernels/core/matrix_product.hpp"
 #include "kernels/core/models.hpp"
@@ -16,10 +17,12 @@ namespace twinsgd::batched {
 /// One kind of draw, for the replicates from `first`.
 struct Draw {
   enum Kind {
-    kTwins,   ///< Chooses each twin. Column 0 is its slot, or -1 for the base, and column 1 its replacement.
-    kSlots,   ///< The slots of the draws from `start`.
-    kHits,    ///< Notes which of `count` such slots, `in`, each twin replaces.
-    kShares,  ///< Each twin's share of its replicate's value, after `start` draws.
+    kTwins,     ///< Chooses each twin. Its columns are its slot, or -1 for the base; its replacement; and its
+                ///< original.
+    kSlots,     ///< The slots of `count` draws from `start`, four to a place.
+    kAnySlots,  ///< The same for independent, uniform slots on the stream with this `key`.
+    kHits,      ///< Notes which of `count` such slots, `in`, each twin replaces.
+    kShares,    ///< Each twin's share of its replicate's value, after `start` draws.
     kPoolRows,  ///< The pool's rows in the slots `in`.
     kCounts,    ///< Adds 1 to the column of the row in each of `count` slots from `start`.
   } kind;
@@ -30,6 +33,7 @@ struct Draw {
   View in, out;
   u64 start;
   u32 count;
+  Key key;
 
   TWINSGD_HD void operator()(const Index& i) const {
     const u64 replicate = first + i[kReplicates];
@@ -38,31 +42,51 @@ struct Draw {
       twin = i[kRuns] == 0 ? Twin() : sampler.make_twin(replicate, int(i[kRuns]) - 1);
       out[i] = i[kRuns] == 0 ? -1 : double(twin.slot);
       out[i.with(kColumns, 1)] = twin.replacement;
+      out[i.with(kColumns, 2)] = twin.original;
     }
-    if (kind == kSlots) out[i] = sampler.slot_at(replicate, start + i[kRows]);
+    if (kind == kAnySlots || (kind == kSlots && sampler.order.is<WithReplacement>()))
+      return four_uniform_slots(i);
+    for (u32 j = 4 * i[kRows]; kind == kSlots && j < min_of(4 * i[kRows] + 4, count); ++j)
+      out[i.with(kRows, j)] = sampler.slot_at(replicate, start + j);
     for (u32 j = 0; kind == kHits && j < count; ++j) {
       if (in[i.with(kRows, j)] == twin.slot) sampler.record_hit(twin, start + j);
     }
-    if (kind == kShares) out[i] = twin.mass == 0 ? 0 : sampler.share(twin, sampler.draws_from(start));
+    if (kind == kShares) {
+      const bool counts = i[kRuns] > 0 && (twin.mass + sampler.unaimed > 0 || !sampler.weighted());
+      out[i] = counts ? sampler.share(twin, sampler.draws_from(start)) : 0;
+    }
     if (kind == kPoolRows) out[i] = sampler.row_at(replicate, u32(in[i]));
     for (u32 j = 0; kind == kCounts && j < count; ++j)
       out[i.with(kColumns, sampler.row_at(replicate, u32(start + j)))] += 1;
   }
+
+  TWINSGD_HD void four_uniform_slots(const Index& i) const {
+    const Stream stream{kind == kSlots ? sampler.index_key : key, first + i[kReplicates]};
+    Words words{};
+    for (u32 j = 4 * i[kRows]; j < min_of(4 * i[kRows] + 4, count); ++j) {
+      if (j % 4 == 0 || (start + j) % 4 == 0) words = stream((start + j) / 4, 0);
+      out[i.with(kRows, j)] = finish_draw(stream, start + j, word_at(words, start + j), sampler.shape.slots);
+    }
+  }
 };
 
-/// A row of independent variates for each of the numbers in `points`.
+/// A row of independent variates for each of the numbers in `points`. Its shape has a column for each four.
 struct Variates {
   enum Law { kNormal, kUniform } law;  ///< The second is on (-1, 1).
   Shape shape;
   Stream stream;  ///< Of the first replicate.
   View points, out;
+  u32 columns;
 
   TWINSGD_HD void operator()(const Index& i) const {
     const Stream own{stream.key, stream.replicate + i[kReplicates]};
     double four[4];
-    law == kNormal ? four_variates<Quadratic>(own, u64(points[i]), i[kColumns] / 4, four)
-                   : four_variates<Warped>(own, u64(points[i]), i[kColumns] / 4, four);
-    out[i] = four[i[kColumns] % 4];
+    law == kNormal ? four_variates<Quadratic>(own, u64(points[i]), i[kColumns], four)
+                   : four_variates<Warped>(own, u64(points[i]), i[kColumns], four);
+    TWINSGD_UNROLL
+    for (u32 j = 0; j < 4; ++j) {
+      if (4 * i[kColumns] + j < columns) out[i.with(kColumns, 4 * i[kColumns] + j)] = four[j];
+    }
   }
 };
 
@@ -78,13 +102,14 @@ struct Summarize {
   }
 };
 
-using Operation = std::variant<Map, Sum, Product, Gather, MatrixProduct<double>, Draw, Variates, Summarize>;
+using Operation = std::variant<Map, Reduce, Product, Invert, Diagonalise, Count, Gather,
+                               MatrixProduct<double>, Draw, Variates, Summarize>;
 
 /// Operations take effect in order. Any of them throws if the job is to stop. All memory must be let go
 /// first.
 class Operations {
  public:
-  u64 first_replicate = 0;  ///< Of the job.
+  u64 first_replicate = 0;  ///< Of those in hand.
 
   virtual ~Operations() = default;
 
@@ -92,7 +117,11 @@ class Operations {
   /// The same bytes in the back end's memory.
   virtual std::shared_ptr<const void> share(std::shared_ptr<const void> on_host, std::size_t bytes) = 0;
   virtual void download(void* on_host, const void* from, std::size_t bytes) = 0;
-  /// How many replicates a MatrixProduct should take, if each has so many rows and multiply-adds to a row.
+  /// How many replicates to step together, if each uses so many bytes at every update, and needs so many in
+  /// all.
+  virtual u64 replicates_at_once(std::size_t bytes_in_use, std::size_t bytes_each) const = 0;
+  /// How many replicates a MatrixProduct should take, if each has so many rows and multiply-adds to a row; or
+  /// 0 if a Product serves as well.
   virtual u32 product_tile(std::size_t rows, std::size_t multiply_adds) const = 0;
   virtual void report_progress(u64 pair_steps) = 0;
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "kernels/core/linear_control.hpp"
@@ -62,6 +63,8 @@ struct Space : DrawnPoints, PoolRows {
   int d = 0;             ///< The model's parameters.
   bool untuned = false;  ///< Whether no tuned stepper has the model. If so, only `d` and `rows` are set.
   ModelKind model;
+  std::string outside_theory;  ///< What the paper assumes that the model lacks, if anything.
+
   std::vector<double> curvature;
   std::array<Norm, kNorms> norms;
   std::array<LinearMap, kRuleMaps> rule_maps;
@@ -82,7 +85,8 @@ inline constexpr u64 kMostListedDraws = 1 << 20;
 struct Problem : SampleDesign, MomentsReducer {
   std::shared_ptr<const Definition> definition;
   std::shared_ptr<const Space> space;
-  bool tuned = true;  ///< False to run the definition even where a tuned stepper accepts the problem.
+  bool tuned = true;           ///< False to run the definition even where a tuned stepper has its parts.
+  std::string outside_theory;  ///< What a claim about SGD needs that an untuned method lacks.
   Precision precision = Precision::kDouble;
   Method method;
   Schedule schedule;
@@ -105,7 +109,7 @@ struct Problem : SampleDesign, MomentsReducer {
   }
   bool asks_of_sample() const { return asks(kGeneralizationGap) || asks(kEmpiricalExcessRisk); }
   bool asks_risk() const { return asks(kExcessRisk) || asks_of_sample(); }
-  bool asks_of_base() const { return asks_risk() || asks(kTestError); }
+  bool asks_of_base() const { return !std::all_of(metrics.begin(), metrics.end(), needs_twins); }
   bool asks_dense_norm(int norm) const {
     return (asks(Metric(norm)) || (norm == kStabilityI && asks(kDistance))) &&
            !space->norms[norm].factor.empty();
@@ -124,12 +128,13 @@ struct Problem : SampleDesign, MomentsReducer {
   }
   /// Whether the sample's mean comes from a list of the slots that are drawn.
   bool lists_drawn_slots() const {
-    return asks_of_sample() && space->model.is<Quadratic>() && has_tuned_parts() &&
+    return asks_of_sample() && space->model.is<Quadratic>() && tuned && has_tuned_parts() &&
            long_pass(n, draws()) > 0 && draws() <= kMostListedDraws;
   }
   /// What a replicate's pass over its sample counts for, in pair-steps.
   u64 sample_work() const {
-    return asks_of_sample() && !split && !lists_drawn_slots() ? long_pass(n, draws()) : 0;
+    const bool passes = asks_of_sample() || asks(kTrainLoss) || asks(kTrainError);
+    return passes && !split && !lists_drawn_slots() ? long_pass(n, draws()) : 0;
   }
   /// False if its tiers fill every cell.
   bool runs_itself() const { return tiers.empty() || asks_of_base(); }
@@ -149,7 +154,7 @@ struct ProblemView {
   StepSizes step_sizes;
   int d;
   int metric_count;
-  int column[kMetrics];  ///< Where each metric goes among a checkpoint's values; -1 if not asked for.
+  int column[kTunedMetrics];  ///< Where each metric goes among a checkpoint's values; -1 if not asked for.
   double warp, alpha;
   const u64* checkpoints;
   const double* diagonal[kNorms];  ///< Null for a dense norm.
@@ -164,7 +169,7 @@ ProblemView make_view(const Problem& problem, Place&& place) {
   TWINSGD_EXPECT(problem.n > 0 && problem.chunk % problem.group == 0);
   TWINSGD_EXPECT(problem.method.revisits() || problem.draws() <= problem.n);
   TWINSGD_EXPECT(!problem.method.has_epochs() || problem.method.batch <= problem.n);
-  TWINSGD_EXPECT(!problem.split || problem.n < problem.pool_rows());
+  TWINSGD_EXPECT(!problem.split || problem.n < problem.pool_rows() + problem.test_file_rows);
   const Space& space = *problem.space;
   ProblemView view{};
   view.sampler =
@@ -174,8 +179,10 @@ ProblemView make_view(const Problem& problem, Place&& place) {
   view.step_sizes.listed = place(problem.schedule.list());
   view.d = space.d;
   view.metric_count = int(problem.metrics.size());
-  std::fill_n(view.column, kMetrics, -1);
-  for (int i = 0; i < view.metric_count; ++i) view.column[problem.metrics[i]] = i;
+  std::fill_n(view.column, kTunedMetrics, -1);
+  for (int i = 0; i < view.metric_count; ++i) {
+    if (problem.metrics[i] < kTunedMetrics) view.column[problem.metrics[i]] = i;
+  }
   view.warp = space.warp;
   view.alpha = space.alpha;
   view.checkpoints = place(problem.checkpoints);

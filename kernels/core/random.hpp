@@ -25,8 +25,12 @@ enum class Purpose : u32 {
   kSyntheticRow,
   kSyntheticDirection,
   kSyntheticFlip,
-  kInstance,  ///< Random instances of algebraic claims.
-  kBlock,     ///< The first block of the pool on which a replicate's risks are sampled.
+  kInstance,      ///< Random instances of algebraic claims.
+  kBlock,         ///< The first block of the pool on which a replicate's risks are sampled.
+  kEstimateSlot,  ///< The slots from which a preconditioner is estimated, numbered like kIndex.
+  kProbe,         ///< The Gaussian vectors with which it is sketched and normalised.
+  kSigns,         ///< AdaHessian's signs at update `index`.
+  kStart,         ///< A network's first parameters.
 };
 
 struct Key {

@@ -29,6 +29,8 @@ struct Sampler {
   const u64* influence;  ///< Running totals of the rows' scores, from 0; null for no tilt.
   bool split;
   SampleShape pool_shape;  ///< For a split.
+  u32 test_file_rows;      ///< See SampleDesign.
+  u64 unaimed;             ///< The weight that each slot has, whether or not it is drawn.
 
   TWINSGD_HD IndexStream index_stream(u64 replicate) const { return {{index_key, replicate}, shape}; }
   TWINSGD_HD Stream sample_stream(u64 replicate) const { return {sample_key, replicate}; }
@@ -61,24 +63,37 @@ struct Sampler {
     return {weights, first, weighted() ? weights.from(first) : 0};
   }
 
-  /// The twin's share of its replicate's value: factor / (n m + U) / twins.
+  TWINSGD_HD u64 total_weight() const { return weights.total() + unaimed * shape.slots.size; }
+
+  /// The twin's share of its replicate's value: factor / (n m + U + epsilon) / twins.
   TWINSGD_HD double share(const Twin& twin, const DrawsToCome& later) const {
     if (!weighted()) return 1.0 / twins;
     const double to_come =
         order.visit([&]<class Order>(Order) { return Order::mass_to_come(shape, twin, later); });
-    return twin.factor * double(weights.total()) /
-           ((double(shape.slots.size) * double(twin.mass) + to_come) * twins);
+    return twin.factor * double(total_weight()) /
+           ((double(shape.slots.size) * double(twin.mass + unaimed) + to_come) * twins);
   }
 
   /// The slots of `Count` draws from twin j's stratum. Over all j, each unit of weight is equally likely.
   template <int Count>
   TWINSGD_HD void aim(u64 replicate, int j, u64 (&out)[Count]) const {
-    draw_each_wide({aim_key, replicate}, j, weights.total(), out);
-    for (u64& value : out) value = weights.draw_at((j * weights.total() + value) / twins);
+    u64 units[Count];
+    draw_each_wide({aim_key, replicate}, j, total_weight(), units);
+    for (int i = 0; i < Count; ++i) {
+      units[i] = (j * total_weight() + units[i]) / twins;
+      out[i] = weights.draw_at(min_of(units[i], weights.total() - 1));
+    }
     // The usual order's draws are made together, so that they can be vectorised.
-    if (order.is<WithReplacement>()) return draw_each(index_stream(replicate).random, out, shape.slots);
+    if (order.is<WithReplacement>()) {
+      draw_each(index_stream(replicate).random, out, shape.slots);
+    } else {
+      TWINSGD_NO_UNROLL
+      for (u64& value : out) value = slot_at(replicate, value);
+    }
     TWINSGD_NO_UNROLL
-    for (u64& value : out) value = slot_at(replicate, value);
+    for (int i = 0; unaimed > 0 && i < Count; ++i) {
+      if (units[i] >= weights.total()) out[i] = (units[i] - weights.total()) / unaimed;
+    }
   }
 
   /// Keeps one of several candidate slots, and draws its replacement, in proportion to influence.
@@ -113,8 +128,9 @@ struct Sampler {
   }
 
   TWINSGD_HD u32 held_out_row(u64 replicate, int j, u32 candidate) const {
-    const u64 place = draw_wide(replacement_stream(replicate), j, candidate, test_rows());
-    return row_at(replicate, shape.slots.size + u32(place));
+    const auto place = u32(draw_wide(replacement_stream(replicate), j, candidate,
+                                     test_file_rows > 0 ? test_file_rows : test_rows()));
+    return test_file_rows > 0 ? rows.size + place : row_at(replicate, shape.slots.size + place);
   }
 
   /// The held-out rows have no table of scores, so one of several is kept, as for the slot.
@@ -154,7 +170,8 @@ struct Sampler {
     });
   }
 
-  TWINSGD_HD u64 score(u64 row) const { return influence[row + 1] - influence[row]; }
+  /// A test file's rows all count as 1.
+  TWINSGD_HD u64 score(u64 row) const { return row < rows.size ? influence[row + 1] - influence[row] : 1; }
 };
 
 /// What a problem fixes of its samples and twins.
@@ -162,10 +179,13 @@ struct SampleDesign {
   u64 seed = 0;
   u32 n = 0;
   bool split = false;  ///< Whether the sample is n distinct rows of the pool, and the rest are held out.
+  /// If not 0, a split holds out these rows of a test file instead. They are numbered after the pool's.
+  u32 test_file_rows = 0;
   /// A split of more rows keeps no table of them for each replicate. At least Reshuffle::kMostInAWord.
   u32 most_counted_rows = 1 << 14;
-  int twins = 1;                                      ///< 0 when no metric needs one.
-  std::vector<WeightPiece> importance;                ///< Empty for the plain estimator.
+  int twins = 1;                        ///< 0 when no metric needs one.
+  std::vector<WeightPiece> importance;  ///< Empty for the plain estimator.
+  double unaimed_share = 0;             ///< The chance that a weighted twin takes a uniform slot.
   std::shared_ptr<const std::vector<u64>> influence;  ///< See Sampler. Points of a sweep share it.
 };
 
@@ -175,6 +195,7 @@ Sampler make_sampler(const SampleDesign& design, OrderKind order, u32 batch, u32
   const auto key = [&](Purpose purpose) { return key_of(design.seed, purpose); };
   const ImportanceWeights weights{place(design.importance),
                                   u32(max_of<std::size_t>(design.importance.size(), 1) - 1)};
+  const double aimed = design.importance.empty() ? 0 : double(design.importance.back().before);
   return {key(Purpose::kIndex),
           key(Purpose::kSample),
           key(Purpose::kReplacement),
@@ -187,7 +208,9 @@ Sampler make_sampler(const SampleDesign& design, OrderKind order, u32 batch, u32
           weights,
           design.influence ? place(*design.influence) : nullptr,
           design.split,
-          SampleShape::of(max_of(pool_rows, 1U), 1)};
+          SampleShape::of(max_of(pool_rows, 1U), 1),
+          design.test_file_rows,
+          u64(aimed * design.unaimed_share / (1 - design.unaimed_share) / design.n)};
 }
 
 }  // namespace twinsgd

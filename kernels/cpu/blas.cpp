@@ -18,6 +18,7 @@ extern "C" {
 void dgemm_(Word, Word, Size, Size, Size, const double&, const double*, Size, const double*, Size,
             const double&, double*, Size);
 void dpotrf_(Word, Size, double*, Size, int&);
+void dpotri_(Word, Size, double*, Size, int&, size_t = 1);
 void dtrtri_(Word, Word, Size, double*, Size, int&);
 void dgeqrf_(Size, Size, double*, Size, double*, double*, Size, int&);
 void dlarft_(Word, Word, Size, Size, const double*, Size, const double*, double*, Size, size_t = 1,
@@ -170,6 +171,19 @@ void orthonormalise(double* matrix, int size) {
     reflect(corner(matrix, first), &scales[first], std::min(kReflections, size - first), size - first,
             corner(q.data(), first), size - first, size, false);
   std::ranges::copy(q, matrix);
+}
+
+bool invert_definite(double* matrix, const double* least_pivots, u32 size) {
+  if (!cholesky(matrix, int(size), false)) return false;
+  for (std::size_t k = 0; k < size; ++k) {
+    if (!(std::pow(matrix[k * (size + 1)], 2) > least_pivots[k])) return false;
+  }
+  int failure = 0;
+  (Turn(), dpotri_("U", int(size), matrix, int(size), failure));
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0; j < i; ++j) matrix[j * size + i] = matrix[i * size + j];
+  }
+  return failure == 0;
 }
 
 bool cholesky(double* matrix, int size, bool invert) {

@@ -28,4 +28,7 @@ void orthonormalise(double* matrix, int size);
 /// matrix is not positive definite to rounding.
 bool cholesky(double* matrix, int size, bool invert);
 
+/// Inverts a positive definite matrix in place. False if a pivot is not above its least.
+bool invert_definite(double* matrix, const double* least_pivots, u32 size);
+
 }  // namespace twinsgd

@@ -8,6 +8,7 @@
 #include <xmmintrin.h>
 #endif
 
+#include "kernels/cpu/array_loops.hpp"
 #include "kernels/cpu/target.hpp"
 #include "twinsgd/error.hpp"
 
@@ -17,6 +18,7 @@ namespace {
 struct InstructionSet {
   std::string name;
   SimdTarget usual;
+  ArrayLoops loops;
   const char* blas_kernel;
   bool narrow_pools = false;
 };
@@ -28,15 +30,16 @@ std::vector<InstructionSet> supported_sets() {
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
-      sets = {{"AVX-512", avx512_target(), "SkylakeX"}, {"AVX-512/256", avx512_target(), "SkylakeX", true}};
+      sets = {{"AVX-512", avx512_target(), avx512_loops(), "SkylakeX"},
+              {"AVX-512/256", avx512_target(), avx512_loops(), "SkylakeX", true}};
       // Zen 4 runs a 512-bit vector as two halves. Random numbers still gain, but the steps on a pool lose.
       if (__builtin_cpu_is("amdfam19h")) std::swap(sets[0], sets[1]);
     }
-    sets.push_back({"AVX2", avx2_target(), "Haswell"});
+    sets.push_back({"AVX2", avx2_target(), avx2_loops(), "Haswell"});
   }
-  sets.push_back({"SSE4", baseline_target(), "Nehalem"});
+  sets.push_back({"SSE4", baseline_target(), baseline_loops(), "Nehalem"});
 #else
-  sets.push_back({"NEON", baseline_target(), nullptr});
+  sets.push_back({"NEON", baseline_target(), baseline_loops(), nullptr});
 #endif
   return sets;
 }
@@ -118,7 +121,7 @@ class CpuDevice : public Device {
  private:
   bool simulate(Job& job, JobSignals& signals) {
     const FlushDenormals flush;
-    if (!has_stepper_for(*job.problem)) return run_definition_on_cpu(job, signals);
+    if (!has_stepper_for(*job.problem)) return run_definition_on_cpu(job, set_.loops, signals);
     const SimdTarget target = target_for(*job.problem);
     return target.simulate(job, cache_->get(target, *job.problem).get(), signals);
   }

@@ -14,6 +14,9 @@ std::string chosen_simd_target();
 /// `target` is one of simd_targets(), or empty for the best. Many threads may use one device at once.
 Devices open_cpu_devices(int threads, const std::string& target = {});
 
+/// The machine's physical memory.
+std::size_t machine_bytes();
+
 /// OpenBLAS's name for the kernels of the chosen instruction set; null to leave it the choice.
 const char* blas_kernel_for_simd_target();
 

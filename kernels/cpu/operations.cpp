@@ -1,4 +1,12 @@
+// The operations of kernels/core/operations.hpp, on one core.
+#include "kernels/core/operations.hpp"
+
+#include <unistd.h>
+
+#include <condition_variable>
 #include <cstring>
+
+#include "kernels/cpu/array_loops.hpp"
 #include "kernels/cpu/blas.hpp"
 #include "kernels/cpu/interruption.hpp"
 #include "kernels/cpu/target.hpp"
@@ -8,86 +16,51 @@ namespace {
 
 using namespace batched;
 
-/// A program is run on this many numbers at a time, so that each instruction is a loop that vectorises.
-constexpr std::size_t kStrip = 256;
+/// The runs that are stepped together should stay near the core, and be enough to outweigh each operation's
+/// set-up.
+constexpr std::size_t kBytesInUse = 3 << 19, kMostBytes = 1 << 25;
+/// Above this size, LAPACK inverts a matrix faster than sweeps do.
+constexpr u32 kLargestSweep = 64;
 
-void advance(Index& i, const Shape& shape, u32 columns) {
-  i.at[kColumns] += columns;
-  for (int axis = kColumns; axis > 0 && i[axis] == shape[axis]; --axis) {
-    i.at[axis] = 0;
-    ++i.at[axis - 1];
-  }
-}
-
-/// Calls f(place, how many came before it, length) for each stretch of one row among `count` numbers from
-/// `first`.
-template <class F>
-void for_stretches(const Shape& shape, std::size_t first, std::size_t count, F f) {
-  Index i = shape.place(first);
-  for (u32 done = 0, length = 0; done < count; done += length, advance(i, shape, length))
-    f(i, done, length = std::min<u32>(shape[kColumns] - i[kColumns], count - done));
-}
-
-/// Calls take(place, values, length) for every stretch of the program's values, in order.
-template <class Take>
-void evaluate(const Program& program, const Shape& shape, Take take) {
-  double stack[Program::kDeepest][kStrip];
-  for (std::size_t first = 0; first < shape.count(); first += kStrip) {
-    const std::size_t count = std::min(kStrip, shape.count() - first);
-    int top = -1;
-    for (const Program::Instruction& next : std::span(program.code, program.length)) {
-      const double* b = stack[std::max(top, 0)];
-      double* a = stack[top += next.op <= Op::kConstant ? 1 : takes_two(next.op) ? -1 : 0];
-      if (next.op == Op::kConstant) {
-        std::fill_n(a, count, next.constant);
-      } else if (next.op == Op::kInput) {
-        for_stretches(shape, first, count, [&](const Index& i, u32 done, u32 length) {
-          const double* from = &next.input[i];
-          for (u64 j = 0; j < length; ++j) a[done + j] = from[j * next.input.steps[kColumns]];
-        });
-      } else {
-        with_arithmetic(next.op, [&](auto f) {
-
-#pragma omp simd
-          for (std::size_t j = 0; j < count; ++j) a[j] = f(a[j], b[j]);
-        });
-      }
+/// Threads wait for their turn rather than take more than half of the machine's memory between them.
+class MemoryShare {
+ public:
+  MemoryShare(std::size_t bytes, const JobSignals& signals) : bytes_(bytes) {
+    std::unique_lock lock(mutex);
+    while (!freed.wait_for(lock, std::chrono::milliseconds(50),
+                           [&] { return taken == 0 || taken + bytes <= machine_bytes() / 2; })) {
+      if (signals.stop) throw Interrupted();
     }
-    for_stretches(shape, first, count,
-                  [&](const Index& i, u32 done, u32 length) { take(i, stack[0] + done, length); });
+    taken += bytes;
   }
-}
+  MemoryShare(const MemoryShare&) = delete;
+  MemoryShare& operator=(const MemoryShare&) = delete;
+  ~MemoryShare() {
+    const std::lock_guard lock(mutex);
+    taken -= bytes_;
+    freed.notify_all();
+  }
 
-void execute(const Map& map) {
-  evaluate(map.program, map.shape, [&](const Index& i, const double* values, u32 length) {
-    double* to = &map.out[i];
-    for (u64 j = 0; j < length; ++j) to[j * map.out.steps[kColumns]] = values[j];
-  });
-}
-
-void execute(const Sum& sum) {
-  evaluate(sum.program, sum.shape.with(kColumns, sum.length),
-           [&](const Index& i, const double* values, u32 length) {
-             sum.out[i] = std::accumulate(values, values + length, i[kColumns] == 0 ? 0 : sum.out[i]);
-           });
-}
-
-void execute(const MatrixProduct<double>& product) { multiply(product); }
+ private:
+  static inline std::mutex mutex;
+  static inline std::condition_variable freed;
+  static inline std::size_t taken = 0;
+  const std::size_t bytes_;
+};
 
 template <class AtEachPlace>
-void execute(const AtEachPlace& operation) {
+void for_each_place(const Shape& shape, const AtEachPlace& operation) {
   Index i{};
-  for (std::size_t left = operation.shape.count(); left > 0; --left, advance(i, operation.shape, 1))
-    operation(i);
+  for (std::size_t left = shape.count(); left > 0; --left, i.advance(shape, 1)) operation(i);
 }
 
 class CpuOperations : public Operations {
  public:
-  explicit CpuOperations(JobSignals& signals) : signals_(signals) {}
+  CpuOperations(const ArrayLoops& loops, JobSignals& signals) : loops_(loops), signals_(signals) {}
 
   void run(const Operation& operation) override {
-    if (signals_.stop) throw Interrupted();
-    std::visit([](const auto& chosen) { execute(chosen); }, operation);
+    check_for_stop();
+    std::visit([this](const auto& chosen) { execute(chosen); }, operation);
   }
   std::shared_ptr<const void> share(std::shared_ptr<const void> on_host, std::size_t) override {
     return on_host;
@@ -95,20 +68,71 @@ class CpuOperations : public Operations {
   void download(void* on_host, const void* from, std::size_t bytes) override {
     std::memcpy(on_host, from, bytes);
   }
-  u32 product_tile(std::size_t, std::size_t) const override { return 16; }
-  void report_progress(u64 pair_steps) override { signals_.pair_steps += pair_steps; }
+  u64 replicates_at_once(std::size_t bytes_in_use, std::size_t bytes_each) const override {
+    return std::max<u64>(1, std::min(kBytesInUse / bytes_in_use, kMostBytes / bytes_each));
+  }
+  u32 product_tile(std::size_t, std::size_t) const override { return 0; }
+  void report_progress(u64 pair_steps) override {
+    signals_.pair_steps += pair_steps;
+    if (signals_.asks_to_stop) stop_if_asked();
+  }
 
  private:
   void* new_memory(std::size_t bytes) override { return memory_.emplace_back(bytes).data(); }
 
+  void check_for_stop() const {
+    if (signals_.stop) throw Interrupted();
+  }
+
+  void execute(const Map& map) const { loops_.map(map); }
+  void execute(const Reduce& reduce) const { loops_.reduce(reduce); }
+  void execute(const Product& product) const { loops_.multiply(product); }
+  void execute(const Gather& gather) const { loops_.gather(gather); }
+  static void execute(const MatrixProduct<double>& product) { multiply(product); }
+
+  void execute(const Invert& invert) const {
+    const u32 size = invert.shape[kRows];
+    for_each_place(invert.shape.with(kRows, 1).with(kColumns, 1), [&](const Index& i) {
+      check_for_stop();
+      if (!(size > kLargestSweep ? invert_definite : loops_.invert)(&invert.matrix[i],
+                                                                    &invert.least_pivots[i], size))
+        std::fill_n(&invert.matrix[i], std::size_t(size) * size, NAN);
+    });
+  }
+
+  void execute(const Diagonalise& each) const {
+    const u32 size = each.shape[kRows];
+    const std::size_t area = std::size_t(size) * size;
+    for_each_place(each.shape.with(kRows, 1).with(kColumns, 1), [&](const Index& i) {
+      check_for_stop();
+      double* vectors = &each.vectors[i];
+      std::copy_n(&each.matrix[i], area, vectors);
+      if (!std::all_of(vectors, vectors + area, [](double x) { return std::isfinite(x); }) ||
+          !diagonalise(vectors, int(size), &each.values[i], true))
+        std::fill_n(&each.values[i], size, NAN);
+    });
+  }
+
+  template <class AtEachPlace>
+  static void execute(const AtEachPlace& operation) {
+    for_each_place(operation.shape, operation);
+  }
+
+  const ArrayLoops& loops_;
   JobSignals& signals_;
   std::vector<Buffer<char>> memory_;
 };
 
 }  // namespace
 
-bool run_definition_on_cpu(Job& job, JobSignals& signals) try {
-  CpuOperations operations(signals);
+std::size_t machine_bytes() {
+  static const auto bytes = std::size_t(sysconf(_SC_PHYS_PAGES)) * std::size_t(sysconf(_SC_PAGE_SIZE));
+  return bytes;
+}
+
+bool run_definition_on_cpu(Job& job, const ArrayLoops& loops, JobSignals& signals) try {
+  const MemoryShare share(job.problem->definition->bytes_each(*job.problem), signals);
+  CpuOperations operations(loops, signals);
   job.problem->definition->run(job, operations);
   return true;
 } catch (const Interrupted&) {

@@ -63,7 +63,7 @@ class PoolRisks {
       }
     }
     for (const Entry& entry : queue_) {
-      double value[kMetrics] = {};
+      double value[kTunedMetrics] = {};
       measure_pool_sums(ensemble_.view, entry.sums, value);
       for (const Metric metric : ensemble_.problem.metrics)
         entry.values[ensemble_.view.column[metric]] += value[metric];

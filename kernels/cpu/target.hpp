@@ -20,7 +20,8 @@ SimdTarget avx512_target();
 SimdTarget narrow_target();
 bool narrow_target_accepts(const Problem& problem);
 
+struct ArrayLoops;
 /// False if it was stopped first.
-bool run_definition_on_cpu(Job& job, JobSignals& signals);
+bool run_definition_on_cpu(Job& job, const ArrayLoops& loops, JobSignals& signals);
 
 }  // namespace twinsgd

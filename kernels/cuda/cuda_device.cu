@@ -232,7 +232,7 @@ class CudaDevice : public Device {
     try {
       held_->spaces.keep_only(jobs);
       const size_t budget = least ? SIZE_MAX : budget_.load();
-      if (!has_stepper_for(*jobs[0]->problem)) return run_definition(*jobs[0], budget, workspace);
+      if (!has_stepper_for(*jobs[0]->problem)) return run_definition(*jobs[0], budget_, workspace);
       const auto run = jobs[0]->problem->precision == Precision::kDouble ? run_wave<double> : run_wave<float>;
       return run(jobs, budget, held_->spaces, workspace);
     } catch (const OverBudget&) {
@@ -273,7 +273,7 @@ class CudaDevice : public Device {
 }  // namespace
 }  // namespace twinsgd::gpu
 
-extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_5(
+extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_6(
     const twinsgd::GpuRequest& request, twinsgd::Devices& devices, std::string& reason) {
   const std::vector<int>& wanted = request.wanted;
   int count = 0;  // Left unwritten when there is no driver.

@@ -253,6 +253,7 @@ class Wave {
 
 template <class Real>
 void run_wave(std::span<Job*> jobs, size_t budget, SpaceCache& spaces, Workspace& workspace) {
+  workspace.arrays.clear();
   Wave<Real> wave(jobs, workspace);
   wave.load(budget, spaces);
   wave.run();

@@ -14,11 +14,13 @@ struct Workspace {
     arenas.constants.release();
     arenas.state.release();
     results = {};
+    arrays.clear();
   }
 
   Queue queue;
   Arenas arenas;
   PinnedMemory results;
+  std::multimap<size_t, DeviceMemory> arrays;  ///< The definition's, by size.
 };
 
 /// Thrown by a wave that needs more memory than it may use.

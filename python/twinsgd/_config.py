@@ -39,7 +39,7 @@ class _Builder:
         name = _core.full_key(name.removesuffix("_"))
         if not swept:
             self.experiment.set(name, self.toml(name, value))
-        elif isinstance(value, Mapping) and not {"from", "to", "count"} & set(value):
+        elif isinstance(value, Mapping) and not {"to", "count"} & set(value):
             for inner, item in value.items():
                 self.set(f"sweep.{name}.{inner}", item)
         elif isinstance(value, Iterable) and not isinstance(value, Mapping | str):
@@ -67,7 +67,7 @@ class _Builder:
                 f"{json.dumps(name)} = {self.toml(f'{key}.{name}', item)}" for name, item in value.items()
             )
             return f"{{ {', '.join(entries)} }}"
-        if key == "model.data":
+        if key in ("model.data", "model.test_data"):
             return self.attach(data_set(key, value))
         if key == "schedule.values" and getattr(value, "ndim", 0) == 1:
             return self.attach(Table(dense(key, value)[None]))

@@ -112,7 +112,7 @@ void print_facts(const Facts& facts) {
   if (std::isnan(facts.beta)) return;
   fmt::print("  alpha = {}, beta = {}, H from {} to {}, kappa(PH) = {}\n",
              std::isnan(facts.alpha) ? "none" : brief(facts.alpha), brief(facts.beta), brief(facts.H_min),
-             brief(facts.H_max), brief(facts.kappa_PH));
+             brief(facts.H_max), std::isnan(facts.kappa_PH) ? "none" : brief(facts.kappa_PH));
   fmt::print("  effective dimension = {} ({} at the optimum), f* = {:.8g}, |x*| = {}\n",
              brief(facts.effective_dimension), brief(facts.effective_dimension_at_optimum), facts.f_star,
              brief(facts.optimum_norm));

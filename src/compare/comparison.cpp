@@ -32,7 +32,7 @@ class SecondRun {
     const SweepPoint point = make_point(std::move(settings), inputs_);
     paired_.problems.push_back(point.problem);
     settings_.push_back({point.settings.target_error, point.settings.replicates,
-                         meaning_of(point.settings.preconditioner, point.problem->space->model)});
+                         point.settings.preconditioner.estimate ? "" : point.geometry->meaning_of_P});
     paired_.replicates = std::max(paired_.replicates, winner.replicates);
     paired_.key = hash_of(paired_.key + key_of(point.settings, inputs_).text);
   }

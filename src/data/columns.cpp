@@ -103,6 +103,13 @@ Columns choose_columns(std::string_view source, std::vector<std::string> names, 
   return out;
 }
 
+void widen(Array& table, std::size_t columns, double filler) {
+  std::vector<double> wider(table.rows * columns, filler);
+  for (std::size_t i = 0; i < table.rows; ++i)
+    std::copy_n(&table.values[i * table.columns], table.columns, &wider[i * columns]);
+  table = {table.rows, columns, std::move(wider)};
+}
+
 void keep_columns(Array& table, const std::vector<std::size_t>& columns) {
   if (columns.size() == table.columns) return;
   std::size_t kept = 0;

@@ -34,6 +34,9 @@ Columns choose_columns(std::string_view source, std::vector<std::string> names, 
 /// Narrows `table` in place to the columns given, which are in rising order.
 void keep_columns(Array& table, const std::vector<std::size_t>& columns);
 
+/// Adds columns of `filler` on the right.
+void widen(Array& table, std::size_t columns, double filler);
+
 /// Removes the entries whose `keep` is false. There may be fewer entries than flags.
 template <class T>
 void keep_entries(std::vector<T>& entries, const std::vector<bool>& keep) {

@@ -17,6 +17,9 @@ namespace twinsgd {
 /// list of step sizes.
 inline constexpr std::size_t kMaxDimension = 4096, kMaxDiagonal = 100'000, kLongestList = 20'000'000;
 
+/// The most classes that a model keeps apart.
+inline constexpr std::size_t kMostModelClasses = 128;
+
 /// A column by its header name, or by its number from 1.
 using ColumnRef = std::variant<std::string, std::size_t>;
 
@@ -44,6 +47,8 @@ struct DataOptions {
   bool one_hot = false;                 ///< model.categorical
   bool real_targets = false;            ///< Whether the labels are numbers to fit, not classes.
 
+  bool many_classes = false;  ///< Whether each class is kept apart, or there are two sides.
+
   /// An empty cell always is.
   bool is_missing(std::string_view word) const;
   bool is_missing(double number) const;
@@ -51,18 +56,29 @@ struct DataOptions {
 
 struct DataSet {
   Array features;
-  std::vector<double> labels;         ///< For each row: +1 or -1, or a real target.
-  std::string summary;                ///< One line: format, rows, d, label column, classes, dropped columns.
+  std::vector<double> labels;  ///< For each row: +1 or -1, its class's number from 0, or a real target.
+  std::string summary;         ///< One line: format, rows, d, label column, classes, dropped columns.
   std::vector<std::string> warnings;  ///< Of what was left out, and of keys that have no effect.
   bool open_ended = false;            ///< Whether the format cannot show columns of zeros at the end.
+  std::size_t classes = 0;            ///< With DataOptions::many_classes.
+  std::size_t test_rows = 0;          ///< How many of the last rows are those of the test data.
 };
 
-DataSet read_data_set(const std::filesystem::path& path, const DataOptions& options);
+struct DataInMemory {
+  Array array;  ///< NaN is a missing value.
+  std::vector<std::string> labels, column_names;
+  Categories categories;
+};
 
-/// The same rules for arrays in memory. NaN in `features` is a missing value.
-DataSet make_data_set(const Array& features, const std::vector<std::string>& labels,
-                      const std::vector<std::string>& column_names, const DataOptions& options,
-                      const Categories& categories = {});
+/// A file, unless it is `in_memory`.
+struct DataSource {
+  std::filesystem::path file;
+  const DataInMemory* in_memory = nullptr;
+};
+
+/// Any test data must have the same columns and no other class. It gets the first's categories and means.
+DataSet read_data_set(const DataSource& data, const DataOptions& options,
+                      const std::optional<DataSource>& test = {});
 
 /// Ways in which a column of numbers may not be one list. Its expected length settles them.
 struct ListDoubts {

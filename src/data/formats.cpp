@@ -48,9 +48,9 @@ RawDataSet read_any_format(Input input, const DataOptions& options) {
 
 }  // namespace
 
-DataSet data_set_from(Input input, const DataOptions& options) {
+RawDataSet raw_data_from(Input input, const DataOptions& options) {
   check_options(options);
-  return finish(read_any_format(decompress(std::move(input)), options), options);
+  return read_any_format(decompress(std::move(input)), options);
 }
 
 MatrixFile matrix_from(Input input) {

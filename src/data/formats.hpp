@@ -6,7 +6,7 @@
 
 namespace twinsgd::data {
 
-DataSet data_set_from(Input input, const DataOptions& options);
+RawDataSet raw_data_from(Input input, const DataOptions& options);
 MatrixFile matrix_from(Input input);
 std::string text_from(Input input, std::size_t max_bytes);
 

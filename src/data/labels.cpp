@@ -71,20 +71,63 @@ void Labels::keep_rows(const std::vector<bool>& keep) {
   keep_entries(targets_, keep);
 }
 
-Labels::Signs Labels::signs(const std::optional<std::string>& positive, std::string_view source,
-                            std::string_view advice) const {
+std::optional<std::string> Labels::append(const Labels& other) {
+  targets_.insert(targets_.end(), other.targets_.begin(), other.targets_.end());
+  std::vector<std::uint16_t> own_ids;
+  for (const std::string& spelling : other.spellings_) {
+    const auto own = find(spelling);
+    if (own == classes_.end()) return spelling;
+    own_ids.push_back(own->second);
+  }
+  for (const std::uint16_t id : other.rows_) rows_.push_back(id == kAbsent ? id : own_ids[id]);
+  return std::nullopt;
+}
+
+std::vector<std::size_t> Labels::count_rows(std::size_t test_rows, std::string_view source,
+                                            std::string_view advice) const {
+  const std::size_t rows = rows_.size() - test_rows;
   std::vector<std::size_t> counts(spellings_.size());
-  for (const std::uint16_t id : rows_) ++counts[id];
+  for (std::size_t row = 0; row < rows; ++row) ++counts[rows_[row]];
+  if (counts[rows_[0]] == rows)
+    refuse("{}: all {} rows have the label {}, but two classes are needed; {}", source, rows,
+           cite(spellings_[rows_[0]]), advice);
+  return counts;
+}
+
+Labels::Coded Labels::numbered(std::size_t test_rows, std::string_view source,
+                               std::string_view advice) const {
+  const std::size_t rows = rows_.size() - test_rows;
+  count_rows(test_rows, source, advice);
+  const std::size_t classes = classes_.size();
+  if (classes > kMostModelClasses || (classes > 20 && 2 * classes > rows)) {
+    refuse(
+        "{}: {} different labels in {} rows look like measurements, not classes, of which the limit is {}; "
+        "{}{}",
+        source, classes, rows, kMostModelClasses, advice, has_words() ? "" : kForRegression);
+  }
+  if (const auto alike =
+          has_words() && classes_.rbegin()->first.second.empty() ? spelt_alike(spellings_) : std::nullopt)
+    refuse("{}: the labels {} differ only in spelling; spell each class one way", source, *alike);
+  std::vector<double> numbers(classes);
+  std::vector<std::string> names;
+  for (const auto& [key, id] : classes_) {
+    numbers[id] = double(names.size());
+    names.push_back(cite(spellings_[id]));
+  }
+  Coded out{{}, formatted("{} classes ({})", classes, list_some(names)), classes};
+  for (const std::uint16_t id : rows_) out.values.push_back(numbers[id]);
+  return out;
+}
+
+Labels::Coded Labels::signs(const std::optional<std::string>& positive, std::size_t test_rows,
+                            std::string_view source, std::string_view advice) const {
+  const std::vector<std::size_t> counts = count_rows(test_rows, source, advice);
   // Every label of the file counts here, so that dropping rows cannot change which class is +1.
   std::vector<std::string> names;
   std::vector<std::string> present;
   for (const auto& [key, id] : classes_) {
     names.push_back(cite(spellings_[id]));
     if (counts[id] > 0) present.push_back(names.back());
-  }
-  if (present.size() < 2) {
-    refuse("{}: all {} rows have the label {}, but two classes are needed; {}", source, rows_.size(),
-           list_some(present), advice);
   }
   const std::optional<std::string> alike =
       has_words() && classes_.rbegin()->first.second.empty() ? spelt_alike(spellings_) : std::nullopt;
@@ -95,7 +138,8 @@ Labels::Signs Labels::signs(const std::optional<std::string>& positive, std::str
           source, names.size(), list_some(names), *alike);
     }
     refuse(
-        "{}: there are {} labels ({}), not two; set model.positive to the one to tell from the rest, or {}{}",
+        "{}: there are {} labels ({}), not two; set model.positive to the one to tell from the rest, or "
+        "model.kind to \"softmax\", or {}{}",
         source, names.size(), list_some(names), advice, has_words() ? "" : kForRegression);
   }
   const auto chosen = positive ? find(*positive) : std::prev(classes_.end());
@@ -110,12 +154,12 @@ Labels::Signs Labels::signs(const std::optional<std::string>& positive, std::str
     refuse("{}: the labels {} and {} differ only in spelling; spell each class one way", source,
            cite(spellings_[id]), cite(spellings_[other]));
   }
-  Signs out;
+  Coded out;
   out.values.reserve(rows_.size());
   for (const std::uint16_t row : rows_) out.values.push_back(row == id ? 1 : -1);
   names.erase(names.begin() + std::distance(classes_.begin(), chosen));
   out.summary = formatted("+1 is {} ({} rows), -1 is {} ({} rows)", cite(spellings_[id]), counts[id],
-                          list_some(names), rows_.size() - counts[id]);
+                          list_some(names), rows_.size() - test_rows - counts[id]);
   return out;
 }
 

@@ -1,4 +1,4 @@
-// Collects the labels of a data set: real targets, or classes, which become +1 and -1.
+// Collects the labels of a data set: real targets, or classes, which become +1 and -1 or are numbered.
 #pragma once
 
 #include <cmath>
@@ -33,14 +33,19 @@ class Labels {
   }
   const std::vector<double>& targets() const { return targets_; }
   void keep_rows(const std::vector<bool>& keep);
+  /// Takes the other's rows after its own. If one has a class that this lacks, returns that.
+  std::optional<std::string> append(const Labels& other);
 
-  struct Signs {
+  struct Coded {
     std::vector<double> values;
     std::string summary;
+    std::size_t classes = 0;
   };
   /// Refuses labels that do not make two classes. `source` opens the message and `advice` closes it.
-  Signs signs(const std::optional<std::string>& positive, std::string_view source,
+  Coded signs(const std::optional<std::string>& positive, std::size_t test_rows, std::string_view source,
               std::string_view advice) const;
+  /// The same for any number of classes, which are numbered in sorted order.
+  Coded numbered(std::size_t test_rows, std::string_view source, std::string_view advice) const;
 
  private:
   /// Numbers compare by value and words without regard to case; every number is below every word. The second
@@ -48,6 +53,9 @@ class Labels {
   using Key = std::pair<std::variant<double, std::string>, std::string>;
   static Key key_of(std::string_view label, bool declared);
   std::map<Key, std::uint16_t>::const_iterator find(const std::string& label) const;
+  /// Each class's rows, before the test rows. Refuses fewer than two classes.
+  std::vector<std::size_t> count_rows(std::size_t test_rows, std::string_view source,
+                                      std::string_view advice) const;
   static constexpr std::uint16_t kAbsent = 0xFFFF;
 
   std::map<Key, std::uint16_t> classes_;

@@ -140,7 +140,7 @@ RawDataSet read_libsvm(Lines& lines, const DataOptions& options) {
     if (const auto fault = raw.labels.add(label, options, number)) refuse("{}: {}", lines.where(), *fault);
   }
   raw.format = formatted("LIBSVM, indices from {}", rows.base());
-  raw.open_ended = true;
+  raw.index_base = int(rows.base());
   raw.columns =
       choose_columns(raw.source, std::vector<std::string>(rows.width()), options, LabelPlace::kApart);
   raw.features = rows.make_dense();

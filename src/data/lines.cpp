@@ -44,7 +44,11 @@ struct Utf8Source {
       input.skip(std::min(ascii, size));
       if (ascii > 0) return in.copy(out, std::min(ascii, size));
       in = input.peek(kSample);
-      converter = {iconv_open("utf-8", encoding_of(in).c_str()), iconv_close};
+      const std::string encoding = encoding_of(in);
+      iconv_t opened = iconv_open("utf-8", encoding.c_str());
+      if (std::intptr_t(opened) == -1)
+        refuse("{}: this system cannot convert {}; save the file as UTF-8", input.name(), encoding);
+      converter = {opened, iconv_close};
     }
     char* from = const_cast<char*>(in.data());  // Only read; the C interface lacks the const.
     char* to = out;

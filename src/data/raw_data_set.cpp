@@ -24,7 +24,11 @@ std::size_t drop_incomplete_rows(RawDataSet& raw) {
     if (keep[row] && kept != row) std::copy_n(begin, d, values.data() + kept * d);
     kept += keep[row];
   }
-  if (kept == 0) {
+  const bool had_test_rows = raw.test_rows > 0;
+  raw.test_rows = std::count(keep.end() - std::ptrdiff_t(raw.test_rows), keep.end(), true);
+  if (had_test_rows && raw.test_rows == 0)
+    refuse("model.test_data: every row has a missing value; set model.missing = \"mean\"");
+  if (kept == raw.test_rows) {
     refuse("{}: every row has a missing value; set model.missing = \"mean\", or add columns to model.drop",
            raw.source);
   }
@@ -38,7 +42,7 @@ void fill_with_means(RawDataSet& raw) {
   auto& [rows, d, values] = raw.features;
   std::vector<long double> sums(d);  // The wider exponent keeps a sum of finite values finite.
   std::vector<std::size_t> counts(d);
-  for (std::size_t i = 0; i < values.size(); ++i) {
+  for (std::size_t i = 0; i < (rows - raw.test_rows) * d; ++i) {
     if (std::isnan(values[i])) continue;
     sums[i % d] += values[i];
     ++counts[i % d];
@@ -96,9 +100,10 @@ std::size_t few_values(const Array& table, std::size_t j) {
   return seen.size();
 }
 
-Labels::Signs real_targets(const RawDataSet& raw) {
+Labels::Coded real_targets(const RawDataSet& raw) {
   const std::vector<double>& targets = raw.labels.targets();
-  const auto [least, most] = std::minmax_element(targets.begin(), targets.end());
+  const auto [least, most] =
+      std::minmax_element(targets.begin(), targets.end() - std::ptrdiff_t(raw.test_rows));
   return {targets, formatted("targets from {:.6g} to {:.6g}", *least, *most)};
 }
 
@@ -152,12 +157,14 @@ void take_features(RawDataSet& raw, Array whole, const DataOptions& options, con
   }
 }
 
-DataSet finish(RawDataSet raw, const DataOptions& options) {
+void refuse_suspects(const RawDataSet& raw, const DataOptions& options) {
   if (raw.features.rows == 0) refuse("{}: has no rows of data; check that it is complete", raw.source);
   if (!options.one_hot && raw.text.has_words()) raw.text.refuse_words(raw.columns);
   refuse_doubtful_label(raw, options);
   refuse_identifiers(raw);
+}
 
+DataSet finish(RawDataSet raw, const DataOptions& options) {
   const Columns& columns = raw.columns;
   std::string advice = "check that the data is complete";
   if (columns.label) {
@@ -171,23 +178,26 @@ DataSet finish(RawDataSet raw, const DataOptions& options) {
   }
   const auto holes =
       std::ranges::count_if(raw.features.values, [](double value) { return std::isnan(value); });
-  repairs += raw.text.code_one_hot(raw.source, raw.columns, raw.features);
+  repairs += raw.text.code_one_hot(raw.source, raw.columns, raw.features, raw.test_rows, raw.warnings);
   if (options.missing == Missing::kMean) {
     fill_with_means(raw);
     repairs += formatted("; {} missing values filled with column means", holes);
   }
-  Labels::Signs signs =
-      options.real_targets ? real_targets(raw) : raw.labels.signs(options.positive, raw.source, advice);
+  Labels::Coded labels = options.real_targets ? real_targets(raw)
+                         : options.many_classes
+                             ? raw.labels.numbered(raw.test_rows, raw.source, advice)
+                             : raw.labels.signs(options.positive, raw.test_rows, raw.source, advice);
 
   std::vector<std::string> dropped;
   dropped.reserve(columns.dropped.size());
   for (const std::size_t column : columns.dropped) dropped.push_back(columns.describe(column));
   std::string summary = formatted(
-      "{}; {} rows, d = {}; {}{}; dropped {}{}", raw.format, raw.features.rows, raw.features.columns,
-      columns.label ? "label in " + columns.describe(*columns.label) + ": " : "", signs.summary,
-      dropped.empty() ? "no columns" : list_some(dropped), repairs);
-  return {std::move(raw.features), std::move(signs.values), std::move(summary), std::move(raw.warnings),
-          raw.open_ended};
+      "{}; {} rows, d = {}; {}{}; dropped {}{}", raw.format, raw.features.rows - raw.test_rows,
+      raw.features.columns, columns.label ? "label in " + columns.describe(*columns.label) + ": " : "",
+      labels.summary, dropped.empty() ? "no columns" : list_some(dropped), repairs);
+  if (raw.test_rows > 0) summary += formatted("; {} test rows", raw.test_rows);
+  return {std::move(raw.features),    std::move(labels.values), std::move(summary), std::move(raw.warnings),
+          raw.index_base.has_value(), labels.classes,           raw.test_rows};
 }
 
 }  // namespace twinsgd::data

@@ -20,13 +20,22 @@ struct RawDataSet {
   Array features;  ///< Only the feature columns. NaN where a value is missing.
   TextColumns text;
   Labels labels;
-  bool open_ended = false;  ///< See DataSet.
+  std::optional<int>
+      index_base;             ///< Only LIBSVM has one. That format cannot show columns of zeros at the end.
+  std::size_t test_rows = 0;  ///< See DataSet.
   std::vector<std::string> warnings;
 
   /// "file, row N, column M", to open a message about feature `j`.
   std::string place(std::size_t row, std::size_t j) const;
 };
 
+/// Refuses a set with no rows, with unwanted words, or with a column in a doubtful part.
+void refuse_suspects(const RawDataSet& raw, const DataOptions& options);
+
+/// Refuses test data with other columns or classes.
+void append_test_rows(RawDataSet& raw, RawDataSet test, const DataOptions& options);
+
+/// Follows refuse_suspects().
 DataSet finish(RawDataSet raw, const DataOptions& options);
 
 /// Moves the feature columns of `whole` into `raw`, refusing infinities and unwanted NaN by row.

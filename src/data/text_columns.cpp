@@ -52,7 +52,13 @@ struct TextColumns::Coding {
   std::vector<std::string> words;
   std::size_t number_cells = 0, word_cells = 0;
 
+  std::size_t unseen = 0;  ///< Cells of the test rows with another value.
+
   std::size_t width() const { return of_number.size() + words.size(); }
+  /// At least width() for a value that has none.
+  std::size_t place_of(std::uint32_t code, double number) const {
+    return code > 0 ? of_code[code] : of_number.contains(number) ? of_number.at(number) : width();
+  }
 };
 
 void TextColumns::remember(Column& column, std::size_t row, std::string_view word) {
@@ -64,6 +70,18 @@ void TextColumns::remember(Column& column, std::size_t row, std::string_view wor
 
 void TextColumns::keep_rows(const std::vector<bool>& keep) {
   for (auto& [feature, column] : columns_) keep_entries(column.code_of_row, keep);
+}
+
+void TextColumns::append(const TextColumns& other, std::size_t first_row) {
+  for (const auto& [feature, theirs] : other.columns_) {
+    if (!contains(feature) && !theirs.first_fault.empty()) refuse("{}", theirs.first_fault);
+    std::vector<std::string_view> words(theirs.codes.size() + 1);
+    for (const auto& [word, code] : theirs.codes) words[code] = word;
+    for (std::size_t row = 0; row < theirs.code_of_row.size(); ++row) {
+      if (theirs.code_at(row) > 0)
+        remember(columns_.at(feature), first_row + row, words[theirs.code_at(row)]);
+    }
+  }
 }
 
 void TextColumns::refuse_words(const Columns& columns) const {
@@ -82,10 +100,11 @@ void TextColumns::check_width(std::string_view source, const Columns& columns) c
   refuse_width(source, columns.describe_feature(widest->first), widest->second.codes.size());
 }
 
-TextColumns::Coding TextColumns::coding_of(const Column& column, const Array& features, std::size_t feature) {
+TextColumns::Coding TextColumns::coding_of(const Column& column, const Array& features, std::size_t rows,
+                                           std::size_t feature) {
   Coding coding;
   std::vector<bool> occurs(column.codes.size() + 1);
-  for (std::size_t row = 0; row < features.rows; ++row) {
+  for (std::size_t row = 0; row < rows; ++row) {
     const double value = features.values[row * features.columns + feature];
     if (column.code_at(row) > 0) {
       occurs[column.code_at(row)] = true;
@@ -97,7 +116,7 @@ TextColumns::Coding TextColumns::coding_of(const Column& column, const Array& fe
   }
   std::size_t next = 0;
   for (auto& [number, place] : coding.of_number) place = next++;
-  coding.of_code.resize(occurs.size());
+  coding.of_code.resize(occurs.size(), SIZE_MAX);
   for (const auto& [word, code] : column.codes) {
     if (!occurs[code]) continue;
     coding.of_code[code] = next++;
@@ -138,14 +157,15 @@ void TextColumns::check_coding(const Column& column, const Coding& coding, const
     doubt(formatted("has the values {}, which differ only in spelling", *alike), "spell them the same");
 }
 
-std::string TextColumns::code_one_hot(std::string_view source, Columns& columns, Array& features) const {
+std::string TextColumns::code_one_hot(std::string_view source, Columns& columns, Array& features,
+                                      std::size_t test_rows, std::vector<std::string>& warnings) const {
   if (columns_.empty()) return {};
   std::map<std::size_t, Coding> codings;
   std::size_t widest = columns_.begin()->first;
   std::size_t d = features.columns - columns_.size();
   std::string note;
   for (const auto& [feature, column] : columns_) {
-    const Coding& coding = codings[feature] = coding_of(column, features, feature);
+    const Coding& coding = codings[feature] = coding_of(column, features, features.rows - test_rows, feature);
     const std::string name = columns.describe_feature(feature);
     check_coding(column, coding, formatted("{}: {}", source, name), columns.kept[columns.features[feature]]);
     if (coding.width() > codings[widest].width()) widest = feature;
@@ -167,14 +187,24 @@ std::string TextColumns::code_one_hot(std::string_view source, Columns& columns,
         continue;
       }
       const std::uint32_t code = (column++)->second.code_at(row);
-      const Coding& places = (coding++)->second;
+      Coding& places = (coding++)->second;
       if (std::isnan(value)) {
         std::fill_n(out, places.width(), value);
+      } else if (const std::size_t place = places.place_of(code, value); place < places.width()) {
+        out[place] = 1;
       } else {
-        out[code > 0 ? places.of_code[code] : places.of_number.at(value)] = 1;
+        ++places.unseen;
       }
       out += places.width();
     }
+  }
+  for (const auto& [feature, coding] : codings) {
+    if (coding.unseen == 0) continue;
+    const std::string found = formatted("model.test_data: {} of {} values in {} do not occur in {}",
+                                        coding.unseen, test_rows, columns.describe_feature(feature), source);
+    if (2 * coding.unseen > test_rows)
+      refuse("{}; spell the categories the same in both, or add the column to model.drop", found);
+    warnings.push_back(found + ", and are coded as zeros");
   }
   std::vector<std::size_t> sources;
   for (std::size_t j = 0; j < features.columns; ++j)

@@ -33,14 +33,19 @@ class TextColumns {
   bool contains(std::size_t feature) const { return columns_.contains(feature); }
   bool has_two_words(std::size_t feature) const { return columns_.at(feature).codes.size() == 2; }
   void keep_rows(const std::vector<bool>& keep);
+  /// Takes the other's words as those of the rows from `first_row`. Refuses words in a column that has none
+  /// here.
+  void append(const TextColumns& other, std::size_t first_row);
 
   /// Refuses the words, for want of model.categorical, and lists their columns.
   [[noreturn]] void refuse_words(const Columns& columns) const;
   /// Refuses more words than could be coded. It is cheap enough to call for each row.
   void check_width(std::string_view source, const Columns& columns) const;
 
-  /// Gives each value of each text column a column of its own, in sorted order. Returns the summary's note.
-  std::string code_one_hot(std::string_view source, Columns& columns, Array& features) const;
+  /// Gives each value of each text column a column of its own, in sorted order. Returns the summary's note. A
+  /// value that only the last `test_rows` have gets none.
+  std::string code_one_hot(std::string_view source, Columns& columns, Array& features, std::size_t test_rows,
+                           std::vector<std::string>& warnings) const;
 
  private:
   struct Column {
@@ -54,7 +59,7 @@ class TextColumns {
   struct Coding;
 
   void remember(Column& column, std::size_t row, std::string_view word);
-  static Coding coding_of(const Column& column, const Array& features, std::size_t feature);
+  static Coding coding_of(const Column& column, const Array& features, std::size_t rows, std::size_t feature);
   static void check_coding(const Column& column, const Coding& coding, const std::string& place, bool kept);
 
   std::map<std::size_t, Column> columns_;

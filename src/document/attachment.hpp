@@ -10,10 +10,7 @@
 
 namespace twinsgd {
 
-struct Attachment {
-  Array array;
-  std::vector<std::string> labels, column_names;
-  Categories categories;
+struct Attachment : DataInMemory {
   ListDoubts doubts;
   std::string hash;
 

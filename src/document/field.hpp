@@ -21,6 +21,7 @@ class Context {
   /// The names that such a key uses. All but those left free have their values.
   virtual std::map<std::string, double> bind(const Field& field, const Names& left_free) = 0;
   virtual std::shared_ptr<const Attachment> read_array(const std::filesystem::path& path) = 0;
+  virtual std::size_t rows_of_data() = 0;
 };
 
 class Field {
@@ -37,6 +38,7 @@ class Field {
   std::vector<Field> items() const;
 
   const std::string& key() const { return key_; }
+  Context& context() const { return *context_; }
   /// "file:line: key"
   std::string where() const;
   [[noreturn]] void fail(const std::string& problem) const;

@@ -12,9 +12,10 @@ constexpr std::size_t kMostPointsCosted = 64;
 /// What sampling a pool costs, in rows of the whole one; and a pilot, in pairs for each choice that it makes.
 constexpr double kUsualSampledRows = 400, kCostOfPilot = 64;
 
-// These three are assumed, not measured.
+// These are assumed, not measured.
 constexpr double kGpuStartSeconds = 0.5;
 constexpr double kGpuSecondsPerUpdate = 3e-7;
+constexpr double kGpuSecondsToLaunchAnUpdate = 1e-4;     // Of the definition.
 constexpr double kInstructionsPerMultiprocessor = 1e11;  // A second: half of the peak.
 
 struct ReplicateCost {
@@ -50,13 +51,24 @@ ReplicateCost replicate_cost(const Settings& settings, double d, double pool_row
 /// The pool's rows, or 0, and d. A synthetic pool is not generated for this.
 std::pair<std::size_t, std::size_t> shape_of(const Settings& settings, Inputs& inputs) {
   const DataSpec& data = settings.model.pool.data;
-  if (settings.model.kind->has_pool() && !data.given && data.file.empty())
-    return {data.synthetic.rows, data.synthetic.d};
+  if (settings.model.kind->has_pool() && !data.is_given()) return {data.synthetic.rows, data.synthetic.d};
   const LoadedModel model = settings.load_model(inputs);
   return {model.rows, model.d};
 }
 
+void add_cost_of_definition(Workload& load, const Settings& settings, Inputs& inputs, double weight) {
+  const PointKey key = key_of(settings, inputs);
+  const auto replicates = double(settings.planned_replicates());
+  // A pilot keeps at most half of the twins.
+  const double work = weight * replicates * key.cost_each * (tries_estimators(settings) ? 0.3 : 1);
+  load.core_seconds += 0.5e-9 * work;
+  load.chunks += weight * std::ceil(replicates / key.chunk);
+  load.f64_instructions += 30 * work;
+  load.launch_seconds += weight * double(settings.updates_each()) * kGpuSecondsToLaunchAnUpdate;
+}
+
 void add_point_cost(Workload& load, const Settings& settings, Inputs& inputs, double weight) {
+  if (!settings.has_tuned_parts()) return add_cost_of_definition(load, settings, inputs, weight);
   const auto [pool_rows, d] = shape_of(settings, inputs);
   const bool samples = may_sample_pool(settings, d, pool_rows);
   const bool controls = takes_pilot(settings, d, pool_rows);
@@ -74,7 +86,10 @@ void add_point_cost(Workload& load, const Settings& settings, Inputs& inputs, do
   const auto replicates = double(settings.planned_replicates());
   const bool wide = settings.precision == Settings::PrecisionChoice::kF64;
   load.core_seconds += weight * replicates * cost.cpu_nanoseconds * (wide ? 2e-9 : 1e-9);
-  load.chunks += weight * std::ceil(replicates / chunk_size(settings, d));
+  load.chunks +=
+      weight *
+      std::ceil(replicates / chunk_for(double(settings.updates_each() * settings.method.batch * (d + 8)) *
+                                       (settings.twins_in_use() + 1)));
   (wide ? load.f64_instructions : load.f32_instructions) += weight * replicates * cost.gpu_instructions;
   load.longest_run = std::max(load.longest_run, double(settings.steps() * settings.method.batch));
 }
@@ -93,9 +108,9 @@ double Workload::seconds_on_gpus(const std::vector<GpuSize>& gpus, int cores) co
     f32_rate += kInstructionsPerMultiprocessor * gpu.multiprocessors;
     f64_rate += kInstructionsPerMultiprocessor * gpu.multiprocessors / gpu.f64_slowdown;
   }
-  return kGpuStartSeconds +
-         std::max({f32_instructions / f32_rate + f64_instructions / f64_rate,
-                   longest_run * kGpuSecondsPerUpdate, pilot_seconds / std::clamp<double>(pilots, 1, cores)});
+  return kGpuStartSeconds + std::max({f32_instructions / f32_rate + f64_instructions / f64_rate,
+                                      longest_run * kGpuSecondsPerUpdate, launch_seconds,
+                                      pilot_seconds / std::clamp<double>(pilots, 1, cores)});
 }
 
 Workload workload_of(const Sweep& sweep, Inputs& inputs) {

@@ -14,7 +14,8 @@ struct Workload {
   double pilots = 0;         ///< The most cores that can share that.
   double chunks = 0;         ///< The most cores that can share the simulation.
   double f32_instructions = 0, f64_instructions = 0;
-  double longest_run = 0;  ///< Updates, which no number of threads can shorten.
+  double launch_seconds = 0;  ///< In which the host drives the definition on a GPU.
+  double longest_run = 0;     ///< Updates, which no number of threads can shorten.
 
   double seconds_on_cpu(int cores) const;
   /// Start-up included. The cores run pilots meanwhile.

@@ -20,14 +20,16 @@ std::string estimator_text(const SweepPoint& point, bool stops_apart) {
   const Problem& whole = *point.problem;
   std::set<int> twins;
   bool controlled = whole.linear_control != nullptr;
+  bool weighted = whole.runs_itself() && !whole.importance.empty();
   if (whole.runs_itself()) twins.insert(whole.twins);
   for (const auto& tier : whole.tiers) {
     twins.insert(tier->twins * tier->group);
     controlled = controlled || tier->linear_control;
+    weighted = weighted || !tier->importance.empty();
   }
   const std::string text = whole.twins == 0
                                ? "no twins"
-                               : formatted("{}, {} twin{}", point.settings.weighted ? "weighted" : "plain",
+                               : formatted("{}, {} twin{}", weighted ? "weighted" : "plain",
                                            fmt::join(twins, " or "), *twins.rbegin() > 1 ? "s" : "");
   return text + (controlled ? ", control variate" : "") + (whole.sampled ? ", sampled pool" : "") +
          (stops_apart ? ", risks stopped apart" : "");
@@ -134,6 +136,7 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
   }
   description.may_be_chaotic = !settings.has_tuned_parts() || settings.method.linear_rule(0).adaptive ||
                                !has_bounded_noise(point.problem->space->model);
+  description.may_be_singular = settings.preconditioner.is_from_sample();
   description.doubt = point.arithmetic.doubt;
   const NeededReplicates needed =
       replicates_for_rare_rows(*point.geometry, *point.problem, settings.weighted, point.start_excess_risk);
@@ -144,7 +147,8 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
     description.safe_step = rare->safe_step;
   }
   description.stops_apart = settings.automatic && settings.weighted && settings.target_error > 0 &&
-                            !piloted && point.problem->twins > 1 && point.problem->asks_of_base();
+                            !piloted && !tries_estimators(settings) && point.problem->twins > 1 &&
+                            point.problem->asks_of_base();
   description.facts.estimator = estimator_text(point, description.stops_apart);
   description.claims = claim_rows(point);
   description.warnings = point.geometry->warnings;

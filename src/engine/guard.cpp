@@ -137,15 +137,21 @@ bool shuffles_many(const Problem& problem) {
   return problem.method.order.is<Reshuffle>() && problem.n > Reshuffle::kMostInAWord;
 }
 
-/// The definition runs the same few kernels for any problem, and these two take all of their branches.
+/// The definition runs the same few kernels for any problem, and these take all of their branches.
 void add_trials_of_definition(std::vector<Job>& jobs) {
-  for (const char* model :
-       {"{ kind = 'logistic', data = { rows = 33, d = 32 } }", "{ kind = 'warped', d = 3 }"}) {
-    Experiment experiment = Experiment::from_text(
-        "n = 6\nsteps = 3\ncheckpoints = 1\nbatch = 2\ntwins = 2\nprecision = 'f64'\nschedule.eta = 0.1\n"
-        "metrics = ['stability_H', 'distance', 'generalization_gap', 'loss_stability']");
+  for (const char* keys :
+       {"model = { kind = 'logistic', data = { rows = 33, d = 32 } }",
+        "model = { kind = 'warped', d = 3 }\npreconditioner = { estimate = 'gradient', points = 4, damping = "
+        "1 }",
+        "model = { kind = 'mlp', hidden = 4, activation = 'tanh', data = { rows = 9, d = 4, classes = 3 } "
+        "}\npreconditioner = { estimate = 'hessian', shape = 'kronecker', power = 0.5, damping = 1 }"}) {
+    const Experiment experiment = Experiment::from_text(
+        std::string(
+            "n = 6\nsteps = 2\ncheckpoints = 1\nbatch = 4\ntwins = 1\nprecision = 'f64'\nschedule.eta = "
+            "0.1\nmetrics = ['distance', 'generalization_gap', 'loss_stability']\n") +
+        keys);
     Inputs inputs;
-    Problem trial = *make_point(Sweep(experiment.set("model", model)).settings_at(0, inputs), inputs).problem;
+    Problem trial = *make_point(Sweep(experiment).settings_at(0, inputs), inputs).problem;
     trial.tuned = false;
     trial.chunk = 1;
     jobs.push_back({std::make_shared<Problem>(std::move(trial)), 0, kTrialReplicates, {}});

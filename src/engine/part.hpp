@@ -23,6 +23,8 @@ struct TrustLimits {
   double least_replicates = 0;  ///< To draw a pool's rare rows often enough,
   std::size_t rarest_row = 0;   ///< of which this is the largest.
   bool may_be_chaotic = false;  ///< Whether its values can have heavy tails.
+  bool may_be_singular =
+      false;  ///< Whether a run can diverge through an estimate of P that cannot be inverted.
   /// How many checkpoints come before the first whose mean rests on runs too rare to draw.
   u64 supported = ~u64(0);
   double safe_step = 0;  ///< The largest step at which all of them would be supported.

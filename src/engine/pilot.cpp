@@ -21,8 +21,10 @@ constexpr u64 kManyHits = 16;
 /// heavy-tailed for the intervals.
 constexpr double kMostRarity = 10;
 
-/// A trial of more draws times (d + 8) than this is cut short, so that a pilot takes about a second at most.
+/// A run of more work than this is cut short, so that a pilot takes about a second at most.
 constexpr double kLongestTrial = 1.5e6;
+/// With no control variate, a run that was cut by more than this would say too little of the whole.
+constexpr double kMostCut = 16;
 
 /// One way to run one part of a point.
 struct Option {
@@ -32,6 +34,9 @@ struct Option {
 };
 
 double cost_of(const Problem& part) {
+  // The definition steps each run alike, and a checkpoint's row costs it about a fifth of a draw.
+  const double rows = part.asks_of_base() ? double(part.checkpoints.size()) * part.pool_rows() : 0;
+  if (!part.tuned) return part.group * (double(part.draws()) * (1.5 + part.twins) + rows / 5);
   const double each = double(part.draws()) * (0.9 + 0.075 * part.space->d);
   const double hits = double(part.draws()) / part.n;
   // Where points are seldom met twice, each step draws its own.
@@ -60,24 +65,26 @@ CellFit fit_cell(const PilotCell& cell) {
   return fit;
 }
 
-/// The part, or a shorter run like it, with its control variate. Its twins aim at the last `tier`
+/// The part, or a shorter run like it, with any control variate. Its twins aim at the last `tier`
 /// checkpoints.
-Problem trial_of(Problem part, const LinearControl& control, std::size_t tier, const SweepPoint& point) {
-  const double share = kLongestTrial / (double(part.draws()) * (part.space->d + 8));
+Problem trial_of(Problem part, const std::optional<LinearControl>& control, std::size_t tier,
+                 const SweepPoint& point) {
+  const double share = kLongestTrial / (double(part.steps()) * point.work_of_update);
   if (share >= 1) {
-    part.linear_control = std::make_shared<LinearControl>(control);
+    if (control) part.linear_control = std::make_shared<LinearControl>(*control);
     return part;
   }
   for (u64 before = 0; u64 & t : part.checkpoints) before = t = std::max(before + 1, u64(double(t) * share));
   const std::vector<u64> aimed(part.checkpoints.end() - std::ptrdiff_t(tier), part.checkpoints.end());
-  if (part.twins > 0) aim_at(part, aimed, *point.geometry, *point.path);
-  part.linear_control = std::make_shared<LinearControl>(make_linear_control(part, *point.path, aimed));
+  if (!part.importance.empty()) aim_at(part, aimed, *point.geometry, *point.path);
+  if (control)
+    part.linear_control = std::make_shared<LinearControl>(make_linear_control(part, *point.path, aimed));
   return part;
 }
 
 /// A twin's metric is reported only at the checkpoints of the part's `tier`.
-Option try_option(Problem part, LinearControl control, u64 replicates, const std::vector<u64>& tier,
-                  const SweepPoint& point, Device& cpu) {
+Option try_option(Problem part, std::optional<LinearControl> control, u64 replicates,
+                  const std::vector<u64>& tier, const SweepPoint& point, Device& cpu) {
   const std::vector<PilotCell> cells =
       run_pilot(trial_of(part, control, tier.size(), point), replicates, cpu);
   Option option{std::move(part)};
@@ -88,11 +95,11 @@ Option try_option(Problem part, LinearControl control, u64 replicates, const std
     const bool reported =
         !needs_twins(metric) || problem.checkpoints[cell / problem.metrics.size()] >= tier.front();
     const CellFit fit = reported ? fit_cell(cells[cell]) : CellFit{0, 1, 0};
-    control.coefficients[cell] = fit.coefficient;
+    if (control) control->coefficients[cell] = fit.coefficient;
     gains = gains || fit.variance_left < kMostVarianceLeft;
     option.replicates = std::max(option.replicates, fit.replicates);
   }
-  if (gains) option.problem.linear_control = std::make_shared<LinearControl>(std::move(control));
+  if (gains && control) option.problem.linear_control = std::make_shared<LinearControl>(std::move(*control));
   option.cost = cost_of(problem);
   return option;
 }
@@ -130,6 +137,26 @@ Choice cheapest_together(const std::vector<std::vector<Option>>& parts) {
   return best;
 }
 
+Problem with_one_twin(Problem part) {
+  part.chunk /= part.group;
+  part.twins = part.group = 1;
+  return part;
+}
+
+/// For the definition: plain pairs, one weighted twin, and several.
+std::vector<Option> options_without_control(Problem many, const std::vector<u64>& tier,
+                                            const SweepPoint& point, Device& cpu) {
+  const Problem one = with_one_twin(many);
+  if (double(many.steps()) * point.work_of_update > kMostCut * kLongestTrial) return {{one, 1, cost_of(one)}};
+  Problem plain = one;
+  plain.importance.clear();
+  plain.influence = {};
+  many.twins = ceil_div(many.twins, 2);
+  return {try_option(plain, {}, 2 * kPilotPairs, tier, point, cpu),
+          try_option(one, {}, 2 * kPilotPairs, tier, point, cpu),
+          try_option(many, {}, 2 * kPilotOfManyTwins, tier, point, cpu)};
+}
+
 void choose_control_and_twins(SweepPoint& point, Device& cpu) {
   const Problem& whole = *point.problem;
   const std::vector<std::vector<u64>> tiers = point.settings.tiers();
@@ -137,13 +164,14 @@ void choose_control_and_twins(SweepPoint& point, Device& cpu) {
   std::vector<std::vector<Option>> parts;
   for (std::size_t i = 0; i < tiers.size(); ++i) {
     const Problem& many = whole.runs_itself() ? (i == 0 ? whole : *whole.tiers[i - 1]) : *whole.tiers[i];
+    if (!whole.tuned) {
+      parts.push_back(options_without_control(many, tiers[i], point, cpu));
+      continue;
+    }
     const LinearControl control = make_linear_control(many, *point.path, tiers[i]);
     std::vector<Option>& options = parts.emplace_back();
     if (point.settings.chooses_twins && many.twins > 0) {
-      Problem one = many;
-      one.twins = one.group = 1;
-      one.chunk = whole.chunk;
-      options.push_back(try_option(std::move(one), control, kPilotPairs, tiers[i], point, cpu));
+      options.push_back(try_option(with_one_twin(many), control, kPilotPairs, tiers[i], point, cpu));
       options[0].replicates *= kUnderstated;
       // A short tier's twins cost little, and can spare the long ones many replicates.
       const bool holds_back = i > 0 && 2 * options[0].replicates > parts[0].back().replicates &&
@@ -172,7 +200,9 @@ bool may_sample(const SweepPoint& point) {
 
 }  // namespace
 
-bool needs_pilot(const SweepPoint& point) { return takes_pilot(point) || may_sample(point); }
+bool needs_pilot(const SweepPoint& point) {
+  return takes_pilot(point) || may_sample(point) || tries_estimators(point.settings);
+}
 
 void apply_pilot(SweepPoint& point, Device& cpu) {
   const bool controlled = takes_pilot(point) && point.geometry->rare_rows().feature_rarity <= kMostRarity;
@@ -182,7 +212,7 @@ void apply_pilot(SweepPoint& point, Device& cpu) {
     if (problem->samples_risks()) problem->gap_baseline.clear();
     point.problem = problem;
   }
-  if (controlled) choose_control_and_twins(point, cpu);
+  if (controlled || tries_estimators(point.settings)) choose_control_and_twins(point, cpu);
 }
 
 }  // namespace twinsgd

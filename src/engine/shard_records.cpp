@@ -44,9 +44,9 @@ void from_json(const nlohmann::json& json, ClaimRow& row) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Description, chunk, replicates, first_look, target_error,
                                                 weighted, doubt, least_replicates, rarest_row, may_be_chaotic,
-                                                sums_squares, supported, safe_step, key, checkpoints, metrics,
-                                                point, swept, fault, facts, in_f32, stops_apart, exact,
-                                                rounding, claims, warnings)
+                                                may_be_singular, sums_squares, supported, safe_step, key,
+                                                checkpoints, metrics, point, swept, fault, facts, in_f32,
+                                                stops_apart, exact, rounding, claims, warnings)
 
 std::string encode(const Description& description) {
   std::string bytes;

@@ -39,9 +39,9 @@ bool has_pareto_tail(const PointPart& part, const Moments& cell, Metric metric) 
 /// The first cell, below `end`, whose variance a few replicates carry; or `end`.
 std::size_t first_skewed(const PointPart& part, const std::vector<Moments>& cells, std::size_t end) {
   for (std::size_t i = 0; i < end; ++i) {
-    const double most = metric_of(part, i) == kTestError ? kMostSkewOfTestError
-                        : part.may_be_chaotic            ? kMostSkew
-                                                         : HUGE_VAL;
+    const double most = counts_mistakes(metric_of(part, i)) ? kMostSkewOfTestError
+                        : part.may_be_chaotic               ? kMostSkew
+                                                            : HUGE_VAL;
     if (skew_share(cells[i]) > most && effective_replicates(cells[i]) >= kFewReplicates) return i;
   }
   return end;
@@ -66,7 +66,7 @@ bool is_too_soon(const PointPart& part, const std::vector<Moments>& cells, std::
   for (std::size_t i = 0; i < end; ++i) {
     if (has_pareto_tail(part, cells[i], metric_of(part, i))) return true;
     // Early on, every run but a rare one may predict the larger class.
-    if (metric_of(part, i) == kTestError && cells[i].count < kUsualReplicates) return true;
+    if (counts_mistakes(metric_of(part, i)) && cells[i].count < kUsualReplicates) return true;
   }
   return replicates < kReplicatesToGiveUp && first_skewed(part, cells, end) < end;
 }
@@ -103,6 +103,7 @@ SoundCheckpoints sound_checkpoints(const PointPart& part, const std::vector<Mome
           formatted("diverged by t = {}; {}", part.checkpoints[checkpoint],
                     !part.doubt.empty()         ? part.doubt
                     : sound.count <= checkpoint ? sound.reason
+                    : part.may_be_singular      ? "lower the step size, or raise preconditioner.damping"
                                                 : "lower the step size")};
 }
 

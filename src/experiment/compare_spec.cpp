@@ -63,7 +63,15 @@ void read_baseline(const Field& table, const std::string& prefix, const Sweep& s
 
 Metric read_compared_metric(const Field& root, const Sweep& sweep) {
   const auto swept = find_swept(sweep.keys(), "metrics");
+  for (const Value& name : root["case"] ? sweep.values_of(0) : Value::List()) {
+    const Value own = with_case(*root, *name.text());
+    if (const Field metrics = Field(own, "")["metrics"]; metrics && !swept)
+      read_measured_metric(root["compare"]["metric"], read_metrics(metrics));
+  }
+  // Where they are left to each point, each takes this one too.
+  if (!swept && !root["metrics"]) return read_measured_metric(root["compare"]["metric"], all_metrics());
   Metric metric{};
+
   for (const Value& metrics : swept ? sweep.values_of(*swept) : Value::List{*root["metrics"]})
     metric = read_measured_metric(root["compare"]["metric"], read_metrics(Field(metrics, "metrics")));
   return metric;

@@ -51,10 +51,10 @@ Experiment& Experiment::set(const std::string& key, const std::string& value) {
   } else if (name == "sweep") {
     changed = with_flat_sweep(changed.with({name}, &parsed));
   } else {
-    // A key that is set here is no longer swept, or the sweep would silently undo it.
+    // A key that is set here is no longer swept or set by a case, which would silently undo it.
     changed = name == "schedule.kind" ? with_kind(changed, "schedule", parsed, "--set")
                                       : with_setting(changed, name, parsed);
-    changed = changed.with({"sweep", name}, nullptr);
+    changed = without_in_cases(changed.with({"sweep", name}, nullptr), name);
     if (name == "steps" || name == "epochs")
       changed = changed.with({"sweep", "steps"}, nullptr).with({"sweep", "epochs"}, nullptr);
   }
@@ -84,7 +84,7 @@ Experiment& Experiment::attach(const std::string& name, Array features, std::vec
     for (const std::string& word : words) hash = hash_of(formatted("{} {} {}", hash, column, word));
   }
   attachments_[name] = std::make_shared<Attachment>(Attachment{
-      std::move(features), std::move(labels), std::move(column_names), std::move(categories), {}, hash});
+      {std::move(features), std::move(labels), std::move(column_names), std::move(categories)}, {}, hash});
   return *this;
 }
 

@@ -22,7 +22,7 @@ Names top_keys() {
                 "sampling",  "precision", "start",        "preconditioner", "normalize_preconditioner",
                 "schedule",  "model",     "sweep"};
   for (const StageEntry& entry : stage_table()) add_new(keys, entry.keys);
-  add_new(keys, {"batch", "conjecture", "search", "compare"});
+  add_new(keys, {"batch", "conjecture", "search", "compare", "case"});
   return keys;
 }
 
@@ -48,8 +48,10 @@ const KeyTables& key_tables() {
       {"optimizer", keys_of(optimizer_table())},
       {"average", keys_of(average_table())},
       {"model", model_keys()},
-      {"model.data", {"rows", "d", "decay", "label_noise", "seed", "file", "array"}},
-      {"preconditioner", {"power", "inexact", "epsilon", "file", "array", "decay", "rotate", "turn"}},
+      {"model.data", {"rows", "d", "decay", "label_noise", "seed", "classes", "file", "array"}},
+      {"preconditioner",
+       {"power", "inexact", "epsilon", "file", "array", "decay", "rotate", "turn", "estimate", "from",
+        "shape", "damping", "rank", "points", "every"}},
       {"matrix", {"file", "array", "decay", "rotate", "turn"}},
       {"array", {"file", "array"}},
       {"range", {"from", "to", "count", "scale"}},
@@ -110,11 +112,11 @@ Value with_defaults(Value document, const std::function<bool(const std::string&)
                                               {"checkpoints", "20"},
                                               {"sampling", OrderKind().name()},
                                               {"precision", "auto"},
-                                              {"start", "zero"},
                                               {"preconditioner", "identity"},
                                               {"normalize_preconditioner", "false"},
                                               {"schedule.kind", "constant"},
                                               {"model.kind", model_table()[0].name}};
+  static const Default usual_start("start", "zero");
   static const Default usual_metrics("metrics", "[stability_H, stability_Pinv, excess_risk]");
   static const Default chosen_twins("twins", "auto");
   static const Default plain_twins("twins", "1");
@@ -141,8 +143,20 @@ Value with_defaults(Value document, const std::function<bool(const std::string&)
     if (swept("model.kind") || !is(document.find("model")->find("kind"), model_table()[i].name)) continue;
     for (const Default& usual : defaults_of_models()[i]) fill(usual);
   }
-  fill(usual_metrics);
+  if (!swept("model.kind")) fill(usual_start);
+  if (has_usual_metrics(document)) fill(usual_metrics);
   return document;
+}
+
+bool has_usual_metrics(const Value& document) {
+  const Field root(document, "");
+  const Field kind = root["model"]["kind"], lambda = root["model"]["lambda"];
+  const auto is_untuned = [&](const ModelEntry& entry) {
+    return !entry.tuned && same_name(entry.name, *kind->text());
+  };
+  return !root["preconditioner"]["estimate"] &&
+         !(lambda && (lambda->real() != nullptr || lambda->integer() != nullptr) && lambda.real() == 0) &&
+         !(kind && kind->text() != nullptr && std::ranges::any_of(model_table(), is_untuned));
 }
 
 }  // namespace twinsgd

@@ -22,4 +22,7 @@ std::shared_ptr<const TextSource> experiment_source(std::string name, std::files
 /// Adds each default that the document lacks, but for those that are swept or depend on a key that is.
 Value with_defaults(Value document, const std::function<bool(const std::string&)>& is_swept = {});
 
+/// If not, some of them may not exist, and each point's default is left to read_settings().
+bool has_usual_metrics(const Value& document);
+
 }  // namespace twinsgd

@@ -65,23 +65,25 @@ double PointContext::value_of(const std::string& name, const Field& asker) {
   return key.real();
 }
 
-double PointContext::dimension() {
+LoadedModel PointContext::sized_model() {
   const bool was_sizing = std::exchange(sizing_, true);
-  const std::size_t d = load_model().d;
+  LoadedModel model = load_model();
   sizing_ = was_sizing;
-  return double(d);
+  return model;
 }
 
 LoadedModel PointContext::load_model() {
   const ModelSpec model = read_model(root_["model"], varying_.model);
-  return inputs_.load(model, read_preconditioner(root_));
+  return inputs_.load(model, read_preconditioner(root_, varying_.estimate));
 }
 
 double PointContext::of_geometry(const std::string& name, const Field& asker) {
   const LoadedModel model = load_model();
   const std::shared_ptr<const Geometry> g = inputs_.geometry(model);
-  if (g->space->untuned)
-    asker.fail(formatted("uses {}, which the {} model lacks; write a number", name, model.spec.kind->name));
+  if (!g->lacks_H.empty()) asker.fail(formatted("uses {}, but {}; write a number", name, g->lacks_H));
+  if (model.preconditioner.is_from_sample() && !contains(Names{"alpha", "beta", "tau", "initial_risk"}, name))
+    asker.fail(
+        formatted("uses {}, which needs a fixed P, but each run estimates its own; write a number", name));
   if (name == "initial_risk") return inputs_.start(read_start(root_["start"]), model, *g)->excess_risk;
   const std::map<std::string, double> values = {{"alpha", g->alpha},
                                                 {"beta", g->beta},

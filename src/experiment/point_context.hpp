@@ -17,7 +17,8 @@ class PointContext : public Context {
   const Field& root() const { return root_; }
 
   /// The model's d, whatever its formulas.
-  double dimension();
+  double dimension() { return double(sized_model().d); }
+  std::size_t rows_of_data() override { return sized_model().rows; }
 
   const Attachments& attachments() const override { return attachments_; }
   double evaluate(const Field& field) override;
@@ -31,6 +32,7 @@ class PointContext : public Context {
   std::unique_ptr<Formula> bound_formula(const Field& field, const Names& left_free);
   double value_of(const std::string& name, const Field& asker);
   LoadedModel load_model();
+  LoadedModel sized_model();
   double of_geometry(const std::string& name, const Field& asker);
 
   const Field root_;

@@ -19,6 +19,8 @@ constexpr u64 kMostTwins = 1024;
 constexpr u64 kLeastAimedSample = 16;
 constexpr u64 kTierRatio = 3;
 constexpr u64 kDrawsPerTier = 512;
+/// Up to this many parameters H costs next to nothing, and it helps to aim the twins.
+constexpr std::size_t kCheapH = 256;
 
 OrderKind read_order(const Field& root) {
   Names names;
@@ -100,7 +102,57 @@ std::vector<u64> read_checkpoints(const Field& field, u64 steps, bool steps_vary
   return times;
 }
 
+bool needs_H(Metric metric) {
+  return metric == kStabilityH || metric == kExcessRisk || metric == kEmpiricalExcessRisk;
+}
+
+std::string why_no_H(const Settings& settings, Inputs& inputs) {
+  const ModelSpec& model = settings.model;
+  if (model.kind->lacks_H != nullptr) return model.kind->lacks_H(settings.load_model(inputs));
+  // Only an attempt can tell whether there is an optimum.
+  return model.kind->has_pool() && model.pool.lambda == 0 ? inputs.geometry(inputs.load(model, {}))->lacks_H
+                                                          : "";
+}
+
+/// Empty if it exists.
+std::string why_no_metric(Metric metric, const Settings& settings) {
+  if (counts_mistakes(metric) && !settings.model.has_classes())
+    return formatted("the {} model has no classes to get wrong; remove it, or use generalization_gap",
+                     settings.model.kind->name);
+  if (needs_H(metric) && !settings.lacks_H.empty())
+    return formatted("that needs H and the optimum, and {}; remove it", settings.lacks_H);
+  if (metric == kEmpiricalExcessRisk && settings.model.kind->has_pool() && settings.model.pool.lambda == 0)
+    return "with lambda = 0 a sample may have no optimum; remove it, or use train_loss";
+  if (metric == kStabilityPinv && settings.preconditioner.is_from_sample())
+    return "each run has its own P; remove it, or use stability_H or stability_I";
+  return {};
+}
+
+void read_point_metrics(const Field& root, Settings& settings) {
+  std::vector<Metric>& metrics = settings.metrics;
+  if (root["metrics"]) {
+    metrics = read_metrics(root["metrics"]);
+  } else {
+    metrics = settings.lacks_H.empty() ? std::vector{kStabilityH, kStabilityPinv, kExcessRisk}
+                                       : std::vector{kDistance, kGeneralizationGap, kTestLoss};
+    std::erase_if(metrics, [&](Metric metric) { return !why_no_metric(metric, settings).empty(); });
+    if (const Field compared = root["compare"]["metric"];
+        compared && !contains(metrics, read_measured_metric(compared, all_metrics())))
+      metrics.push_back(read_measured_metric(compared, all_metrics()));
+  }
+  for (const Metric metric : metrics) {
+    if (const std::string why = why_no_metric(metric, settings); !why.empty())
+      root["metrics"].fail(formatted("has {}, but {}", name_of(metric), why));
+  }
+}
+
 }  // namespace
+
+std::vector<Metric> all_metrics() {
+  std::vector<Metric> all(kMetrics);
+  for (int i = 0; i < kMetrics; ++i) all[i] = Metric(i);
+  return all;
+}
 
 std::vector<Metric> read_metrics(const Field& field) {
   std::vector<Metric> metrics;
@@ -137,7 +189,36 @@ const Names& metric_names() {
 LoadedModel Settings::load_model(Inputs& inputs) const {
   LoadedModel loaded = inputs.load(model, preconditioner);
   loaded.user_coordinates = !method.is_rotation_invariant();
+  // Such a run holds no d x d matrix of its own.
+  const bool lean =
+      preconditioner.is_from_sample() && preconditioner.estimate->shape != EstimateSpec::Shape::kFull;
+  loaded.skips_H = lean && loaded.parameters > kCheapH && !start.at_optimum &&
+                   std::none_of(metrics.begin(), metrics.end(), needs_H);
   return loaded;
+}
+
+bool Settings::has_tuned_parts() const {
+  return model.kind->tuned && lacks_H.empty() && !model.pool.data.test.is_given() && !method.untuned &&
+         std::ranges::all_of(metrics, [](Metric metric) { return metric < kTunedMetrics; });
+}
+
+StageCost Settings::stage_cost(const LoadedModel& loaded) const {
+  const Sizes sizes{loaded.layers,          double(loaded.parameters), double(n),
+                    double(method.batch),   model.pool.lambda,         model.kind->has_pool(),
+                    model.kind->has_hessian};
+  StageCost total{sizes.batch * (sizes.parameters + 8), {}, "lower twins or batch, or use a smaller model"};
+  for (const StageSpec& stage : stages) {
+    const StageCost cost = stage.cost ? stage.cost(sizes) : StageCost();
+    total.work += cost.work;
+    total.footprint.each_update += cost.footprint.each_update;
+    total.footprint.at_times += cost.footprint.at_times;
+    if (!cost.remedy.empty()) total.remedy = cost.remedy;
+  }
+  return total;
+}
+
+double Settings::unaimed_share() const {
+  return std::ranges::max(stages, {}, &StageSpec::unaimed_share).unaimed_share;
 }
 
 u64 Settings::planned_replicates() const {
@@ -153,7 +234,9 @@ std::vector<std::vector<u64>> Settings::tiers() const {
   std::vector<std::vector<u64>> groups;
   auto end = checkpoints.end();
   // Choosing a tier's twins costs a few hundred draws, which a short run would not win back.
-  while (weighted && twins_in_use() > 0 && groups.size() < steps() * method.batch / kDrawsPerTier) {
+  // Nor is there much to win where most twins are not aimed.
+  while (weighted && twins_in_use() > 0 && unaimed_share() < 0.5 &&
+         groups.size() < steps() * method.batch / kDrawsPerTier) {
     const auto first = std::upper_bound(checkpoints.begin(), end, end[-1] / kTierRatio);
     // Nor would a tier that takes only a small part of the checkpoints off this one.
     if (2 * (first - checkpoints.begin()) < end - first) break;
@@ -166,8 +249,9 @@ std::vector<std::vector<u64>> Settings::tiers() const {
 
 u64 Settings::sample_work() const {
   const u64 draws = steps() * method.batch;
-  const bool listed = model.kind->tuned == Quadratic{} && !method.untuned && draws <= kMostListedDraws;
-  const bool needed = contains(metrics, kGeneralizationGap) || contains(metrics, kEmpiricalExcessRisk);
+  const bool listed = model.kind->tuned == Quadratic{} && has_tuned_parts() && draws <= kMostListedDraws;
+  const bool needed = contains(metrics, kGeneralizationGap) || contains(metrics, kEmpiricalExcessRisk) ||
+                      contains(metrics, kTrainLoss) || contains(metrics, kTrainError);
   return needed && !listed && !model.pool.split ? long_pass(n, draws) : 0;
 }
 
@@ -180,6 +264,7 @@ u64 Settings::updates_each() const {
 u32 read_batch(const Field& root) { return u32(root["batch"].count(1, kLargestSample, 1)); }
 
 u64 read_sample_size(const Field& root) {
+  if (!root["n"] && root["model"]["test_data"]) return root.context().rows_of_data();
   if (root["n"] || root["epochs"] || !is_single_pass(root)) return root["n"].count(1, kLargestSample);
   return read_steps(root) * read_batch(root);
 }
@@ -205,7 +290,8 @@ StartSpec read_start(const Field& start) {
   const std::string* text = start->text();
   if (text == nullptr || text->find_first_of("0123456789()+-*/^") != std::string::npos)
     return {read_numbers(start)};
-  return {{{}, start.where()}, start.choice({"zero", "optimum"}) == 1};
+  const std::size_t choice = start.choice({"zero", "optimum", "random"});
+  return {{{}, start.where()}, choice == 1, choice == 2};
 }
 
 Settings read_settings(const Value& document, const Attachments& attachments, Varying varying,
@@ -229,24 +315,18 @@ Settings read_settings(const Value& document, const Attachments& attachments, Va
   settings.seed = root["seed"].count(0, kLargestSeed);
   read_replicates(root, settings);
   read_estimator(root, settings);
-  settings.metrics = read_metrics(root["metrics"]);
   using Choice = Settings::PrecisionChoice;
   settings.precision =
       std::array{Choice::kAuto, Choice::kF32, Choice::kF64}[root["precision"].choice({"auto", "f32", "f64"})];
   settings.start = read_start(root["start"]);
-  settings.preconditioner = read_preconditioner(root);
+  settings.preconditioner = read_preconditioner(root, varying.estimate);
   settings.schedule = read_schedule(root["schedule"], settings.steps(), varying.schedule);
   settings.model = read_model(root["model"], varying.model);
-  if (contains(settings.metrics, kTestError) && !settings.model.kind->has_classes()) {
-    root["metrics"].fail(formatted(
-        "has test_error, but the {} model has no classes to get wrong; remove it, or use generalization_gap",
-        settings.model.kind->name));
-  }
-  for (const Metric metric : {kStabilityH, kExcessRisk, kEmpiricalExcessRisk}) {
-    if (!settings.model.kind->tuned && contains(settings.metrics, metric))
-      root["metrics"].fail(formatted("has {}, but the {} model has no H and no known optimum; remove it",
-                                     name_of(metric), settings.model.kind->name));
-  }
+  settings.lacks_H = why_no_H(settings, inputs);
+  read_point_metrics(root, settings);
+  if (settings.preconditioner.is_from_sample() && settings.schedule.uses_geometry())
+    root["schedule"]["kind"].fail(
+        "needs the constants of a fixed P, but each run estimates its own; use \"constant\" or \"harmonic\"");
   settings.conjectures = read_conjectures(root["conjecture"], settings.metrics);
   if (const Field eta = root["schedule"]["eta"]; eta && !settings.schedule.takes_eta() &&
                                                  !context.was_named("eta") && !varying.schedule &&
@@ -271,6 +351,11 @@ Value without_unused_keys(const Value& document, const Attachments& attachments,
     }
   };
   if (varying.model) keep_only("model", settings.model.kind->keys);
+  for (const std::string_view key :
+       settings.preconditioner.estimate
+           ? unused_keys(Field(document, "")["preconditioner"], *settings.preconditioner.estimate)
+           : Names())
+    kept = kept.with({"preconditioner", std::string(key)}, nullptr);
   if (varying.schedule) keep_only("schedule", settings.schedule.kind->keys);
   if (varying.formula && !settings.schedule.takes_eta()) kept = kept.with({"schedule", "eta"}, nullptr);
   if (settings.method.rule.is<Sgd>() && Field(kept, "")["optimizer"]["nesterov"])

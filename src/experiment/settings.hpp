@@ -10,6 +10,7 @@
 namespace twinsgd {
 
 const Names& metric_names();
+std::vector<Metric> all_metrics();
 std::vector<Metric> read_metrics(const Field& field);
 /// Refuses one that is not among the `measured`.
 Metric read_measured_metric(const Field& field, const std::vector<Metric>& measured);
@@ -43,12 +44,19 @@ struct Settings {
   PreconditionerSpec preconditioner;
   ScheduleSpec schedule;
   ModelSpec model;
+  std::string lacks_H;  ///< See Geometry.
+
   std::vector<Conjecture> conjectures;
 
   u64 steps() const { return checkpoints.back(); }
   LoadedModel load_model(Inputs& inputs) const;
-  /// Whether the tuned steppers have its model and all of its stages. If not, it runs by the definition.
-  bool has_tuned_parts() const { return model.kind->tuned && !method.untuned; }
+  /// Whether the tuned steppers have its model, its data, and all of its stages and metrics. If not, it runs
+  /// by the definition.
+  bool has_tuned_parts() const;
+  /// Of all its stages together. Throws an InputError if one cannot serve the model.
+  StageCost stage_cost(const LoadedModel& loaded) const;
+  /// See SampleDesign.
+  double unaimed_share() const;
   /// How many to plan for, before any has run.
   u64 planned_replicates() const;
   /// The twins that are simulated: none unless a metric needs them.
@@ -66,7 +74,8 @@ struct Settings {
 
 /// Whether the keys that others depend on vary within the sweep, which excuses those that go unused.
 struct Varying {
-  bool model = false, schedule = false, formula = false, optimizer = false, momentum = false, length = false;
+  bool model = false, schedule = false, formula = false, optimizer = false, momentum = false, length = false,
+       estimate = false;
 };
 
 /// The document has its defaults. `inputs` is used only for formulas and lists of steps.

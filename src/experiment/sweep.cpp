@@ -13,7 +13,15 @@ namespace {
 constexpr std::size_t kLargestSweep = 1'000'000;
 
 bool is_range(const Value& value) {
-  return value.find("from") != nullptr || value.find("to") != nullptr || value.find("count") != nullptr;
+  // Anything but a number under `from` is for the preconditioner's key of that name.
+  const Value* from = value.find("from");
+  return (from != nullptr && from->list() == nullptr && from->text() == nullptr) ||
+         value.find("to") != nullptr || value.find("count") != nullptr;
+}
+
+/// Whether two dotted keys are the same, or one is within the other.
+bool overlap(const std::string& a, const std::string& b) {
+  return a == b || a.starts_with(b + '.') || b.starts_with(a + '.');
 }
 
 void flatten(const Value& value, const std::string& key, Value::Table& out) {
@@ -65,7 +73,8 @@ Value::List with_whole_counts(Value::List values, const std::string& key) {
 bool holds_counts(const std::string& key) {
   const std::string last = split(key, '.').back();
   return last == "n" || last == "batch" || last == "steps" || last == "seed" || last == "twins" ||
-         last == "checkpoints" || last == "d" || last == "rows" || last == "rotate";
+         last == "checkpoints" || last == "d" || last == "rows" || last == "rotate" || last == "rank" ||
+         last == "points" || last == "every" || last == "hidden" || last == "classes";
 }
 
 Value::Table dotted_entries(const Value& table) {
@@ -113,6 +122,7 @@ Value with_kind(const Value& document, const std::string& table, const Value& ki
 }
 
 Value with_choice(const Value& document, const std::string& key, const Value& value) {
+  if (key == "case") return with_case(document, *value.text());
   const Value* given = key == "optimizer" || key == "average" ? document.find(key) : nullptr;
   return given != nullptr && given->table() != nullptr && value.text() != nullptr
              ? with_kind(document, key, value)
@@ -133,27 +143,66 @@ Value with_flat_sweep(const Value& document) {
 
 Sweep::Sweep(const Experiment& experiment)
     : base_(experiment.document().with({"sweep"}, nullptr)), attachments_(experiment.attachments()) {
-  if (const Value* table = experiment.document().find("sweep")) read_axes(*table);
-  base_ = with_defaults(base_, [this](const std::string& key) {
-    return std::any_of(axes_.begin(), axes_.end(), [&](const Axis& axis) {
-      return axis.key == key || axis.key.starts_with(key + '.') || key.starts_with(axis.key + '.');
-    });
+  std::vector<std::string> varied;
+  if (const Field cases = Field(base_, "")["case"]) {
+    axes_.push_back({"case", case_names(cases)});
+    size_ = axes_[0].values.size();
+    for (const Field& table : cases.items()) {
+      for (const auto& entry : settings_of_case(*table)) varied.push_back(entry.first);
+    }
+  }
+  if (const Value* table = experiment.document().find("sweep")) read_axes(*table, varied);
+  for (const Axis& axis : axes_) varied.push_back(axis.key);
+  if (!axes_.empty()) find_varying(varied);
+  const bool usual_metrics = std::ranges::all_of(axes_, [this](const Axis& axis) {
+    const auto is_usual = [&](const Value& value) {
+      return has_usual_metrics(with_choice(base_, axis.key, value));
+    };
+    return !contains(Names{"case", "preconditioner", "preconditioner.estimate", "model", "model.kind",
+                           "model.lambda"},
+                     axis.key) ||
+           std::ranges::all_of(axis.values, is_usual);
+  });
+  base_ = with_defaults(base_, [&](const std::string& key) {
+    return (key == "metrics" && !usual_metrics) ||
+           std::ranges::any_of(varied, [&](const std::string& other) { return overlap(key, other); });
   });
 }
 
-void Sweep::read_axes(const Value& table) {
+void Sweep::find_varying(const std::vector<std::string>& keys) {
   const Value* length = base_.find(base_.find("epochs") != nullptr ? "epochs" : "steps");
   varying_.length = length != nullptr && length->text() != nullptr;
-  bool whole_optimizer = false;
-  bool whole_schedule = false;
+  for (auto at = keys.begin(); at != keys.end(); ++at) {
+    const std::string& key = *at;
+    // One key of a table that has already been varied as a whole.
+    const auto is_within = [&](const std::string& table) {
+      return key.starts_with(table + '.') && std::find(keys.begin(), at, table) != at;
+    };
+    varying_.model |= key == "model.kind" || key == "model.loss";
+    varying_.optimizer |= key == "optimizer.kind" || is_within("optimizer");
+    varying_.momentum |= key == "optimizer" || key == "optimizer.momentum";
+    varying_.schedule |= key == "schedule.kind" || is_within("schedule");
+    varying_.estimate |=
+        key == "preconditioner.shape" || key == "preconditioner.from" || is_within("preconditioner");
+    varying_.formula |= key == "schedule.formula";
+    varying_.length |= key == "steps" || key == "epochs" ||
+                       ((key == "n" || key == "batch") && base_.find("epochs") != nullptr);
+  }
+}
+
+void Sweep::read_axes(const Value& table, const std::vector<std::string>& of_cases) {
   for (const auto& entry : *table.table()) {
     const std::string& key = entry.first;
     const Field field(entry.second, "sweep." + key);
     const std::string top = split(key, '.').front();
-    if (key == "replicates" || top == "sweep" || top == "compare" || top == "search")
+    if (key == "replicates" || top == "sweep" || top == "case" || top == "compare" || top == "search")
       field.fail("cannot be swept; set it once, above the tables");
     if (field->list() == nullptr && !is_range(*field))
       field.expected("a list, or { from = ..., to = ..., count = ... }");
+    for (const std::string& other : of_cases) {
+      if (other == key || other.starts_with(key + '.'))
+        field.fail(formatted("would overwrite {} of a case; drop one of them", other));
+    }
     for (const Axis& axis : axes_) {
       const bool lengths =
           (axis.key == "steps" && key == "epochs") || (axis.key == "epochs" && key == "steps");
@@ -167,15 +216,6 @@ void Sweep::read_axes(const Value& table) {
     size_ *= axes_.back().values.size();
     if (size_ > kLargestSweep)
       field.fail(formatted("takes the sweep past {} points; split the experiment", kLargestSweep));
-    varying_.model |= key == "model.kind";
-    varying_.optimizer |= key == "optimizer.kind" || (key.starts_with("optimizer.") && whole_optimizer);
-    whole_optimizer |= key == "optimizer";
-    varying_.momentum |= key == "optimizer" || key == "optimizer.momentum";
-    varying_.schedule |= key == "schedule.kind" || (top == "schedule" && whole_schedule);
-    whole_schedule |= key == "schedule";
-    varying_.formula |= key == "schedule.formula";
-    varying_.length |= key == "steps" || key == "epochs" ||
-                       ((key == "n" || key == "batch") && base_.find("epochs") != nullptr);
   }
   for (std::size_t i = axes_.size(); i-- > 1;) axes_[i - 1].stride = axes_[i].stride * axes_[i].values.size();
   for (const Axis& axis : axes_) require_whole(axis);
@@ -256,6 +296,7 @@ double Sweep::number_at(std::size_t point, const std::string& key, Inputs& input
 Value Sweep::resolved() const {
   Value document = base_;
   for (const Axis& axis : axes_) {
+    if (axis.key == "case") continue;
     const Value values(axis.values, base_.origin());
     document = document.with({"sweep", axis.key}, &values);
   }

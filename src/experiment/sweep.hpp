@@ -43,7 +43,9 @@ class Sweep {
   };
 
   Value document_at(std::size_t point) const;
-  void read_axes(const Value& table);
+  void read_axes(const Value& table, const std::vector<std::string>& of_cases);
+  /// The keys are those that vary, in the order in which they are set.
+  void find_varying(const std::vector<std::string>& keys);
   /// Refuses a swept table that would silently drop a key of the table that it replaces.
   void require_whole(const Axis& axis) const;
 
@@ -70,6 +72,15 @@ Value with_choice(const Value& document, const std::string& key, const Value& va
 /// written in the source named `kept_from` stay, to be refused.
 Value with_kind(const Value& document, const std::string& table, const Value& kind,
                 std::string_view kept_from = {});
+
+/// Checks the [[case]] tables.
+Value::List case_names(const Field& cases);
+/// By dotted key.
+Value::Table settings_of_case(const Value& table);
+/// `document` with the settings of one of its cases in the place of them all.
+Value with_case(const Value& document, const std::string& name);
+/// `document` with a dotted key taken out of every case.
+Value without_in_cases(const Value& document, const std::string& key);
 
 /// `document` with its [sweep] as one table of dotted keys, in the order written.
 Value with_flat_sweep(const Value& document);

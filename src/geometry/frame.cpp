@@ -149,8 +149,10 @@ Spectrum make_matrix(const MatrixSpec& spec, Eigen::Index d) {
   return spectrum;
 }
 
-Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerSpec& spec) {
+Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerSpec& spec,
+                 const PopulationCurvature& population) {
   Frame frame;
+  frame.P_stands_in = spec.is_from_sample();
   frame.H = std::move(H);
   frame.Sigma = std::move(Sigma);
   if (spec.kind == PreconditionerSpec::Kind::kInverseCovariance && frame.Sigma.is_singular()) {
@@ -159,7 +161,9 @@ Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerS
   }
   const Vector p = along_hessian(frame, commute, spec);
   frame.P_on_axes_of_H = p.size() > 0;
-  frame.P = p.size() > 0 ? Spectrum{p, frame.H.vectors} : on_own_axes(frame, spec);
+  frame.P = p.size() > 0    ? Spectrum{p, frame.H.vectors}
+            : spec.estimate ? estimated_on(population, spec)
+                            : on_own_axes(frame, spec);
   const DiagonalOrDense root = frame.H.factor();
   Spectrum modes = decompose(p.size() > 0 ? DiagonalOrDense::diagonal(p.cwiseProduct(frame.H.values))
                                           : (root.transposed() * frame.P.factor()).times_transpose());
@@ -167,7 +171,7 @@ Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerS
     throw InputError(spec.where +
                      " makes P H singular in double precision; choose a better-conditioned P or H");
   }
-  if (spec.normalize) {
+  if (spec.normalize && !frame.P_stands_in) {
     frame.P.values /= modes.values.maxCoeff();
     modes.values /= modes.values.maxCoeff();
   }
@@ -212,7 +216,7 @@ Geometry frame_geometry(const Frame& frame, double alpha, double beta) {
   facts.beta = beta;
   facts.H_max = frame.H.values.maxCoeff();
   facts.H_min = frame.H.values.minCoeff();
-  facts.kappa_PH = geometry.kappa();
+  facts.kappa_PH = frame.P_stands_in ? kNoValue : geometry.kappa();
   facts.effective_dimension = facts.effective_dimension_at_optimum = geometry.tau();
   return geometry;
 }
@@ -230,8 +234,9 @@ LinearMap make_map(const DiagonalOrDense& matrix) {
 }
 
 void add_norms(training::Objective& objective, const Frame& frame) {
-  objective.P = make_map(frame.P.matrix());
   objective.norm_factors[kStabilityH] = make_map(frame.H.factor());
+  if (frame.P_stands_in) return;
+  objective.P = make_map(frame.P.matrix());
   objective.norm_factors[kStabilityPinv] = make_map(frame.P.factor(-0.5));
 }
 

@@ -16,7 +16,9 @@ Spectrum make_matrix(const MatrixSpec& spec, Eigen::Index d);
 struct Frame {
   Spectrum H, Sigma, P;
   bool P_on_axes_of_H = false;  ///< If so, P.values and s are in the order of H.values.
+  bool P_stands_in = false;     ///< For one that each run estimates.
   Vector s;
+
   DiagonalOrDense W, W_inverse;
   DiagonalOrDense noise_factor;  ///< Times its transpose, N = W P Sigma P W^T.
   DiagonalOrDense N;
@@ -24,8 +26,24 @@ struct Frame {
   std::size_t bytes() const { return 7 * std::max(W.bytes(), noise_factor.bytes()); }
 };
 
+/// What an estimate would be on the whole population, at the optimum and without the ridge.
+struct PopulationCurvature {
+  std::function<DiagonalOrDense(training::CurvatureKind)> whole;
+  double lambda = 0;
+  /// The Kronecker factors G and A.
+  std::function<DiagonalOrDense(training::CurvatureKind)> in_outputs = {};
+  Spectrum inputs = {};
+};
+
+/// The estimated P. For one from the sample, this stands in for it wherever a choice cannot bias a result.
+Spectrum estimated_on(const PopulationCurvature& population, const PreconditionerSpec& preconditioner);
+
+/// So many copies along the diagonal.
+Spectrum repeated(const Spectrum& block, int times);
+
 /// `commute` says that Sigma was given on H's own eigenvectors.
-Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerSpec& spec);
+Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerSpec& spec,
+                 const PopulationCurvature& population);
 
 /// Fills in all that depends on the frame and on alpha and beta alone.
 Geometry frame_geometry(const Frame& frame, double alpha, double beta);

@@ -82,6 +82,9 @@ struct Geometry {
   std::shared_ptr<const Space> space;
   Facts facts;
   std::vector<std::string> warnings;
+  /// Why there is no H and no optimum, in which case none of the constants below is set; or empty.
+  std::string lacks_H;
+  std::string meaning_of_P;  ///< Where its name could mean several matrices.
 
   double alpha = 0;  ///< 0 if the loss is not strongly convex.
   double beta = 0;

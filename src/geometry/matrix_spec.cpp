@@ -1,4 +1,5 @@
 #include "geometry/matrix_spec.hpp"
+
 #include "document/store_text.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"
@@ -69,7 +70,7 @@ MatrixSpec read_matrix_spec(const Field& field, const Names& words) {
   return spec;
 }
 
-PreconditionerSpec read_preconditioner(const Field& root) {
+PreconditionerSpec read_preconditioner(const Field& root, bool form_varies) {
   using Kind = PreconditionerSpec::Kind;
   const Field field = root["preconditioner"];
   PreconditionerSpec spec;
@@ -81,7 +82,12 @@ PreconditionerSpec read_preconditioner(const Field& root) {
     spec.kind = kinds[field.choice({"identity", "inverse-hessian", "inverse-covariance", "jacobi"})];
     return spec;
   }
-  if (field->table() != nullptr) field.expect_keys("preconditioner");
+  spec.estimate = read_estimate(field, form_varies);
+  if (spec.estimate) {
+    spec.kind = Kind::kEstimate;
+    return spec;
+  }
+
   for (const auto& [key, kind] :
        {std::pair("power", Kind::kPower), {"inexact", Kind::kInexact}, {"epsilon", Kind::kEpsilon}}) {
     if (!field[key]) continue;
@@ -97,17 +103,18 @@ PreconditionerSpec read_preconditioner(const Field& root) {
   return spec;
 }
 
-std::string meaning_of(const PreconditionerSpec& preconditioner, ModelKind model) {
-  if (!has_pool(model)) return {};
+std::string meaning_of(const PreconditionerSpec& preconditioner, std::string_view bound) {
+  if (preconditioner.estimate)
+    return preconditioner.is_from_sample() ? "each run estimates P from its own sample"
+                                           : "P is estimated from the whole pool, at the optimum";
   if (preconditioner.kind == PreconditionerSpec::Kind::kInverseHessian) {
-    return has_bounded_noise(model)
-               ? "P inverts the Hessian's bound A/4 + lambda I, not the Hessian at the optimum"
-               : "P inverts the pool's Hessian, A + lambda I";
+    return bound.empty()
+               ? "P inverts the pool's Hessian, A + lambda I"
+               : formatted("P inverts the Hessian's bound {}, not the Hessian at the optimum", bound);
   }
   if (preconditioner.kind != PreconditionerSpec::Kind::kInverseCovariance) return {};
-  return has_bounded_noise(model)
-             ? "P inverts the covariance's bound A, not the gradients' covariance at the optimum"
-             : "P inverts the gradients' covariance at the optimum";
+  return bound.empty() ? "P inverts the gradients' covariance at the optimum"
+                       : "P inverts the covariance's bound A, not the gradients' covariance at the optimum";
 }
 
 std::string store_text(const MatrixSpec& matrix) {
@@ -124,6 +131,9 @@ std::string store_text(const PreconditionerSpec& preconditioner) {
       setting_text("P", int(preconditioner.kind), 0) + setting_text("parameter", preconditioner.parameter, 0);
   if (preconditioner.kind == PreconditionerSpec::Kind::kMatrix)
     text += " matrix=" + store_text(preconditioner.matrix);
+  if (const auto& estimate = preconditioner.estimate)
+    text += formatted(" estimate=({} {} {} {} {} {})", int(estimate->of), estimate->from_sample,
+                      int(estimate->shape), estimate->power, estimate->damping, estimate->rank);
   return preconditioner.normalize ? text + " normalized" : text;
 }
 

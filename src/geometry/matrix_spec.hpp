@@ -2,7 +2,7 @@
 #pragma once
 
 #include "document/field.hpp"
-#include "kernels/core/models.hpp"
+#include "geometry/estimate.hpp"
 
 namespace twinsgd {
 
@@ -29,13 +29,18 @@ struct PreconditionerSpec {
     kPower,
     kInexact,
     kEpsilon,
-    kMatrix
+    kMatrix,
+    kEstimate
+
   };
   Kind kind = Kind::kIdentity;
   double parameter = 0;
   MatrixSpec matrix;
+  std::optional<EstimateSpec> estimate;
   bool normalize = false;
   std::string where;
+
+  bool is_from_sample() const { return estimate && estimate->from_sample; }
 };
 
 struct Numbers {
@@ -51,11 +56,11 @@ struct Numbers {
 Numbers read_numbers(const Field& field);
 /// `words` are "identity" and, if the matrix may equal H, "H".
 MatrixSpec read_matrix_spec(const Field& field, const Names& words);
-PreconditionerSpec read_preconditioner(const Field& root);
+PreconditionerSpec read_preconditioner(const Field& root, bool form_varies);
 
-/// Which matrix "inverse-hessian" or "inverse-covariance" is on a pool, where several have those names; or
-/// empty.
-std::string meaning_of(const PreconditionerSpec& preconditioner, ModelKind model);
+/// Which matrix the preconditioner is on a pool, where several could have its name; or empty. `bound` is H,
+/// if that bounds the Hessian.
+std::string meaning_of(const PreconditionerSpec& preconditioner, std::string_view bound);
 
 /// Texts for the store's keys. Once files are loaded, they are equal exactly when the things described are.
 std::string store_text(const MatrixSpec& matrix);

@@ -15,9 +15,14 @@ struct Pool {
   std::vector<double> targets;
   std::string summary;
   std::vector<std::string> warnings;
+  std::size_t classes = 0;  ///< If not 0, a target is the number of its class, from 0.
+  Array test_rows = {};     ///< Of model.test_data.
+  std::vector<double> test_targets = {};
 
   std::size_t d() const { return rows.columns; }
-  std::size_t bytes() const { return (rows.values.size() + targets.size()) * sizeof(double); }
+  std::size_t bytes() const {
+    return (rows.values.size() + test_rows.values.size() + targets.size()) * sizeof(double);
+  }
 };
 
 struct PoolFit {
@@ -41,10 +46,19 @@ struct PoolFit {
   /// Minus the risk's gradient, where the rows have these margins.
   Vector descent(const Vector& x, const Vector& at_margins) const;
   Matrix hessian_at(const Vector& at_margins) const;
+  /// From the mean outer product of the gradients at the optimum, without the ridge.
+  void set_covariance(Matrix gradient_products);
+  /// At the optimum, without the ridge.
+  Matrix curvature(training::CurvatureKind kind) const;
 };
 
-PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, ModelKind model, double lambda,
+/// Has only A, H and beta.
+PoolFit bound_curvature(const std::shared_ptr<const Pool>& pool, const RowLosses& losses, double lambda);
+
+/// Throws an InputError if there is no one optimum that double precision can find.
+PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, const RowLosses& losses, double lambda,
                  const std::string& where);
+[[noreturn]] void refuse_ill_conditioned(const std::string& where);
 
 /// The least risk where the rows have these shares, which sum to 1. NaN if it cannot be found.
 double least_risk_with(PoolFit fit, std::span<const double> shares);

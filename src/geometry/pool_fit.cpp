@@ -59,7 +59,7 @@ bool minimise(PoolFit& fit) {
     fit.optimum += step;
     fit.margins = rows * fit.optimum;
     // A Hessian changes by at most the factor exp(drift), and costs as much as some d / 50 iterations.
-    drift += shifts.lpNorm<Eigen::Infinity>();
+    drift += fit.losses.has_kinks() ? 1 : shifts.lpNorm<Eigen::Infinity>();
     const bool keeps_pace = rows.cols() > 64 && decrement < previous / 16;
     if ((++age > rows.cols() / 64 || decrement < 1e-12) && drift > 0.02 && !keeps_pace) {
       if (!renew_hessian(fit)) return false;
@@ -104,37 +104,60 @@ Matrix PoolFit::hessian_at(const Vector& at_margins) const {
   return sum;
 }
 
+void PoolFit::set_covariance(Matrix gradient_products) {
+  gradient_covariance = std::move(gradient_products);
+  for (Eigen::Index i = 0; i < optimum.size(); ++i)
+    gradient_covariance.row(i) -= lambda * lambda * optimum[i] * optimum;
+  effective_dimension = gram(inverse_root).cwiseProduct(gradient_covariance).sum();
+}
+
+Matrix PoolFit::curvature(training::CurvatureKind kind) const {
+  Matrix matrix = kind == training::CurvatureKind::kHessian ? hessian : gradient_covariance;
+  for (Eigen::Index i = 0; i < optimum.size(); ++i) {
+    if (kind == training::CurvatureKind::kHessian) matrix(i, i) -= lambda;
+    if (kind == training::CurvatureKind::kGradient) matrix.row(i) += lambda * lambda * optimum[i] * optimum;
+  }
+  return matrix;
+}
+
 double least_risk_with(PoolFit fit, std::span<const double> shares) {
   fit.losses.weights = double(shares.size()) * Eigen::Map<const Vector>(shares.data(), std::ssize(shares));
   return renew_hessian(fit) && minimise(fit) ? risk_of(fit) : NAN;
 }
 
-PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, ModelKind model, double lambda,
-                 const std::string& where) {
-  PoolFit fit{pool, {model, pool->targets}, lambda};
-  const auto rows = view_of(fit.pool->rows);
-  fit.A = decompose(DiagonalOrDense::dense(weighted_gram(fit.pool->rows, Vector::Ones(rows.rows()))));
+void refuse_ill_conditioned(const std::string& where) {
+  throw InputError(where +
+                   " is too ill-conditioned to solve in double precision; set model.standardize = true or "
+                   "raise model.lambda");
+}
+
+PoolFit bound_curvature(const std::shared_ptr<const Pool>& pool, const RowLosses& losses, double lambda) {
+  PoolFit fit{pool, losses, lambda};
+  const auto rows = view_of(pool->rows);
+  fit.A = decompose(DiagonalOrDense::dense(weighted_gram(pool->rows, Vector::Ones(rows.rows()))));
   fit.A.values = fit.A.values.cwiseMax(0);
-  fit.H = {fit.A.values.array() * fit.losses.largest_curvature + lambda, fit.A.vectors};
-  fit.optimum = Vector::Zero(rows.cols());
-  fit.margins = Vector::Zero(rows.rows());
-  // H bounds the Hessian, and for the logistic loss equals it at zero.
-  fit.inverse_root = fit.H.factor(-0.5).transposed().matrix();
-  if (fit.H.is_singular() || !minimise(fit) || !renew_hessian(fit)) {
-    throw InputError(where +
-                     " is too ill-conditioned to solve in double precision; set model.standardize = true "
-                     "or raise model.lambda");
-  }
-  if (pool->rows.values.size() <= kMostHeldTwice) {
+  fit.H = {fit.A.values.array() * losses.largest_curvature + lambda, fit.A.vectors};
+  if (pool->rows.values.size() <= kMostHeldTwice)
     fit.rows_in_eigenbasis = std::make_shared<Array>(
         Array{pool->rows.rows, pool->d(), to_std(product(rows, fit.H.vectors.matrix()))});
-  }
   fit.beta = certified_beta(fit);
+  return fit;
+}
+
+PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, const RowLosses& losses, double lambda,
+                 const std::string& where) {
+  PoolFit fit = bound_curvature(pool, losses, lambda);
+  fit.optimum = Vector::Zero(Eigen::Index(pool->d()));
+  fit.margins = Vector::Zero(Eigen::Index(pool->rows.rows));
+  // H bounds the Hessian, and for the logistic loss equals it at zero.
+  fit.inverse_root = fit.H.factor(-0.5).transposed().matrix();
+  if (fit.H.is_singular() || !minimise(fit) || !renew_hessian(fit)) refuse_ill_conditioned(where);
+  // With no ridge, Newton's method also stops far out along a direction that separates some rows. The risk is
+  // flat there.
+  if (lambda == 0 && product(fit.inverse_root, fit.H.factor().matrix()).squaredNorm() > 1e9)
+    refuse_ill_conditioned(where);
   fit.f_star = risk_of(fit);
-  const Vector pull = lambda * fit.optimum;
-  fit.gradient_covariance =
-      weighted_gram(fit.pool->rows, fit.losses.residuals(fit.margins).cwiseAbs2()) - pull * pull.transpose();
-  fit.effective_dimension = gram(fit.inverse_root).cwiseProduct(fit.gradient_covariance).sum();
+  fit.set_covariance(weighted_gram(pool->rows, losses.residuals(fit.margins).cwiseAbs2()));
   return fit;
 }
 

@@ -9,12 +9,13 @@ namespace twinsgd {
 
 class RowLosses {
  public:
-  /// `targets` must outlive this.
-  RowLosses(ModelKind model, const std::vector<double>& targets);
+  /// `targets` must outlive this. A finite `delta` turns the squared loss into Huber's.
+  RowLosses(ModelKind model, const std::vector<double>& targets, double delta = HUGE_VAL);
 
   double largest_curvature = 0, largest_residual = 0;
   Vector weights;  ///< Unless empty, each row's loss counts so many times.
 
+  bool has_kinks() const { return std::isfinite(delta_); }
   Vector values(const Vector& margins) const;
   Vector residuals(const Vector& margins) const;
   Vector curvatures(const Vector& margins) const;
@@ -27,6 +28,7 @@ class RowLosses {
 
   ModelKind model_;
   const std::vector<double>* targets_;
+  double delta_;
 };
 
 }  // namespace twinsgd

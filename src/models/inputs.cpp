@@ -47,7 +47,7 @@ void settle_doubts(MatrixSpec& matrix, std::size_t d) {
 std::vector<MatrixSpec*> matrices_of(LoadedModel& loaded) {
   std::vector<MatrixSpec*> all;
   for (MatrixSpec& matrix : loaded.spec.matrices) all.push_back(&matrix);
-  all.push_back(&loaded.preconditioner.matrix);
+  if (loaded.spec.kind->layers == nullptr) all.push_back(&loaded.preconditioner.matrix);
   return all;
 }
 
@@ -93,9 +93,19 @@ std::size_t dimension_of(LoadedModel& loaded) {
   return d;
 }
 
+void check_fits_parameters(const MatrixSpec& P, std::size_t parameters) {
+  if (P.given && side_of(P) != parameters)
+    throw InputError(formatted("{} has the size {}, but the model has {} parameters; make the sizes agree",
+                               P.where, side_of(P), parameters));
+  if (parameters > kMaxDimension && (P.rotate || P.turn != 0))
+    throw InputError(formatted("{} is dense, and the model has {} parameters; the limit is {}", P.where,
+                               parameters, kMaxDimension));
+}
+
 /// The path is part of it because the summary names the file.
 std::string geometry_key(const LoadedModel& model) {
-  return formatted("{} {} {}", store_text(model), model.user_coordinates, model.spec.pool.data.file.string());
+  return formatted("{} {} {} {}", store_text(model), model.user_coordinates, model.skips_H,
+                   model.spec.pool.data.file.string());
 }
 
 }  // namespace
@@ -121,20 +131,22 @@ std::map<std::string, std::string> Inputs::file_hashes() {
 std::shared_ptr<const Attachment> Inputs::array_in(const std::filesystem::path& file) {
   return matrices_.get(file.string(), [&] {
     MatrixFile matrix = read_matrix(file);
-    return Attachment{std::move(matrix.array), {}, {}, {}, matrix.doubts, file_hash(file)};
+    return Attachment{{std::move(matrix.array), {}, {}, {}}, matrix.doubts, file_hash(file)};
   });
 }
 
 std::shared_ptr<const Pool> Inputs::load(DataSpec& data, std::size_t d) {
-  auto pool = pools_.get(
-      formatted("{}\n{} {} {}", data.file.string(), store_text(data), d, data.center_target.has_value()),
-      [&] { return read_pool(data, d); });
-  if (!data.file.empty()) data.file_hash = file_hash(data.file);
+  auto pool = pools_.get(formatted("{}\n{}\n{} {} {}", data.file.string(), data.test.file.string(),
+                                   store_text(data), d, data.center_target.has_value()),
+                         [&] { return read_pool(data, d); });
+  for (GivenRows* rows : {static_cast<GivenRows*>(&data), &data.test}) {
+    if (!rows->file.empty()) rows->file_hash = file_hash(rows->file);
+  }
   return pool;
 }
 
 LoadedModel Inputs::load(const ModelSpec& spec, const PreconditionerSpec& preconditioner) {
-  LoadedModel model{spec, preconditioner, 0, 0, false, {}, {}};
+  LoadedModel model{spec, preconditioner};
   if (spec.kind->has_pool()) model.pool = load(model.spec.pool.data, model.spec.d);
   for (MatrixSpec* matrix : matrices_of(model)) {
     if (!matrix->file.empty()) matrix->given = array_in(matrix->file);
@@ -142,6 +154,15 @@ LoadedModel Inputs::load(const ModelSpec& spec, const PreconditionerSpec& precon
   model.rows = model.pool ? model.pool->rows.rows : 0;
   model.d = dimension_of(model);
   model.spec.mean.values = model.spec.mean.of_length(model.d);
+  model.layers = spec.kind->layers != nullptr ? spec.kind->layers(model)
+                                              : std::vector<training::Layer>{{1, u32(model.d)}};
+  for (const training::Layer& layer : model.layers) model.parameters += layer.size();
+  if (preconditioner.estimate) preconditioner.estimate->check_shape(model.parameters, spec.kind->has_pool());
+  if (MatrixSpec& P = model.preconditioner.matrix; spec.kind->layers != nullptr) {
+    if (!P.file.empty()) P.given = array_in(P.file);
+    if (is_doubtful(P)) settle_doubts(P, model.parameters);
+    check_fits_parameters(P, model.parameters);
+  }
   return model;
 }
 
@@ -149,11 +170,9 @@ std::shared_ptr<const Geometry> Inputs::geometry(const LoadedModel& model) {
   return geometries_.get(geometry_key(model), [&] {
     const ModelSpec& spec = model.spec;
     LoadedModel fitted = model;
-    if (model.pool && spec.kind->tuned) {
-      fitted.fit = fits_.get(
-          formatted("{} {} {}", store_text(spec), model.d, spec.pool.data.file.string()),
-          [&] { return fit_pool(model.pool, *spec.kind->tuned, spec.pool.lambda, spec.pool.data.where); });
-    }
+    fitted.shared_fit = [&](const std::function<PoolFit()>& make) {
+      return fits_.get(formatted("{} {} {}", store_text(spec), model.d, spec.pool.data.file.string()), make);
+    };
     Geometry geometry = spec.kind->build(fitted);
     geometry.facts.model = spec.kind->name;
     return geometry;
@@ -163,15 +182,17 @@ std::shared_ptr<const Geometry> Inputs::geometry(const LoadedModel& model) {
 std::shared_ptr<const Start> Inputs::start(const StartSpec& start, const LoadedModel& model,
                                            const Geometry& geometry) {
   const std::size_t d = geometry.space->d;
-  if (start.at_optimum && geometry.space->untuned)
-    throw InputError(start.numbers.where +
-                     " cannot be the optimum, which is not known for this model; remove it");
+  if (start.at_optimum && !geometry.lacks_H.empty())
+    throw InputError(
+        formatted("{} cannot be the optimum, since {}; remove it", start.numbers.where, geometry.lacks_H));
+  if (start.random && !model.spec.kind->draws_start)
+    throw InputError(start.numbers.where + " is \"random\", which only a network has; remove it");
   std::vector<double> x = start.numbers.of_length(d);
   if (!x.empty() && x.size() != d) {
-    throw InputError(
-        formatted("{} has {} numbers, but d = {}; make the sizes agree", start.numbers.where, x.size(), d));
+    throw InputError(formatted("{} has {} numbers, but {} {}; make the sizes agree", start.numbers.where,
+                               x.size(), d == model.d ? "d =" : "the parameters number", d));
   }
-  if (!start.at_optimum) x.resize(d);
+  if (!start.at_optimum && !start.random) x.resize(d);
   return starts_.get(geometry_key(model) + setting_text("start", x), [&] { return geometry.start_at(x); });
 }
 

@@ -10,7 +10,7 @@ namespace twinsgd {
 
 struct StartSpec {
   Numbers numbers;  ///< Zeros if there are none.
-  bool at_optimum = false;
+  bool at_optimum = false, random = false;
 };
 
 class Inputs {

@@ -1,33 +1,18 @@
 // A linear predictor with a ridge, on a pool, for any loss. With P = V diag(p) V^T, it is simulated in
 // w = p^-1/2 V^T x, where P costs nothing. A rule that must see the user's coordinates is simulated in those.
 
-#include "geometry/modes.hpp"
+#include "document/store_text.hpp"
 #include "geometry/pool.hpp"
 #include "geometry/pool_path.hpp"
-#include "models/losses.hpp"
-#include "models/models.hpp"
 #include "models/pool_model.hpp"
 #include "support/format.hpp"
+#include "training/losses.hpp"
+#include "twinsgd/error.hpp"
 
 namespace twinsgd {
 namespace {
 
 Basis basis_of_P(const Frame& frame) { return {frame.P.factor(), frame.P.factor(-0.5).transposed()}; }
-
-AtOptimum at_optimum(const PoolFit& fit) {
-  return {DiagonalOrDense::dense(fit.hessian), DiagonalOrDense::dense(fit.gradient_covariance)};
-}
-
-Modes modes_at_optimum(const PoolFit& fit, const Frame& frame) {
-  const DiagonalOrDense root = basis_of_P(frame).from;
-  // Where P has H's eigenvectors, as it does by default, H is diagonal in this basis and needs no product.
-  const DiagonalOrDense of_H = frame.P_on_axes_of_H ? DiagonalOrDense::diagonal(frame.s.cwiseSqrt())
-                                                    : root.transposed() * fit.H.factor();
-  return modes_in_basis(
-      at_optimum(fit), root,
-      {of_H, DiagonalOrDense::identity(root.size()), DiagonalOrDense::diagonal(frame.P.values.cwiseSqrt())},
-      fit.lambda * frame.P.values.minCoeff());
-}
 
 /// Margins in the user's coordinates can cancel, which costs a risk up to |a| / sqrt(lambda) roundings.
 bool is_sparse(const PoolFit& fit) {
@@ -36,12 +21,14 @@ bool is_sparse(const PoolFit& fit) {
   return cost < 0.6 * double(rows.size()) && rows.rowwise().squaredNorm().maxCoeff() < 1e5 * fit.lambda;
 }
 
-std::shared_ptr<Space> pool_space(const LoadedModel& loaded, const Frame& frame, const Basis& basis) {
-  const std::shared_ptr<const PoolFit> fit = loaded.fit;
+/// The geometry's space, as the tuned steppers need it.
+std::shared_ptr<Space> tuned_space(const Space& untuned, const LoadedModel& loaded,
+                                   const std::shared_ptr<const PoolFit>& fit, const Frame& frame,
+                                   const Basis& basis) {
   const std::vector<double> ones(loaded.d, 1);
-  auto space = std::make_shared<Space>();
+  auto space = std::make_shared<Space>(untuned);
+  space->untuned = false;
   space->model = *loaded.spec.kind->tuned;
-  space->d = int(loaded.d);
   const bool on_axes_of_H = frame.P_on_axes_of_H && !loaded.user_coordinates;
   space->norms[kStabilityH] =
       on_axes_of_H ? Norm{to_std(frame.s), {}} : make_norm(basis.from.transposed() * fit->H.factor());
@@ -95,47 +82,44 @@ RareRows rare_rows_of(const PoolFit& fit, const Vector& squares) {
   return {far.one_in, far.largest, by_length.one_in, near.one_in, near.largest};
 }
 
-training::Objective linear_predictor_objective(const std::shared_ptr<const PoolFit>& fit, const Frame& frame,
-                                               ModelKind kind) {
-  training::Objective objective = pool_objective(fit->pool, fit->lambda);
-  with_loss(kind, [&](auto loss) {
-    objective.model = [loss](training::Operations&) { return training::loss_of(loss); };
-  });
-  add_norms(objective, frame);
-  objective.least_risk = fit->f_star;
-  objective.least_risk_with = [fit](std::span<const double> weights) {
-    return least_risk_with(*fit, weights);
+PopulationCurvature population_of(const PoolFit& fit) {
+  const auto in_output = [&fit](training::CurvatureKind kind) {
+    const double mean = kind == training::CurvatureKind::kHessian
+                            ? fit.losses.curvatures(fit.margins).mean()
+                            : fit.losses.residuals(fit.margins).squaredNorm() / double(fit.margins.size());
+    return DiagonalOrDense::diagonal(Vector::Constant(1, mean));
   };
-  return objective;
+  return {[&fit](training::CurvatureKind kind) { return DiagonalOrDense::dense(fit.curvature(kind)); },
+          fit.lambda, in_output, fit.A};
 }
 
-Geometry build_linear_predictor(const LoadedModel& loaded) {
-  const std::shared_ptr<const PoolFit> fit = loaded.fit;
-  const Pool& pool = *fit->pool;
-  const bool bounded = has_bounded_noise(*loaded.spec.kind->tuned);
-  const auto frame = std::make_shared<const Frame>(make_frame(
-      fit->H, bounded ? noise_bound(*fit) : noise_at_optimum(*fit), bounded, loaded.preconditioner));
+/// `bound` is as for fitted_geometry().
+Geometry build_linear_predictor(const LoadedModel& loaded, const RowLosses& losses, std::string_view bound,
+                                const training::MarginLoss& loss) {
+  const MakeModel model = [loss](training::Operations&) { return training::linear_predictor(loss); };
+  if (loaded.skips_H) return geometry_of_loss(loaded, kSkipsH, model);
+  const PoolSpec& spec = loaded.spec.pool;
+  std::shared_ptr<const PoolFit> fit;
+  try {
+    fit = loaded.shared_fit([&] { return fit_pool(loaded.pool, losses, spec.lambda, spec.data.where); });
+  } catch (const InputError&) {
+    if (spec.lambda > 0) throw;
+    return geometry_of_loss(loaded, "with lambda = 0 these rows have no one optimum", model);
+  }
+  const bool bounded = !bound.empty();
+  const auto frame =
+      std::make_shared<const Frame>(make_frame(fit->H, bounded ? noise_bound(*fit) : noise_at_optimum(*fit),
+                                               bounded, loaded.preconditioner, population_of(*fit)));
   const DiagonalOrDense identity = DiagonalOrDense::identity(Eigen::Index(loaded.d));
   const Basis basis = loaded.user_coordinates ? Basis{identity, identity} : basis_of_P(*frame);
 
-  Geometry geometry = frame_geometry(*frame, fit->lambda / fit->H.values.maxCoeff(), fit->beta);
-  geometry.space = pool_space(loaded, *frame, basis);
-  geometry.objective = on_first_use([fit, frame, kind = *loaded.spec.kind->tuned] {
-    return linear_predictor_objective(fit, *frame, kind);
-  });
-  describe_pool(loaded, geometry);
-  geometry.held_bytes += (fit->rows_in_eigenbasis ? 3 : 2) * pool.bytes();
-  Facts& facts = geometry.facts;
-  if (const std::string meaning = meaning_of(loaded.preconditioner, *loaded.spec.kind->tuned);
-      !meaning.empty())
-    facts.input += "; " + meaning;
-  facts.f_star = fit->f_star;
-  facts.optimum_norm = fit->optimum.norm();
-  facts.effective_dimension_at_optimum = fit->effective_dimension;
-  geometry.modes = on_first_use([fit, frame] { return modes_at_optimum(*fit, *frame); });
-  geometry.gradient_size = gradient_size_of(fit->gradient_covariance.diagonal());
-  geometry.adaptive_modes =
-      on_first_use([fit, frame] { return adaptive_modes_at(at_optimum(*fit), *frame); });
+  training::Objective objective{{}, model};
+  objective.least_risk_with = [fit](std::span<const double> weights) {
+    return least_risk_with(*fit, weights);
+  };
+  Geometry geometry = fitted_geometry(loaded, fit, frame, bound, objective);
+  if (loaded.spec.kind->tuned) geometry.space = tuned_space(*geometry.space, loaded, fit, *frame, basis);
+  if (fit->rows_in_eigenbasis) geometry.held_bytes += fit->pool->bytes();
   geometry.to_original = [from = basis.from](const std::vector<double>& w) {
     return to_std(from * view_of(w));
   };
@@ -156,16 +140,60 @@ Geometry build_linear_predictor(const LoadedModel& loaded) {
   return geometry;
 }
 
-template <class Loss>
-ModelEntry linear_predictor_entry() {
-  ModelEntry entry = pool_entry(Loss::kName, Loss::kClasses, build_linear_predictor);
-  entry.tuned = LinearPredictor<Loss>{};
-  return entry;
+Geometry build_logistic(const LoadedModel& loaded) {
+  return build_linear_predictor(loaded, {LinearPredictor<Logistic>{}, loaded.pool->targets}, "A/4 + lambda I",
+                                training::logistic_loss());
+}
+
+Geometry build_least_squares(const LoadedModel& loaded) {
+  return build_linear_predictor(loaded, {LinearPredictor<Squared>{}, loaded.pool->targets}, {},
+                                training::squared_loss());
+}
+
+Geometry build_huber(const LoadedModel& loaded) {
+  const auto delta = std::any_cast<double>(loaded.spec.own);
+  return build_linear_predictor(loaded, {LinearPredictor<Squared>{}, loaded.pool->targets, delta},
+                                "A + lambda I", training::huber_loss(delta));
+}
+
+std::string hinge_lacks_H(const LoadedModel&) { return "the hinge loss is not smooth"; }
+
+Geometry build_hinge(const LoadedModel& loaded) {
+  return geometry_of_loss(loaded, hinge_lacks_H(loaded), [](training::Operations&) {
+    return training::linear_predictor(training::hinge_loss());
+  });
 }
 
 }  // namespace
 
-ModelEntry logistic_entry() { return linear_predictor_entry<Logistic>(); }
-ModelEntry least_squares_entry() { return linear_predictor_entry<Squared>(); }
+ModelEntry logistic_entry() {
+  ModelEntry entry = pool_entry(Logistic::kName, PointKind::kRowsWithSigns, build_logistic);
+  entry.tuned = LinearPredictor<Logistic>{};
+  return entry;
+}
+
+ModelEntry least_squares_entry() {
+  ModelEntry entry = pool_entry(Squared::kName, PointKind::kRowsWithTargets, build_least_squares);
+  entry.tuned = LinearPredictor<Squared>{};
+  return entry;
+}
+
+ModelEntry huber_entry() {
+  ModelEntry entry = pool_entry("huber", PointKind::kRowsWithTargets, build_huber);
+  entry.keys.emplace_back("delta");
+  entry.defaults.emplace_back("model.delta", "1");
+  entry.read = [](const Field& table, ModelSpec& spec) { spec.own = table["delta"].positive(); };
+  entry.store_text = [](const ModelSpec& spec) {
+    return setting_text("delta", std::any_cast<double>(spec.own), 1);
+  };
+  return entry;
+}
+
+ModelEntry hinge_entry() {
+  ModelEntry entry = pool_entry("hinge", PointKind::kRowsWithSigns, build_hinge);
+  entry.lacks_H = hinge_lacks_H;
+  entry.has_hessian = false;
+  return entry;
+}
 
 }  // namespace twinsgd

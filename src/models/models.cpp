@@ -1,13 +1,16 @@
 #include "models/models.hpp"
+
 #include "support/format.hpp"
 
 namespace twinsgd {
 
-ModelEntry quadratic_entry(), warped_entry(), logistic_entry(), least_squares_entry();
+ModelEntry quadratic_entry(), warped_entry(), logistic_entry(), least_squares_entry(), hinge_entry(),
+    huber_entry(), softmax_entry(), mlp_entry();
 
 std::span<const ModelEntry> model_table() {
-  static const std::vector table = {quadratic_entry(), warped_entry(), logistic_entry(),
-                                    least_squares_entry()};
+  static const std::vector table = {quadratic_entry(),     warped_entry(), logistic_entry(),
+                                    least_squares_entry(), hinge_entry(),  huber_entry(),
+                                    softmax_entry(),       mlp_entry()};
   return table;
 }
 
@@ -24,8 +27,11 @@ ModelSpec read_model(const Field& model, bool kind_varies) {
   }
   spec.d = model["d"].count(1, own.has_pool() ? kMaxDimension : kMaxDiagonal, 0);
   spec.d_where = model["d"].where();
-  if (own.has_pool()) spec.pool = read_pool_spec(model, own.has_classes());
+  spec.points = own.points;
   if (own.read != nullptr) own.read(model, spec);
+  if (own.has_pool()) spec.pool = read_pool_spec(model, spec.points);
+  if (model["center_target"] && spec.has_classes() && !kind_varies)
+    model["center_target"].fail("has no effect on classes; remove it");
   return spec;
 }
 

@@ -3,6 +3,7 @@
 
 #include <any>
 #include <span>
+
 #include "geometry/geometry.hpp"
 #include "geometry/matrix_spec.hpp"
 #include "models/pool_spec.hpp"
@@ -15,6 +16,8 @@ struct PoolFit;
 /// A model as its keys describe it.
 struct ModelSpec {
   const ModelEntry* kind = nullptr;
+  PointKind points{};
+
   std::size_t d = 0;  ///< 0 if not given.
   std::string d_where;
   PoolSpec pool;
@@ -22,24 +25,30 @@ struct ModelSpec {
   std::vector<MatrixSpec> matrices;
   Numbers mean;
   std::any own;  ///< The values of any other keys, in a type of the model's file.
+
+  bool has_classes() const {
+    return points == PointKind::kRowsWithSigns || points == PointKind::kRowsWithClasses;
+  }
 };
 
 /// A model and a preconditioner whose files have been read.
 struct LoadedModel {
   ModelSpec spec;
   PreconditionerSpec preconditioner;
-  std::size_t d = 0, rows = 0;
+  std::size_t d = 0, rows = 0;  ///< The features, and the pool's rows.
+  std::vector<training::Layer> layers = {};
+  std::size_t parameters = 0;
   bool user_coordinates = false;  ///< Whether the rule must see gradients in the user's coordinates.
-  std::shared_ptr<const Pool> pool;
-  std::shared_ptr<const PoolFit> fit;  ///< Of the pool. Only `build` is given it.
+  bool skips_H = false;           ///< Whether nothing needs H, and it would cost more than the run.
+  std::shared_ptr<const Pool> pool = {};
+  /// Makes the pool's fit, unless a point with another preconditioner has. Only `build` is given this.
+  std::function<std::shared_ptr<const PoolFit>(const std::function<PoolFit()>& make)> shared_fit = {};
 };
 
 struct ModelEntry {
-  enum Points { kDrawn, kRowsWithClasses, kRowsWithTargets };
-
   const char* name;
-  Points points;
-  Names keys;  ///< Of [model], beside kind and d.
+  PointKind points;  ///< Unless `read` changes it.
+  Names keys;        ///< Of [model], beside kind and d.
   /// Dotted keys, each with its text as after `--set key=`.
   std::vector<std::pair<const char*, const char*>> defaults;
   Geometry (*build)(const LoadedModel& model);
@@ -49,8 +58,14 @@ struct ModelEntry {
   void (*read)(const Field& table, ModelSpec& spec) = nullptr;
   std::string (*store_text)(const ModelSpec& loaded) = nullptr;
 
-  bool has_pool() const { return points != kDrawn; }
-  bool has_classes() const { return points == kRowsWithClasses; }
+  /// If its parameters are not one vector of d numbers.
+  std::vector<training::Layer> (*layers)(const LoadedModel& model) = nullptr;
+  /// As Geometry::lacks_H, where that is known with no set-up.
+  std::string (*lacks_H)(const LoadedModel& model) = nullptr;
+  bool has_hessian = true;  ///< False where it is 0 almost everywhere.
+  bool draws_start = false;
+
+  bool has_pool() const { return points != PointKind::kDrawn; }
 };
 
 /// The first is the default.

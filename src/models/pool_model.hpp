@@ -1,21 +1,27 @@
 // What all models on a pool of rows have in common.
 #pragma once
 
+#include "geometry/frame.hpp"
+#include "geometry/pool.hpp"
 #include "models/models.hpp"
 
 namespace twinsgd {
 
+using MakeModel = decltype(training::Objective::model);
+
 /// With the pool's keys and their defaults.
-ModelEntry pool_entry(const char* name, bool classes, Geometry (*build)(const LoadedModel&));
+ModelEntry pool_entry(const char* name, PointKind points, Geometry (*build)(const LoadedModel&));
 
-/// It lacks only the model.
-training::Objective pool_objective(const std::shared_ptr<const Pool>& pool, double lambda);
+/// For a model that has only a loss, for the reason that it `lacks_H`.
+Geometry geometry_of_loss(const LoadedModel& loaded, const std::string& lacks_H, MakeModel model);
 
-/// Adds the pool's facts and warnings.
-void describe_pool(const LoadedModel& loaded, Geometry& geometry);
+/// Why a point that LoadedModel::skips_H has none.
+inline constexpr const char* kSkipsH = "H is not worked out unless a metric needs it";
 
-/// For a model that has only a loss: no H, no known optimum and no tuned stepper.
-Geometry geometry_of_loss(const LoadedModel& loaded, int parameters,
-                          decltype(training::Objective::model) model);
+/// For one with an H and an optimum. It has no tuned stepper yet, and no `start_at`. `bound` names H, if that
+/// bounds the Hessian.
+Geometry fitted_geometry(const LoadedModel& loaded, const std::shared_ptr<const PoolFit>& fit,
+                         const std::shared_ptr<const Frame>& frame, std::string_view bound,
+                         const training::Objective& losses);
 
 }  // namespace twinsgd

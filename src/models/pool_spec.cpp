@@ -1,4 +1,5 @@
 #include "models/pool_spec.hpp"
+
 #include "data/numbers.hpp"
 #include "data/words.hpp"
 #include "document/store_text.hpp"
@@ -29,9 +30,10 @@ MissingValues read_missing_values(const Field& field) {
   return values;
 }
 
-DataOptions read_data_options(const Field& model, bool classes) {
+DataOptions read_data_options(const Field& model, PointKind points) {
   DataOptions options;
-  options.real_targets = !classes;
+  options.real_targets = points == PointKind::kRowsWithTargets;
+  options.many_classes = points == PointKind::kRowsWithClasses;
   options.one_hot = model["categorical"].choice({"error", "one-hot"}) == 1;
   if (model["label"]) options.label = read_column(model["label"]);
   if (const Field drop = model["drop"]) {
@@ -41,7 +43,7 @@ DataOptions read_data_options(const Field& model, bool classes) {
     for (const Field& column : keep.items()) options.keep.push_back(read_column(column));
   }
   if (model["missing_values"]) options.missing_values = read_missing_values(model["missing_values"]);
-  if (const Field positive = model["positive"]; positive && classes) {
+  if (const Field positive = model["positive"]; positive && points == PointKind::kRowsWithSigns) {
     if (positive->list() != nullptr || positive->table() != nullptr) positive.expected("one label");
     options.positive = positive->text() != nullptr ? *positive->text() : positive->toml();
   }
@@ -64,54 +66,68 @@ std::string column_text(const ColumnRef& column) {
   return std::to_string(std::get<std::size_t>(column));
 }
 
-DataSpec read_data_spec(const Field& model, bool classes) {
+GivenRows read_given_rows(const Field& data) {
+  if (data->table() == nullptr) return {data.path(), {}, {}};
+  data.expect_keys("model.data");
+  for (const char* key : {"file", "array"}) {
+    if (data[key]) data.expect_only(key);
+  }
+  if (data["file"]) return {data["file"].path(), {}, {}};
+  return {{}, {}, data["array"] ? data["array"].attachment() : nullptr};
+}
+
+DataSpec read_data_spec(const Field& model, PointKind points) {
   const Field data = model["data"];
   DataSpec spec;
   spec.where = data.where();
-  spec.options = read_data_options(model, classes);
+  spec.options = read_data_options(model, points);
   spec.standardize = model["standardize"].flag();
   spec.intercept = model["intercept"].flag();
-  if (model["center_target"] && !classes) spec.center_target = model["center_target"].flag();
+  if (model["center_target"] && spec.options.real_targets) spec.center_target = model["center_target"].flag();
   if (!data) data.expected("a file, or a table such as { rows = 4096, d = 16 } for synthetic rows");
-  if (data->table() == nullptr) {
-    spec.file = data.path();
-    return spec;
+  static_cast<GivenRows&>(spec) = read_given_rows(data);
+  if (const Field test = model["test_data"]) {
+    spec.test = read_given_rows(test);
+    if (!spec.test.is_given() || !spec.is_given())
+      test.fail("and model.data must each be a file; for synthetic rows, use resampling = \"split\"");
   }
-  data.expect_keys("model.data");
-  if (data["file"]) {
-    data.expect_only("file");
-    spec.file = data["file"].path();
-  } else if (data["array"]) {
-    data.expect_only("array");
-    spec.given = data["array"].attachment();
-  } else {
-    SyntheticSpec& made = spec.synthetic;
-    made.d = data["d"].count(1, kMaxDimension, model["d"].count(1, kMaxDimension, made.d));
-    made.rows = data["rows"].count(1, kMostSyntheticCells / std::max<u64>(made.d, 8), made.rows);
-    made.decay = data["decay"].between(-16, 16, made.decay);
-    made.label_noise = data["label_noise"].between(0, classes ? 1 : 1e6, made.label_noise);
-    made.seed = data["seed"].count(0, kLargestSeed, made.seed);
-  }
+  if (spec.is_given()) return spec;
+  SyntheticSpec& made = spec.synthetic;
+  made.d = data["d"].count(1, kMaxDimension, model["d"].count(1, kMaxDimension, made.d));
+  made.rows = data["rows"].count(1, kMostSyntheticCells / std::max<u64>(made.d, 8), made.rows);
+  made.decay = data["decay"].between(-16, 16, made.decay);
+  made.label_noise = data["label_noise"].between(0, spec.options.real_targets ? 1e6 : 1, made.label_noise);
+  made.seed = data["seed"].count(0, kLargestSeed, made.seed);
+  made.classes = data["classes"].count(2, kMostModelClasses, made.classes);
+  if (made.classes > 2 && !spec.options.many_classes)
+    data["classes"].fail("is only for a model with many classes, such as softmax; remove it");
   return spec;
 }
 
+std::string rows_text(const GivenRows& rows) { return rows.given ? rows.given->hash : rows.file_hash; }
+
 }  // namespace
 
-PoolSpec read_pool_spec(const Field& model, bool classes) {
-  PoolSpec pool{read_data_spec(model, classes), 0, model["resampling"].choice({"bootstrap", "split"}) == 1,
-                model["resampling"].where()};
-  pool.lambda = model["lambda"].positive();
+PoolSpec read_pool_spec(const Field& model, PointKind points) {
+  const Field resampling = model["resampling"];
+  PoolSpec pool{read_data_spec(model, points), model["lambda"].real(),
+                resampling.choice({"bootstrap", "split"}) == 1, resampling.where()};
+  if (pool.lambda < 0) model["lambda"].expected("a number of at least 0", pool.lambda);
+  if (!pool.data.test.is_given()) return pool;
+  if (resampling)
+    resampling.fail("has no effect with model.test_data, where a sample is always distinct rows; remove it");
+  pool.split = true;
   return pool;
 }
 
 std::string store_text(const DataSpec& data) {
   const SyntheticSpec& made = data.synthetic;
   const DataOptions& options = data.options;
-  std::string text = data.given ? data.given->hash
-                     : !data.file.empty()
-                         ? data.file_hash
-                         : formatted("(rows={} d={} decay={} label_noise={} seed={})", made.rows, made.d,
-                                     made.decay, made.label_noise, made.seed);
+  std::string text = data.is_given() ? rows_text(data)
+                                     : formatted("(rows={} d={} decay={} label_noise={} seed={})", made.rows,
+                                                 made.d, made.decay, made.label_noise, made.seed);
+  if (data.test.is_given()) text += " test=" + rows_text(data.test);
+  if (options.many_classes) text += formatted(" classes={}", made.classes);
   if (data.standardize) text += " standardize";
   if (data.center_target == true) text += " centred";
   if (data.intercept) text += " intercept";

@@ -1,8 +1,8 @@
 // The noisy quadratic: l = alpha/2 |x - z|^2_H, whose gradient has covariance Sigma.
 #include "document/store_text.hpp"
 #include "geometry/frame.hpp"
-#include "models/losses.hpp"
 #include "models/models.hpp"
+#include "training/losses.hpp"
 
 namespace twinsgd {
 namespace {
@@ -33,7 +33,8 @@ bool is_leading_vector(const Frame& frame) {
   return modal.cwiseAbs2().dot(frame.s) > frame.s.maxCoeff() * (1 - 1e-9);
 }
 
-training::Objective quadratic_objective(const Frame& frame, const Space& space, const Vector& mean) {
+training::Objective quadratic_objective(const Frame& frame, const Space& space, const Vector& mean,
+                                        double f_star) {
   // Of the many factors of the points' covariance, this one draws the points that the tuned steppers do.
   const DiagonalOrDense noise =
       space.noise_cholesky.empty()
@@ -46,10 +47,11 @@ training::Objective quadratic_objective(const Frame& frame, const Space& space, 
                                   return drawn_data(draws, batched::Variates::kNormal, to_std(mean), factor);
                                 },
                                 [C](training::Operations& operations) {
-                                  return std::make_unique<training::QuadraticLoss>(
-                                      training::Tensor::shared(operations, C), 0);
+                                  return training::quadratic_model(training::Tensor::shared(operations, C),
+                                                                   0);
                                 }};
   add_norms(objective, frame);
+  objective.loss_of_spread = f_star;
   return objective;
 }
 
@@ -63,7 +65,11 @@ Geometry build_quadratic(const LoadedModel& loaded) {
   const Spectrum Sigma = same        ? H
                          : isotropic ? Spectrum{Vector::Ones(d), H.vectors}
                                      : make_matrix(model.matrices[kSigma], d);
-  const Frame frame = make_frame(H, Sigma, same || isotropic, loaded.preconditioner);
+  const auto at_optimum = [&](training::CurvatureKind kind) {
+    return kind == training::CurvatureKind::kHessian ? Spectrum{alpha * H.values, H.vectors}.matrix()
+                                                     : Sigma.matrix();
+  };
+  const Frame frame = make_frame(H, Sigma, same || isotropic, loaded.preconditioner, {at_optimum});
   const Vector rates = alpha * frame.s;
   const Vector mean = model.mean.values.empty() ? Vector::Zero(d) : Vector(view_of(model.mean.values));
 
@@ -86,11 +92,10 @@ Geometry build_quadratic(const LoadedModel& loaded) {
 
   Geometry geometry = frame_geometry(frame, alpha, alpha);
   geometry.space = space;
-  geometry.objective =
-      on_first_use([frame, space, mean] { return quadratic_objective(frame, *space, mean); });
   geometry.trace_H_Sigma = (H.factor().transposed() * Sigma.factor()).row_squares().sum();
   geometry.noise_is_leading_vector = is_leading_vector(frame);
-  geometry.facts.f_star = geometry.tau() / (2 * alpha);
+  const double f_star = geometry.facts.f_star = geometry.tau() / (2 * alpha);
+  geometry.objective = on_first_use([=] { return quadratic_objective(frame, *space, mean, f_star); });
   geometry.facts.effective_dimension_at_optimum = geometry.tau() / alpha;
   geometry.facts.optimum_norm = mean.norm();
   finish_location_model(geometry, frame, mean, rates);
@@ -101,7 +106,7 @@ Geometry build_quadratic(const LoadedModel& loaded) {
 
 ModelEntry quadratic_entry() {
   return {Quadratic::kName,
-          ModelEntry::kDrawn,
+          PointKind::kDrawn,
           {"H", "Sigma", "alpha", "mean"},
           {{"model.H", "identity"}, {"model.Sigma", "identity"}, {"model.alpha", "1"}},
           build_quadratic,

@@ -4,8 +4,8 @@
 
 #include "document/store_text.hpp"
 #include "geometry/frame.hpp"
-#include "models/losses.hpp"
 #include "models/models.hpp"
+#include "training/losses.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
@@ -45,10 +45,9 @@ training::Objective warped_objective(const Frame& frame, WarpedKeys keys) {
       [d, box = LinearMap{std::vector(d, keys.box), {}}](const training::Draws& draws) {
         return drawn_data(draws, batched::Variates::kUniform, std::vector<double>(d), box);
       },
-      [keys](training::Operations&) {
-        return std::make_unique<training::QuadraticLoss>(training::Tensor(), keys.warp);
-      }};
+      [keys](training::Operations&) { return training::quadratic_model(training::Tensor(), keys.warp); }};
   add_norms(objective, frame);
+  objective.loss_of_spread = double(d) * keys.box * keys.box / 6;
   return objective;
 }
 
@@ -57,9 +56,13 @@ Geometry build_warped(const LoadedModel& loaded) {
   const auto d = Eigen::Index(loaded.d);
   const double variance = model.box * model.box / 3;
   const double steepest = (1 + model.warp) * (1 + model.warp);
+  const auto at_optimum = [&](training::CurvatureKind kind) {
+    return DiagonalOrDense::diagonal(
+        Vector::Constant(d, steepest * (kind == training::CurvatureKind::kHessian ? 1 : variance)));
+  };
   const Frame frame = make_frame({Vector::Ones(d), DiagonalOrDense::identity(d)},
                                  {Vector::Constant(d, steepest * variance), DiagonalOrDense::identity(d)},
-                                 true, loaded.preconditioner);
+                                 true, loaded.preconditioner, {at_optimum});
   if (!frame.P.vectors.is_diagonal())
     throw InputError(loaded.preconditioner.where + " must be diagonal for the warped model");
 
@@ -90,8 +93,8 @@ Geometry build_warped(const LoadedModel& loaded) {
 }  // namespace
 
 ModelEntry warped_entry() {
-  return {Warped::kName, ModelEntry::kDrawn, {"warp", "box"}, {{"model.warp", "2"}, {"model.box", "1"}},
-          build_warped,  Warped{},           read_warped,     warped_text};
+  return {Warped::kName, PointKind::kDrawn, {"warp", "box"}, {{"model.warp", "2"}, {"model.box", "1"}},
+          build_warped,  Warped{},          read_warped,     warped_text};
 }
 
 }  // namespace twinsgd

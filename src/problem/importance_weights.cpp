@@ -93,7 +93,7 @@ std::vector<WeightPiece> importance_weights(const Dynamics& dynamics, const std:
                                      : 1 / double(checkpoint);
       const double density =
           (uniform / double(checkpoint) + (1 - uniform) * aimed) * mixture[c] / double(batch);
-      const auto weight = u64(std::ceil(density * kTotalWeight));
+      const auto weight = u64(std::ceil(density * (1 - problem.unaimed_share) * kTotalWeight));
       changes.emplace_back(breaks[piece] * batch, weight - previous);
       previous = weight;
     }

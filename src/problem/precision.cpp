@@ -264,7 +264,7 @@ double divergence_limit(const Geometry& geometry, const Problem& problem, double
   const bool noisy = *std::max_element(geometry.noise.begin(), geometry.noise.end()) > 0;
   double largest = 0;
   for (const Metric metric : problem.metrics) {
-    if (metric == kTestError) continue;
+    if (counts_mistakes(metric)) continue;
     const double from_start = needs_twins(metric) ? 0 : start_excess_risk;
     const double most =
         from_start + size_from_noise(geometry, metric, geometry.facts.H_min, [&](std::size_t j) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "document/store_text.hpp"
+#include "kernels/cpu/cpu_device.hpp"
 #include "problem/dynamics.hpp"
 #include "problem/precision.hpp"
 #include "support/format.hpp"
@@ -20,27 +21,81 @@ constexpr std::size_t kWidestControl = 256, kMostControlEntries = 1 << 22, kLeas
 constexpr std::size_t kFewestSampledRows = 2048, kWidestSampledRow = 1024, kSampledRowsPerFeature = 32;
 constexpr int kMostSamplesOfATier = 4;
 
-double cost_of_replicate(const Settings& settings, std::size_t d) {
-  return (double(settings.updates_each() * settings.method.batch) * (settings.twins_in_use() + 1) +
-          double(settings.sample_work())) *
-         double(d + 8);
+/// With more than this for each replicate, `twins = "auto"` takes one.
+constexpr std::size_t kMostBytesOfManyTwins = 1 << 30;
+/// An array of the definition has fewer than 2^32 numbers.
+constexpr std::size_t kMostBytesEach = std::size_t(1) << 35;
+
+double cost_of_replicate(const Settings& settings, const LoadedModel& model) {
+  return double(settings.updates_each()) * (settings.twins_in_use() + 1) * settings.stage_cost(model).work +
+         double(settings.sample_work()) * double(model.parameters + 8);
 }
 
-std::shared_ptr<const Definition> definition_of(const Settings& settings,
-                                                const std::shared_ptr<const Geometry>& geometry,
-                                                const Problem& problem,
-                                                const std::shared_ptr<const Start>& start) {
+void check_sample_size(const Settings& settings, const LoadedModel& model) {
+  if (settings.n > kLargestSample && settings.is_simulated) {
+    throw InputError(
+        formatted("steps times batch is {}, but a simulated single pass has at most {} points; lower one of "
+                  "them, or use `twinsgd exact`",
+                  settings.n, kLargestSample));
+  }
+  const PoolSpec& pool = model.spec.pool;
+  if (pool.data.test.is_given() && settings.n > model.rows)
+    throw InputError(
+        formatted("n = {}, but with model.test_data a sample is distinct rows, and {} has only {}; lower n, "
+                  "or leave it out",
+                  settings.n, pool.data.where, model.rows));
+  if (!pool.data.test.is_given() && pool.split && settings.n >= model.rows) {
+    throw InputError(
+        formatted("{} is \"split\", but n = {} leaves none of the pool's {} rows to hold out; lower n, or "
+                  "use \"bootstrap\"",
+                  pool.split_where, settings.n, model.rows));
+  }
+}
+
+void add_definition(Problem& problem, const Settings& settings, const LoadedModel& model,
+                    const std::shared_ptr<const Geometry>& geometry,
+                    const std::shared_ptr<const Start>& start) {
   const auto training = std::make_shared<training::Training>();
+  problem.definition = training;
   training->objective = [geometry]() -> const training::Objective& { return geometry->objective(); };
-  for (const StageSpec& spec : settings.stages) training->stages.push_back(spec.stage);
+  training->layers = model.layers;
+  for (const StageSpec& spec : settings.stages) {
+    training->stages.push_back(spec.stage);
+    if (!spec.tuned) problem.outside_theory = spec.outside_theory;
+  }
   training->start = [start] { return start->x; };
-  std::vector<double> times(problem.asks(kGeneralizationGap) ? problem.checkpoints.size() : 0);
+  // A fixed iterate's gap has a mean of 0 only where the test rows are like the sample's.
+  std::vector<double> times(
+      problem.asks(kGeneralizationGap) && problem.test_file_rows == 0 ? problem.checkpoints.size() : 0);
   for (std::size_t i = 0; i < times.size(); ++i)
     times[i] = Dynamics(*geometry, problem).flow_time(problem.checkpoints[i]);
   training->gap_baseline = [start, times](std::size_t checkpoint) {
-    return start->path->position(times[checkpoint]);
+    return times.empty() ? std::vector<double>() : start->path->position(times[checkpoint]);
   };
-  return training;
+
+  const StageCost cost = settings.stage_cost(model);
+  training->of_stages = cost.footprint;
+  if (problem.tuned || !settings.is_simulated) return;
+  if (settings.chooses_twins && training->bytes_each(problem) > kMostBytesOfManyTwins)
+    problem.twins = std::min(problem.twins, 1);
+  if (const std::size_t most = std::min(machine_bytes(), kMostBytesEach);
+      training->bytes_each(problem) > most) {
+    throw InputError(
+        formatted("one replicate needs about {:.3g} GB of memory, and at most {:.3g} can be had here; {}",
+                  1e-9 * double(training->bytes_each(problem)), 1e-9 * double(most), cost.remedy));
+  }
+}
+
+void add_gap_baseline(Problem& problem, const Geometry& geometry, const Path& path) {
+  if (problem.checkpoints.size() * problem.pool_rows() > kLargestControl) {
+    throw InputError(
+        formatted("checkpoints: generalization_gap allows at most {} on a pool of {} rows; ask for fewer",
+                  kLargestControl / problem.pool_rows(), problem.pool_rows()));
+  }
+  for (const u64 t : problem.checkpoints) {
+    const std::vector<double> baseline = path.gap_baseline(Dynamics(geometry, problem).flow_time(t));
+    problem.gap_baseline.insert(problem.gap_baseline.end(), baseline.begin(), baseline.end());
+  }
 }
 
 /// The problem itself serves the latest tier if it must pass every checkpoint anyway, for the base's metrics.
@@ -75,8 +130,8 @@ void aim_at(Problem& problem, const std::vector<u64>& checkpoints, const Geometr
   problem.influence = path.influence(times);
 }
 
-int chunk_size(const Settings& settings, std::size_t d) {
-  return int(std::bit_floor(u64(std::clamp(0x1p27 / cost_of_replicate(settings, d), 16.0, 256.0))));
+int chunk_for(double cost_each) {
+  return int(std::bit_floor(u64(std::clamp(0x1p27 / cost_each, 16.0, 256.0))));
 }
 
 bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows) {
@@ -89,6 +144,11 @@ bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows)
          settings.steps() * method.batch >= kLeastControlledDraws * d;
 }
 
+bool tries_estimators(const Settings& settings) {
+  return settings.automatic && settings.chooses_twins && settings.weighted && settings.twins_in_use() > 0 &&
+         !settings.has_tuned_parts();
+}
+
 bool may_sample_pool(const Settings& settings, std::size_t d, std::size_t pool_rows) {
   return settings.automatic && settings.has_tuned_parts() &&
          !std::all_of(settings.metrics.begin(), settings.metrics.end(), needs_twins) &&
@@ -98,7 +158,8 @@ bool may_sample_pool(const Settings& settings, std::size_t d, std::size_t pool_r
 
 PointKey key_of(const Settings& settings, Inputs& inputs) {
   const LoadedModel model = settings.load_model(inputs);
-  const int chunk = chunk_size(settings, model.d);
+  const double cost = cost_of_replicate(settings, model);
+  const int chunk = chunk_for(cost);
   std::vector<int> metrics(settings.metrics.size());
   std::transform(settings.metrics.begin(), settings.metrics.end(), metrics.begin(), stored_id);
   std::string text = formatted("streams={} chunk={} {} n={} seed={} twins={} t={} metrics={} {} batch={}",
@@ -108,29 +169,22 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
   for (const StageSpec& stage : settings.stages) text += stage.store_text;
   if (!settings.weighted && settings.twins_in_use() > 0) text += " plain";
   if (takes_pilot(settings, model.d, model.rows)) text += settings.chooses_twins ? " pilot=twins" : " pilot";
+  if (settings.chooses_twins && !settings.has_tuned_parts())
+    text += tries_estimators(settings) ? " pilot=twins" : " few";
   if (may_sample_pool(settings, model.d, model.rows)) text += " sampled";
   if (settings.model.pool.split) text += " split";
   text += settings.start.at_optimum ? " start=optimum"
-                                    : setting_text("start", settings.start.numbers.of_length(model.d));
+          : settings.start.random   ? " start=random"
+                                  : setting_text("start", settings.start.numbers.of_length(model.parameters));
   text += setting_text("precision", int(settings.precision), 0) +
           settings.schedule.kind->store_text(settings.schedule);
-  return {text, chunk, cost_of_replicate(settings, model.d)};
+  return {text, chunk, cost};
 }
 
 SweepPoint make_point(Settings settings, Inputs& inputs) {
-  if (settings.n > kLargestSample && settings.is_simulated) {
-    throw InputError(
-        formatted("steps times batch is {}, but a simulated single pass has at most {} points; lower one of "
-                  "them, or use `twinsgd exact`",
-                  settings.n, kLargestSample));
-  }
   const LoadedModel model = settings.load_model(inputs);
-  if (model.spec.pool.split && settings.n >= model.rows) {
-    throw InputError(
-        formatted("{} is \"split\", but n = {} leaves none of the pool's {} rows to hold out; lower n, or "
-                  "use \"bootstrap\"",
-                  model.spec.pool.split_where, settings.n, model.rows));
-  }
+  check_sample_size(settings, model);
+  const int chunk = chunk_for(cost_of_replicate(settings, model));
   const auto geometry = inputs.geometry(model);
   const auto start = inputs.start(settings.start, model, *geometry);
   auto problem = std::make_shared<Problem>();
@@ -141,35 +195,30 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
   problem->n = u32(std::min<u64>(settings.n, kLargestSample));
   problem->split = model.spec.pool.split;
   problem->twins = settings.twins_in_use();
-  problem->chunk = chunk_size(settings, geometry->space->d);
+  problem->test_file_rows = model.pool ? u32(model.pool->test_rows.rows) : 0;
+  problem->unaimed_share = settings.unaimed_share();
+  problem->tuned = settings.has_tuned_parts();
+  problem->chunk = chunk;
   problem->checkpoints = settings.checkpoints;
   problem->metrics = settings.metrics;
   problem->start = start->w;
-  if (!geometry->space->untuned)
+  if (geometry->lacks_H.empty())
     problem->divergence_limit = divergence_limit(*geometry, *problem, start->excess_risk);
   Arithmetic arithmetic = settings.has_tuned_parts()
                               ? choose_arithmetic(settings, *geometry, *problem, start->excess_risk)
                               : Arithmetic();
   problem->precision = arithmetic.precision;
 
-  problem->definition = definition_of(settings, geometry, *problem, start);
+  add_definition(*problem, settings, model, geometry, start);
   if (settings.weighted && problem->twins > 0) aim_twins(*problem, settings.tiers(), *geometry, *start->path);
   // Asked for here, so that it is not timed as simulation.
-  if (problem->asks(kEmpiricalExcessRisk) && problem->pool_rows() > 0) problem->space->inverse_hessian();
-  if (problem->asks(kGeneralizationGap)) {
-    if (settings.checkpoints.size() * problem->pool_rows() > kLargestControl) {
-      throw InputError(
-          formatted("checkpoints: generalization_gap allows at most {} on a pool of {} rows; ask for fewer",
-                    kLargestControl / problem->pool_rows(), problem->pool_rows()));
-    }
-    for (const u64 t : settings.checkpoints) {
-      const std::vector<double> baseline =
-          start->path->gap_baseline(Dynamics(*geometry, *problem).flow_time(t));
-      problem->gap_baseline.insert(problem->gap_baseline.end(), baseline.begin(), baseline.end());
-    }
-  }
-  return {std::move(settings),   geometry,   std::move(problem), start->excess_risk,
-          std::move(arithmetic), start->path};
+  if (problem->tuned && problem->asks(kEmpiricalExcessRisk) && problem->pool_rows() > 0)
+    problem->space->inverse_hessian();
+  if (problem->asks(kGeneralizationGap) && problem->tuned)
+    add_gap_baseline(*problem, *geometry, *start->path);
+  const double work = settings.stage_cost(model).work;
+  return {std::move(settings), geometry, std::move(problem), start->excess_risk, std::move(arithmetic),
+          start->path,         work};
 }
 
 Problem without_twins(Problem problem) {

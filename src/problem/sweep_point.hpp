@@ -16,7 +16,7 @@ struct PointKey {
 };
 
 /// About ten milliseconds of one core: small enough to share out, large enough to keep stores small.
-int chunk_size(const Settings& settings, std::size_t d);
+int chunk_for(double cost_each);
 
 PointKey key_of(const Settings& settings, Inputs& inputs);
 
@@ -27,6 +27,7 @@ struct SweepPoint {
   double start_excess_risk = 0;
   Arithmetic arithmetic;
   std::shared_ptr<const Path> path;
+  double work_of_update = 0;  ///< See StageCost.
 };
 
 /// Whether estimator = "auto" gives the point a control variate: see engine/pilot.hpp.
@@ -35,6 +36,10 @@ bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows)
 inline bool takes_pilot(const SweepPoint& point) {
   return takes_pilot(point.settings, point.problem->space->d, point.problem->pool_rows());
 }
+
+/// Whether it picks among plain pairs and several numbers of weighted twins, for a point that runs by the
+/// definition.
+bool tries_estimators(const Settings& settings);
 
 /// Whether estimator = "auto" tries to sample the pool's rows at checkpoints: see engine/pilot.hpp.
 bool may_sample_pool(const Settings& settings, std::size_t d, std::size_t pool_rows);

@@ -9,6 +9,8 @@ std::string metric_title(const std::string& metric) {
   if (metric == "stability_Pinv") return "stability in the P⁻¹ norm";
   if (metric == "stability_I") return "stability in the Euclidean norm";
   if (metric == "distance") return "Euclidean distance";
+  if (metric == "train_loss") return "training loss";
+  if (metric == "train_error") return "training error";
   std::string words = metric;
   std::ranges::replace(words, '_', ' ');
   return words;

@@ -20,6 +20,8 @@ struct ScheduleSpec {
   std::map<std::string, double> variables;  ///< Of the formula.
   std::string where;
 
+  /// Whether it is one of the paper's, whose steps come from the constants.
+  bool uses_geometry() const { return eta == 0 && values.empty() && formula.empty(); }
   /// Whether its steps come from the key `eta`.
   bool takes_eta() const { return eta > 0 || variables.contains("eta"); }
 };

@@ -50,7 +50,7 @@ std::string array_csv(const Attachment& attachment, bool one_hot) {
 
 Value standing_alone(const Value& value, const std::string& key, OutputFolder& folder,
                      const Attachments& attachments, bool one_hot) {
-  if (value.text() != nullptr && (key == "model.data" || key.ends_with(".file")))
+  if (value.text() != nullptr && (key == "model.data" || key == "model.test_data" || key.ends_with(".file")))
     return {std::filesystem::absolute(Field(value, key).path()).lexically_normal().string(), value.origin()};
   if (value.table() == nullptr) return value;
   if (const Value* name = value.find("array")) {

@@ -33,7 +33,8 @@ Question question_of(const Experiment& experiment, const std::string& name, cons
     document = document.with({key}, nullptr).with({"sweep", key}, nullptr);
   for (const auto& entry : searched_keys(document)) document = document.with({"sweep", entry.first}, nullptr);
   const Value filled = with_defaults(document.with({"sweep"}, nullptr));
-  const std::vector<Metric> measured = read_metrics(Field(filled, "")["metrics"]);
+  const Field listed = Field(filled, "")["metrics"];
+  const std::vector<Metric> measured = listed ? read_metrics(listed) : all_metrics();
   const auto asking = [&](const std::vector<Metric>& metrics) {
     Value::List names;
     for (const Metric metric : metrics) names.emplace_back(std::string(name_of(metric)), document.origin());

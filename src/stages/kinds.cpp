@@ -1,4 +1,5 @@
 #include "stages/kinds.hpp"
+
 #include "support/format.hpp"
 
 namespace twinsgd {
@@ -8,7 +9,9 @@ double read_parameter(const Field& field, ParameterKey::Range range) {
   if (range == ParameterKey::kTrueOrFalse) return field.flag() ? 1 : 0;
   if (range == ParameterKey::kPositive) return field.positive();
   const double number = field.real();
-  if (number < 0 || number >= 1) field.expected("a number from 0 to below 1", number);
+  if (range == ParameterKey::kFromZero && number < 0) field.expected("a number of at least 0", number);
+  if (range == ParameterKey::kFromZeroBelowOne && (number < 0 || number >= 1))
+    field.expected("a number from 0 to below 1", number);
   return number;
 }
 
@@ -34,9 +37,11 @@ const StageKind& kind_in(const Field& field, const StageKinds& kinds, std::size_
 StageSpec read_kind(const Field& field, const StageKind& kind, bool kind_varies, Method& method) {
   const Names own = keys_of(StageKinds{kind});
   for (const std::string_view key : field.keys_of(field.key())) {
-    if (!kind_varies && field[key] && !contains(own, key))
-      field[key].fail(
-          formatted("is not a key of \"{}\"; remove it, or change {}.kind", kind.name, field.key()));
+    if (kind_varies || !field[key] || contains(own, key)) continue;
+    field[key].fail(formatted(
+        "is not a key of \"{}\"; {}, or change {}.kind", kind.name,
+        key == "weight_decay" ? "set model.lambda, which is what PyTorch means by it there" : "remove it",
+        field.key()));
   }
   Parameters given = kind.defaults;
   std::string text = formatted(" {}={}", field.key(), kind.name);
@@ -45,7 +50,7 @@ StageSpec read_kind(const Field& field, const StageKind& kind, bool kind_varies,
     text += formatted(" {}={}", key.name, given.at[key.index]);
   }
   if (kind.tune != nullptr) kind.tune(given, method);
-  return {kind.make(given), text, kind.tune != nullptr};
+  return {kind.make(given), text, kind.tune != nullptr && kind.cost == nullptr, kind.cost};
 }
 
 }  // namespace twinsgd

@@ -6,7 +6,7 @@
 namespace twinsgd {
 
 struct ParameterKey {
-  enum Range { kFromZeroBelowOne, kPositive, kTrueOrFalse };
+  enum Range { kFromZeroBelowOne, kFromZero, kPositive, kTrueOrFalse };
 
   const char* name;
   int index;  ///< Among the Parameters.
@@ -18,8 +18,10 @@ struct StageKind {
   training::Stage (*make)(const Parameters& given);
   std::vector<ParameterKey> keys = {};
   Parameters defaults = {};
-  /// Enters it in the tuned steppers' Method, if they have it.
+  /// Enters it in the tuned steppers' Method.
   void (*tune)(const Parameters& given, Method& method) = nullptr;
+  /// For one that they lack. `tune` may then enter one that is like it, by which the twins are aimed.
+  StageCost (*cost)(const Sizes&) = nullptr;
 };
 using StageKinds = std::vector<StageKind>;
 

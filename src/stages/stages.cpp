@@ -7,21 +7,24 @@ namespace {
 using training::Update;
 
 StageSpec gradient_stage(const Field&, bool, Method&) {
-  return {[](Update& u) { u.direction = u.model.gradient(u.x, u.batch, u.weights) + u.lambda * u.x; }, "",
-          true};
+  return {[](Update& u) { u.direction = u.mean_gradient(u.x, u.batch) + u.lambda * u.x; }, "", true};
 }
 
 StageSpec step_stage(const Field&, bool, Method&) {
-  return {[](Update& u) { u.x = u.x - u.eta * transformed(u.direction, u.P); }, "", true};
+  return {[](Update& u) { u.x = (1 - u.eta * u.decay) * u.x - u.eta * u.P(u.direction); }, "", true};
 }
 
 }  // namespace
 
 const std::vector<StageEntry>& stage_table() {
   static const std::vector<StageEntry> table = {
+      {{"clip"}, read_clip},
       {{}, gradient_stage},
+      {{"variance_reduction"}, read_svrg},
       {{"optimizer"}, read_optimizer},
+      {{}, read_estimated_preconditioner},
       {{}, step_stage},
+      {{"radius"}, read_radius},
       {{"average"}, read_average},
   };
   return table;

@@ -143,6 +143,8 @@ std::vector<double> exact_values(const SweepPoint& point) {
     value[kGeneralizationGap] = (view_of(geometry.modes().loss).array() * moments.drift).sum() / n;
     value[kLossStability] = value[kGeneralizationGap];
     value[kEmpiricalExcessRisk] = value[kExcessRisk] - value[kGeneralizationGap] + geometry.facts.f_star / n;
+    value[kTestLoss] = value[kExcessRisk] + geometry.facts.f_star;
+    value[kTrainLoss] = value[kTestLoss] - value[kGeneralizationGap];
     for (const Metric metric : problem.metrics) values[cell++] = value[metric];
   }
   return values;

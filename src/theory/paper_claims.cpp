@@ -59,6 +59,9 @@ Bounds stability_in_H(const SweepPoint& point, Form) { return stability_bound(po
 
 /// Eq. 3: the generalisation gap is the mean change of loss on the replaced point.
 Bounds gap_equals_stability(const SweepPoint& point, Form) {
+  if (point.problem->test_file_rows > 0)
+    return {inapplicable("needs test rows that are like the sample's, which test_data need not be",
+                         Side::kEqual)};
   if (auto unmet = needs_metric(point, kLossStability); !unmet.empty())
     return {inapplicable(unmet, Side::kEqual)};
   return Bounds(point.problem->checkpoints.size(), Bound{Side::kEqual, 0, {}, {}}.plus(1, kLossStability));
@@ -234,10 +237,8 @@ Bounds lower_bound_for_bad_H(const SweepPoint& point, Form form) {
 Bounds stability_in_Pinv(const SweepPoint& point, Form) { return stability_bound(point, 1); }
 
 const std::vector<Claim>& all_claims() {
-  // These are the models whose constants alpha, beta and Sigma are known to meet the paper's assumptions.
-  static const std::vector<ModelKind> models = {Quadratic{}, LinearPredictor<Logistic>{}, Warped{}};
-  static const Scope multipass = Scope::plain_sgd(models, {WithReplacement{}});
-  static const Scope any_pass = Scope::plain_sgd(models, {WithReplacement{}, SinglePass{}});
+  static const Scope multipass = Scope::plain_sgd({}, {WithReplacement{}});
+  static const Scope any_pass = Scope::plain_sgd({}, {WithReplacement{}, SinglePass{}});
   static const Scope section_5 = Scope::plain_sgd({Quadratic{}}, {SinglePass{}});
   static const Scope everything;
   static const std::vector<Claim> claims = {

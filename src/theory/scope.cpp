@@ -24,13 +24,11 @@ std::string any_of_names(const std::vector<Kind>& kinds) {
 std::string Scope::unmet_by(const Problem& problem) const {
   const Method& method = problem.method;
   if (!models.empty() && problem.space->untuned) return formatted("needs the {} model", any_of_names(models));
-  if (!rules.empty() && method.untuned) return "needs plain SGD";
-  if (paper_assumptions && !has_bounded_noise(problem.space->model)) {
-    return formatted("needs Assumption 4.2, but the gradient covariance of {} has no bound over all x",
-                     problem.space->model.name());
-  }
+  if (!rules.empty() && method.untuned) return problem.outside_theory;
+  if (paper_assumptions && !problem.space->outside_theory.empty()) return problem.space->outside_theory;
   if (paper_assumptions && problem.split)
-    return "needs independent points, which resampling = split does not give";
+    return formatted("needs independent points, which {} does not give",
+                     problem.test_file_rows > 0 ? "test_data" : "resampling = split");
   if (excludes(models, problem.space->model)) return formatted("needs the {} model", any_of_names(models));
   if (excludes(orders, method.order)) {
     if (orders == std::vector<OrderKind>{WithReplacement{}}) return "needs sampling with replacement";

@@ -16,7 +16,8 @@ struct Scope {
   std::vector<RuleKind> rules;
   std::vector<AverageKind> averages;
   bool any_batch = true;
-  bool paper_assumptions = false;  ///< Whether it needs independent points, and a bound on the noise.
+  bool paper_assumptions =
+      false;  ///< Whether it needs independent points, and the model's H, Sigma and beta.
 
   /// The paper's update: plain SGD on one point, measured at the last iterate.
   static Scope plain_sgd(std::vector<ModelKind> models, std::vector<OrderKind> orders) {

@@ -4,35 +4,44 @@ namespace twinsgd::training {
 
 using batched::Draw;
 
-Draws::Draws(const Job& job, Operations& operations)
+Draws::Draws(const Problem& problem, u64 first, u32 replicates, Operations& operations)
     : operations_(operations),
-      problem_(*job.problem),
-      replicates_(u32(job.count)),
+      problem_(problem),
+      replicates_(replicates),
       records_(operations.allocate(of_runs().count() * sizeof(Twin))),
-      twins_(operations, of_runs().with(kColumns, 2)) {
-  operations.first_replicate = job.first;
-  sampler_ = make_sampler(
-      problem_, problem_.method.order, problem_.method.batch, problem_.pool_rows(),
-      [&]<class T>(const std::vector<T>& table) -> const T* {
-        if (table.empty()) return nullptr;
-        return static_cast<const T*>(
-            tables_.emplace_back(operations.share({job.problem, table.data()}, table.size() * sizeof(T)))
-                .get());
-      });
+      twins_(operations, of_runs().with(kColumns, 3)) {
+  operations.first_replicate = first;
+  sampler_ = make_sampler(problem_, problem_.method.order, problem_.method.batch, problem_.pool_rows(),
+                          [&]<class T>(const std::vector<T>& table) -> const T* {
+                            if (table.empty()) return nullptr;
+                            return static_cast<const T*>(
+                                tables_
+                                    .emplace_back(operations.share({std::shared_ptr<void>(), table.data()},
+                                                                   table.size() * sizeof(T)))
+                                    .get());
+                          });
   draw(Draw::kTwins, of_runs(), {}, twins_);
+  if (problem.pool_rows() > 0 && problem.reuses_points() && problem.n <= kMostListedRows)
+    sample_rows_ = pool_rows_in(Tensor::counting(operations, kRows, problem.n));
 }
 
 void Draws::draw(Draw::Kind kind, Shape shape, const Tensor& in, const Tensor& out, u64 start,
                  u32 count) const {
   operations_.run(Draw{kind, shape, sampler_, operations_.first_replicate, static_cast<Twin*>(records_.get()),
-                       in.view(), out.view(), start, count});
+                       in.view(), out.view(), start, count, key_of(problem_.seed, Purpose::kEstimateSlot)});
 }
 
 Tensor Draws::batch(u64 k) const {
   const u32 size = problem_.method.batch;
   Tensor slots(operations_, of_replicates().with(kRows, size));
-  draw(Draw::kSlots, slots.shape(), {}, slots, k * size);
-  if (problem_.twins > 0) draw(Draw::kHits, of_runs(), slots, {}, k * size, size);
+  draw(Draw::kSlots, slots.shape().with(kRows, ceil_div(size, 4U)), {}, slots, k * size, size);
+  if (sampler_.weighted()) draw(Draw::kHits, of_runs(), slots, {}, k * size, size);
+  return slots;
+}
+
+Tensor Draws::any_slots(u64 first, u32 count) const {
+  Tensor slots(operations_, of_replicates().with(kRows, count));
+  draw(Draw::kAnySlots, slots.shape().with(kRows, ceil_div(count, 4U)), {}, slots, first, count);
   return slots;
 }
 
@@ -43,7 +52,8 @@ Tensor Draws::shares(u64 t) const {
 }
 
 Tensor Draws::pool_rows_in(const Tensor& slots) const {
-  Tensor rows(operations_, slots.shape());
+  if (sample_rows_) return sample_rows_.rows_numbered(slots);
+  Tensor rows(operations_, slots.shape().with(kReplicates, replicates_));
   draw(Draw::kPoolRows, rows.shape(), slots, rows);
   return rows;
 }
@@ -63,10 +73,11 @@ Tensor Draws::pool_counts() const {
 Tensor Draws::variates(batched::Variates::Law law, Purpose purpose, const Tensor& points, u32 columns) const {
   Tensor out(operations_, points.shape().with(kReplicates, replicates_).with(kColumns, columns));
   operations_.run(batched::Variates{law,
-                                    out.shape(),
+                                    out.shape().with(kColumns, ceil_div(columns, 4U)),
                                     {key_of(problem_.seed, purpose), operations_.first_replicate},
                                     points.view(),
-                                    out.view()});
+                                    out.view(),
+                                    columns});
   return out;
 }
 

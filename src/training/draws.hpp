@@ -1,4 +1,4 @@
-// The random choices of one job's replicates, which are the same as every tuned stepper's.
+// The random choices of some replicates, which are the same as every tuned stepper's.
 #pragma once
 
 #include "kernels/core/device.hpp"
@@ -6,9 +6,11 @@
 
 namespace twinsgd::training {
 
+inline constexpr u32 kMostListedRows = 1 << 14;
+
 class Draws {
  public:
-  Draws(const Job& job, Operations& operations);
+  Draws(const Problem& problem, u64 first, u32 replicates, Operations& operations);
 
   Operations& operations() const { return operations_; }
   const Problem& problem() const { return problem_; }
@@ -20,9 +22,13 @@ class Draws {
   Tensor replaced_slots() const { return twins_.slice(kColumns, 0); }
   /// What it sees there: a row of the pool, or the number of a point.
   Tensor replacements() const { return twins_.slice(kColumns, 1); }
+  /// The pool's row that it does not see there; -1 for a base.
+  Expression replaced_rows() const { return (-1 < replaced_slots()) * (twins_.slice(kColumns, 2) + 1) - 1; }
 
   /// The slots of update k, one to a row. Ask for each update in turn, since this notes the twins' hits.
   Tensor batch(u64 k) const;
+  /// Slots that are independent of those and of each other: `count` of them, from the one numbered `first`.
+  Tensor any_slots(u64 first, u32 count) const;
   /// Each run's weight in its replicate's value, after t updates.
   Tensor shares(u64 t) const;
 
@@ -32,6 +38,10 @@ class Draws {
 
   /// A row of independent variates for each of the numbered points.
   Tensor variates(batched::Variates::Law law, Purpose purpose, const Tensor& points, u32 columns) const;
+  /// The same for `count` numbers from `first`.
+  Tensor variates(batched::Variates::Law law, Purpose purpose, u64 first, u32 count, u32 columns) const {
+    return variates(law, purpose, Tensor::counting(operations_, kRows, count, first), columns);
+  }
 
  private:
   void draw(batched::Draw::Kind kind, Shape shape, const Tensor& in, const Tensor& out, u64 start = 0,
@@ -44,6 +54,7 @@ class Draws {
   Sampler sampler_;
   std::shared_ptr<void> records_;
   Tensor twins_;
+  Tensor sample_rows_;  ///< Of every slot, where listing them pays.
 };
 
 }  // namespace twinsgd::training

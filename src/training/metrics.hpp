@@ -1,4 +1,4 @@
-// Each replicate's value of each metric, by the formulas of docs/outputs.md.
+// Each replicate's value of each metric, by the formulas of docs/configuration.md.
 #pragma once
 
 #include "training/objective.hpp"
@@ -15,16 +15,17 @@ class Metrics {
 
  private:
   Tensor squared_distance(const Tensor& x, int norm) const;
-  Tensor mean_loss(const Tensor& x, const PointSet& set) const;
-  Expression risk(const Tensor& x, const PointSet& set) const;
+  Tensor mean_loss(const Tensor& x, const PointBlocks& set) const;
+  Expression risk(const Tensor& x, const PointBlocks& set) const;
   Expression gap(const Tensor& x) const;
+  Expression error(const Tensor& x, const PointBlocks& set) const;
 
   const Objective& objective_;
   const Model& model_;
   const Data& data_;
   const Draws& draws_;
   std::array<Tensor, kNorms> norm_factors_;
-  PointSet sample_, test_set_;
+  PointBlocks sample_, test_set_;
   Tensor least_sample_risk_;
 };
 

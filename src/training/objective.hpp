@@ -2,9 +2,17 @@
 #pragma once
 
 #include <functional>
-#include "training/data.hpp"
+
+#include "training/curvature.hpp"
 
 namespace twinsgd::training {
+
+/// A matrix of parameters. A model's lie one after another, each by rows.
+struct Layer {
+  u32 outputs, inputs;  ///< A bias counts as the last input.
+
+  u32 size() const { return outputs * inputs; }
+};
 
 /// Each run's parameters are one row of `x`. A value for each point is a column. None includes the ridge.
 class Model {
@@ -14,10 +22,15 @@ class Model {
   virtual Tensor losses(const Tensor& x, const Points& points) const = 0;
   /// The sum of each point's gradient times its weight.
   virtual Tensor gradient(const Tensor& x, const Points& points, const Expression& weights) const = 0;
-  /// For a model with classes: 1 for each point that it gets wrong, and 1/2 for a tie.
+  /// The squared length of each point's gradient.
+  virtual Tensor gradient_squares(const Tensor& x, const Points& points) const = 0;
+  virtual std::unique_ptr<Curvature> curvature(const Tensor& x, const PointSet& set,
+                                               CurvatureKind kind) const = 0;
+  /// For a model with classes: 1 for each point that it gets wrong, and (k - 1)/k where the right one ties
+  /// with k - 1 others.
   virtual Tensor mistakes(const Tensor& /*x*/, const Points& /*points*/) const { return {}; }
-  /// A model may draw each replicate's start, in place of the experiment's.
-  virtual Tensor start(const Draws& /*draws*/, const Tensor& given) const { return given; }
+  /// For a model that can draw each replicate's start.
+  virtual Tensor random_start(const Draws& /*draws*/) const { return {}; }
 };
 
 struct Objective {
@@ -27,9 +40,10 @@ struct Objective {
 
   // A model that knows its H and its optimum also gives these. An empty map is the identity.
   LinearMap P = {};
-  std::array<LinearMap, kNorms> norm_factors =
-      {};                 ///< A squared norm is the length of v times this, squared.
-  double least_risk = 0;  ///< Over Data::population(), with the ridge.
+  /// A squared norm is the length of v times this, squared.
+  std::array<LinearMap, kNorms> norm_factors = {};
+  double loss_of_spread = 0;  ///< The constant by which the loss of Data::population() is too low.
+  double least_risk = 0;      ///< Over Data::population(), with the ridge.
   /// The same for other weights of a pool's rows.
   std::function<double(std::span<const double> weights)> least_risk_with = {};
 };

@@ -3,7 +3,7 @@
 namespace twinsgd::training {
 namespace {
 
-/// With this many entries, a matrix that all runs share is left to BLAS.
+/// With this many entries, a matrix that all runs share may be left to BLAS.
 constexpr std::size_t kLeastForBlas = 1024;
 
 Shape broadcast(Shape a, const Shape& b) {
@@ -49,9 +49,17 @@ Tensor Tensor::shared(Operations& operations, std::vector<double> numbers, std::
 }
 
 Tensor Tensor::shared(Operations& operations, const LinearMap& map) {
-  if (map.dense.empty()) return shared(operations, map.diagonal);
-  const auto side = std::size_t(std::sqrt(map.dense.size()));
-  return shared(operations, {std::shared_ptr<void>(), map.dense.data()}, side, side);
+  const std::vector<double>& numbers = map.dense.empty() ? map.diagonal : map.dense;
+  const std::size_t rows = map.dense.empty() ? 1 : std::size_t(std::sqrt(numbers.size()));
+  return numbers.empty()
+             ? Tensor()
+             : shared(operations, {std::shared_ptr<void>(), numbers.data()}, rows, numbers.size() / rows);
+}
+
+Tensor Tensor::counting(Operations& operations, Axis axis, u32 count, u64 first) {
+  Tensor numbers(operations, Shape{{1, 1, 1, 1}}.with(axis, count));
+  operations.run(batched::Count{numbers.shape(), numbers.view(), double(first)});
+  return numbers;
 }
 
 batched::View Tensor::view() const {
@@ -83,6 +91,18 @@ Tensor Tensor::with_rows(u32 rows) const {
   return matrix;
 }
 
+Tensor Tensor::diagonal() const {
+  Tensor row = slice(kRows, 0);
+  row.view_.steps[kColumns] += view_.steps[kRows];
+  return row;
+}
+
+Tensor Tensor::rows_numbered(const Tensor& numbers) const {
+  Tensor out(*operations_, broadcast(shape_.with(kRows, 1), numbers.shape()));
+  operations_->run(batched::Gather{out.shape(), view(), numbers.view(), out.view()});
+  return out;
+}
+
 void Tensor::assign(const Expression& formula) const {
   TWINSGD_EXPECT(!shared_ && broadcast(shape_, formula.shape_).count() == shape_.count());
   operations_->run(batched::Map{shape_, formula.program(), view()});
@@ -95,21 +115,23 @@ std::vector<double> Tensor::download() const {
   return numbers;
 }
 
-Tensor multiply(const Tensor& left, const Tensor& right) {
+Tensor multiply(const Tensor& left, const Tensor& right, bool symmetric) {
   Operations& operations = left.operations();
   const u32 depth = left.shape_[kColumns];
   const u32 columns = right.shape_[kColumns];
   TWINSGD_EXPECT(depth == right.shape_[kRows]);
   const Shape shape = broadcast(left.shape_.with(kColumns, 1), right.shape_.with(kRows, 1));
-  if (!right.shared_ || left.shared_ || right.shape_.count() < kLeastForBlas) {
+  const u32 rows = shape[kRuns] * shape[kRows];
+  const bool large = right.shared_ && !left.shared_ && right.shape_.count() >= kLeastForBlas;
+  const u32 tile = large ? operations.product_tile(rows, right.shape_.count()) : 0;
+  if (tile == 0) {
     Tensor out(operations, shape);
-    operations.run(batched::Product{shape, left.view(), right.view(), out.view(), depth});
+    operations.run(
+        batched::Product{shape, left.view(), right.view(), out.view(), depth, right.shared_, symmetric});
     return out;
   }
   // BLAS gives equal bits only for equal shapes. So each call takes one tile of replicates, whose place
   // depends only on their numbers, with zeros for those that the job lacks.
-  const u32 rows = shape[kRuns] * shape[kRows];
-  const u32 tile = operations.product_tile(rows, right.shape_.count());
   const auto lead = u32(operations.first_replicate % tile);
   const u32 padded = round_up(lead + shape[kReplicates], tile);
   const Tensor in(operations, left.shape_.with(kReplicates, padded));
@@ -127,11 +149,10 @@ Tensor multiply(const Tensor& left, const Tensor& right) {
   return out.slice(kReplicates, lead, shape[kReplicates]);
 }
 
-Expression::Expression(const Tensor& tensor) : Expression(0) {
-  if (!tensor) return;
-  code_ = {{batched::Op::kInput, 0, tensor.view()}};
-  inputs_ = {tensor};
-  shape_ = tensor.shape();
+Expression::Expression(const Tensor& tensor) : shape_(tensor.shape()) {
+  code_.reserve(batched::Program::kLongest / 2);
+  code_.push_back({tensor ? batched::Op::kInput : batched::Op::kConstant, 0, tensor.view()});
+  if (tensor) inputs_.push_back(tensor);
 }
 
 Expression::Expression(batched::Op op, Expression a)
@@ -147,7 +168,7 @@ Expression::Expression(batched::Op op, Expression a, Expression b) {
   *this = std::move(a);
   code_.insert(code_.end(), b.code_.begin(), b.code_.end());
   code_.push_back({op, 0, {}});
-  inputs_.insert(inputs_.end(), b.inputs_.begin(), b.inputs_.end());
+  std::ranges::move(b.inputs_, std::back_inserter(inputs_));
   shape_ = broadcast(shape_, b.shape_);
 }
 
@@ -157,10 +178,23 @@ batched::Program Expression::program() const {
   return program;
 }
 
-Tensor sum(const Expression& terms) {
-  Tensor out(terms.inputs_.at(0).operations(), terms.shape_.with(kColumns, 1));
-  out.operations().run(batched::Sum{out.shape(), terms.program(), out.view(), terms.shape_[kColumns]});
+Tensor Expression::reduced(Axis axis, bool largest) const {
+  Tensor out(inputs_.at(0).operations(), shape_.with(axis, 1));
+  out.operations().run(batched::Reduce{out.shape(), program(), out.view(), axis, shape_[axis], largest});
   return out;
+}
+
+void invert(const Tensor& matrix) {
+  const Tensor least = kSingular * matrix.shape()[kRows] * matrix.diagonal();
+  matrix.operations().run(batched::Invert{matrix.shape(), matrix.view(), least.view()});
+}
+
+Eigensystem diagonalise(const Tensor& matrix) {
+  Operations& operations = matrix.operations();
+  Eigensystem found{{operations, matrix.shape()}, {operations, matrix.shape().with(kRows, 1)}};
+  operations.run(
+      batched::Diagonalise{matrix.shape(), matrix.view(), found.vectors.view(), found.values.view()});
+  return found;
 }
 
 }  // namespace twinsgd::training

@@ -1,21 +1,9 @@
 #include "training/training.hpp"
+
 #include "training/metrics.hpp"
 
 namespace twinsgd::training {
 namespace {
-
-/// Each run's batch: the base's, but for a twin's replacement wherever its slot is drawn.
-Points batch_of_each_run(const Data& data, const Draws& draws, const Points& replacements, u64 k) {
-  const Tensor slots = draws.batch(k);
-  Points drawn = data.in_slots(slots);
-  if (draws.problem().twins == 0) return drawn;
-  const Tensor hit = square(slots - draws.replaced_slots()) < 1;
-  const auto choose = [](const Tensor& is_hit, const Tensor& other, const Tensor& usual) {
-    return is_hit * other + (1 - is_hit) * usual;
-  };
-  return {choose(hit, replacements.features, drawn.features),
-          drawn.targets ? Tensor(choose(hit.transposed(), replacements.targets, drawn.targets)) : Tensor()};
-}
 
 /// `values` has a column for each cell.
 void reduce(const Tensor& values, Job& job) {
@@ -38,28 +26,31 @@ void reduce(const Tensor& values, Job& job) {
 
 }  // namespace
 
-void Training::run(Job& job, Operations& operations) const {
-  const Problem& problem = *job.problem;
-  const Draws draws(job, operations);
+void Training::train(const Draws& draws, const Tensor& values) const {
+  const Problem& problem = draws.problem();
+  Operations& operations = draws.operations();
   const std::unique_ptr<Data> data = objective().data(draws);
   const std::unique_ptr<Model> model = objective().model(operations);
-  const Points replacements = data->replacements();
   const Metrics metrics(objective(), *model, *data, draws);
-  const Tensor values(operations, draws.of_replicates().with(kColumns, u32(problem.cells())));
 
   std::vector<Stage> own_stages = stages;
-  Update update{*model, objective().lambda, Tensor::shared(operations, objective().P),
-                model->start(draws, Tensor::shared(operations, start()))};
+  const Tensor given = Tensor::shared(operations, start());
+  Update update{*model, *data, draws, layers, objective().lambda, given ? given : model->random_start(draws)};
+  update.gradient_of = [&](const Tensor& x, const PointSet& set) {
+    return model->gradient(x, set.points, set.weights);
+  };
+  update.P = [P = Tensor::shared(operations, objective().P)](const Tensor& direction) {
+    return transformed(direction, P);
+  };
   update.x = Tensor(operations, draws.of_runs().with(kColumns, problem.space->d));
   update.x.assign(update.start);
 
   for (std::size_t checkpoint = 0, cell = 0; checkpoint < problem.checkpoints.size(); ++checkpoint) {
     for (; update.k < problem.checkpoints[checkpoint]; ++update.k) {
       update.eta = problem.schedule.at(update.k);
-      update.batch = batch_of_each_run(*data, draws, replacements, update.k);
-      update.weights = 1.0 / problem.method.batch;
+      update.batch = data->of_each_run(draws.batch(update.k));
       for (Stage& stage : own_stages) stage(update);
-      operations.report_progress(problem.pair_steps(job.count, 1));
+      operations.report_progress(problem.pair_steps(draws.of_replicates().count(), 1));
     }
     const Tensor baseline =
         problem.asks(kGeneralizationGap) ? Tensor::shared(operations, gap_baseline(checkpoint)) : Tensor();
@@ -67,13 +58,59 @@ void Training::run(Job& job, Operations& operations) const {
       values.slice(kColumns, cell++)
           .assign(metrics.value(metric, update.average ? update.average : update.x, update.k, baseline));
   }
+}
+
+void Training::run(Job& job, Operations& operations) const {
+  const Problem& problem = *job.problem;
+  const Tensor values(operations, {{u32(job.count), 1, 1, u32(problem.cells())}});
+  const auto bytes_in_use = std::size_t(footprint(problem).each_update) * sizeof(double);
+  const u64 at_once = ceil_div(
+      job.count, ceil_div(job.count, operations.replicates_at_once(bytes_in_use, bytes_each(problem))));
+  for (u64 done = 0; done < job.count; done += at_once) {
+    const auto count = u32(std::min(at_once, job.count - done));
+    train(Draws(problem, job.first + done, count, operations), values.slice(kReplicates, done, count));
+  }
   reduce(values, job);
 }
 
+Footprint Training::footprint(const Problem& problem) const {
+  const double features = layers[0].inputs;
+  const double block = block_size(layers[0].inputs);
+  const double batch = problem.method.batch;
+  // What a model holds for each point.
+  double units = 2;
+  for (const Layer& layer : layers) units += 4.0 * layer.outputs;
+  const double runs = 1 + problem.twins;
+  return {runs * (of_stages.each_update + 6.0 * problem.space->d + std::min(batch, block) * units + batch) +
+              std::min(batch, block) * features,
+          runs * of_stages.at_times + block * (units + 3 * features) + problem.pool_rows() +
+              std::min(problem.n, kMostListedRows) + 2.0 * double(problem.cells())};
+}
+
 std::size_t Training::bytes_each(const Problem& problem) const {
-  const std::size_t of_run = std::size_t(problem.space->d + 4) * (8 + 3 * problem.method.batch);
-  const std::size_t of_risks = problem.asks_of_base() ? 2048 + std::size_t(4) * problem.pool_rows() : 0;
-  return sizeof(double) * ((1 + problem.twins) * of_run + of_risks + 2 * problem.cells());
+  const Footprint numbers = footprint(problem);
+  return std::size_t(std::min(0x1p62, sizeof(double) * (numbers.each_update + numbers.at_times)));
+}
+
+Tensor Update::mean_gradient(const Tensor& at, const PointBlocks& points) const {
+  return points.mean([&](const PointSet& set) { return gradient_of(at, set); });
+}
+
+std::unique_ptr<Curvature> Update::curvature(const PointBlocks& points, CurvatureKind kind) const {
+  return summed_over(points,
+                     [this, at = x, kind](const PointSet& set) { return model.curvature(at, set, kind); });
+}
+
+Tensor Update::by_layer(const Tensor& vector,
+                        const std::function<Expression(const Tensor&, std::size_t)>& change) const {
+  Tensor out(x.operations(), x.shape());
+  for (std::size_t i = 0, first = 0; i < layers.size(); first += layers[i++].size()) {
+    const auto matrix_in = [&](const Tensor& all) {
+      return all.slice(kColumns, first, layers[i].size()).with_rows(layers[i].outputs);
+    };
+    matrix_in(out).assign(change(matrix_in(vector), i));
+  }
+  return out;
 }
 
 }  // namespace twinsgd::training

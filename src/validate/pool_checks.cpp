@@ -20,7 +20,8 @@ PoolFit fit_rows(const Matrix& rows, double lambda) {
                   std::vector<double>(rows.rows(), 1),
                   {},
                   {}};
-  return fit_pool(std::make_shared<Pool>(pool), LinearPredictor<Logistic>{}, lambda, "a random pool");
+  const auto shared = std::make_shared<Pool>(pool);
+  return fit_pool(shared, {LinearPredictor<Logistic>{}, shared->targets}, lambda, "a random pool");
 }
 
 /// Logistic regression with P = I from x = 0, and a constant step.

@@ -1,7 +1,6 @@
 """estimator = "auto": its control variate, its choices, and folders that were begun without it."""
 
 import itertools
-import shutil
 
 import numpy as np
 import pytest

@@ -83,7 +83,7 @@ def test_awkward_files_read_as_the_plain_one(cli, name):
         ("inputs/nan.csv", [], ["line 2"]),
         ("inputs/empty_cell.csv", [], ["line 2"]),
         ("inputs/labels_012.svm", [], ["0", "1", "2", "model.positive"]),
-        ("inputs/separable.svm", ["--set", "model.lambda=0"], ["model.lambda"]),
+        ("inputs/separable.svm", ["--set", "model.lambda=0", "--set", "metrics=excess_risk"], ["lambda = 0"]),
         ("data/ionosphere_scale.txt", [], ["line 1"]),
         ("data/horse-colic.csv", ["--set", "model.label=24"], ["line 1", "column 9", "model.missing"]),
         (

@@ -36,6 +36,9 @@ def test_an_interrupted_extension_writes_all_that_the_store_holds(cli):
     assert {row["status"] for row in cli.out("out").rows("points")} == {"partial"}
 
 
-def test_a_long_set_up_is_interrupted(cli):
-    settings = ["model={ d = 4096, H = { decay = 1, rotate = 1 } }"]
-    cli.interrupt(cli.run_arguments(cli.config(), "out", settings=settings), 2)
+def test_a_long_set_up_is_left_unfinished(cli):
+    settings = ["model={ d = 4096, H = { decay = 1, rotate = 1 } }", "steps=2", "replicates=16"]
+    cli.interrupt(cli.run_arguments(cli.config(), "out", settings=settings), 1)
+    # Had the set-up run to its end, the point would have its constants.
+    assert not (cli.folder / "out" / "points.csv").exists() or cli.out("out").rows("points")[0]["beta"] == ""
+    assert "stopped" in cli.stderr

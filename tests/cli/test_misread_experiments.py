@@ -58,7 +58,7 @@ def exact(cli, text, *arguments, base=BASE):
         (formula("eta - k*eta/20"), ["at k = 21", "at least 0"]),
         ("schedule.lr = 0.1", ["schedule.lr", "did you mean schedule.eta?"]),
         ("schedule.eta = 0.1\nbatch_size = 4", ["did you mean batch?"]),
-        ("schedule.eta = 0.1\noptimizer.weight_decay = 0.1", ["did you mean model.lambda?"]),
+        ("schedule.eta = 0.1\noptimizer.weight_decay = 0.1", ["set model.lambda"]),
         ('schedule.eta = 0.1\noptimizer = { kind = "rmsprop", alpha = 0.9 }', ["optimizer.beta2?"]),
         ("schedule.eta = 0.1\noptimizer.amsgrad = true", ["the keys here are kind, momentum"]),
     ],

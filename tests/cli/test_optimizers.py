@@ -43,7 +43,7 @@ def numbers(folder, name):
         (["optimizer=adam", "optimizer.momentum=0.5"], 'optimizer.momentum is not a key of "adam"'),
         (["optimizer.beta1=0.5"], 'optimizer.beta1 is not a key of "sgd"'),
         (["optimizer={ kind = 'adagrad', beta2 = 0.5 }"], "optimizer.beta2"),
-        (["optimizer=adamw"], 'did you mean "adam"'),
+        (["optimizer=adan"], 'did you mean "adam"'),
         (["momentum=0.5"], "did you mean optimizer.momentum"),
         (["average={ decay = 1 }"], "average.decay"),
         (["average=uniform", "average.decay=0.5"], "average.decay is not a key"),

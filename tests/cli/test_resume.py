@@ -1,7 +1,7 @@
 """Stored work survives, is reused, and is never stale."""
 
-import random
 import contextlib
+import random
 import resource
 import shutil
 import signal

@@ -23,6 +23,7 @@ def watched(cli):
         ["sweep.seed={ from = 1, to = 40, count = 40 }", "target_error=0.03"],
         [POOL, "sweep.schedule.eta=[0.01, 0.02, 0.05, 0.1]", "sweep.n=[50, 200]", "replicates=600"],
         [DENSE, "sweep.seed=[1, 2, 3]", "steps=4", "replicates=64"],
+        [POOL, "preconditioner.estimate=hessian", "sweep.preconditioner.power=[1, 0.5]", "steps=8"],
         ["sweep.schedule.eta=[0.1, 0.2]", "sweep.n=[9, 20]", "compare={ metric = 'excess_risk' }"],
     ],
 )
@@ -37,8 +38,9 @@ def test_a_stop_has_no_race(watched):
     assert {row["status"] for row in watched.out("out").rows("points")} == {"partial"}
 
 
-def test_a_search_has_no_race(watched, root):
-    watched.call(
-        "search", root / "examples" / "conjecture.toml", "variance-term", "--threads", 6, "--out", "out"
-    )
+def test_a_search_has_no_race(watched):
+    text = "n = 4\nsteps = 2\nmodel.d = 1\noptimizer = 'adam'\ntwins = 1\n"
+    text += "search.schedule.eta = { from = 0.1, to = 1 }\n"
+    text += "conjecture = { name = 'mine', metric = 'stability_H', upper = '1' }"
+    watched.call("search", watched.config(text), "mine", "--threads", 6, "--out", "out")
     assert (watched.folder / "out" / "worst.toml").exists()

@@ -56,7 +56,7 @@ TEST(Files, ForeignFormatsAreNamed) {
 }
 
 TEST(Files, APathThatIsNoFileIsNamed) {
-  expect_refusal([] { read_data_set("no/such.csv", {}); }, {"no/such.csv", "cannot be read"});
+  expect_refusal([] { read_data_set({"no/such.csv"}, {}); }, {"no/such.csv", "cannot be read"});
   expect_refusal([] { read_matrix("."); }, {"cannot be read"});
   expect_refusal([] { read_text("no/such.toml", 10); }, {"no/such.toml"});
 }
@@ -123,7 +123,7 @@ class SharedFiles : public testing::Test {
     if (!std::filesystem::is_directory(root_)) GTEST_SKIP() << "no shared data at " << root_;
   }
   DataSet read(const std::string& name, const DataOptions& options = {}) const {
-    return read_data_set(root_ / name, options);
+    return read_data_set({root_ / name}, options);
   }
   void expect_counts(const std::string& name, std::size_t rows, std::size_t d, long positives,
                      const DataOptions& options = {}) const {
@@ -175,7 +175,7 @@ TEST_F(SharedFiles, MatricesHaveTheirKnownTraces) {
   EXPECT_NEAR(trace("data/bcsstk03.mtx") / 931755196846.5984, 1, 1e-12);
 }
 
-DataSet read_input(const std::string& name) { return read_data_set(TWINSGD_INPUTS_DIR "/" + name, {}); }
+DataSet read_input(const std::string& name) { return read_data_set({TWINSGD_INPUTS_DIR "/" + name}, {}); }
 
 TEST(AwkwardFiles, EqualTheCleanOne) {
   const DataSet base = read_input("base.svm");

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "data/formats.hpp"
+#include "tests/data/whole_set.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd::data_test {

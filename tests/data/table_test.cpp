@@ -183,14 +183,18 @@ TEST(Table, RandomTablesSurviveARoundTripInEveryDialect) {
   }
 }
 
+DataSet from_memory(const DataInMemory& data, const DataOptions& options = {}) {
+  return read_data_set({{}, &data}, options);
+}
+
 TEST(ArraysInMemory, FollowTheRulesOfFiles) {
   const Array features{3, 2, {1, 9, NAN, 9, 3, 9}};
   const std::vector<std::string> labels{"Yes", "no", "yes"};
-  expect_refusal([&] { make_data_set(features, labels, {}, {}); }, {"row 2, column 1", "model.missing"});
-  expect_refusal([&] { make_data_set(features, {"a"}, {}, {}); }, {"1 labels for 3 rows"});
+  expect_refusal([&] { from_memory({features, labels, {}, {}}); }, {"row 2, column 1", "model.missing"});
+  expect_refusal([&] { from_memory({features, {"a"}, {}, {}}); }, {"1 labels for 3 rows"});
   DataOptions options = with(&DataOptions::missing, Missing::kMean);
   options.drop = {"b"};
-  const DataSet set = make_data_set(features, labels, {"a", "b"}, options);
+  const DataSet set = from_memory({features, labels, {"a", "b"}, {}}, options);
   EXPECT_EQ(set.features.values, (Values{1, 2, 3}));
   EXPECT_EQ(set.labels, (Signs{1, -1, 1}));
 }

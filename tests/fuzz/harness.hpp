@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "data/formats.hpp"
+#include "tests/data/whole_set.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd::fuzz {

@@ -34,7 +34,8 @@ TEST(DeviceTensors, AFormulaOfAnyLengthMatchesTheCLibrary) {
     const std::vector<double> ys = {0.25, 1, 9};
     const Tensor x = Tensor::shared(operations, xs);
     const Tensor y = Tensor::shared(operations, ys, ys.size());
-    Expression formula = softplus(x * y) + tanh(x) / sqrt(y) - exp(-x / 8) * (x < y) + max(x, y);
+    Expression formula =
+        softplus(x * y) + log(y + square(x)) + tanh(x) / sqrt(y) - exp(-x / 8) * (x < y) + max(x, y);
     for (int turn = 0; turn < 20; ++turn) formula = y + formula / 2;
     const std::vector<double> found = Tensor(formula).download();
     const std::vector<double> totals = sum(formula).download();
@@ -43,7 +44,7 @@ TEST(DeviceTensors, AFormulaOfAnyLengthMatchesTheCLibrary) {
       for (std::size_t j = 0; j < xs.size(); ++j) {
         const double a = xs[j];
         const double b = ys[i];
-        double expected = std::log1p(std::exp(a * b)) + std::tanh(a) / std::sqrt(b) -
+        double expected = std::log1p(std::exp(a * b)) + std::log(b + a * a) + std::tanh(a) / std::sqrt(b) -
                           (a < b ? std::exp(-a / 8) : 0) + std::max(a, b);
         for (int turn = 0; turn < 20; ++turn) expected = b + expected / 2;
         EXPECT_NEAR(found[i * xs.size() + j], expected, 1e-14 * b);
@@ -52,7 +53,7 @@ TEST(DeviceTensors, AFormulaOfAnyLengthMatchesTheCLibrary) {
       EXPECT_NEAR(totals[i], total, 1e-13 * ys[i]);
     }
     const Tensor lost = Tensor::shared(operations, {NAN});
-    for (const Expression& each : {exp(lost), tanh(lost), training::softplus(lost)})
+    for (const Expression& each : {exp(lost), log(lost), tanh(lost), training::softplus(lost)})
       EXPECT_TRUE(std::isnan(Tensor(each).download()[0]));
   });
 }
@@ -72,6 +73,57 @@ TEST(DeviceTensors, ProductsOfViewsMatchEigen) {
         const std::vector<double> found = multiply(rows, factor).download();
         EXPECT_LT((Eigen::Map<const Matrix>(found.data(), 2, 30) - left.lazyProduct(right)).norm(), 1e-12)
             << depth;
+      }
+    }
+  });
+}
+
+TEST(DeviceTensors, SmallProductsOfEveryShapeAndLayoutMatchEigen) {
+  with_operations([](batched::Operations& operations) {
+    using training::Tensor;
+    Instances random(5);
+    const auto own = [&](const Matrix& matrix, bool by_columns) {
+      const Tensor copy =
+          1 * Tensor::shared(operations, to_std(by_columns ? Matrix(matrix.transpose()) : matrix),
+                             by_columns ? matrix.cols() : matrix.rows());
+      return by_columns ? copy.transposed() : copy;
+    };
+    for (u64 turn = 0; turn < (on_gpu() ? 40 : 600); ++turn) {
+      const auto size = [&](u64 which, int most) { return int(1 + scramble(4 * turn + which) % most); };
+      const Matrix left = random.normals(size(0, 10), size(1, 19));
+      const Matrix right = random.normals(int(left.cols()), size(2, turn % 3 == 0 ? 75 : 9));
+      const std::vector<double> found =
+          multiply(own(left, turn % 2 == 0), own(right, turn % 4 < 2)).download();
+      ASSERT_LT((Eigen::Map<const Matrix>(found.data(), left.rows(), right.cols()) - left.lazyProduct(right))
+                    .norm(),
+                1e-12)
+          << turn;
+    }
+  });
+}
+
+TEST(DeviceTensors, FactorisationsHoldOnGradedAndSingularMatrices) {
+  with_operations([](batched::Operations& operations) {
+    using training::Tensor;
+    Instances random(6);
+    for (const int size : {1, 2, 7, 16, on_gpu() ? 19 : 70}) {
+      const auto on_device = [&](const Matrix& matrix) {
+        return Tensor(1 * Tensor::shared(operations, to_std(matrix), size));
+      };
+      const auto on_host = [&](const Tensor& tensor) {
+        return Matrix(
+            Eigen::Map<const Matrix>(tensor.download().data(), tensor.shape()[batched::kRows], size));
+      };
+      const Matrix graded = random.symmetric(size, 1e-7, 1);
+      const Tensor inverse = on_device(graded);
+      training::invert(inverse);
+      EXPECT_LT((product(on_host(inverse), graded) - Matrix::Identity(size, size)).norm(), 1e-6) << size;
+      for (const Matrix& matrix : {graded, gram(random.normals(2, size)), Matrix(0 * graded)}) {
+        const auto [rows, values] = training::diagonalise(on_device(matrix));
+        EXPECT_LT((gram(on_host(rows)) - Matrix::Identity(size, size)).norm(), 1e-13 * size);
+        EXPECT_LE((gram(on_host(rows), on_host(values).transpose()) - matrix).norm(),
+                  1e-13 * size * matrix.norm())
+            << size;
       }
     }
   });
@@ -139,10 +191,9 @@ TEST(DeviceSteppers, ListedDrawsKeepTheGapThatTheyCause) {
       "n = 65536\nsteps = 8000\ncheckpoints = 1\nschedule = { kind = 'harmonic', eta = 1, c = 1 }\nmetrics = "
       "['generalization_gap']\nmodel.d = 64");
   ASSERT_TRUE(point.problem->lists_drawn_slots());
-  const bool on_cpu = device().gpu_size().multiprocessors == 0;
   const double exact = exact_values(point)[0];
   // Each coordinate's gap is a product of two means, of variances about 1 / steps + 1 / n and 1 / n.
-  const int replicates = on_cpu ? 1500 : 2;
+  const int replicates = on_gpu() ? 2 : 1500;
   const double error = std::sqrt((65536.0 / 8000 + 2) / 64 / replicates);
   EXPECT_NEAR(simulate(point.problem, replicates, device())[0].mean / exact, 1, 4.5 * error);
 }

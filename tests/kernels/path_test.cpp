@@ -56,7 +56,9 @@ INSTANTIATE_TEST_SUITE_P(, DevicePaths,
 TEST(DeviceMetrics, EachAloneMatchesTheDenseOracle) {
   for (const ModelKind kind : {kQuadratic, kLogistic}) {
     for (const std::string_view metric : metric_names()) {
-      if (metric == name_of(kTestError) && kind != kLogistic) continue;
+      if (metric.starts_with("train_") || metric == name_of(kTestLoss) ||
+          (metric == name_of(kTestError) && kind != kLogistic))
+        continue;
       PathCase c = random_case(kind, 29, true);
       c.experiment.set("metrics", std::string(metric)).set("steps", "20").set("checkpoints", "2");
       c.experiment.set("estimator", "plain").set("twins", metric.size() % 2 == 0 ? "1" : "5");

@@ -45,6 +45,7 @@ inline auto* const kTestDevice =
 
 inline Device& device() { return kTestDevice->get(); }
 
+inline bool on_gpu() { return device().gpu_size().multiprocessors > 0; }
 inline bool emulated() { return device().name().starts_with("emulated"); }
 
 /// Each replicate's own values, less any control variate.

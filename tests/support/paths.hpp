@@ -80,9 +80,7 @@ inline std::vector<Problem> each_way_to_run(Problem problem) {
   }
   if (!device().has_stepper_for(problem)) return {ways[0]};
   // A simulated GPU would take minutes over the definition of a long case.
-  if (device().gpu_size().multiprocessors > 0 &&
-      problem.draws() * (1 + problem.twins) * (problem.space->d + 8) > 6000)
-    return ways;
+  if (on_gpu() && problem.draws() * (1 + problem.twins) * (problem.space->d + 8) > 6000) return ways;
   ways.push_back(ways[0]);
   ways.back().tuned = false;
   return ways;

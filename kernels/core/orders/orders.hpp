@@ -52,7 +52,12 @@ struct SinglePass {
     for (int i = 0; i < Count; ++i) out[i] = u32(first + i);
   }
 
-  static TWINSGD_HD double mass_to_come(const SampleShape&, const Twin&, const DrawsToCome&) { return 0; }
+  /// The slots that have not been seen are exchangeable, so they share what is left evenly.
+  static TWINSGD_HD double mass_to_come(const SampleShape& shape, const Twin& twin,
+                                        const DrawsToCome& later) {
+    if (twin.mass != 0 || later.total == 0) return 0;
+    return double(later.total) * shape.slots.size / double(shape.slots.size - later.first);
+  }
 };
 
 /// Every epoch takes the slots in one order. A sample's points are exchangeable, so that can be 0, 1, 2, ...
@@ -73,7 +78,7 @@ struct ShuffleOnce {
 
   static TWINSGD_HD u64 planned_mass(const SampleShape& shape, const ImportanceWeights& weights, u32 slot) {
     u64 mass = 0;
-    for (u64 at = slot; at < weights.pieces[weights.count].start;) {
+    for (u64 at = slot; slot < shape.epoch && at < weights.pieces[weights.count].start;) {
       const WeightPiece* piece = &weights.piece_of(at);
       const u64 hits = ceil_div<u64>(piece[1].start - at, shape.epoch);
       mass += hits * piece->weight;

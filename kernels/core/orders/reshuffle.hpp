@@ -111,7 +111,7 @@ struct Reshuffle {
                                         const DrawsToCome& later) {
     const u32 used = u32(later.first % shape.epoch);
     const u64 in_later_epochs = later.weights.from(later.first - used + shape.epoch);
-    if (twin.last_hit >= later.first - used) return double(in_later_epochs);
+    if (twin.mass != 0 && twin.last_hit >= later.first - used) return double(in_later_epochs);
     return double(in_later_epochs) +
            double(later.total - in_later_epochs) * shape.slots.size / (shape.slots.size - used);
   }
