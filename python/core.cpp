@@ -9,6 +9,7 @@
 
 #include "document/value.hpp"
 #include "experiment/keys.hpp"
+#include "experiment/sweep.hpp"
 #include "kernels/core/losses.hpp"
 #include "models/models.hpp"
 #include "store/csv.hpp"
@@ -99,6 +100,27 @@ nb::tuple inspection_tables(const Experiment& experiment) {
                         inspection.warnings);
 }
 
+nb::object exact_best_table(const Experiment& experiment) {
+  RunOptions options;
+  const nb::object nobody = nb::none();
+  const Comparison best =
+      *Callbacks(nobody, options).without_gil([&] { return exact_best(experiment, options.should_stop); });
+  return text_of(best_csv(Sweep(experiment).keys(), best));
+}
+
+/// Each as how many rows it has, and its numbers; empty where the point has none.
+nb::list problem_arrays(const Experiment& experiment, std::size_t point) {
+  nb::list arrays;
+  const ProblemMatrices found = [&] {
+    const nb::gil_scoped_release released;
+    return problem_at(experiment, point);
+  }();
+  for (const Array* array : {&found.H, &found.Sigma, &found.P, &found.optimum})
+    arrays.append(nb::make_tuple(array->rows, nb::bytes(reinterpret_cast<const char*>(array->values.data()),
+                                                        array->values.size() * sizeof(double))));
+  return arrays;
+}
+
 /// A bare key of [model], [schedule] or [optimizer], with its table.
 std::string full_key(const std::string& key) {
   std::string name = canonical_key(key);
@@ -147,7 +169,20 @@ void define(nb::module_& module) {
       });
 
   module.def("full_key", full_key);
+  module.def("keys_of", [](const std::string& table) {
+    return std::vector<std::string>(keys_of(table).begin(), keys_of(table).end());
+  });
   module.def("inspect", inspection_tables);
+  module.def("exact_best", exact_best_table);
+  module.def("problem", problem_arrays);
+  module.def("longest_run", [](const Experiment& experiment) {
+    const Sweep sweep(experiment);
+    Inputs inputs;
+    u64 steps = 0;
+    for (std::size_t point = 0; point < sweep.size(); ++point)
+      steps = std::max(steps, sweep.steps_at(point, inputs));
+    return steps;
+  });
   module.def("run", [](const Experiment& experiment, const fs::path& out, const std::string& backend,
                        int threads, const std::vector<int>& devices, const nb::object& listener) {
     RunOptions options = options_of(out, backend, threads, devices);
@@ -160,7 +195,7 @@ void define(nb::module_& module) {
     const SearchResult found =
         Callbacks(listener, options).without_gil([&] { return search(experiment, claim, form, options); });
     return nb::make_tuple(found.ratio, found.t, found.metric,
-                          name_of(found.verdict.value_or(Judgement()).verdict), found.settings);
+                          name_of(found.verdict.value_or(Judgement()).verdict), found.settings, found.edges);
   });
   module.def("validate", [](const std::vector<std::string>& claims, bool thorough, const fs::path& out,
                             const std::string& backend, int threads, const std::vector<int>& devices,

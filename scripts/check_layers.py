@@ -18,7 +18,7 @@ LAYERS = [
     ["src/problem"],
     ["src/theory"],
     ["src/engine", "src/report"],
-    ["src/compare"],
+    ["src/compare", "src/pairs"],
     ["src/commands"],
     ["src/search"],
     ["src/validate"],

@@ -12,7 +12,7 @@ set(apart document/toml.cpp engine/run_json.cpp engine/shard_records.cpp report/
 set_source_files_properties(${apart} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(objects ${TWINSGD_KERNEL_OBJECTS})
-foreach(group "store;support" data "experiment;document;schedules;stages;training" "geometry;models" "problem;theory" "engine;compare;commands" report "validate;search")
+foreach(group "store;support" data "experiment;document;schedules;stages;training" "geometry;models" "problem;theory" "engine;compare;pairs;commands" report "validate;search")
   twinsgd_add_group(${group})
   list(GET group 0 name)
   list(APPEND objects twinsgd_${name}_objects)

@@ -24,7 +24,7 @@ class Case:
     n: int = 1024
     steps: int = 16384
     dense_P: bool = False
-    data: str | None = None  # a LIBSVM file in the data folder; otherwise the pool is synthetic
+    data: str | None = None  # a file in the data folder; otherwise the pool is synthetic
     pool_rows: int = POOL_ROWS
     metrics: tuple[str, ...] = METRICS
     optimizer: str = "sgd"  # or "momentum" or "adam", which only JAX runs
@@ -33,6 +33,8 @@ class Case:
     reshuffle: bool = False
     points: int = 0  # if not 0, each run estimates its Hessian on so many once an epoch, which only JAX runs
     rank: int = 0  # if not 0, that is a normalised Nystrom sketch, and the method is SVRG
+    classes: int = 0  # if not 0, the model is "softmax" or "mlp", which only JAX and PyTorch run
+    hidden: tuple[int, ...] = ()
 
     @property
     def checkpoints(self) -> tuple[int, ...]:
@@ -76,7 +78,42 @@ ESTIMATED = (
     replace(_NEWTON, name="sketchy-svrg", d=119, pairs=256, data="a1a", eta=0.2, points=128, rank=10),
 )
 
-ONLY_JAX = OPTIMIZERS + ESTIMATED
+_NETWORK = Case(
+    "network-adam",
+    "mlp",
+    40,
+    128,
+    n=4000,
+    steps=400,
+    pool_rows=5000,
+    metrics=("stability_I",),
+    optimizer="adam",
+    eta=0.003,
+    batch=100,
+    classes=10,
+    hidden=(32,),
+)
+NETWORKS = (
+    _NETWORK,
+    replace(
+        _NETWORK,
+        name="softmax-digits",
+        model="softmax",
+        d=64,
+        pairs=256,
+        n=1797,
+        data="digits.csv",
+        eta=0.001,
+        hidden=(),
+    ),
+)
+
+# Its pairs are those of each row, in each round.
+INFLUENCE = Case(
+    "influence", "logistic", 13, 128, n=270, steps=2048, data="heart_scale", metrics=("stability_I",)
+)
+
+OTHER_METHODS = OPTIMIZERS + ESTIMATED + NETWORKS
 
 TIME_TO_ERROR = tuple(
     Case(f"{model}-to-error", model, 32, 4096, steps=4096, metrics=METRICS[:1]) for model in MODELS
@@ -88,4 +125,4 @@ CHECKS = tuple(
     Case(f"{model}-check", model, 16, 32768, n=16, steps=128, dense_P=True, pool_rows=100) for model in MODELS
 )
 
-ALL = CHECKS + THROUGHPUT + ONLY_JAX + TIME_TO_ERROR
+ALL = CHECKS + THROUGHPUT + OTHER_METHODS + TIME_TO_ERROR + (INFLUENCE,)

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from . import environment
-from .cases import CHECKS, ESTIMATED, ONLY_JAX, THROUGHPUT, TIME_TO_ERROR, Case
+from .cases import CHECKS, ESTIMATED, INFLUENCE, NETWORKS, OTHER_METHODS, THROUGHPUT, TIME_TO_ERROR, Case
 from .inputs import write_inputs
 from .machine import describe
 from .options import GPU_PEERS, Options
@@ -46,6 +46,12 @@ def run(options: Options, gpu: str | None, callers_environment: dict[str, str]) 
     return 0 if results.all_agree else 1
 
 
+def _peers_of(case: Case, peers: list[str]) -> list[str]:
+    if case not in (*OTHER_METHODS, INFLUENCE):
+        return peers
+    return [peer for peer in peers if peer == "jax" or (peer == "torch" and case in NETWORKS)]
+
+
 def _measure(options: Options, gpu: str | None, callers_environment: dict[str, str]) -> Results:
     _say("finding twinsgd, and building it if stale")
     program = find_program(callers_environment)
@@ -58,13 +64,14 @@ def _measure(options: Options, gpu: str | None, callers_environment: dict[str, s
             continue
         environment.pin({options.core} if device == "cpu" else all_cores)
         for case in options.cases:
+            able = _peers_of(case, peers)
             if case.data and not (options.data / case.data).is_file():
                 _say(f"skipping {case.name}: {options.data / case.data} is absent; see --data")
-            elif case in ONLY_JAX and "jax" not in peers:
-                _say(f"skipping {case.name}: only JAX runs it")
-            elif device == "cpu" or case not in TIME_TO_ERROR:
+            elif not able:
+                _say(f"skipping {case.name}: none of these peers runs it")
+            elif device == "cpu" or case not in (*TIME_TO_ERROR, INFLUENCE):
                 _say(f"[{time.perf_counter() - start:3.0f} s] {case.name} on {device}")
-                _add_case(results, program, case, ["jax"] if case in ONLY_JAX else peers, device, options)
+                _add_case(results, program, case, able, device, options)
                 save(results, judge(results), options.json)  # an interrupted run keeps its finished cases
     return results
 
@@ -73,12 +80,17 @@ def _add_case(
     results: Results, program: Program, case: Case, peers: list[str], device: str, options: Options
 ) -> None:
     scale = options.effort.job_scale * (
-        GPU_JOB_SCALE if device == "cuda" and case in THROUGHPUT + ONLY_JAX else 1
+        GPU_JOB_SCALE if device == "cuda" and case in THROUGHPUT + OTHER_METHODS else 1
     )
     with tempfile.TemporaryDirectory(prefix="twinsgd-inputs-") as folder:
         inputs = write_inputs(case.scaled(scale), Path(folder), options.data)
         if case in CHECKS:
             agreements = check(program, inputs, peers, device)
+        elif case == INFLUENCE:
+            from .influence import time_to_influence  # it imports JAX
+
+            row, agreements = time_to_influence(program, inputs, options.effort)
+            results.times_to_error.append(row)
         elif case in TIME_TO_ERROR:
             rows, agreements = time_to_error(program, inputs, peers, options.effort)
             results.times_to_error += rows

@@ -24,6 +24,12 @@ def write_inputs(case: Case, folder: Path, data_folder: Path) -> Inputs:
     pool = preconditioner = None
     if case.data:
         pool = data_folder / case.data
+    elif case.classes:
+        pool = folder / f"{case.name}-pool.npy"
+        rows = rng.standard_normal((case.pool_rows, case.d))
+        np.save(
+            pool, np.column_stack([rows, (rows @ rng.standard_normal((case.d, case.classes))).argmax(axis=1)])
+        )
     elif case.model == "logistic":
         pool = folder / f"{case.name}-pool.npy"
         np.save(pool, _labelled_rows(rng, case.pool_rows, case.d))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -45,10 +46,30 @@ class Logistic:
         return "excess_risk" in self.case.metrics
 
 
+@dataclass(frozen=True)
+class Classifier:
+    case: Case
+    rows: np.ndarray
+    labels: np.ndarray  # from 0
+
+    @property
+    def shapes(self) -> list[tuple[int, int]]:
+        """Each layer's inputs and outputs."""
+        return list(pairwise([self.case.d, *self.case.hidden, self.case.classes]))
+
+
 Problem = Quadratic | Logistic
+AnyProblem = Problem | Classifier
 
 
-def set_up(inputs: Inputs) -> Problem:
+def set_up(inputs: Inputs) -> AnyProblem:
+    if inputs.pool and inputs.case.classes:
+        table = (
+            np.load(inputs.pool)
+            if inputs.pool.suffix == ".npy"
+            else np.loadtxt(inputs.pool, delimiter=",", skiprows=1)
+        )
+        return Classifier(inputs.case, _f32(table[:, :-1]), table[:, -1].astype(np.int32))
     P = np.load(inputs.preconditioner) if inputs.preconditioner else None
     if inputs.pool is None:
         return _quadratic(inputs.case, P)

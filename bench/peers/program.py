@@ -57,7 +57,7 @@ class Program:
         """Plain pairs, or the default estimator if there is a target error."""
         with tempfile.TemporaryDirectory(prefix="twinsgd-run-") as folder:
             config, out = Path(folder, "experiment.toml"), Path(folder, "out")
-            config.write_text(_experiment(inputs, checkpoints, replicates, seed, target_error))
+            config.write_text(experiment_text(inputs, checkpoints, replicates, seed, target_error))
             start = time.perf_counter()
             self.call("run", str(config), "--out", str(out), "--backend", device, "--threads", "1")
             wall_seconds = time.perf_counter() - start
@@ -80,7 +80,7 @@ def find_program(environment: dict[str, str]) -> Program:
     return Program(str(REPOSITORY / "build/release/bin/twinsgd"), environment)
 
 
-def _experiment(
+def experiment_text(
     inputs: Inputs, checkpoints: Sequence[int], replicates: int, seed: int, target_error: float | None
 ) -> str:
     def quoted(path: Path) -> str:
@@ -119,6 +119,8 @@ def _experiment(
     if inputs.preconditioner:
         lines.append(f"preconditioner = {{ file = {quoted(inputs.preconditioner)} }}")
     lines += ["[schedule]", 'kind = "constant"', f"eta = {case.eta}", "[model]", f'kind = "{case.model}"']
+    if case.hidden:
+        lines.append(f"hidden = {list(case.hidden)}")
     if inputs.pool:
         lines += [f"data = {quoted(inputs.pool)}", f"lambda = {RIDGE}"]
         if inputs.pool.suffix == ".npy":

@@ -10,7 +10,7 @@ from .estimates import Agreement, Estimate, compare, pooled
 from .exact import exact_moments
 from .inputs import Inputs
 from .options import SAME_JOB_PEERS, Effort
-from .problem import Problem, Quadratic, set_up
+from .problem import AnyProblem, Classifier, Quadratic, set_up
 from .program import Program
 from .results import TWINSGD, Entry, Race
 from .timing import fresh_seed, run_job, simulators, tune
@@ -67,7 +67,7 @@ def race(
         for name in order:
             if not entries[name].straggler or round_number == 0:
                 entries[name].rates["whole"].append(whole_command(name, set_up_seconds))
-    if "sklearn" in peers:
+    if "sklearn" in peers and not isinstance(problem, Classifier):
         entries["sklearn"] = Entry()
         entries["sklearn"].rates["steps"].append(
             sklearn_peer.pair_steps_per_second(problem, effort.seconds / 4)
@@ -86,7 +86,7 @@ def check(program: Program, inputs: Inputs, peers: Sequence[str], device: str) -
     return _agreements(problem, estimates)
 
 
-def _agreements(problem: Problem, estimates: dict[str, Estimate]) -> list[Agreement]:
+def _agreements(problem: AnyProblem, estimates: dict[str, Estimate]) -> list[Agreement]:
     ours = estimates[TWINSGD]
     found = [compare(name, each, TWINSGD, ours) for name, each in estimates.items() if name != TWINSGD]
     if isinstance(problem, Quadratic) and problem.case.optimizer == "sgd":

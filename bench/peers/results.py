@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import median
 
-from .cases import ONLY_JAX
+from .cases import OTHER_METHODS
 from .estimates import Agreement
 from .options import SAME_JOB_PEERS
 
@@ -77,7 +77,7 @@ class Results:
     agreements: dict[str, list[Agreement]] = field(default_factory=dict)
 
     def on(self, device: str, plain_sgd: bool = True) -> list[Race]:
-        others = {case.name for case in ONLY_JAX}
+        others = {case.name for case in OTHER_METHODS}
         return [
             race for race in self.races if race.device == device and (race.case not in others) == plain_sgd
         ]

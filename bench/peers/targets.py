@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from statistics import geometric_mean
 
-from .cases import ESTIMATED, MODELS, OPTIMIZERS, TARGETS, THROUGHPUT
+from .cases import ESTIMATED, INFLUENCE, MODELS, NETWORKS, OPTIMIZERS, TARGETS, THROUGHPUT
 from .options import GPU_PEERS, SAME_JOB_PEERS
 from .results import MEASURES, Results
 
@@ -18,6 +18,7 @@ def judge(results: Results) -> list[dict[str, str]]:
     cpu_peers = all(peer in race.entries for race in cpu for peer in SAME_JOB_PEERS)
     gpu_peers = all(peer in race.entries for race in gpu for peer in GPU_PEERS)
     estimated = {case.name for case in ESTIMATED}
+    networks = {case.name for case in NETWORKS}
     others = results.on("cpu", plain_sgd=False)
     rows = []
 
@@ -54,10 +55,22 @@ def judge(results: Results) -> list[dict[str, str]]:
             mean=True,
         )
         add(f"One core, {label}: JAX, geometric mean", 3, over_jax, len(THROUGHPUT), mean=True)
-        over_optax = [race.lead(measure) for race in others if race.case not in estimated]
+        over_optax = [race.lead(measure) for race in others if race.case not in estimated | networks]
         add(f"One core, {label}: JAX with Optax, worst case", 3, over_optax, len(OPTIMIZERS))
         over_vmap = [race.lead(measure) for race in others if race.case in estimated]
         add(f"One core, {label}: JAX with an estimated P, worst case", 2, over_vmap, len(ESTIMATED))
+        for device, place, least in (("cpu", "One core", 2.5), ("cuda", "GPU", 3)):
+            leads = [
+                race.lead(measure) for race in results.on(device, plain_sgd=False) if race.case in networks
+            ]
+            add(
+                f"{place}, {label}: softmax and a network, fastest peer, worse case",
+                least,
+                leads,
+                len(NETWORKS),
+            )
+    sooner = [row.ratio for row in results.times_to_error if row.case == INFLUENCE.name]
+    add("Time to every row's influence, at a median error of 5% (extrapolated)", 10, sooner, 1)
     sooner = [row.ratio for row in results.times_to_error if row.case in estimated]
     add("Time to 1% error with an estimated P: worse case (extrapolated)", 10, sooner, len(ESTIMATED))
     plain_times = [row for row in results.times_to_error if row.case not in estimated]

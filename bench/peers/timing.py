@@ -13,7 +13,7 @@ import numpy as np
 
 from .cases import Case
 from .estimates import Estimate, from_values
-from .problem import Problem
+from .problem import AnyProblem
 from .simulator import Simulator
 
 # Imported on demand, so that a peer left out costs nothing and need not be installed.
@@ -48,15 +48,17 @@ class Timed:
     estimate: Estimate
 
 
-def simulators(peer: str, problem: Problem, device: str) -> list[Simulator]:
+def simulators(peer: str, problem: AnyProblem, device: str) -> list[Simulator]:
     """The peer's candidates, smallest batch first."""
     module, factory = FACTORIES[peer] if problem.case.optimizer == "sgd" else ("optax_peer", "simulators")
+    if problem.case.classes:
+        module = {"jax": "network_peer", "torch": "torch_network_peer"}[peer]
     if problem.case.points:
         module = "estimated_peer"
     return list(getattr(importlib.import_module(f".{module}", __package__), factory)(problem, device))
 
 
-def tune(peer: str, problem: Problem, device: str) -> Tuned:
+def tune(peer: str, problem: AnyProblem, device: str) -> Tuned:
     candidates = [Tuned(each, _probe(each, problem.case.steps)) for each in simulators(peer, problem, device)]
     return max(candidates, key=lambda candidate: candidate.probed_rate)
 

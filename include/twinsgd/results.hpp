@@ -1,10 +1,12 @@
 // What a run finds at one point of a sweep. docs/outputs.md defines each field; NaN means no value.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <string>
 #include <vector>
+#include "twinsgd/array.hpp"
 
 namespace twinsgd {
 
@@ -54,6 +56,7 @@ struct Facts {
   double f_star = kNoValue, optimum_norm = kNoValue, rows = kNoValue, positives = kNoValue;
   double sample_size = kNoValue, updates = kNoValue;
   std::string estimator = {};
+  double batch_size = kNoValue;
 };
 
 struct PointResult {
@@ -64,6 +67,12 @@ struct PointResult {
   Facts facts;
   std::vector<Estimate> estimates;
   std::vector<Judgement> claims;
+};
+
+/// In the user's coordinates. Each is empty where the point has none. Above 4,096 parameters a matrix is
+/// diagonal, and is given as one row.
+struct ProblemMatrices {
+  Array H, Sigma, P, optimum;
 };
 
 struct MeanWithError {
@@ -81,7 +90,8 @@ struct ComparedRow {
   std::size_t rank = 0;  ///< From 1; 0 if it has no mean.
   MeanWithError lead;    ///< The next row's mean less this one's, paired.
   std::string note;
-  bool resolved = false;  ///< Whether its rank outlasts the noise, and what a finer grid could gain.
+  bool resolved = false;    ///< Whether its rank outlasts the noise, and what a finer grid could gain.
+  double steps = kNoValue;  ///< Until it first reaches Comparison::reach.
 };
 
 struct Comparison {
@@ -90,6 +100,9 @@ struct Comparison {
   std::uint64_t replicates = 0;
   std::vector<ComparedRow> rows;  ///< In the sweep's order.
 
+  double reach = kNoValue;  ///< If it is set, the best is the soonest to this value.
+
+  bool has_reach() const { return !std::isnan(reach); }
   /// Best first, and rows with no mean last.
   std::vector<const ComparedRow*> by_rank() const;
 };

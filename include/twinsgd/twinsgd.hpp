@@ -56,6 +56,7 @@ struct RunSummary {
   std::uint64_t pair_steps = 0;
   std::vector<std::string> warnings;
   std::optional<Comparison> comparison = {};  ///< Of a whole run with [compare].
+  std::vector<std::string> tables = {};  ///< Those written of quantiles.csv, influence.csv and pairs.csv.
 };
 
 /// Runs or resumes an experiment, and writes its output folder.
@@ -85,6 +86,12 @@ using InspectPoint = std::function<void(const std::vector<std::string>& swept_ke
 std::optional<Inspection> inspect_each(const Experiment& experiment, const InspectPoint& on_point,
                                        const std::function<bool()>& should_stop = {});
 
+ProblemMatrices problem_at(const Experiment& experiment, std::size_t point);
+
+/// The rows of best.csv from exact values. They have no ranks. Empty if it was stopped.
+std::optional<Comparison> exact_best(const Experiment& experiment,
+                                     const std::function<bool()>& should_stop = {});
+
 /// The instance at which a claim came nearest to being false.
 struct SearchResult {
   std::filesystem::path folder;
@@ -106,6 +113,8 @@ struct SearchResult {
   std::optional<Judgement> verdict = {};
   std::uint64_t replicates = 0, most_replicates = 0;
   RunSummary run = {};
+  /// A sentence for each end of a range at which the instance lies.
+  std::vector<std::string> edges = {};
 };
 
 /// Searches the ranges of [search] for a conjecture or a claim of the paper, whose `form` is "printed",

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/core/histogram.hpp"
 #include "kernels/core/problem.hpp"
 
 namespace twinsgd {
@@ -19,7 +20,14 @@ class Operations;
 /// Replicates [first, first + count) of one problem; `first` starts a chunk.
 struct Job {
   /// What is kept of the replicates.
-  enum Reducer { kMoments, kValues };
+  enum Reducer {
+    kMoments,
+    kValues,
+    kHistogram,
+    // Only the definition has these.
+    kValuesOfTwins,  ///< Each run's own share of its replicate's value, the base's first.
+    kIterates,       ///< The values, and each run's parameters at each checkpoint.
+  };
 
   std::shared_ptr<const Problem> problem;
   u64 first = 0;
@@ -27,12 +35,16 @@ struct Job {
   /// How many chunks are merged into each row of the output, each a power of two. Empty for a row a chunk.
   std::vector<u64> chunks_per_row;
   Reducer reducer = kMoments;
+  std::vector<int> shifts = {};  ///< Of each cell's histogram.
 
   // The output, by row or by replicate, then checkpoint, then metric.
   std::vector<Moments> moments = {};
   std::vector<double> values = {}, corrections = {};  ///< As in Observations.
 
-  bool is_done() const { return !moments.empty() || !values.empty(); }
+  std::vector<ValueBin> bins = {};    ///< In any order.
+  std::vector<double> iterates = {};  ///< [replicate][checkpoint][run][parameter]
+
+  bool is_done() const { return !moments.empty() || !values.empty() || !bins.empty(); }
   /// Turns `moments` from a row for each chunk into the rows that were asked for.
   void merge_chunks() {
     const std::size_t cells = problem->cells();
@@ -114,6 +126,6 @@ struct GpuRequest {
 
 /// What the CUDA module exports. It returns false, with a reason, if it cannot open the devices.
 using OpenCudaDevices = bool (*)(const GpuRequest& request, Devices& devices, std::string& reason);
-inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_6";
+inline constexpr const char* kCudaEntryPoint = "twinsgd_open_cuda_devices_7";
 
 }  // namespace twinsgd

@@ -13,7 +13,7 @@ struct MatrixProduct {
   u32 rows, depth, columns;
   u32 left_stride, right_stride, out_stride;
   bool right_transposed = false;  ///< Whether `right` holds the transpose of that factor.
-  bool left_transposed = false;   ///< The same. Only BLAS is given this.
+  bool left_transposed = false;   ///< The same. A single product on a GPU is not given this.
 
   double multiply_adds() const { return double(rows) * depth * columns; }
 };

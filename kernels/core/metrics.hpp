@@ -51,6 +51,9 @@ inline constexpr std::array<MetricEntry, kMetrics> kMetricTable = {{
 inline const char* name_of(Metric metric) { return kMetricTable[metric].name; }
 inline int stored_id(Metric metric) { return kMetricTable[metric].stored_id; }
 inline bool counts_mistakes(Metric metric) { return metric == kTestError || metric == kTrainError; }
+inline bool has_either_sign(Metric metric) {
+  return metric == kGeneralizationGap || metric == kLossStability;
+}
 inline bool needs_twins(Metric metric) { return kMetricTable[metric].needs_twins; }
 
 }  // namespace twinsgd

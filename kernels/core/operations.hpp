@@ -7,9 +7,11 @@
 #include <variant>
 
 #include "kernels/core/batched.hpp"
+#include "kernels/core/histogram.hpp"
 #include "kernels/core/matrix_product.hpp"
 #include "kernels/core/models.hpp"
 #include "kernels/core/moments.hpp"
+#include "kernels/core/network.hpp"
 #include "kernels/core/sampler.hpp"
 
 namespace twinsgd::batched {
@@ -102,8 +104,16 @@ struct Summarize {
   }
 };
 
-using Operation = std::variant<Map, Reduce, Product, Invert, Diagonalise, Count, Gather,
-                               MatrixProduct<double>, Draw, Variates, Summarize>;
+/// It waits, since the bins are on the host.
+struct CountValues {
+  Observations observations;
+  std::span<const int> shifts;
+  std::vector<ValueBin>* bins;
+};
+
+using Operation =
+    std::variant<Map, Reduce, Product, Invert, Diagonalise, Count, Gather, MatrixProduct<double>, Draw,
+                 Variates, Summarize, CountValues, CopyLayer, FollowBase, NetworkPass>;
 
 /// Operations take effect in order. Any of them throws if the job is to stop. All memory must be let go
 /// first.
@@ -118,11 +128,13 @@ class Operations {
   virtual std::shared_ptr<const void> share(std::shared_ptr<const void> on_host, std::size_t bytes) = 0;
   virtual void download(void* on_host, const void* from, std::size_t bytes) = 0;
   /// How many replicates to step together, if each uses so many bytes at every update, and needs so many in
-  /// all.
+  /// all. The first is 0 for the network stepper, which takes a few runs at a time through many updates.
   virtual u64 replicates_at_once(std::size_t bytes_in_use, std::size_t bytes_each) const = 0;
   /// How many replicates a MatrixProduct should take, if each has so many rows and multiply-adds to a row; or
   /// 0 if a Product serves as well.
   virtual u32 product_tile(std::size_t rows, std::size_t multiply_adds) const = 0;
+  /// See NetworkLayout.
+  virtual u32 network_padding() const = 0;
   virtual void report_progress(u64 pair_steps) = 0;
 
   /// Each update asks for the sizes that the last one let go of, so those are kept.

@@ -75,6 +75,7 @@ struct Space : DrawnPoints, PoolRows {
 };
 
 class Definition;
+struct DenseNetwork;
 
 /// How many points a replicate must draw only to know its whole sample, if they far outnumber its draws.
 inline u64 long_pass(u64 n, u64 draws) { return n >= 1 << 16 && n > 8 * draws ? n : 0; }
@@ -85,7 +86,11 @@ inline constexpr u64 kMostListedDraws = 1 << 20;
 struct Problem : SampleDesign, MomentsReducer {
   std::shared_ptr<const Definition> definition;
   std::shared_ptr<const Space> space;
-  bool tuned = true;           ///< False to run the definition even where a tuned stepper has its parts.
+  bool tuned = true;  ///< False to run the definition even where a tuned stepper has its parts.
+  /// For an untuned problem whose updates the network stepper can take. The definition does the rest.
+  std::shared_ptr<const DenseNetwork> network;
+  /// Whether each value must be the pair's own, where one that has the same mean and less noise would do.
+  bool literal = false;
   std::string outside_theory;  ///< What a claim about SGD needs that an untuned method lacks.
   Precision precision = Precision::kDouble;
   Method method;

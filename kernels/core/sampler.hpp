@@ -15,6 +15,19 @@ struct RowCounts {
   u64 replicate;
 };
 
+/// The slots that estimates of P draw. Few may be, of a large sample, so some twins are aimed at them. Their
+/// stream is independent of all else, so the weights can take the whole of it as given.
+struct EstimateDraws {
+  Key key;
+  u64 first;  ///< The place in the stream of the first that twins are aimed at.
+  u32 count, each_round, stride;
+  u64 weight;  ///< Of each.
+
+  TWINSGD_HD u32 slot(u64 replicate, u32 i, Range slots) const {
+    return draw({key, replicate}, first + u64(i / each_round) * stride + i % each_round, slots);
+  }
+};
+
 struct Sampler {
   static constexpr u32 kCandidates = 8;
   /// A split permutes the pool as a reshuffle would in this epoch. The first n places are its sample.
@@ -31,6 +44,8 @@ struct Sampler {
   SampleShape pool_shape;  ///< For a split.
   u32 test_file_rows;      ///< See SampleDesign.
   u64 unaimed;             ///< The weight that each slot has, whether or not it is drawn.
+  bool removes;            ///< See SampleDesign.
+  EstimateDraws estimates;
 
   TWINSGD_HD IndexStream index_stream(u64 replicate) const { return {{index_key, replicate}, shape}; }
   TWINSGD_HD Stream sample_stream(u64 replicate) const { return {sample_key, replicate}; }
@@ -63,7 +78,9 @@ struct Sampler {
     return {weights, first, weighted() ? weights.from(first) : 0};
   }
 
-  TWINSGD_HD u64 total_weight() const { return weights.total() + unaimed * shape.slots.size; }
+  TWINSGD_HD u64 total_weight() const {
+    return weights.total() + unaimed * shape.slots.size + estimates.weight * estimates.count;
+  }
 
   /// The twin's share of its replicate's value: factor / (n m + U + epsilon) / twins.
   TWINSGD_HD double share(const Twin& twin, const DrawsToCome& later) const {
@@ -71,7 +88,7 @@ struct Sampler {
     const double to_come =
         order.visit([&]<class Order>(Order) { return Order::mass_to_come(shape, twin, later); });
     return twin.factor * double(total_weight()) /
-           ((double(shape.slots.size) * double(twin.mass + unaimed) + to_come) * twins);
+           ((double(shape.slots.size) * double(twin.mass + unaimed + twin.estimate_mass) + to_come) * twins);
   }
 
   /// The slots of `Count` draws from twin j's stratum. Over all j, each unit of weight is equally likely.
@@ -79,8 +96,10 @@ struct Sampler {
   TWINSGD_HD void aim(u64 replicate, int j, u64 (&out)[Count]) const {
     u64 units[Count];
     draw_each_wide({aim_key, replicate}, j, total_weight(), units);
+    // In two parts, since j times the total can pass 64 bits.
+    const u64 each = total_weight() / twins, rest = total_weight() - each * twins;
     for (int i = 0; i < Count; ++i) {
-      units[i] = (j * total_weight() + units[i]) / twins;
+      units[i] = j * each + (j * rest + units[i]) / twins;
       out[i] = weights.draw_at(min_of(units[i], weights.total() - 1));
     }
     // The usual order's draws are made together, so that they can be vectorised.
@@ -92,7 +111,11 @@ struct Sampler {
     }
     TWINSGD_NO_UNROLL
     for (int i = 0; unaimed > 0 && i < Count; ++i) {
-      if (units[i] >= weights.total()) out[i] = (units[i] - weights.total()) / unaimed;
+      if (units[i] < weights.total()) continue;
+      const u64 unit = units[i] - weights.total(), uniform = unaimed * shape.slots.size;
+      out[i] = unit < uniform
+                   ? unit / unaimed
+                   : estimates.slot(replicate, u32((unit - uniform) / estimates.weight), shape.slots);
     }
   }
 
@@ -116,6 +139,7 @@ struct Sampler {
     const u32 kept = last_at_most(kCandidates, ticket, [&](u32 c) { return running[c]; });
     const u64 own = score(row[kept]);
     const double slot_factor = double(running[kCandidates]) / double(kCandidates * (own + typical));
+    if (removes) return {u32(slot[kept]), u32(row[kept]), 0, slot_factor};
     if (split) return with_held_out_row({u32(slot[kept]), u32(row[kept]), 0, slot_factor}, replicate, j);
 
     const u64 flat = own * rows.size;
@@ -160,6 +184,9 @@ struct Sampler {
   TWINSGD_HD Twin make_twin(u64 replicate, int j) const {
     Twin twin = influence != nullptr ? tilted_twin(replicate, j) : untilted_twin(replicate, j);
     plan(twin);
+    TWINSGD_NO_UNROLL
+    for (u32 i = 0; i < estimates.count; ++i)
+      twin.estimate_mass += estimates.slot(replicate, i, shape.slots) == twin.slot ? estimates.weight : 0;
     return twin;
   }
 
@@ -174,6 +201,14 @@ struct Sampler {
   TWINSGD_HD u64 score(u64 row) const { return row < rows.size ? influence[row + 1] - influence[row] : 1; }
 };
 
+/// Estimate number r draws `points` slots from place 2 r points of its stream, and as many again if it is
+/// normalised.
+struct EstimatePlan {
+  u32 points = 0;  ///< 0 if none is drawn.
+  bool normalised = false;
+  u64 every = 0;  ///< In updates; 0 for only before the first.
+};
+
 /// What a problem fixes of its samples and twins.
 struct SampleDesign {
   u64 seed = 0;
@@ -183,11 +218,30 @@ struct SampleDesign {
   u32 test_file_rows = 0;
   /// A split of more rows keeps no table of them for each replicate. At least Reshuffle::kMostInAWord.
   u32 most_counted_rows = 1 << 14;
+  bool removes = false;                 ///< Whether a twin leaves its point out, and has no replacement.
   int twins = 1;                        ///< 0 when no metric needs one.
   std::vector<WeightPiece> importance;  ///< Empty for the plain estimator.
   double unaimed_share = 0;             ///< The chance that a weighted twin takes a uniform slot.
+  EstimatePlan estimates;
   std::shared_ptr<const std::vector<u64>> influence;  ///< See Sampler. Points of a sweep share it.
 };
+
+/// A quarter of the twins go to the last estimates, as many as are quick to look through.
+inline EstimateDraws estimate_draws(const SampleDesign& design, u32 batch) {
+  constexpr u32 kMostDraws = 1 << 18;
+  const auto [points, normalised, every] = design.estimates;
+  const u32 each = normalised ? 2 * points : points;
+  if (each == 0 || each > kMostDraws || design.importance.empty()) return {};
+  const u64 rounds = every == 0 ? 1 : ceil_div(design.importance.back().start / batch, every);
+  const auto aimed_at = u32(min_of<u64>(rounds, kMostDraws / each));
+  const double others = double(design.importance.back().before) / (1 - design.unaimed_share);
+  return {key_of(design.seed, Purpose::kEstimateSlot),
+          (rounds - aimed_at) * 2 * points,
+          aimed_at * each,
+          each,
+          2 * points,
+          u64(others / 3 / aimed_at / each)};
+}
 
 /// `place` takes a vector and returns its address in the back end's memory, or null if it is empty.
 template <class Place>
@@ -210,7 +264,9 @@ Sampler make_sampler(const SampleDesign& design, OrderKind order, u32 batch, u32
           design.split,
           SampleShape::of(max_of(pool_rows, 1U), 1),
           design.test_file_rows,
-          u64(aimed * design.unaimed_share / (1 - design.unaimed_share) / design.n)};
+          u64(aimed * design.unaimed_share / (1 - design.unaimed_share) / design.n),
+          design.removes,
+          estimate_draws(design, batch)};
 }
 
 }  // namespace twinsgd

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "kernels/cpu/array_products.hpp"
+#include "kernels/cpu/array_steps.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
@@ -225,6 +226,11 @@ void run_gather(const batched::Gather& gather) {
 HWY_AFTER_NAMESPACE();
 
 twinsgd::ArrayLoops twinsgd::TWINSGD_LOOPS_ENTRY() {
-  return {&HWY_NAMESPACE::run_map, &HWY_NAMESPACE::run_reduce, &HWY_NAMESPACE::run_product,
-          &HWY_NAMESPACE::run_gather, &HWY_NAMESPACE::invert_by_sweeps};
+  return {&HWY_NAMESPACE::run_map,
+          &HWY_NAMESPACE::run_reduce,
+          &HWY_NAMESPACE::run_product,
+          &HWY_NAMESPACE::run_gather,
+          &HWY_NAMESPACE::invert_by_sweeps,
+          &HWY_NAMESPACE::draw_in_bulk,
+          &HWY_NAMESPACE::pass_through_networks};
 }

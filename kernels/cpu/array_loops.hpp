@@ -1,7 +1,9 @@
 // The definition's arithmetic in vector registers, once for each instruction set.
 #pragma once
 
-#include "kernels/core/batched.hpp"
+#include <atomic>
+
+#include "kernels/core/operations.hpp"
 
 namespace twinsgd {
 
@@ -13,6 +15,9 @@ struct ArrayLoops {
   void (*gather)(const batched::Gather&);
   /// One matrix. False if a pivot is too small.
   bool (*invert)(double* matrix, const double* least_pivots, u32 size);
+  /// False if it is left to the scalar code.
+  bool (*draw)(const batched::Draw&);
+  void (*pass_through_networks)(const NetworkPass&, const std::atomic<bool>& stop);
 };
 
 ArrayLoops baseline_loops();

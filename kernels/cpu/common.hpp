@@ -10,6 +10,8 @@
 #include <utility>
 
 #include "kernels/core/fused_step.hpp"
+#include "kernels/core/network_passes.hpp"
+#include "kernels/core/operations.hpp"
 #include "kernels/core/sample_fit.hpp"
 #include "kernels/cpu/blas.hpp"
 #include "kernels/cpu/interruption.hpp"

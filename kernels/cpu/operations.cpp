@@ -19,6 +19,8 @@ using namespace batched;
 /// The runs that are stepped together should stay near the core, and be enough to outweigh each operation's
 /// set-up.
 constexpr std::size_t kBytesInUse = 3 << 19, kMostBytes = 1 << 25;
+/// The network stepper may take more, to fill its lanes.
+constexpr std::size_t kReplicatesToFillLanes = 32, kMostBytesToFillLanes = 1 << 28;
 /// Above this size, LAPACK inverts a matrix faster than sweeps do.
 constexpr u32 kLargestSweep = 64;
 
@@ -69,9 +71,13 @@ class CpuOperations : public Operations {
     std::memcpy(on_host, from, bytes);
   }
   u64 replicates_at_once(std::size_t bytes_in_use, std::size_t bytes_each) const override {
+    if (bytes_in_use == 0)
+      return std::max({u64(1), kMostBytes / bytes_each,
+                       std::min(kReplicatesToFillLanes, kMostBytesToFillLanes / bytes_each)});
     return std::max<u64>(1, std::min(kBytesInUse / bytes_in_use, kMostBytes / bytes_each));
   }
   u32 product_tile(std::size_t, std::size_t) const override { return 0; }
+  u32 network_padding() const override { return 1; }
   void report_progress(u64 pair_steps) override {
     signals_.pair_steps += pair_steps;
     if (signals_.asks_to_stop) stop_if_asked();
@@ -89,6 +95,11 @@ class CpuOperations : public Operations {
   void execute(const Product& product) const { loops_.multiply(product); }
   void execute(const Gather& gather) const { loops_.gather(gather); }
   static void execute(const MatrixProduct<double>& product) { multiply(product); }
+  void execute(const NetworkPass& pass) const { loops_.pass_through_networks(pass, signals_.stop); }
+  void execute(const Draw& draw) const {
+    if (!loops_.draw(draw)) for_each_place(draw.shape, draw);
+  }
+  static void execute(const CountValues& count) { *count.bins = bins_of(count.observations, count.shifts); }
 
   void execute(const Invert& invert) const {
     const u32 size = invert.shape[kRows];
@@ -131,9 +142,12 @@ std::size_t machine_bytes() {
 }
 
 bool run_definition_on_cpu(Job& job, const ArrayLoops& loops, JobSignals& signals) try {
-  const MemoryShare share(job.problem->definition->bytes_each(*job.problem), signals);
+  const Problem& problem = *job.problem;
+  // The network stepper holds five arrays of parameters in vectors.
+  const std::size_t in_lanes = problem.network ? std::size_t(5 * 64) * problem.space->d : 0;
+  const MemoryShare share(problem.definition->bytes_each(problem) + in_lanes, signals);
   CpuOperations operations(loops, signals);
-  job.problem->definition->run(job, operations);
+  problem.definition->run(job, operations);
   return true;
 } catch (const Interrupted&) {
   return false;

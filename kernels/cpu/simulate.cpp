@@ -80,6 +80,10 @@ bool simulate(Job& job, const void* tables, JobSignals& signals) {
     return true;
   }
   const Observations all{values.data(), corrections.empty() ? nullptr : corrections.data(), job.count, cells};
+  if (job.reducer == Job::kHistogram) {
+    job.bins = bins_of(all, job.shifts);
+    return true;
+  }
   job.moments.resize(ceil_div<u64>(job.count, problem.chunk) * cells);
   for (size_t i = 0; i < job.moments.size(); ++i) job.moments[i] = problem.summarize(all, i);
   job.merge_chunks();

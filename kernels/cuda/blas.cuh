@@ -10,6 +10,16 @@
 
 namespace twinsgd::gpu {
 
+/// `count` products like the first, whose matrices each lie `step` numbers after the one before.
+template <class Real>
+struct StridedProducts : MatrixProduct<Real> {
+  u32 count;
+  size_t step;
+  bool adds;  ///< To what `out` holds.
+
+  double multiply_adds() const { return MatrixProduct<Real>::multiply_adds() * count; }
+};
+
 class Blas {
  public:
   explicit Blas(cudaStream_t stream) {
@@ -38,6 +48,25 @@ class Blas {
       call(cublasSgemm);
     } else {
       call(cublasDgemm);
+    }
+  }
+
+  template <class Real>
+  void multiply(const StridedProducts<Real>& p) const {
+    const auto call = [&](auto gemm) {
+      const Real one = 1;
+      const Real kept = p.adds ? 1 : 0;
+      const auto step = static_cast<long long>(p.step);
+      require(gemm(handle_, p.right_transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
+                   p.left_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, int(p.columns), int(p.rows), int(p.depth),
+                   &one, p.right, int(p.right_stride), step, p.left, int(p.left_stride), step, &kept, p.out,
+                   int(p.out_stride), step, int(p.count)),
+              "multiply");
+    };
+    if constexpr (kSingle<Real>) {
+      call(cublasSgemmStridedBatched);
+    } else {
+      call(cublasDgemmStridedBatched);
     }
   }
 

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "kernels/cuda/ceilings.cuh"
+#include "kernels/cuda/steppers/networks.cuh"
 #include "kernels/cuda/wave.cuh"
 
 namespace twinsgd::gpu {
@@ -33,14 +34,21 @@ std::array<Job, 2> halves_of(const Job& whole) {
   if (rows.size() == 1) rows = {rows[0] / 2, rows[0] / 2};
   const auto middle = rows.begin() + std::ptrdiff_t(rows.size() / 2);
   const u64 count = std::accumulate(rows.begin(), middle, u64(0)) * whole.problem->chunk;
-  return {Job{whole.problem, whole.first, count, {rows.begin(), middle}, whole.reducer},
-          Job{whole.problem, whole.first + count, whole.count - count, {middle, rows.end()}, whole.reducer}};
+  return {Job{whole.problem, whole.first, count, {rows.begin(), middle}, whole.reducer, whole.shifts},
+          Job{whole.problem,
+              whole.first + count,
+              whole.count - count,
+              {middle, rows.end()},
+              whole.reducer,
+              whole.shifts}};
 }
 
 void join(const std::array<Job, 2>& halves, Job& whole) {
   for (const Job& half : halves) {
     whole.values.insert(whole.values.end(), half.values.begin(), half.values.end());
     whole.corrections.insert(whole.corrections.end(), half.corrections.begin(), half.corrections.end());
+    whole.bins.insert(whole.bins.end(), half.bins.begin(), half.bins.end());
+    whole.iterates.insert(whole.iterates.end(), half.iterates.begin(), half.iterates.end());
   }
   whole.moments = halves[0].moments;
   if (whole.rows().size() > 1) {
@@ -97,6 +105,11 @@ class CudaDevice : public Device {
   GpuSize gpu_size() const override { return size_; }
 
   std::string kernels_for(const Problem& problem) const override {
+    if (problem.network)
+      return fused_block(*problem.network, problem.method.batch,
+                         problem.precision == Precision::kDouble ? 8 : 4) > 0
+                 ? "fused"
+                 : "wide";
     const LaunchShape shape = shape_of(problem);
     const StepperChoice& stepper = shape.stepper;
     std::ostringstream text;
@@ -116,8 +129,9 @@ class CudaDevice : public Device {
     // Each operation is a launch of its own, and needs about this much memory's worth of work to outweigh
     // that.
     if (!has_stepper_for(problem))
-      return std::max<u64>(problem.chunk, std::min<size_t>(budget_, size_t(resident_threads_) << 11) /
-                                              problem.definition->bytes_each(problem));
+      return std::max<u64>(
+          problem.chunk, std::min<size_t>(budget_, size_t(resident_threads_) << (problem.network ? 14 : 11)) /
+                             problem.definition->bytes_each(problem));
     const auto bytes = [&](u64 replicates) {
       size_t sum = problem.runs_itself() ? job_bytes(problem, replicates) : 0;
       for (const auto& tier : problem.tiers) sum += job_bytes(*tier, replicates * tier->group);
@@ -138,6 +152,7 @@ class CudaDevice : public Device {
       job.moments.clear();
       job.values.clear();
       job.corrections.clear();
+      job.bins.clear();
       all.push_back(&job);
     }
     try {
@@ -273,7 +288,7 @@ class CudaDevice : public Device {
 }  // namespace
 }  // namespace twinsgd::gpu
 
-extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_6(
+extern "C" __attribute__((visibility("default"))) bool twinsgd_open_cuda_devices_7(
     const twinsgd::GpuRequest& request, twinsgd::Devices& devices, std::string& reason) {
   const std::vector<int>& wanted = request.wanted;
   int count = 0;  // Left unwritten when there is no driver.

@@ -1,6 +1,8 @@
 // The operations of kernels/core/operations.hpp, each as one launch over all of a job's runs.
 #include "kernels/core/operations.hpp"
 #include "kernels/cuda/factorisations.cuh"
+#include "kernels/cuda/histograms.cuh"
+#include "kernels/cuda/steppers/networks.cuh"
 #include "kernels/cuda/warp_team.cuh"
 #include "kernels/cuda/wave.cuh"
 
@@ -102,6 +104,7 @@ class GpuOperations : public batched::Operations {
   u32 product_tile(size_t rows, size_t multiply_adds) const override {
     return Tiling::for_blas(0, 1, rows, multiply_adds).width;
   }
+  u32 network_padding() const override { return kNetworkPad; }
   void report_progress(u64 pair_steps) override { queue_.credit(pair_steps); }
 
  private:
@@ -113,6 +116,14 @@ class GpuOperations : public batched::Operations {
   }
 
   void launch(const MatrixProduct<double>& product) { queue_.multiply(product); }
+
+  void launch(const NetworkPass& pass) {
+    (pass.state.single ? pass_through_networks<float> : pass_through_networks<double>)(pass, *this, queue_);
+  }
+  void launch(const batched::CountValues& count) {
+    count_values(count, queue_, pinned_);
+    staged_ = 0;
+  }
 
   void launch(const batched::Reduce& reduce) {
     // Neighbouring threads should read neighbouring columns.

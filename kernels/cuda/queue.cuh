@@ -55,8 +55,8 @@ class Queue {
     submit(work, [&](cudaStream_t stream) { gpu::launch(kernel, grid, stream, arguments...); });
   }
 
-  template <class Real>
-  void multiply(const MatrixProduct<Real>& product) {
+  template <template <class> class Product, class Real>
+  void multiply(const Product<Real>& product) {
     // A handle takes a while to make, and most runs need none.
     if (!blas_) blas_.emplace(stream_);
     submit(product.multiply_adds() * cost_of<Real>(), [&](cudaStream_t) { blas_->multiply(product); });

@@ -1,6 +1,7 @@
 // Lays a wave out, and takes it through its segments.
 #include <set>
 
+#include "kernels/cuda/histograms.cuh"
 #include "kernels/cuda/tasks/block_risks.cuh"
 #include "kernels/cuda/tasks/linear_control.cuh"
 #include "kernels/cuda/tasks/measure.cuh"
@@ -220,12 +221,15 @@ class Wave {
     queue_.wait();
     for (size_t i = 0; i < members_.size(); ++i) {
       const size_t count = size_t(jobs_[i].output_rows) * jobs_[i].cells;
-      members_[i].job->moments.assign(next, next + count);
+      if (members_[i].job->reducer != Job::kHistogram) members_[i].job->moments.assign(next, next + count);
       next += count;
     }
     // Only now, since these go through the same pinned memory.
     for (size_t i = 0; i < members_.size(); ++i) {
       Job& job = *members_[i].job;
+      if (job.reducer == Job::kHistogram)
+        count_values({{jobs_[i].values, nullptr, job.count, jobs_[i].cells}, job.shifts, &job.bins}, queue_,
+                     workspace_.results);
       if (job.reducer != Job::kValues) continue;
       for (const auto& [kept, from] :
            {std::pair(&job.values, jobs_[i].values), {&job.corrections, jobs_[i].corrections}}) {

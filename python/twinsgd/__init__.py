@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 __all__ = [
     "Inspection",
+    "Problem",
     "Result",
     "Search",
     "Validation",
@@ -16,6 +17,7 @@ __all__ = [
     "exact",
     "inspect",
     "load",
+    "plot",
     "run",
     "search",
     "validate",
@@ -24,6 +26,7 @@ __all__ = [
 if TYPE_CHECKING:
     from ._api import (
         Inspection,
+        Problem,
         Result,
         Search,
         Validation,
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
         exact,
         inspect,
         load,
+        plot,
         run,
         search,
         validate,

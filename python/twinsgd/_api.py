@@ -1,5 +1,7 @@
 """The package's functions."""
 
+from __future__ import annotations
+
 import os
 import shutil
 import tempfile
@@ -8,17 +10,26 @@ import weakref
 from collections.abc import Callable, Sequence
 from io import StringIO
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import pandas as pd
 
 from . import _core
 from ._config import Config, build_experiment
+from ._keys import Keys, shows_keys
+from ._messages import in_pythons_words, reworded
 from ._progress import Listener
-from ._results import Inspection, Result, Search, Validation, read_table
+from ._results import Inspection, Problem, Result, Search, Validation, read_table
+from ._select import Width
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from typing_extensions import Unpack
 
 __all__ = [
     "Inspection",
+    "Problem",
     "Result",
     "Search",
     "Validation",
@@ -26,6 +37,7 @@ __all__ = [
     "exact",
     "inspect",
     "load",
+    "plot",
     "run",
     "search",
     "validate",
@@ -52,9 +64,10 @@ def _in_folder(out: Folder | None, work: Callable[[Path], Loaded]) -> Loaded:
 
 def _warn(messages: Sequence[str]) -> None:
     for message in messages:
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(reworded(message), stacklevel=3)
 
 
+@shows_keys
 def run(
     config: Config = None,
     *,
@@ -63,18 +76,17 @@ def run(
     threads: int = 0,
     devices: Sequence[int] = (),
     progress: bool = True,
-    **overrides: Any,
+    **overrides: Unpack[Keys],
 ) -> Result:
     """Run an experiment, given as a path or as a dict with the keys of the experiment file.
 
-    Each override sets one key, and a key of [model] or [schedule] may be given bare: `eta=0.1`,
-    `data=(X, y)`, `lambda_=0.1`. With `out`, results are stored there and the same call resumes them.
-    Bad input raises ValueError.
+    With `out`, results are stored there and the same call resumes them. `backend` is "auto", "cpu" or "cuda",
+    `threads=0` takes every core, and `devices` picks some GPUs. Bad input raises ValueError.
     """
     experiment = build_experiment(config, overrides)
 
     def work(folder: Path) -> Result:
-        with Listener(progress) as listener:
+        with in_pythons_words(), Listener(progress) as listener:
             _core.run(experiment, folder, backend, threads, list(devices), listener)
         return Result(folder)
 
@@ -88,23 +100,53 @@ def load(folder: Folder) -> Result:
     return Result(Path(folder))
 
 
-def inspect(config: Config = None, **overrides: Any) -> Inspection:
+@shows_keys
+def inspect(config: Config = None, **overrides: Unpack[Keys]) -> Inspection:
     """The geometry, the bounds and the cost of an experiment, without simulating it."""
-    _, claims, points, pair_steps, messages = _core.inspect(build_experiment(config, overrides))
+    experiment = build_experiment(config, overrides)
+    with in_pythons_words():
+        _, claims, points, pair_steps, messages = _core.inspect(experiment)
     _warn(messages)
     bounds = read_table(StringIO(claims))
     bounds["applies"] = bounds["verdict"] != "not-applicable"
-    return Inspection(read_table(StringIO(points)), bounds.drop(columns=["mean", "verdict"]), pair_steps)
+    return Inspection(
+        read_table(StringIO(points)), bounds.drop(columns=["mean", "verdict"]), pair_steps, experiment
+    )
 
 
-def exact(config: Config = None, **overrides: Any) -> pd.DataFrame:
-    """The exact value of each metric at each checkpoint; NaN but for a linear rule on the quadratic."""
-    table, *_, messages = _core.inspect(build_experiment(config, overrides))
+@shows_keys
+def exact(config: Config = None, *, best: bool = False, **overrides: Unpack[Keys]) -> pd.DataFrame:
+    """The exact value of each metric at each checkpoint; NaN but for a linear rule on the quadratic.
+
+    With `best`, the table that `compare` asks for, from those values.
+    """
+    experiment = build_experiment(config, overrides)
+    with in_pythons_words():
+        if best:
+            return read_table(StringIO(_core.exact_best(experiment)))
+        table, *_, messages = _core.inspect(experiment)
     _warn(messages)
     results = read_table(StringIO(table))
     return results.drop(columns=["mean", "stderr", "ci_low", "ci_high", "replicates", "effective_replicates"])
 
 
+def plot(
+    table: pd.DataFrame,
+    *,
+    x: str,
+    y: str,
+    hue: str | None = None,
+    col: str | None = None,
+    ax: Axes | None = None,
+    width: Width = None,
+) -> Figure:
+    """Draws two columns of any table, such as that of exact(), as Result.plot() would."""
+    from ._plot import plot_table
+
+    return plot_table(table, x, y, hue, col, ax, width)
+
+
+@shows_keys
 def search(
     config: Config,
     claim: str,
@@ -115,7 +157,7 @@ def search(
     threads: int = 0,
     devices: Sequence[int] = (),
     progress: bool = True,
-    **overrides: Any,
+    **overrides: Unpack[Keys],
 ) -> Search:
     """Find where, within the ranges of `search`, a conjecture or a claim of the paper is tightest.
 
@@ -124,7 +166,7 @@ def search(
     experiment = build_experiment(config, overrides)
 
     def work(folder: Path) -> Search:
-        with Listener(progress) as listener:
+        with in_pythons_words(), Listener(progress) as listener:
             found = _core.search(
                 experiment, claim, form or "", folder, backend, threads, list(devices), listener
             )
@@ -147,7 +189,7 @@ def validate(
     """Test the named claims of the paper, or all of them, with the built-in studies."""
 
     def work(folder: Path) -> Validation:
-        with Listener(progress) as listener:
+        with in_pythons_words(), Listener(progress) as listener:
             _core.validate(list(claims), thorough, folder, backend, threads, list(devices), listener)
         return Validation(folder)
 

@@ -124,9 +124,43 @@ def _features(key: str, features: Any) -> Table:
         return _by_columns(key, pd.DataFrame(cells))
 
 
+def as_frame(value: Any) -> pd.DataFrame | None:
+    frame = _as_pandas(value)
+    return frame if isinstance(frame, pd.DataFrame) else None
+
+
+def column_named(key: str, frame: pd.DataFrame, wanted: str | int) -> str:
+    """As for a file: by its number from 1, or by its name in any letter case."""
+    names = [str(name) for name in frame.columns]
+    if isinstance(wanted, str):
+        found = [name for name in names if name == wanted] or [
+            name for name in names if name.lower() == wanted.lower()
+        ]
+    else:
+        found = [name for number, name in enumerate(names, 1) if number == wanted]
+        if str(wanted) in names and found != [str(wanted)]:
+            raise ValueError(f'{key}={wanted} could count from 1 or be a name; write "{wanted}" for the name')
+    if len(found) != 1 or names.count(found[0]) != 1:
+        raise ValueError(f"{key} names {wanted!r}, which is not one column of the frame; it has {names[:30]}")
+    return found[0]
+
+
+def split_frame(
+    key: str, frame: pd.DataFrame, label: str | int | None
+) -> tuple[pd.DataFrame, "pd.Series[Any]"]:
+    frame = frame.rename(columns=str)
+    usual = [name for name in frame.columns if name.lower() in ("label", "target")]
+    if label is None and len(usual) != 1:
+        raise ValueError(
+            f'{key} is a frame, so name its column of labels with label="name", or give a pair (X, y)'
+        )
+    name = usual[0] if label is None else column_named("label", frame, label)
+    return frame.drop(columns=name), frame[name]
+
+
 def data_set(key: str, value: Any) -> Table:
     if not isinstance(value, tuple | list) or len(value) != 2:
-        raise ValueError(f"{key} must be a path, a pair (X, y), or a dict for synthetic rows")
+        raise ValueError(f"{key} must be a path, a pair (X, y), a frame, or a dict for synthetic rows")
     features, labels = map(_as_pandas, value)
     table = _features(key, features)
     shape, column = table.values.shape, _objects(labels)

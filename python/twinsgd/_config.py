@@ -3,25 +3,38 @@
 import json
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._arrays import Table, data_set, dense, is_sparse
+from ._arrays import Table, as_frame, column_named, data_set, dense, is_sparse, split_frame
+from ._messages import in_pythons_words
 
 Config = str | os.PathLike[str] | Mapping[str, Any] | None
 
 # Tables whose keys are set one by one, so that an override keeps the file's other keys.
 SECTIONS = ("model", "schedule", "sweep", "search", "compare")
+MOST_LISTED_STEPS = 20_000_000
+
+
+def _dotted(settings: Iterable[tuple[str, Any]], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """With each key of [model] or [schedule] by itself, and under its full name."""
+    for key, value in settings:
+        if not prefix and key.lower() in ("model", "schedule") and isinstance(value, Mapping):
+            yield from _dotted(value.items(), f"{key}.")
+        elif value is not None:
+            yield _core.full_key(prefix + key.removesuffix("_")), value
 
 
 class _Builder:
-    def __init__(self, experiment: _core.Experiment) -> None:
-        self.experiment = experiment
+    def __init__(self, experiment: _core.Experiment, label: str | int | None, steps: int) -> None:
+        """`label` is that of any frame, and `steps` how far a schedule that is a function is needed."""
+        self.experiment, self.label, self.steps = experiment, label, steps
         self.attached = 0
+        self.has_function = False
 
     def set(self, key: str, value: Any) -> None:
         if value is None:
@@ -53,7 +66,42 @@ class _Builder:
         self.experiment.attach(name, table.values, table.labels, table.names, table.categories)
         return f'{{ array = "{name}" }}'
 
+    def schedule(self, step_of: Callable[[int], float]) -> str:
+        self.has_function = True
+        if self.steps == 0:
+            return "{ eta = 1 }"
+        if self.steps > MOST_LISTED_STEPS:
+            raise ValueError(
+                f"schedule can be a function for at most {MOST_LISTED_STEPS} steps, not {self.steps}"
+            )
+        steps = np.array([float(step_of(k)) for k in range(self.steps)])
+        return f'{{ kind = "list", values = {self.toml("schedule.values", steps)} }}'
+
+    def case(self, settings: Mapping[str, Any]) -> str:
+        keys = dict(_dotted(settings.items()))
+        if isinstance(keys.get("optimizer"), str) and any(key.startswith("optimizer.") for key in keys):
+            keys["optimizer.kind"] = keys.pop("optimizer")
+        entries = (
+            f"{'.'.join(map(json.dumps, key.split('.')))} = {self.toml(key, item)}"
+            for key, item in keys.items()
+        )
+        return f"{{ {', '.join(entries)} }}"
+
     def toml(self, key: str, value: Any) -> str:
+        if key == "schedule" and callable(value):
+            return self.schedule(value)
+        if (
+            key == "case"
+            and isinstance(value, Mapping)
+            and all(isinstance(item, Mapping) for item in value.values())
+        ):
+            value = [{"name": name, **keys} for name, keys in value.items()]
+        if (
+            key == "case"
+            and isinstance(value, list | tuple)
+            and all(isinstance(item, Mapping) for item in value)
+        ):
+            return f"[{', '.join(map(self.case, value))}]"
         if isinstance(value, bool | np.bool_):
             return "true" if value else "false"
         if isinstance(value, numbers.Integral):
@@ -68,7 +116,8 @@ class _Builder:
             )
             return f"{{ {', '.join(entries)} }}"
         if key in ("model.data", "model.test_data"):
-            return self.attach(data_set(key, value))
+            frame = as_frame(value)
+            return self.attach(data_set(key, value if frame is None else split_frame(key, frame, self.label)))
         if key == "schedule.values" and getattr(value, "ndim", 0) == 1:
             return self.attach(Table(dense(key, value)[None]))
         if is_sparse(value) or getattr(value, "ndim", 1) == 2:
@@ -83,18 +132,44 @@ class _Builder:
         raise ValueError(f"{key} cannot be {value!r}; give a number, text, a list, a dict or an array")
 
 
-def build_experiment(config: Config, overrides: Mapping[str, Any]) -> _core.Experiment:
+def _with_named_columns(settings: list[tuple[str, Any]]) -> tuple[list[tuple[str, Any]], str | int | None]:
+    """A frame's label is taken out of it here, which would change the other columns' numbers."""
+    keys = dict(settings)
+    frame = as_frame(keys.get("model.data"))
+    if frame is None:
+        return settings, keys.get("model.label")
+    named = []
+    for key, value in settings:
+        if key in ("model.drop", "model.keep"):
+            columns = value if isinstance(value, list | tuple) else [value]
+            value = [item if isinstance(item, str) else column_named(key, frame, item) for item in columns]
+        if key != "model.label":
+            named.append((key, value))
+    return named, keys.get("model.label")
+
+
+def _build(config: Config, overrides: Mapping[str, Any], steps: int) -> _Builder:
     if config is None or isinstance(config, Mapping):
-        experiment, settings = _core.Experiment.from_text("", "config"), config or {}
+        experiment, given = _core.Experiment.from_text("", "config"), config or {}
     else:
-        experiment, settings = _core.Experiment.from_file(Path(config)), {}
-    builder = _Builder(experiment)
+        experiment, given = _core.Experiment.from_file(Path(config)), {}
+    # A dict's sweep goes after its other keys, and any cases too, since setting a key takes it out of them.
+    ordered = [
+        *sorted(given.items(), key=lambda item: item[0].startswith("sweep") or item[0] == "case"),
+        *sorted(overrides.items(), key=lambda item: item[0] == "case"),
+    ]
+    settings, label = _with_named_columns(list(_dotted(ordered)))
+    builder = _Builder(experiment, label, steps)
     if overrides.get("data") is not None and not experiment.names_a_loss():
         builder.set("model.kind", "logistic")
-    # A dict's sweep goes after its other keys, which would otherwise unsweep them.
-    for key, value in [
-        *sorted(settings.items(), key=lambda item: item[0].startswith("sweep")),
-        *overrides.items(),
-    ]:
+    for key, value in settings:
         builder.set(key, value)
-    return experiment
+    return builder
+
+
+def build_experiment(config: Config, overrides: Mapping[str, Any]) -> _core.Experiment:
+    with in_pythons_words():
+        builder = _build(config, overrides, steps=0)
+        # Only the engine knows how many updates there are. If it cannot tell, it says why later.
+        steps = _core.longest_run(builder.experiment) if builder.has_function else 0
+        return (_build(config, overrides, steps) if steps else builder).experiment

@@ -4,6 +4,8 @@ import math
 import sys
 import time
 
+from ._messages import reworded
+
 
 class Listener:
     def __init__(self, visible: bool) -> None:
@@ -25,7 +27,7 @@ class Listener:
     def message(self, text: str) -> None:
         self.show("")
         if self.visible:
-            print(f"twinsgd: {text}", file=sys.stderr)
+            print(f"twinsgd: {reworded(text)}", file=sys.stderr)
 
     def progress(self, fraction: float, seconds_left: float) -> None:
         if time.monotonic() >= self.due:

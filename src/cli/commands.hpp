@@ -12,7 +12,7 @@ struct Arguments {
   std::vector<int> devices;
   int threads = 0;
   std::size_t shards = 0;
-  bool json = false, thorough = false, submit = false, no_report = false;
+  bool json = false, thorough = false, submit = false, no_report = false, best = false;
 
   Experiment experiment() const { return experiment(read_experiment_file(config)); }
   Experiment experiment(const std::string& text) const;

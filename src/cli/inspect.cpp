@@ -3,6 +3,7 @@
 #include "cli/console.hpp"
 #include "cli/summary.hpp"
 #include "engine/run_json.hpp"
+#include "experiment/sweep.hpp"
 #include "store/csv.hpp"
 #include "support/format.hpp"
 
@@ -40,18 +41,14 @@ void print_inspected(const std::vector<std::string>& swept_keys, const PointResu
 }
 
 std::string exact_header(const std::vector<std::string>& swept_keys) {
-  std::string row;
-  add_text(row, column::kPoint);
-  for (const std::string& key : swept_keys) add_text(row, key);
+  std::string row = header_lead(swept_keys);
   for (const std::string_view name : {column::kT, column::kMetric, column::kExact}) add_text(row, name);
   end_row(row);
   return row;
 }
 
 std::string exact_row(const PointResult& point, const Estimate& estimate) {
-  std::string row;
-  add_count(row, point.point);
-  for (const std::string& value : point.swept) add_text(row, value);
+  std::string row = row_lead(point.point, point.swept);
   add_count(row, estimate.t);
   add_text(row, estimate.metric);
   add_number(row, estimate.exact);
@@ -82,6 +79,11 @@ int inspect_command(const Arguments& arguments) {
 }
 
 int exact_command(const Arguments& arguments) {
+  if (arguments.best) {
+    const Experiment experiment = arguments.experiment();
+    std::fputs(best_csv(Sweep(experiment).keys(), *exact_best(experiment)).c_str(), stdout);
+    return 0;
+  }
   bool some_empty = false;
   const Inspection inspection =
       *inspect_each(arguments.experiment(), [&](const auto& swept_keys, const PointResult& point) {

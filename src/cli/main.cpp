@@ -69,8 +69,10 @@ class Parser {
     add_experiment(inspect);
     inspect->add_flag("--json", a_.json, "Print the rows of points.csv as JSON");
 
-    add_experiment(command("exact", "Print the exact values on the quadratic as CSV, without simulating",
-                           exact_command));
+    CLI::App* exact =
+        command("exact", "Print the exact values on the quadratic as CSV, without simulating", exact_command);
+    add_experiment(exact);
+    exact->add_flag("--best", a_.best, "Print the best.csv of [compare] instead");
 
     CLI::App* search =
         command("search", "Find where a claim or a conjecture is tightest, within [search]", search_command);

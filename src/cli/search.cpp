@@ -35,6 +35,7 @@ int search_command(const Arguments& arguments) {
                found.claim, found.form, found.instances, found.ratio,
                found.exact ? "by exact values" : "by simulation", found.metric, found.t);
     for (const auto& [key, value] : found.settings) fmt::print("  {} = {}\n", key, abridged(value));
+    for (const std::string& edge : found.edges) fmt::print("{}\n", edge);
     if (!found.stopped) print_verdict(found);
     fmt::print("the instance is in {}\n", found.file.string());
   }

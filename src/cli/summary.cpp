@@ -62,12 +62,16 @@ void print_ranking(const Comparison& comparison, const std::vector<std::string>&
   const std::size_t shown = std::min(ranked.size(), kMostRanked);
   double longest = 0;
   for (std::size_t i = 0; i < shown; ++i) longest = std::max(longest, std::abs(ranked[i]->value.mean));
-  fmt::print("ranking by {} at the last checkpoint, least first{}\n", comparison.metric,
+  fmt::print("ranking by {}, least first{}\n",
+             comparison.has_reach()
+                 ? formatted("the steps until {} reaches {:g}", comparison.metric, comparison.reach)
+                 : comparison.metric + " at the last checkpoint",
              comparison.tuned_keys.empty()
                  ? ""
                  : formatted(", each at its best {}", fmt::join(comparison.tuned_keys, " and ")));
   Rows table = {{"rank"}};
   table[0].insert(table[0].end(), keys.begin(), keys.end());
+  if (comparison.has_reach()) table[0].emplace_back("steps");
   table[0].emplace_back("mean ± standard error");
   const bool has_baseline =
       std::ranges::any_of(ranked, [](const ComparedRow* row) { return !std::isnan(row->difference.mean); });
@@ -90,13 +94,16 @@ void print_ranking(const Comparison& comparison, const std::vector<std::string>&
                                          : formatted(" is number {}.", row.rank),
                          row.note);
     if (row.rank == 0) continue;
+    if (comparison.has_reach()) cells.push_back(std::isnan(row.steps) ? "-" : formatted("{:.0f}", row.steps));
     cells.push_back(formatted("{:.4e} ± {:.1e}", row.value.mean, row.value.standard_error));
     if (has_baseline)
       cells.push_back(std::isnan(row.difference.mean) ? ""
                                                       : formatted("{:+.3e} ± {:.1e}", row.difference.mean,
                                                                   row.difference.standard_error));
-    cells.emplace_back(
-        longest > 0 ? std::size_t(std::ceil(kBarWidth * std::abs(row.value.mean) / longest)) : 0, '#');
+    cells.emplace_back(longest > 0 && !comparison.has_reach()
+                           ? std::size_t(std::ceil(kBarWidth * std::abs(row.value.mean) / longest))
+                           : 0,
+                       '#');
   }
   print_table(table);
   if (shown < ranked.size()) fmt::print("  ... and {} more, in best.csv\n", ranked.size() - shown);
@@ -218,6 +225,7 @@ int Summary::print(const RunSummary& run) const {
   if (points_ > 0) {
     fmt::print("\n{:.3g} pair-steps in {:.3g} s on {} ({}); results are in {}\n", double(run.pair_steps),
                run.simulation_seconds, run.backend, run.device, run.folder.string());
+    if (!run.tables.empty()) fmt::print("single pairs are described in {}\n", fmt::join(run.tables, ", "));
   }
   warn(run.warnings);
   return run.stopped ? say_stopped() : 0;

@@ -128,6 +128,10 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   summary.folder = options.out;
   OutputFolder folder(options.out);
   require_free_for_run(folder, summary.swept_keys, options.report);
+  for (const auto& [index, shard] : shards) {
+    Store source(shard.folder, Store::Mode::kRead);
+    require_free_for_shard(source, folder);
+  }
   make_folder(options.out);
   Store store(options.out, Store::Mode::kWrite);
   store.clear_records();
@@ -137,6 +141,7 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   Description description;
   std::vector<PointPart> parts;
   std::deque<PointProgress> progress;
+  std::map<std::size_t, std::vector<std::string>> pair_warnings;
   bool needs_run = false;
   const auto write_point = [&] {
     std::vector<std::vector<Moments>> totals;
@@ -158,6 +163,8 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   };
   for (const auto& [index, shard] : shards) {
     Store source(shard.folder, Store::Mode::kRead);
+    for (const std::string& name : source.lasting_records())
+      store.set_record(name, source.record(name).value_or(""));
     for (std::size_t point = shard.record.stretch.first_point; point < shard.record.stretch.end_point;
          ++point) {
       if ((summary.stopped = options.should_stop && options.should_stop())) return summary;
@@ -168,6 +175,8 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
           throw InputError(
               formatted("{} lacks point {}; repeat that shard's run", shard.folder.string(), point));
         description = decode_description(*bytes);
+        pair_warnings[point] = output.pair_files().add_from(source, point);
+        if (pair_warnings[point].empty()) pair_warnings.erase(point);
         progress.clear();
         parts = parts_of(description);
         for (const PointPart& part : parts) progress.emplace_back(part, Share{0, part.replicates});
@@ -182,6 +191,7 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   }
   write_point();
   store.commit();
+  for (const auto& [point, warnings] : pair_warnings) output.warn(point, warnings);
   for (std::string& warning : output.warnings()) summary.warnings.push_back(std::move(warning));
   if (needs_run) {
     summary.warnings.push_back(

@@ -57,6 +57,7 @@ Output::Output(OutputFolder& folder, const std::vector<std::string>& swept_keys,
       results_(folder.path() / "results.csv"),
       claims_(folder.path() / "claims.csv"),
       points_(folder.path() / "points.csv"),
+      pair_files_(folder, swept_keys),
       warnings_(!swept_keys.empty()) {
   for (const AtomicFile* file : {&results_, &claims_, &points_}) file->remove_stale_drafts();
   write(csv_headers(swept_keys));
@@ -74,20 +75,32 @@ void Output::add(const Conclusion& conclusion, const CsvRows& rows) {
   if (options_.on_point) options_.on_point(conclusion.result);
 }
 
-void Output::finish(const RunRecord& record) {
+void Output::warn(std::size_t point, const std::vector<std::string>& warnings) {
+  Conclusion conclusion;
+  conclusion.result.point = point;
+  // Those of one kind open with the same words.
+  for (const std::string& text : warnings) conclusion.warnings.push_back({text.substr(0, 12), text});
+  warnings_.add(conclusion);
+}
+
+void Output::finish(RunRecord& record) {
+  record.summary.tables = pair_files_.tables();
   AtomicFile json(folder_.path() / "run.json");
   json.write(encode(record));
+  std::vector<AtomicFile*> files = pair_files_.drafts();
+  files.insert(files.end(), {&results_, &claims_, &points_});
+  std::optional<AtomicFile> best, ranking;
   if (const std::optional<Comparison>& comparison = record.summary.comparison) {
-    AtomicFile best(folder_.path() / "best.csv");
-    AtomicFile ranking(folder_.path() / "ranking.csv");
-    best.write(best_csv(record.summary.swept_keys, *comparison));
-    ranking.write(ranking_csv(record.summary.swept_keys, *comparison));
-    folder_.replace({&results_, &claims_, &points_, &best, &ranking, &json});
-  } else {
-    folder_.replace({&results_, &claims_, &points_, &json});
-    if (record.kept_comparison.empty()) {
-      for (const char* name : {"best.csv", "ranking.csv"}) folder_.remove(name);
-    }
+    best.emplace(folder_.path() / "best.csv").write(best_csv(record.summary.swept_keys, *comparison));
+    ranking.emplace(folder_.path() / "ranking.csv")
+        .write(ranking_csv(record.summary.swept_keys, *comparison));
+    files.insert(files.end(), {&*best, &*ranking});
+  }
+  files.push_back(&json);
+  folder_.replace(files);
+  pair_files_.remove_stale();
+  if (!best && record.kept_comparison.empty()) {
+    for (const char* name : {"best.csv", "ranking.csv"}) folder_.remove(name);
   }
   if (options_.report && !record.shard && (!record.summary.stopped || record.points <= kLargestHastyReport)) {
     write_report(folder_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/run_json.hpp"
+#include "pairs/pair_files.hpp"
 #include "store/csv.hpp"
 #include "store/output_folder.hpp"
 
@@ -34,9 +35,12 @@ class Output {
   Output(OutputFolder& folder, const std::vector<std::string>& swept_keys, const RunOptions& options);
 
   void add(const Conclusion& conclusion, const CsvRows& rows);
+  PairFiles& pair_files() { return pair_files_; }
+  /// Those that PairFiles gave for a point.
+  void warn(std::size_t point, const std::vector<std::string>& warnings);
   std::vector<std::string> warnings() const { return warnings_.list(); }
   /// Puts the files in place of the old ones, and makes the report.
-  void finish(const RunRecord& record);
+  void finish(RunRecord& record);
 
  private:
   void write(const CsvRows& rows);
@@ -44,6 +48,7 @@ class Output {
   OutputFolder& folder_;
   const RunOptions& options_;
   AtomicFile results_, claims_, points_;
+  PairFiles pair_files_;
   Warnings warnings_;
 };
 

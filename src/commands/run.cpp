@@ -51,15 +51,14 @@ class ProgressMeter {
 };
 
 /// Returns false if it was stopped first.
-bool drive(Scheduler& scheduler, Plan& plan, Output& output, std::optional<Winners>& winners,
+bool drive(Scheduler& scheduler, Plan& plan, const std::function<void(const FinishedPoint&)>& take,
            const RunOptions& options) {
   ProgressMeter meter(plan);
   std::size_t points_done = 0;
   for (Clock::time_point saved = Clock::now(); !scheduler.done();) {
     if (options.should_stop && options.should_stop()) return false;
     for (const FinishedPoint& point : scheduler.collect()) {
-      output.add(point.conclusion, point.rows);
-      if (winners) winners->add(point.conclusion.result);
+      take(point);
       if (options.shard) scheduler.set_record(point_record(point.conclusion.result.point), point.record);
       ++points_done;
     }
@@ -80,7 +79,8 @@ std::filesystem::path folder_for(const Experiment& experiment, const RunOptions&
 
 void refuse_to_replace_inputs(const std::filesystem::path& folder, Inputs& inputs) {
   for (const auto& input : inputs.file_hashes()) {
-    for (const char* name : {"results.csv", "claims.csv", "points.csv", "best.csv", "ranking.csv"}) {
+    for (const char* name : {"results.csv", "claims.csv", "points.csv", "best.csv", "ranking.csv",
+                             "quantiles.csv", "influence.csv", "pairs.csv"}) {
       if (std::error_code absent; std::filesystem::equivalent(input.first, folder / name, absent))
         throw InputError(input.first +
                          " is an input of this run, which would replace it; choose another --out");
@@ -117,6 +117,7 @@ class Run {
     Scheduler scheduler(*plan_, std::move(backend), *store_, options_.shard.has_value(),
                         thread_count(options_.threads));
     simulate(scheduler, output);
+    if (studies_pairs_ && !summary_.stopped) study_pairs(scheduler.backend(), output);
     if (winners_ && !summary_.stopped) {
       summary_.comparison =
           compare_winners(*plan_, *winners_, scheduler.backend(), *store_, options_, summary_);
@@ -144,6 +145,8 @@ class Run {
     }
     plan_->require_a_valid_point();
     if (options_.shard) plan_->split(*options_.shard);
+    studies_pairs_ = may_study_pairs(plan_->sweep());
+    if (studies_pairs_) require_room_for_pairs(*plan_, *folder_, options_);
     record_.identity = plan_->identity();
     record_.stretch = plan_->stretch();
     BackendHints hints;
@@ -166,7 +169,14 @@ class Run {
   void simulate(Scheduler& scheduler, Output& output) {
     try {
       scheduler.start(summary_.backend == "cuda" ? thread_count(options_.threads) : 0);
-      summary_.stopped = !drive(scheduler, *plan_, output, winners_, options_);
+      const auto take = [&](const FinishedPoint& point) {
+        const PointResult& result = point.conclusion.result;
+        output.add(point.conclusion, point.rows);
+        if (winners_) winners_->add(result);
+        if (studies_pairs_ && result.status != Status::kInvalid && result.status != Status::kPartial)
+          statuses_[result.point] = result.status;
+      };
+      summary_.stopped = !drive(scheduler, *plan_, take, options_);
     } catch (...) {
       scheduler.stop();
       try {
@@ -182,14 +192,39 @@ class Run {
     summary_.pair_steps = scheduler.pair_steps();
   }
 
+  void study_pairs(const OpenBackend& backend, Output& output) {
+    const Interruptible interruptible(options_.should_stop);
+    PairWork work(backend, *store_, options_, summary_);
+    work.points = statuses_.size();
+    Clock::time_point saved = Clock::now();
+    try {
+      for (const auto& [point, status] : statuses_) {
+        stop_if_asked();
+        output.warn(
+            point, output.pair_files().add(*plan_, point, status, work, *store_, options_.shard.has_value()));
+        ++work.points_done;
+        if (seconds_since(saved) < kSecondsBetweenSaves) continue;
+        store_->commit();
+        saved = Clock::now();
+      }
+      if (options_.shard) output.pair_files().list_in(*store_);
+    } catch (const Interrupted&) {
+      summary_.stopped = true;
+    }
+    store_->commit();
+  }
+
   /// After a stop, adds the points that remain. False if the folder's files hold more than these would.
   bool add_unfinished(Scheduler& scheduler, Output& output) {
     record_.inputs = plan_->inputs().file_hashes();
     const bool has_results = is_taken(summary_.folder / "results.csv");
     if (tells_of_finished(head_of(summary_.folder / "run.json", SIZE_MAX), record_) && has_results)
       return false;
-    // An unfinished sweep has no ranking to put in place of the folder's.
+    // An unfinished sweep has no ranking, or not all of its pairs, to put in place of the folder's.
     if (winners_ && folder_->owns("best.csv")) return false;
+    if (studies_pairs_ &&
+        std::ranges::any_of(kPairTables, [&](const PairTable& table) { return folder_->owns(table.file); }))
+      return false;
     while (!scheduler.done()) {
       const FinishedPoint point = scheduler.collect_as_is();
       if (scheduler.left_work_out() && has_results) return false;
@@ -220,7 +255,8 @@ class Run {
   std::optional<OutputFolder> folder_;
   std::optional<Store> store_;
   std::optional<Winners> winners_;
-  bool repeats_shard_ = false;
+  std::map<std::size_t, Status> statuses_;  ///< Of the points whose single pairs may be studied.
+  bool repeats_shard_ = false, studies_pairs_ = false;
 };
 
 }  // namespace

@@ -217,24 +217,15 @@ std::optional<Comparison> compare_winners(Plan& plan, const Winners& winners, co
   }
   if (!second.run(backend, store, options, summary)) return std::nullopt;
 
-  Comparison comparison{name_of(spec.metric), {}, second.replicates(), {}};
-  for (std::size_t key = 0; key < spec.tuned.size(); ++key) {
-    if (spec.tuned[key]) comparison.tuned_keys.push_back(sweep.keys()[key]);
-  }
   std::vector<GridReview> grids;
-  for (const Winner& winner : best) {
-    ComparedRow& row = comparison.rows.emplace_back();
-    row.point = winner.point;
-    row.swept = sweep.values_at(winner.point);
-    for (std::size_t key = 0; key < spec.tuned.size(); ++key) {
-      if (spec.tuned[key] && !winner.found()) row.swept[key].clear();
-    }
-    grids.push_back(winner.found() ? winners.review_grid(winner, plan.inputs()) : GridReview());
-    row.at_edge = grids.back().at_edge;
-    row.value = second.mean_of(winner);
-    if (!spec.baseline.empty()) row.difference = second.difference(winner, winners.baseline_of(winner));
+  Comparison comparison = winners.begin_comparison(plan.inputs(), grids);
+  comparison.replicates = second.replicates();
+  for (std::size_t i = 0; i < best.size(); ++i) {
+    comparison.rows[i].value = second.mean_of(best[i]);
+    if (!spec.baseline.empty())
+      comparison.rows[i].difference = second.difference(best[i], winners.baseline_of(best[i]));
   }
-  rank_rows(second, best, grids, comparison.rows);
+  spec.reach ? rank_by_steps(best, grids, comparison) : rank_rows(second, best, grids, comparison.rows);
   for (std::size_t i = 0; i < best.size(); ++i) {
     ComparedRow& row = comparison.rows[i];
     if (!best[i].found()) {

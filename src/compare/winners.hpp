@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "experiment/compare_spec.hpp"
 #include "twinsgd/results.hpp"
@@ -14,7 +15,14 @@ struct Winner {
   u64 replicates = 0;
   bool doubted = false;  ///< Whether points.csv gives it a reason.
 
+  // With `reach`: the first checkpoint at or below it, and the mean there.
+  double steps = HUGE_VAL, mean_at_steps = 0;
+  /// By the intervals, it is still above at the first, and has reached it by the second.
+  double not_by = 0, surely_by = HUGE_VAL;
+
   bool found() const { return replicates > 0; }
+  /// Less is better.
+  auto merit() const { return std::tuple(steps, mean_at_steps, mean); }
 };
 
 /// What a row could gain from other values of its tuned keys.
@@ -39,6 +47,8 @@ class Winners {
   /// The best point that has the baseline's values, and the row's for the other keys that are not tuned.
   const Winner& baseline_of(const Winner& row) const { return baselines_.at(family_of(row.point)); }
   GridReview review_grid(const Winner& row, Inputs& inputs) const;
+  /// With each row's point, steps and edge, and no mean or rank yet. `grids` gets each one's review.
+  Comparison begin_comparison(Inputs& inputs, std::vector<GridReview>& grids) const;
 
  private:
   using Places = std::vector<std::size_t>;
@@ -51,7 +61,12 @@ class Winners {
   const CompareSpec& spec_;
   const Sweep& sweep_;
   std::map<Places, Winner> rows_, baselines_;
-  std::vector<double> means_;  ///< In the sweep's own run. NaN if a point has none.
+  std::vector<double>
+      means_;  ///< In the sweep's own run; or with `reach`, the steps. NaN if a point has none.
 };
+
+/// Gives the ranks and notes of a comparison with `reach`, whose rows have their means.
+void rank_by_steps(const std::vector<Winner>& winners, const std::vector<GridReview>& grids,
+                   Comparison& comparison);
 
 }  // namespace twinsgd

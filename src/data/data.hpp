@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -62,6 +63,8 @@ struct DataSet {
   bool open_ended = false;            ///< Whether the format cannot show columns of zeros at the end.
   std::size_t classes = 0;            ///< With DataOptions::many_classes.
   std::size_t test_rows = 0;          ///< How many of the last rows are those of the test data.
+  /// If some rows were dropped, each other's number among all, from 1.
+  std::vector<std::uint32_t> row_numbers = {};
 };
 
 struct DataInMemory {

@@ -12,8 +12,8 @@
 namespace twinsgd::data {
 namespace {
 
-/// Returns the number of rows dropped.
-std::size_t drop_incomplete_rows(RawDataSet& raw) {
+/// Returns the number of rows dropped, and lists the numbers of the others.
+std::size_t drop_incomplete_rows(RawDataSet& raw, std::vector<std::uint32_t>& numbers) {
   auto& [rows, d, values] = raw.features;
   std::vector<bool> keep(rows);
   std::size_t kept = 0;
@@ -22,6 +22,7 @@ std::size_t drop_incomplete_rows(RawDataSet& raw) {
     keep[row] = !raw.labels.is_absent(row) &&
                 std::none_of(begin, begin + d, [](double value) { return std::isnan(value); });
     if (keep[row] && kept != row) std::copy_n(begin, d, values.data() + kept * d);
+    if (keep[row]) numbers.push_back(std::uint32_t(row + 1));
     kept += keep[row];
   }
   const bool had_test_rows = raw.test_rows > 0;
@@ -171,8 +172,9 @@ DataSet finish(RawDataSet raw, const DataOptions& options) {
     advice = formatted("set model.label if the labels are not in {}", columns.describe(*columns.label));
   }
   std::string repairs;
+  std::vector<std::uint32_t> numbers;
   if (options.missing == Missing::kDropRows) {
-    const std::size_t dropped = drop_incomplete_rows(raw);
+    const std::size_t dropped = drop_incomplete_rows(raw, numbers);
     repairs = formatted("; {} incomplete rows dropped", dropped);
     if (dropped > 0) advice = formatted("try model.missing = \"mean\", as {} rows were dropped", dropped);
   }
@@ -197,7 +199,7 @@ DataSet finish(RawDataSet raw, const DataOptions& options) {
       labels.summary, dropped.empty() ? "no columns" : list_some(dropped), repairs);
   if (raw.test_rows > 0) summary += formatted("; {} test rows", raw.test_rows);
   return {std::move(raw.features),    std::move(labels.values), std::move(summary), std::move(raw.warnings),
-          raw.index_base.has_value(), labels.classes,           raw.test_rows};
+          raw.index_base.has_value(), labels.classes,           raw.test_rows,      std::move(numbers)};
 }
 
 }  // namespace twinsgd::data

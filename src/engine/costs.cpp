@@ -61,10 +61,11 @@ void add_cost_of_definition(Workload& load, const Settings& settings, Inputs& in
   const auto replicates = double(settings.planned_replicates());
   // A pilot keeps at most half of the twins.
   const double work = weight * replicates * key.cost_each * (tries_estimators(settings) ? 0.3 : 1);
-  load.core_seconds += 0.5e-9 * work;
+  const bool network = settings.steps_as_network();
+  load.core_seconds += (network ? 0.1e-9 : 0.5e-9) * work;
   load.chunks += weight * std::ceil(replicates / key.chunk);
-  load.f64_instructions += 30 * work;
-  load.launch_seconds += weight * double(settings.updates_each()) * kGpuSecondsToLaunchAnUpdate;
+  (network ? load.f32_instructions : load.f64_instructions) += (network ? 6 : 30) * work;
+  if (!network) load.launch_seconds += weight * double(settings.updates_each()) * kGpuSecondsToLaunchAnUpdate;
 }
 
 void add_point_cost(Workload& load, const Settings& settings, Inputs& inputs, double weight) {

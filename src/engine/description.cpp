@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/trust.hpp"
+#include "geometry/pool.hpp"
 #include "problem/rare_events.hpp"
 #include "support/format.hpp"
 #include "theory/claims.hpp"
@@ -113,6 +114,7 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
   description.facts.precision = description.in_f32 ? "f32" : "f64";
   description.facts.sample_size = double(settings.n);
   description.facts.updates = double(settings.steps());
+  description.facts.batch_size = settings.method.batch;
   description.chunk = point.problem->chunk;
   description.replicates = settings.replicates;
   if (settings.chooses_replicates && settings.target_error == 0) description.first_look = kUsualReplicates;
@@ -141,7 +143,7 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
   const NeededReplicates needed =
       replicates_for_rare_rows(*point.geometry, *point.problem, settings.weighted, point.start_excess_risk);
   description.least_replicates = needed.replicates;
-  description.rarest_row = needed.row;
+  if (point.geometry->pool) description.rarest_row = point.geometry->pool->number_of(needed.row) - 1;
   if (const auto rare = foresee_rare_runs(*point.geometry, *point.problem)) {
     description.supported = rare->checkpoint;
     description.safe_step = rare->safe_step;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "experiment/sweep.hpp"
+#include "kernels/core/network.hpp"
 #include "kernels/cpu/cpu_device.hpp"
 #include "problem/sweep_point.hpp"
 #include "support/format.hpp"
@@ -137,6 +138,18 @@ bool shuffles_many(const Problem& problem) {
   return problem.method.order.is<Reshuffle>() && problem.n > Reshuffle::kMostInAWord;
 }
 
+Problem small_problem(const std::string& keys) {
+  const Experiment experiment = Experiment::from_text(
+      "n = 6\nsteps = 2\ncheckpoints = 1\nbatch = 4\ntwins = 1\nprecision = 'f64'\nschedule.eta = "
+      "0.1\nmetrics = ['distance', 'generalization_gap', 'loss_stability']\n" +
+      keys);
+  Inputs inputs;
+  Problem trial = *make_point(Sweep(experiment).settings_at(0, inputs), inputs).problem;
+  trial.tuned = false;
+  trial.chunk = 1;
+  return trial;
+}
+
 /// The definition runs the same few kernels for any problem, and these take all of their branches.
 void add_trials_of_definition(std::vector<Job>& jobs) {
   for (const char* keys :
@@ -144,18 +157,29 @@ void add_trials_of_definition(std::vector<Job>& jobs) {
         "model = { kind = 'warped', d = 3 }\npreconditioner = { estimate = 'gradient', points = 4, damping = "
         "1 }",
         "model = { kind = 'mlp', hidden = 4, activation = 'tanh', data = { rows = 9, d = 4, classes = 3 } "
-        "}\npreconditioner = { estimate = 'hessian', shape = 'kronecker', power = 0.5, damping = 1 }"}) {
-    const Experiment experiment = Experiment::from_text(
-        std::string(
-            "n = 6\nsteps = 2\ncheckpoints = 1\nbatch = 4\ntwins = 1\nprecision = 'f64'\nschedule.eta = "
-            "0.1\nmetrics = ['distance', 'generalization_gap', 'loss_stability']\n") +
-        keys);
-    Inputs inputs;
-    Problem trial = *make_point(Sweep(experiment).settings_at(0, inputs), inputs).problem;
-    trial.tuned = false;
-    trial.chunk = 1;
-    jobs.push_back({std::make_shared<Problem>(std::move(trial)), 0, kTrialReplicates, {}});
+        "}\npreconditioner = { estimate = 'hessian', shape = 'kronecker', power = 0.5, damping = 1 }"})
+    jobs.push_back({std::make_shared<Problem>(small_problem(keys)), 0, kTrialReplicates, {}});
+}
+
+/// With the problem's loss, activation, rule and precision, and as narrow or as wide as its network.
+std::shared_ptr<const Problem> network_trial(const Problem& problem, const Device& gpu) {
+  const DenseNetwork& own = *problem.network;
+  Problem trial;
+  for (const int width : {5, 76}) {
+    trial =
+        small_problem(formatted("model = {{ kind = 'mlp', hidden = {0}, activation = '{1}', loss = '{2}', "
+                                "data = {{ rows = 9, d = {0} }} }}",
+                                width, own.tanh || own.depth == 1 ? "tanh" : "relu",
+                                own.loss == DenseNetwork::kSoftmax ? "softmax" : "least-squares"));
+    DenseNetwork network = *trial.network;
+    network.loss = own.loss;
+    trial.network = std::make_shared<DenseNetwork>(network);
+    trial.precision = problem.precision;
+    if (gpu.kernels_for(trial) == gpu.kernels_for(problem)) break;
   }
+  trial.method.rule = problem.method.rule;
+  trial.method.rule_parameters = {{0.5, 0.5, 1, 1}};
+  return std::make_shared<Problem>(std::move(trial));
 }
 
 void require_agreement(const Job& on_gpu, const Job& on_cpu, const std::string& gpu) {
@@ -181,8 +205,12 @@ void require_agreement(const Job& on_gpu, const Job& on_cpu, const std::string& 
         "{:.9g}. No result of those kernels was stored. Use --backend cpu, and please report this with the "
         "output of "
         "`twinsgd doctor`",
-        gpu, trial.space->model.name(), trial.space->d, wide ? "f64" : "f32",
-        name_of(trial.metrics[i % trial.metrics.size()]), found, expected));
+        gpu,
+        trial.tuned     ? trial.space->model.name()
+        : trial.network ? "networks"
+                        : "the definition",
+        trial.space->d, wide ? "f64" : "f32", name_of(trial.metrics[i % trial.metrics.size()]), found,
+        expected));
   }
 }
 
@@ -220,11 +248,18 @@ class GuardedDevice : public Device {
     std::set<std::string> tried;
     std::vector<Job> on_gpu;
     for (const Job& job : jobs) {
-      const bool tuned = has_stepper_for(*job.problem);
-      const std::string code = tuned ? code_for(*job.problem) : "definition";
-      if (trusted_.contains(code) || !tried.insert(code).second) continue;
-      if (tuned) on_gpu.push_back({trial_for(*job.problem, *gpu_), 0, kTrialReplicates, {}});
-      if (!tuned) add_trials_of_definition(on_gpu);
+      const Problem& problem = *job.problem;
+      const auto is_new = [&](const std::string& code) {
+        return !trusted_.contains(code) && tried.insert(code).second;
+      };
+      const bool tuned = has_stepper_for(problem);
+      if (tuned && is_new(code_for(problem)))
+        on_gpu.push_back({trial_for(problem, *gpu_), 0, kTrialReplicates, {}});
+      if (!tuned && is_new("definition")) add_trials_of_definition(on_gpu);
+      if (problem.network &&
+          is_new(formatted("{} {} {} {} {}", kernels_for(problem), int(problem.precision),
+                           int(problem.network->loss), problem.network->tanh, problem.method.rule.name())))
+        on_gpu.push_back({network_trial(problem, *gpu_), 0, 2, {}});
     }
     if (on_gpu.empty()) return;
     std::vector<Job> on_cpu = on_gpu;

@@ -77,10 +77,13 @@ void Plan::split(Shard shard) {
       const Settings settings = sweep_.settings_at(point, inputs_);
       const PointKey key = key_of(settings, inputs_);
       const u64 planned = replicates_to_share(settings);
-      const u64 each = settings.target_error > 0 ? planned : std::min<u64>(key.chunk, planned);
+      const u64 each =
+          settings.target_error > 0 || settings.pairs.any() ? planned : std::min<u64>(key.chunk, planned);
       all[point] = {ceil_div(planned, each), each, each * __uint128_t(key.cost_each),
                     settings.chooses_replicates};
       identity_ += formatted(" {} {} {}", key.text, settings.replicates, settings.target_error);
+      if (const PairSpec& pairs = settings.pairs; pairs.any())
+        identity_ += formatted(" {} {} {}", fmt::join(pairs.levels, ","), pairs.influence, pairs.kept);
       for (const Conjecture& conjecture : settings.conjectures) {
         identity_ += formatted(" {} {} {} {} {}", conjecture.name, name_of(conjecture.metric),
                                name_of(conjecture.side), conjecture.bound.text,

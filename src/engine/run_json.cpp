@@ -62,6 +62,7 @@ std::string encode(const RunRecord& record) {
                {"pair_steps", summary.pair_steps},
                {"stopped", summary.stopped},
                {"warnings", summary.warnings}};
+  if (!summary.tables.empty()) json["tables"] = summary.tables;
   if (record.shard) {
     json["shard"] = {{"index", record.shard->index},
                      {"count", record.shard->count},
@@ -75,6 +76,7 @@ std::string encode(const RunRecord& record) {
     json["compare"] = {{"metric", summary.comparison->metric},
                        {"best_over", summary.comparison->tuned_keys},
                        {"replicates", summary.comparison->replicates}};
+    if (summary.comparison->has_reach()) json["compare"]["reach"] = summary.comparison->reach;
   } else if (!record.kept_comparison.empty()) {
     json["compare"] = Json::parse(record.kept_comparison);
   }
@@ -129,7 +131,8 @@ bool tells_of_finished(const std::string& json, const RunRecord& record) {
 
 std::string InspectionJson::add(const std::vector<std::string>& swept_keys, const PointResult& point) {
   Json row = {{"point", point.point}};
-  for (std::size_t i = 0; i < swept_keys.size(); ++i) row[swept_keys[i]] = swept_json(point.swept[i]);
+  for (std::size_t i = 0; i < swept_keys.size(); ++i)
+    row[swept_keys[i]] = swept_keys[i] == "case" ? Json(point.swept[i]) : swept_json(point.swept[i]);
   row["status"] = name_of(point.status);
   row["reason"] = cell_json(point.reason);
   visit_facts(point.facts, [&](const char* column, const auto& value) { row[column] = cell_json(value); });

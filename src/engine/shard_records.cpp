@@ -34,12 +34,16 @@ void from_json(const nlohmann::json& json, Facts& facts) {
 void to_json(nlohmann::json& json, const Term& term) { json = {term.metric, term.coefficient, term.power}; }
 void from_json(const nlohmann::json& json, Term& term) { term = {json.at(0), json.at(1), json.at(2)}; }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasuredFormula, text, names, metrics)
+
 void to_json(nlohmann::json& json, const ClaimRow& row) {
   json = {row.claim,      row.form,        row.metric,      row.checkpoint,
           row.bound.side, row.bound.value, row.bound.terms, row.bound.unmet};
+  if (!row.bound.formula.metrics.empty()) json.push_back(row.bound.formula);
 }
 void from_json(const nlohmann::json& json, ClaimRow& row) {
   row = {json.at(0), json.at(1), json.at(2), json.at(3), {json.at(4), json.at(5), json.at(6), json.at(7)}};
+  if (json.size() > 8) row.bound.formula = json.at(8);
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Description, chunk, replicates, first_look, target_error,

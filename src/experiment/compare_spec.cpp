@@ -84,8 +84,11 @@ std::optional<CompareSpec> read_compare(const Sweep& sweep) {
   const Field table = root["compare"];
   if (!table) return std::nullopt;
   table.expect_keys("compare");
+  if (table["reach"] && !table["metric"])
+    table["reach"].fail("needs compare.metric, which says what is to reach it; set that");
   const std::vector<std::string> keys = sweep.keys();
   CompareSpec spec{read_compared_metric(root, sweep), std::vector<bool>(keys.size()), {}};
+  if (table["reach"]) spec.reach = table["reach"].real();
   for (const Field& name : table["best_over"] ? table["best_over"].items() : std::vector<Field>()) {
     if (name->text() == nullptr) name.expected("a list of swept keys, in quotes");
     const auto key = find_swept(keys, *name->text());

@@ -12,6 +12,7 @@ struct CompareSpec {
   std::vector<bool> tuned;  ///< For each swept key.
   /// For each swept key, the place of the baseline's value, if it names one. Empty without a baseline.
   std::vector<std::optional<std::size_t>> baseline;
+  std::optional<double> reach = {};
 };
 
 std::optional<CompareSpec> read_compare(const Sweep& sweep);

@@ -8,11 +8,25 @@
 namespace twinsgd {
 namespace {
 
-constexpr std::size_t kMostConjectures = 100, kLongestName = 200;
+constexpr std::size_t kMostConjectures = 100, kLongestName = 200, kMostMetricsInABound = 6;
 
-CheckpointFormula read_checkpoint_formula(const Field& field) {
+CheckpointFormula read_checkpoint_formula(const Field& field, const std::vector<Metric>& measured) {
   if (field->text() == nullptr) return {formatted("{}", field.real()), field.where(), {}};
-  return {*field->text(), field.where(), field.bind(checkpoint_names())};
+  Names left_free = checkpoint_names();
+  left_free.insert(left_free.end(), metric_names().begin(), metric_names().end());
+  CheckpointFormula formula{*field->text(), field.where(), field.bind(left_free)};
+  for (const Metric metric : all_metrics()) {
+    if (!formula.names.contains(name_of(metric))) continue;
+    if (field.key().ends_with("provided"))
+      field.fail(formatted("uses {}, but a hypothesis cannot rest on a measurement; move it into the bound",
+                           name_of(metric)));
+    if (!contains(measured, metric))
+      field.fail(formatted("uses {}, which is not measured; add it to metrics", name_of(metric)));
+    formula.metrics.push_back(metric);
+  }
+  if (formula.metrics.size() > kMostMetricsInABound)
+    field.fail(formatted("may use at most {} metrics", kMostMetricsInABound));
+  return formula;
 }
 
 std::string read_conjecture_name(const Field& field, const std::vector<Conjecture>& earlier) {
@@ -46,6 +60,17 @@ const Names& paper_statements() {
   return names;
 }
 
+std::vector<Metric> metrics_named_in(const std::string& formula) {
+  std::string spaced = ' ' + formula + ' ';
+  std::ranges::replace_if(
+      spaced, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, ' ');
+  std::vector<Metric> metrics = all_metrics();
+  std::erase_if(metrics, [&](Metric metric) {
+    return spaced.find(formatted(" {} ", name_of(metric))) == std::string::npos;
+  });
+  return metrics;
+}
+
 std::vector<Conjecture> read_conjectures(const Field& tables, const std::vector<Metric>& measured) {
   std::vector<Conjecture> conjectures;
   for (const Field& table : tables ? tables.items() : std::vector<Field>()) {
@@ -60,9 +85,9 @@ std::vector<Conjecture> read_conjectures(const Field& tables, const std::vector<
     conjectures.push_back({std::move(name),
                            metric,
                            is_upper ? Side::kUpper : Side::kLower,
-                           read_checkpoint_formula(table[is_upper ? "upper" : "lower"]),
+                           read_checkpoint_formula(table[is_upper ? "upper" : "lower"], measured),
                            {}});
-    if (table["provided"]) conjectures.back().provided = read_checkpoint_formula(table["provided"]);
+    if (table["provided"]) conjectures.back().provided = read_checkpoint_formula(table["provided"], measured);
   }
   return conjectures;
 }

@@ -10,10 +10,11 @@
 
 namespace twinsgd {
 
-/// A formula whose names all have their values, but for those of a checkpoint.
+/// A formula whose names all have their values, but for those of a checkpoint and of metrics.
 struct CheckpointFormula {
   std::string text, where;
   std::map<std::string, double> names;
+  std::vector<Metric> metrics = {};  ///< Those of its names that are measured.
 };
 
 struct Conjecture {
@@ -28,6 +29,9 @@ struct Conjecture {
 const Names& checkpoint_names();
 /// Every name that `run`, `validate` or `search` gives to a statement of the paper.
 const Names& paper_statements();
+
+/// The metrics that are words of a formula.
+std::vector<Metric> metrics_named_in(const std::string& formula);
 
 std::vector<Conjecture> read_conjectures(const Field& tables, const std::vector<Metric>& measured);
 

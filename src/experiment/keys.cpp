@@ -22,7 +22,8 @@ Names top_keys() {
                 "sampling",  "precision", "start",        "preconditioner", "normalize_preconditioner",
                 "schedule",  "model",     "sweep"};
   for (const StageEntry& entry : stage_table()) add_new(keys, entry.keys);
-  add_new(keys, {"batch", "conjecture", "search", "compare", "case"});
+  add_new(keys, {"batch", "neighbour", "quantiles", "influence", "keep_pairs", "conjecture", "search",
+                 "compare", "case"});
   return keys;
 }
 
@@ -41,7 +42,7 @@ Names model_keys() {
 const KeyTables& key_tables() {
   static const KeyTables tables = {
       {"", top_keys()},
-      {"compare", {"metric", "best_over", "baseline"}},
+      {"compare", {"metric", "best_over", "baseline", "reach"}},
       {"conjecture", {"name", "metric", "upper", "lower", "provided"}},
       {"interval", {"from", "to", "scale"}},
       {"schedule", schedule_keys()},

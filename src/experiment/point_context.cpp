@@ -1,5 +1,6 @@
 #include "experiment/point_context.hpp"
 
+#include "geometry/pool.hpp"
 #include "models/inputs.hpp"
 #include "support/format.hpp"
 
@@ -10,8 +11,8 @@ const Names& names_for(const Field& field) {
   static const Names of_keys = {"n", "steps", "batch", "d", "lambda", "momentum", "eta"};
   static const Names with_geometry = [] {
     Names all = of_keys;
-    all.insert(all.end(),
-               {"alpha", "beta", "lmin", "lmax", "kappa", "tau", "tr_PSigma", "tr_PHPSigma", "initial_risk"});
+    all.insert(all.end(), {"alpha", "beta", "lmin", "lmax", "kappa", "tau", "tr_PSigma", "tr_PHPSigma",
+                           "initial_risk", "tau_star", "rows", "row_norm"});
     return all;
   }();
   return field.key().starts_with("schedule.") || field.key().starts_with("conjecture.") ? with_geometry
@@ -79,9 +80,16 @@ LoadedModel PointContext::load_model() {
 
 double PointContext::of_geometry(const std::string& name, const Field& asker) {
   const LoadedModel model = load_model();
+  if (name == "rows" || name == "row_norm") {
+    if (!model.pool)
+      asker.fail(
+          formatted("uses {}, but the {} model has no rows; write a number", name, model.spec.kind->name));
+    return name == "rows" ? double(model.rows) : view_of(model.pool->rows).rowwise().norm().maxCoeff();
+  }
   const std::shared_ptr<const Geometry> g = inputs_.geometry(model);
   if (!g->lacks_H.empty()) asker.fail(formatted("uses {}, but {}; write a number", name, g->lacks_H));
-  if (model.preconditioner.is_from_sample() && !contains(Names{"alpha", "beta", "tau", "initial_risk"}, name))
+  if (model.preconditioner.is_from_sample() &&
+      !contains(Names{"alpha", "beta", "tau", "tau_star", "initial_risk"}, name))
     asker.fail(
         formatted("uses {}, which needs a fixed P, but each run estimates its own; write a number", name));
   if (name == "initial_risk") return inputs_.start(read_start(root_["start"]), model, *g)->excess_risk;
@@ -91,6 +99,7 @@ double PointContext::of_geometry(const std::string& name, const Field& asker) {
                                                 {"lmax", g->lmax},
                                                 {"kappa", g->kappa()},
                                                 {"tau", g->tau()},
+                                                {"tau_star", g->facts.effective_dimension_at_optimum},
                                                 {"tr_PSigma", g->trace_PMPSigma(1)},
                                                 {"tr_PHPSigma", g->trace_PMPSigma(0)}};
   return values.at(name);

@@ -198,8 +198,18 @@ LoadedModel Settings::load_model(Inputs& inputs) const {
 }
 
 bool Settings::has_tuned_parts() const {
-  return model.kind->tuned && lacks_H.empty() && !model.pool.data.test.is_given() && !method.untuned &&
+  // They take known noise off these two.
+  if (literal && (contains(metrics, kGeneralizationGap) || contains(metrics, kLossStability))) return false;
+  return !untuned && model.kind->tuned && lacks_H.empty() && !model.pool.data.test.is_given() &&
+         !method.untuned &&
          std::ranges::all_of(metrics, [](Metric metric) { return metric < kTunedMetrics; });
+}
+
+bool Settings::steps_as_network() const {
+  return !has_tuned_parts() && model.kind->as_network != nullptr && !method.averages() &&
+         preconditioner.kind == PreconditionerSpec::Kind::kIdentity && !preconditioner.normalize &&
+         std::ranges::all_of(stages,
+                             [](const StageSpec& stage) { return stage.tuned || stage.weight_decay; });
 }
 
 StageCost Settings::stage_cost(const LoadedModel& loaded) const {
@@ -320,10 +330,13 @@ Settings read_settings(const Value& document, const Attachments& attachments, Va
       std::array{Choice::kAuto, Choice::kF32, Choice::kF64}[root["precision"].choice({"auto", "f32", "f64"})];
   settings.start = read_start(root["start"]);
   settings.preconditioner = read_preconditioner(root, varying.estimate);
-  settings.schedule = read_schedule(root["schedule"], settings.steps(), varying.schedule);
+  settings.schedule = read_schedule(root["schedule"], settings.steps(), varying.schedule, varying.length);
   settings.model = read_model(root["model"], varying.model);
   settings.lacks_H = why_no_H(settings, inputs);
   read_point_metrics(root, settings);
+  settings.removes = root["neighbour"].choice({"replace", "remove"}) == 1;
+  settings.method.untuned |= settings.removes;
+  settings.pairs = read_pair_spec(root, settings.model.kind->has_pool(), settings.metrics);
   if (settings.preconditioner.is_from_sample() && settings.schedule.uses_geometry())
     root["schedule"]["kind"].fail(
         "needs the constants of a fixed P, but each run estimates its own; use \"constant\" or \"harmonic\"");

@@ -3,6 +3,7 @@
 
 #include "experiment/conjecture.hpp"
 #include "experiment/keys.hpp"
+#include "experiment/pair_spec.hpp"
 #include "models/inputs.hpp"
 #include "schedules/schedules.hpp"
 #include "stages/stages.hpp"
@@ -46,6 +47,10 @@ struct Settings {
   ModelSpec model;
   std::string lacks_H;  ///< See Geometry.
 
+  bool removes = false;  ///< neighbour = "remove"
+  bool literal = false;  ///< See Problem.
+  bool untuned = false;  ///< For a reducer that only the definition has.
+  PairSpec pairs;
   std::vector<Conjecture> conjectures;
 
   u64 steps() const { return checkpoints.back(); }
@@ -53,6 +58,8 @@ struct Settings {
   /// Whether the tuned steppers have its model, its data, and all of its stages and metrics. If not, it runs
   /// by the definition.
   bool has_tuned_parts() const;
+  /// Whether, of the rest, the network stepper takes its updates.
+  bool steps_as_network() const;
   /// Of all its stages together. Throws an InputError if one cannot serve the model.
   StageCost stage_cost(const LoadedModel& loaded) const;
   /// See SampleDesign.

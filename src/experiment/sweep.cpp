@@ -74,7 +74,7 @@ bool holds_counts(const std::string& key) {
   const std::string last = split(key, '.').back();
   return last == "n" || last == "batch" || last == "steps" || last == "seed" || last == "twins" ||
          last == "checkpoints" || last == "d" || last == "rows" || last == "rotate" || last == "rank" ||
-         last == "points" || last == "every" || last == "hidden" || last == "classes";
+         last == "points" || last == "every" || last == "hidden" || last == "classes" || last == "keep_pairs";
 }
 
 Value::Table dotted_entries(const Value& table) {
@@ -293,6 +293,13 @@ double Sweep::number_at(std::size_t point, const std::string& key, Inputs& input
   return NAN;
 }
 
+u64 Sweep::steps_at(std::size_t point, Inputs& inputs) const try {
+  const Value document = document_at(point);
+  return read_steps(PointContext(document, attachments_, varying_, inputs).root());
+} catch (const InputError&) {
+  return 0;
+}
+
 Value Sweep::resolved() const {
   Value document = base_;
   for (const Axis& axis : axes_) {
@@ -301,6 +308,12 @@ Value Sweep::resolved() const {
     document = document.with({"sweep", axis.key}, &values);
   }
   return document;
+}
+
+bool Sweep::sets(const std::string& key) const {
+  const Field cases = Field(base_, "")["case"];
+  return base_.find(key) != nullptr || contains(keys(), key) ||
+         (cases && std::ranges::any_of(cases.items(), [&](const Field& table) { return bool(table[key]); }));
 }
 
 }  // namespace twinsgd

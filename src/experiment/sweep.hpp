@@ -20,8 +20,12 @@ class Sweep {
   const Value::List& values_of(std::size_t key) const { return axes_[key].values; }
   /// The keys that are not swept, with their defaults.
   const Value& base() const { return base_; }
+  /// Whether any point may have this key of the top level.
+  bool sets(const std::string& key) const;
   Varying varying() const { return varying_; }
   Settings settings_at(std::size_t point, Inputs& inputs) const;
+  /// 0 if they cannot be read.
+  u64 steps_at(std::size_t point, Inputs& inputs) const;
   /// The point that differs only in having this place for one key.
   std::size_t neighbour(std::size_t point, std::size_t key, std::size_t place) const {
     return point + (place - axes_[key].place(point)) * axes_[key].stride;

@@ -209,6 +209,14 @@ Geometry frame_geometry(const Frame& frame, double alpha, double beta) {
   geometry.least_relative_noise =
       frame.Sigma.is_singular() ? 0 : eigenvalues(per_s * frame.N * per_s).minCoeff();
   geometry.held_bytes = 3 * frame.bytes();
+  geometry.matrices = [H = frame.H, Sigma = frame.Sigma, P = frame.P, is_fixed = !frame.P_stands_in] {
+    const auto array_of = [](const Spectrum& spectrum) {
+      const auto d = std::size_t(spectrum.values.size());
+      return d > kMaxDimension ? Array{1, d, to_std(spectrum.matrix().diagonal_entries())}
+                               : Array{d, d, to_std(spectrum.matrix().matrix())};
+    };
+    return ProblemMatrices{array_of(H), array_of(Sigma), is_fixed ? array_of(P) : Array(), {}};
+  };
 
   Facts& facts = geometry.facts;
   facts.d = double(frame.s.size());

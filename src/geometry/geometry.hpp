@@ -77,9 +77,12 @@ struct CurvatureBin {
 /// All rows of a pool, the steepest first.
 using RowCurvatures = std::vector<CurvatureBin>;
 
+struct Pool;
+
 struct Geometry {
   std::function<const training::Objective&()> objective;
   std::shared_ptr<const Space> space;
+  std::shared_ptr<const Pool> pool;  ///< Null without one.
   Facts facts;
   std::vector<std::string> warnings;
   /// Why there is no H and no optimum, in which case none of the constants below is set; or empty.
@@ -98,7 +101,8 @@ struct Geometry {
   double least_relative_noise = 0;  ///< The least eigenvalue of H^-1 Sigma.
   bool noise_is_leading_vector = false;  ///< Sigma is a multiple of q_1 q_1^T, as Corollary 5.4 prints it.
 
-  /// These can cost O(d^3), so they are worked out on first use.
+  std::function<ProblemMatrices()> matrices;  ///< Without the optimum.
+                                              /// These can cost O(d^3), so they are worked out on first use.
   std::function<const Modes&()> modes, adaptive_modes;
   std::function<const RareRows&()> rare_rows;                    ///< Empty without a pool.
   std::function<std::shared_ptr<const RowBlocks>()> row_blocks;  ///< The same.

@@ -18,6 +18,11 @@ struct Pool {
   std::size_t classes = 0;  ///< If not 0, a target is the number of its class, from 0.
   Array test_rows = {};     ///< Of model.test_data.
   std::vector<double> test_targets = {};
+  std::vector<u32> row_numbers = {};  ///< See DataSet.
+  double largest_feature = 0;         ///< In size, among the test rows too.
+
+  /// In the user's file, from 1.
+  std::size_t number_of(std::size_t row) const { return row_numbers.empty() ? row + 1 : row_numbers[row]; }
 
   std::size_t d() const { return rows.columns; }
   std::size_t bytes() const {

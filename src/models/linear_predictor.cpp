@@ -169,17 +169,22 @@ Geometry build_hinge(const LoadedModel& loaded) {
 ModelEntry logistic_entry() {
   ModelEntry entry = pool_entry(Logistic::kName, PointKind::kRowsWithSigns, build_logistic);
   entry.tuned = LinearPredictor<Logistic>{};
+  entry.as_network = [](const ModelSpec&) { return DenseNetwork{DenseNetwork::kLogistic}; };
   return entry;
 }
 
 ModelEntry least_squares_entry() {
   ModelEntry entry = pool_entry(Squared::kName, PointKind::kRowsWithTargets, build_least_squares);
   entry.tuned = LinearPredictor<Squared>{};
+  entry.as_network = [](const ModelSpec&) { return DenseNetwork{DenseNetwork::kHuber}; };
   return entry;
 }
 
 ModelEntry huber_entry() {
   ModelEntry entry = pool_entry("huber", PointKind::kRowsWithTargets, build_huber);
+  entry.as_network = [](const ModelSpec& spec) {
+    return DenseNetwork{DenseNetwork::kHuber, std::any_cast<double>(spec.own)};
+  };
   entry.keys.emplace_back("delta");
   entry.defaults.emplace_back("model.delta", "1");
   entry.read = [](const Field& table, ModelSpec& spec) { spec.own = table["delta"].positive(); };
@@ -193,6 +198,7 @@ ModelEntry hinge_entry() {
   ModelEntry entry = pool_entry("hinge", PointKind::kRowsWithSigns, build_hinge);
   entry.lacks_H = hinge_lacks_H;
   entry.has_hessian = false;
+  entry.as_network = [](const ModelSpec&) { return DenseNetwork{DenseNetwork::kHinge}; };
   return entry;
 }
 

@@ -7,7 +7,7 @@
 namespace twinsgd {
 namespace {
 
-constexpr std::size_t kMostHiddenLayers = 16, kMostParameters = 1 << 22;
+constexpr std::size_t kMostHiddenLayers = DenseNetwork::kMostLayers - 1, kMostParameters = 1 << 22;
 
 struct MlpKeys {
   std::vector<u32> hidden;
@@ -70,6 +70,10 @@ ModelEntry mlp_entry() {
   entry.layers = mlp_layers;
   entry.lacks_H = mlp_lacks_H;
   entry.draws_start = true;
+  entry.as_network = [](const ModelSpec& spec) {
+    return DenseNetwork{spec.has_classes() ? DenseNetwork::kSoftmax : DenseNetwork::kHuber, HUGE_VAL, true,
+                        std::any_cast<const MlpKeys&>(spec.own).tanh};
+  };
   return entry;
 }
 

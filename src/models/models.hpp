@@ -62,6 +62,8 @@ struct ModelEntry {
   std::vector<training::Layer> (*layers)(const LoadedModel& model) = nullptr;
   /// As Geometry::lacks_H, where that is known with no set-up.
   std::string (*lacks_H)(const LoadedModel& model) = nullptr;
+  /// Its loss and activation, if the network stepper has them.
+  DenseNetwork (*as_network)(const ModelSpec& spec) = nullptr;
   bool has_hessian = true;  ///< False where it is 0 almost everywhere.
   bool draws_start = false;
 

@@ -2,6 +2,7 @@
 
 #include "geometry/modes.hpp"
 #include "support/format.hpp"
+#include "training/network_stepper.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {
@@ -22,6 +23,10 @@ training::Objective with_data(training::Objective objective, std::shared_ptr<con
     return pool_data(draws, pool->rows, pool->targets);
   };
   objective.lambda = lambda;
+  objective.single_table =
+      on_first_use([pool] { return training::network_table<float>(pool->rows, pool->targets); });
+  objective.double_table =
+      on_first_use([pool] { return training::network_table<double>(pool->rows, pool->targets); });
   return objective;
 }
 
@@ -33,6 +38,7 @@ void add_pool(const LoadedModel& loaded, const std::string& outside_theory, Geom
   space->outside_theory = outside_theory;
   space->rows = {loaded.pool, &pool.rows};
   geometry.space = space;
+  geometry.pool = loaded.pool;
   geometry.warnings = pool.warnings;
   geometry.facts.input = pool.summary;
   if (loaded.parameters != loaded.d) geometry.facts.input += formatted("; {} parameters", loaded.parameters);

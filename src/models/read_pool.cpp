@@ -110,6 +110,7 @@ Pool read_pool(const DataSpec& spec, std::size_t d) {
   if (spec.standardize) standardize(data.features, Eigen::Index(rows));
   if (spec.options.real_targets) settle_target_mean(spec, data);
   if (spec.intercept) data::widen(data.features, data.features.columns + 1, 1);
+  const double largest = view_of(data.features.values).lpNorm<Eigen::Infinity>();
   const auto cut_after = [](std::vector<double>& values, std::size_t kept) {
     std::vector<double> rest(values.begin() + std::ptrdiff_t(kept), values.end());
     values.resize(kept);
@@ -119,9 +120,15 @@ Pool read_pool(const DataSpec& spec, std::size_t d) {
                   cut_after(data.features.values, rows * data.features.columns)};
   std::vector<double> test_targets = cut_after(data.labels, rows);
   data.features.rows = rows;
-  return {std::move(data.features), std::move(data.labels), std::move(data.summary),
-          std::move(data.warnings), data.classes,           std::move(test_rows),
-          std::move(test_targets)};
+  return {std::move(data.features),
+          std::move(data.labels),
+          std::move(data.summary),
+          std::move(data.warnings),
+          data.classes,
+          std::move(test_rows),
+          std::move(test_targets),
+          std::move(data.row_numbers),
+          largest};
 }
 
 }  // namespace twinsgd

@@ -58,6 +58,7 @@ ModelEntry softmax_entry() {
     return std::vector<training::Layer>{{u32(loaded.pool->classes), u32(loaded.d)}};
   };
   entry.lacks_H = softmax_lacks_H;
+  entry.as_network = [](const ModelSpec&) { return DenseNetwork{DenseNetwork::kSoftmax}; };
   return entry;
 }
 

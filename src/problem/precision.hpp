@@ -22,6 +22,9 @@ struct Arithmetic {
 Arithmetic choose_arithmetic(const Settings& settings, const Geometry& geometry, const Problem& problem,
                              double start_excess_risk);
 
+/// The same for the network stepper.
+Arithmetic network_arithmetic(const Settings& settings, const Pool& pool, const Problem& problem);
+
 /// A value that no run with a stable step would reach: kDivergenceLimit, unless the problem itself is huge.
 /// Throws an InputError if its values are too large or too small to take moments of.
 double divergence_limit(const Geometry& geometry, const Problem& problem, double start_excess_risk);

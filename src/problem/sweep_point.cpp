@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "document/store_text.hpp"
+#include "geometry/pool.hpp"
 #include "kernels/cpu/cpu_device.hpp"
 #include "problem/dynamics.hpp"
 #include "problem/precision.hpp"
@@ -52,6 +53,13 @@ void check_sample_size(const Settings& settings, const LoadedModel& model) {
   }
 }
 
+void add_network(Problem& problem, const LoadedModel& model) {
+  DenseNetwork network = model.spec.kind->as_network(model.spec);
+  network.widths[0] = u32(model.d);
+  for (const training::Layer& layer : model.layers) network.widths[++network.depth] = layer.outputs;
+  problem.network = std::make_shared<DenseNetwork>(network);
+}
+
 void add_definition(Problem& problem, const Settings& settings, const LoadedModel& model,
                     const std::shared_ptr<const Geometry>& geometry,
                     const std::shared_ptr<const Start>& start) {
@@ -62,7 +70,9 @@ void add_definition(Problem& problem, const Settings& settings, const LoadedMode
   for (const StageSpec& spec : settings.stages) {
     training->stages.push_back(spec.stage);
     if (!spec.tuned) problem.outside_theory = spec.outside_theory;
+    training->weight_decay += spec.weight_decay.value_or(0);
   }
+  if (settings.removes) problem.outside_theory = "needs neighbour = replace";
   training->start = [start] { return start->x; };
   // A fixed iterate's gap has a mean of 0 only where the test rows are like the sample's.
   std::vector<double> times(
@@ -173,6 +183,9 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
     text += tries_estimators(settings) ? " pilot=twins" : " few";
   if (may_sample_pool(settings, model.d, model.rows)) text += " sampled";
   if (settings.model.pool.split) text += " split";
+  if (settings.removes) text += " remove";
+  if (settings.literal) text += " literal";
+  if (settings.steps_as_network()) text += " network";
   text += settings.start.at_optimum ? " start=optimum"
           : settings.start.random   ? " start=random"
                                   : setting_text("start", settings.start.numbers.of_length(model.parameters));
@@ -197,7 +210,13 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
   problem->twins = settings.twins_in_use();
   problem->test_file_rows = model.pool ? u32(model.pool->test_rows.rows) : 0;
   problem->unaimed_share = settings.unaimed_share();
+  if (const auto& estimate = settings.preconditioner.estimate)
+    problem->estimates = {estimate->points, settings.preconditioner.normalize,
+                          estimate->every.value_or(std::max<u64>(1, settings.n / settings.method.batch))};
   problem->tuned = settings.has_tuned_parts();
+  problem->removes = settings.removes;
+  problem->literal = settings.literal;
+  if (settings.steps_as_network()) add_network(*problem, model);
   problem->chunk = chunk;
   problem->checkpoints = settings.checkpoints;
   problem->metrics = settings.metrics;
@@ -206,7 +225,8 @@ SweepPoint make_point(Settings settings, Inputs& inputs) {
     problem->divergence_limit = divergence_limit(*geometry, *problem, start->excess_risk);
   Arithmetic arithmetic = settings.has_tuned_parts()
                               ? choose_arithmetic(settings, *geometry, *problem, start->excess_risk)
-                              : Arithmetic();
+                          : problem->network ? network_arithmetic(settings, *model.pool, *problem)
+                                             : Arithmetic();
   problem->precision = arithmetic.precision;
 
   add_definition(*problem, settings, model, geometry, start);

@@ -29,7 +29,7 @@ std::string pixels(double value) {
 }  // namespace
 
 Style measured_style(std::size_t index) {
-  return {palette[index % palette.size()], 1.9, "", static_cast<Marker>(index % 5)};
+  return {palette[index % palette.size()], 1.9, index < 5 ? "" : "2 2", static_cast<Marker>(index % 5)};
 }
 
 void extend_path(std::string& path, char command, double x, double y) {

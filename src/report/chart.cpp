@@ -15,29 +15,47 @@ struct Axes {
   Axis x, y;
 };
 
-Axes axes_of(const Chart& chart, const Panel& panel) {
-  bool log_x = false, log_y = false;
+Axis x_axis_of(const Chart& chart, const Panel& panel) {
+  if (!chart.categories.empty())
+    return {{-0.5, static_cast<double>(chart.categories.size()) - 0.5}, false, 0};
+  const bool logarithmic =
+      chart.log_x && std::ranges::any_of(panel.series, [](const Series& series) {
+        return series.measured &&
+               std::ranges::any_of(series.samples, [](const Sample& s) { return s.x > 0; });
+      });
+  Extent x;
   for (const Series& series : panel.series) {
     for (const Sample& s : series.samples) {
-      log_x |= chart.log_x && series.measured && s.x > 0;
-      log_y |= series.measured && is_plottable(s.y) && s.y != 0;
+      if (is_plottable(s.y) && (!logarithmic || s.x > 0)) x.add(s.x);
     }
   }
-  Extent x, y;
-  for (const Series& series : panel.series) {
-    for (const Sample& s : series.samples) {
-      if (!is_plottable(s.y) || (log_x && s.x <= 0)) continue;
-      x.add(s.x);
-      const double size = log_y && series.measured ? std::abs(s.y) : s.y;
+  return {x, logarithmic, 0.04};
+}
+
+Axis y_axis_of(const Chart& chart) {
+  const bool any_sets_range = std::ranges::any_of(chart.panels, &Panel::sets_range);
+  std::vector<const Series*> all;
+  for (const Panel& panel : chart.panels) {
+    for (const Series& series : panel.series) {
+      if (series.sets_range && (panel.sets_range || !any_sets_range)) all.push_back(&series);
+    }
+  }
+  const bool logarithmic = std::ranges::any_of(all, [](const Series* series) {
+    return series->measured && std::ranges::any_of(series->samples, [](const Sample& s) {
+             return is_plottable(s.y) && s.y != 0;
+           });
+  });
+  Extent y;
+  for (const Series* series : all) {
+    for (const Sample& s : series->samples) {
+      const double size = logarithmic && series->measured ? std::abs(s.y) : s.y;
       // An interval that nearly reaches zero would stretch a log axis without end.
       for (const double value : {size, s.high > size ? s.high : size, s.low > size / 10 ? s.low : size}) {
-        if (series.sets_range && (!log_y || value > 0)) y.add(value);
+        if (is_plottable(s.y) && (!logarithmic || value > 0)) y.add(value);
       }
     }
   }
-  const Axis y_axis(y, log_y, 0.06);
-  if (chart.categories.empty()) return {Axis(x, log_x, 0.04), y_axis};
-  return {Axis({-0.5, static_cast<double>(chart.categories.size()) - 0.5}, false, 0), y_axis};
+  return {y, logarithmic, 0.06};
 }
 
 /// A sample in pixels.
@@ -186,11 +204,10 @@ std::string draw_chart(const Chart& chart, std::string_view title) {
   const double cell = columns == 1 ? 540 : columns == 2 ? 430 : 340;
   const double height = columns == 1 ? 290 : columns == 2 ? 250 : 220;
   std::vector<Axes> axes;
-  double margin = 0;
-  for (const Panel& panel : chart.panels) {
-    axes.push_back(axes_of(chart, panel));
-    margin = std::max(margin, std::ceil(widest_label(axes.back().y.ticks(height, false))) + 32);
-  }
+  const Axis y_axis = y_axis_of(chart);
+  const double margin = std::ceil(widest_label(y_axis.ticks(height, false))) + 32;
+  axes.reserve(count);
+  for (const Panel& panel : chart.panels) axes.push_back({x_axis_of(chart, panel), y_axis});
 
   Canvas canvas(cell * static_cast<double>(columns));
   std::vector<LegendEntry> legend;

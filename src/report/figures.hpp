@@ -18,6 +18,10 @@ std::vector<Figure> time_figures(const ReportData& run);
 /// The last checkpoint against each swept key, and heat maps over two keys.
 std::vector<Figure> sweep_figures(const ReportData& run);
 
+/// Quantiles, the most influential rows, and kept paths: for those of `tables` that the folder has.
+std::vector<Figure> pair_figures(const ReportData& run, const std::filesystem::path& folder,
+                                 const std::vector<std::string>& tables);
+
 inline constexpr Style exact_style{ink, 0.7};
 inline constexpr Style sample_mean_style{grey, 1.2, "1.5 2.5"};
 

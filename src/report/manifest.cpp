@@ -129,6 +129,8 @@ Manifest read_manifest(const std::filesystem::path& folder) {
   manifest.warnings = string_list(root, "warnings", file);
   manifest.compared_metric = json_text(json_member(json_member(root, "compare"), "metric"));
   manifest.tuned_keys = string_list(json_member(root, "compare"), "best_over", file);
+  manifest.reach = json_text(json_member(json_member(root, "compare"), "reach"));
+  manifest.tables = string_list(root, "tables", file);
   const Json& studies = json_member(root, "studies");
   manifest.is_validation = !studies.is_null();
   if (manifest.is_validation && !studies.is_array()) reject_file(file, 0, "'studies' should be a list");

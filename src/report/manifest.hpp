@@ -22,6 +22,8 @@ struct Manifest {
   std::vector<std::string> swept_keys, warnings;
   std::string compared_metric;  ///< empty unless the folder has a ranking
   std::vector<std::string> tuned_keys;
+  std::string reach;                ///< Of its [compare], if it has one.
+  std::vector<std::string> tables;  ///< Those about single pairs.
   bool is_validation = false;
   std::vector<Study> studies;
 };

@@ -54,7 +54,7 @@ class Page {
 void add_ranking(Page& page, const ReportData& run);
 
 /// The page of one experiment or sweep.
-Page run_page(const Manifest& manifest, const ReportData& run);
+Page run_page(const Manifest& manifest, const std::filesystem::path& folder);
 
 /// The page of a `validate` folder.
 Page validation_page(const Manifest& manifest, const std::filesystem::path& folder);

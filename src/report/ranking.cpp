@@ -1,4 +1,5 @@
 // The ranking that opens the page of a sweep with [compare].
+#include <algorithm>
 #include "report/page.hpp"
 #include "report/sweep_view.hpp"
 #include "report/text.hpp"
@@ -54,6 +55,48 @@ Figure ranking_figure(const ReportData& run, const SweepView& view) {
   return {"ranking", title, caption, draw_chart(chart, title)};
 }
 
+/// Each setting's steps at its best, with a series for each value of a second key.
+Figure steps_figure(const ReportData& run, const SweepView& view, std::size_t key, std::size_t hue) {
+  const SweptKey& swept = run.keys[key];
+  const bool named = swept.numbers.empty();
+  Chart chart{swept.name,
+              formatted("steps to {} {}", metric_title(run.compared_metric), run.reach),
+              {Panel{}},
+              !named && std::ranges::min(swept.numbers) > 0,
+              true};
+  if (named) chart.categories = swept.labels;
+  std::vector<std::size_t> base = view.reference();
+  for (const std::size_t value : hue == key ? std::vector<std::size_t>{0} : view.shown(hue)) {
+    if (hue != key) base[hue] = value;
+    Series& series =
+        chart.panels[0].series.emplace_back(Series{hue == key ? "at its best" : run.keys[hue].setting(value),
+                                                   hue == key ? measured_style(0) : view.style(hue, value),
+                                                   {},
+                                                   true});
+    if (named) series.style.width = 0;
+    for (const Point* point : view.line(key, view.in_order(key), base)) {
+      const auto row =
+          std::ranges::find(run.ranking, std::size_t(point - run.points.data()), &RankedRow::point);
+      series.samples.push_back({named ? double(point->values[key]) : swept.numbers[point->values[key]],
+                                row == run.ranking.end() ? kNoValue : row->steps});
+    }
+  }
+  const std::string title = chart.y_title + " against " + swept.name;
+  return {"steps-vs-" + swept.name, title,
+          "The first checkpoint at or below that value, if any is." + view.held({key, hue}),
+          draw_chart(chart, title)};
+}
+
+std::vector<Figure> steps_figures(const ReportData& run, const SweepView& view) {
+  std::vector<std::size_t> keys = view.varied();
+  std::erase_if(keys, [&](std::size_t key) { return view.is_tuned(key); });
+  std::vector<Figure> figures;
+  if (std::isnan(run.ranking.front().steps)) return figures;
+  for (const std::size_t key : keys)
+    figures.push_back(steps_figure(run, view, key, key == keys[0] && keys.size() > 1 ? keys[1] : keys[0]));
+  return figures;
+}
+
 }  // namespace
 
 void add_ranking(Page& page, const ReportData& run) {
@@ -64,10 +107,13 @@ void add_ranking(Page& page, const ReportData& run) {
   if (first.rank > 0) {
     const Point& best = run.points[first.point];
     const std::string tuning = setting_of(run, view, best, true);
-    page.paragraph(formatted("The least {} at the last checkpoint is that of {}{}. {}",
-                             metric_title(run.compared_metric), setting_of(run, view, best, false),
-                             tuning.empty() ? "" : ", at " + tuning, first.note));
-    page.figures({ranking_figure(run, view)});
+    const std::string metric = metric_title(run.compared_metric);
+    page.paragraph(
+        formatted("{} {}{}. {}",
+                  run.reach.empty() ? formatted("The least {} at the last checkpoint is that of", metric)
+                                    : formatted("The soonest to {} {} is", metric, run.reach),
+                  setting_of(run, view, best, false), tuning.empty() ? "" : ", at " + tuning, first.note));
+    page.figures(run.reach.empty() ? std::vector{ranking_figure(run, view)} : steps_figures(run, view));
   }
   if (!run.tuned_keys.empty()) {
     page.paragraph(

@@ -27,11 +27,13 @@ void publish(const report::Page& page, OutputFolder& folder) {
 
 std::vector<std::string> possible_figures(const std::vector<std::string>& swept_keys,
                                           const std::string& prefix) {
-  std::vector<std::string> views = {""};
+  std::vector<std::string> views = {"", "-quantiles", "-influence", "-pairs"};
   if (!swept_keys.empty()) views.insert(views.end(), {"-compared", "-heat-map"});
   for (const std::string& key : swept_keys) views.insert(views.end(), {"-vs-" + key, "-by-" + key});
   std::vector<std::string> names = {"figures/" + prefix + "lemma-5.2.svg",
                                     "figures/" + prefix + "theorem-5.1.svg"};
+  for (const std::string& key : swept_keys)
+    names.push_back(formatted("figures/{}.svg", report::file_stem(formatted("{}steps-vs-{}", prefix, key))));
   for (const std::string_view metric : metric_names()) {
     for (const std::string& view : views)
       names.push_back(
@@ -45,7 +47,7 @@ void write_report(OutputFolder& output) {
   try {
     const report::Manifest manifest = report::read_manifest(folder);
     publish(manifest.is_validation ? report::validation_page(manifest, folder)
-                                   : report::run_page(manifest, report::read_run(folder, manifest)),
+                                   : report::run_page(manifest, folder),
             output);
   } catch (const std::filesystem::filesystem_error& error) {
     throw RuntimeError(

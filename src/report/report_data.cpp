@@ -55,7 +55,7 @@ class PointFinder {
 };
 
 void add_swept_value(SweptKey& key, std::string_view text) {
-  const double value = parsed_number(text);
+  const double value = key.is_case() ? kNoValue : parsed_number(text);
   if (std::isfinite(value) && key.numbers.size() == key.labels.size()) {
     key.numbers.push_back(value);
   } else {
@@ -63,7 +63,7 @@ void add_swept_value(SweptKey& key, std::string_view text) {
   }
   if (std::isfinite(value)) {
     key.labels.push_back(number(value));
-  } else if (shortened(text, 32) == text) {
+  } else if (shortened(text, key.is_case() ? 120 : 32) == text) {
     key.labels.emplace_back(text);
   } else {
     // Long values often begin alike, so give the place in the list, and of a path only the end.
@@ -111,12 +111,13 @@ void read_ranking(CsvReader csv, const IndexById& indices, ReportData& run) {
   PointFinder finder(csv, indices);
   const std::size_t rank = csv.column("rank"), mean = csv.column(column::kMean),
                     low = csv.column(column::kLow), high = csv.column(column::kHigh),
-                    note = csv.column("note");
+                    note = csv.column("note"), steps = csv.optional_column("steps");
   while (csv.next()) {
     run.ranking.push_back({finder.index(),
                            csv.text(rank).empty() ? 0 : run.ranking.size() + 1,
                            {kNoValue, csv.value(mean), csv.value(low), csv.value(high)},
-                           std::string(csv.text(note))});
+                           std::string(csv.text(note)),
+                           csv.value(steps)});
   }
 }
 
@@ -256,6 +257,7 @@ ReportData read_run(const std::filesystem::path& folder, const Manifest& manifes
   const IndexById indices = read_points(CsvReader(folder / "points.csv", swept_keys), run);
   run.compared_metric = manifest.compared_metric;
   run.tuned_keys = manifest.tuned_keys;
+  run.reach = manifest.reach;
   if (!run.compared_metric.empty()) read_ranking(CsvReader(folder / "ranking.csv", swept_keys), indices, run);
   const SweepView view(run);
   run.featured = choose_featured(run, view);

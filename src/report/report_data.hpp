@@ -41,7 +41,11 @@ struct SweptKey {
   std::vector<std::string> labels;  ///< short, one for each distinct value, in order of appearance
   std::vector<double> numbers;      ///< the values, if all of them are numbers; otherwise empty
 
-  std::string setting(std::size_t value) const { return name + " = " + labels[value]; }
+  std::string setting(std::size_t value) const {
+    return is_case() ? labels[value] : name + " = " + labels[value];
+  }
+  /// A case's name is text, and speaks for itself.
+  bool is_case() const { return name == "case"; }
 };
 
 /// A row of results.csv.
@@ -91,6 +95,7 @@ struct RankedRow {
   std::size_t point, rank;  ///< an index into ReportData::points; and from 1, or 0 for none
   Estimate value;
   std::string note;
+  double steps = kNoValue;
 };
 
 struct ReportData {
@@ -99,7 +104,7 @@ struct ReportData {
   std::vector<std::size_t> featured;  ///< indices of the points that get a panel, and whose bounds are kept
   std::vector<std::string> metrics;
   std::vector<ClaimSummary> claims;
-  std::string compared_metric;
+  std::string compared_metric, reach;
   std::vector<std::string> tuned_keys;
   std::vector<RankedRow> ranking;
 

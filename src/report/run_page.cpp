@@ -156,7 +156,8 @@ void add_final_values(Page& page, const ReportData& run) {
 
 }  // namespace
 
-Page run_page(const Manifest& manifest, const ReportData& run) {
+Page run_page(const Manifest& manifest, const std::filesystem::path& folder) {
+  const ReportData run = read_run(folder, manifest);
   Page page(manifest.name.empty() ? "twinsgd run" : manifest.name);
   std::string keys;
   for (const SweptKey& key : run.keys) {
@@ -177,15 +178,14 @@ Page run_page(const Manifest& manifest, const ReportData& run) {
   add_verdicts(page, run);
   add_geometry(page, run);
 
-  page.heading("Against time");
-  std::vector<Figure> figures = time_figures(run);
-  if (figures.empty()) page.paragraph("There are no curves to draw.");
-  page.figures(std::move(figures));
-  figures = sweep_figures(run);
-  if (!figures.empty()) {
-    page.heading("Across the sweep");
+  const auto add_section = [&](const char* heading, std::vector<Figure> figures) {
+    if (figures.empty()) return;
+    page.heading(heading);
     page.figures(std::move(figures));
-  }
+  };
+  add_section("Against time", time_figures(run));
+  add_section("Across the sweep", sweep_figures(run));
+  add_section("Single pairs", pair_figures(run, folder, manifest.tables));
   add_final_values(page, run);
 
   page.heading("How it was run");

@@ -138,8 +138,10 @@ void add_panel_figure(std::vector<Figure>& figures, const ReportData& run, const
   for (const std::size_t index : run.featured) {
     const Point& point = run.points[index];
     const std::vector<Estimate>& curve = point.curves[metric];
-    if (!has_means(curve) || (times_t && std::ranges::none_of(point.bounds, is_drawn))) continue;
-    Panel& panel = chart.panels.emplace_back(Panel{point_title(run, point), {}});
+    // A single checkpoint is left to the figures across the sweep.
+    if (!has_means(curve) || curve.size() == 1 || (times_t && std::ranges::none_of(point.bounds, is_drawn)))
+      continue;
+    Panel& panel = chart.panels.emplace_back(Panel{point_title(run, point), {}, !ends_early(point.status)});
     add_estimates(panel, curve, "measured, with 95% interval", view.style(point), times_t);
     add_bounds(panel, run, point, claims, times_t, figure);
     if (name == "excess_risk" && !times_t) add_levels_over_curve(panel, point, curve, grey);

@@ -66,6 +66,7 @@ void read_list(const Field& table, ScheduleSpec& spec) {
   require_room(values, spec);
   spec.where = values.where();
   spec.values = listed_steps(values);
+  if (spec.steps_vary && spec.values.size() > spec.steps) spec.values.resize(spec.steps);
   if (spec.values.size() != spec.steps) {
     values.fail(formatted("has {} steps, but the run makes {} updates; give one for each, or change steps",
                           spec.values.size(), spec.steps));
@@ -163,9 +164,10 @@ std::span<const ScheduleEntry> schedule_table() {
   return table;
 }
 
-ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies) {
+ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies, bool steps_vary) {
   ScheduleSpec spec;
   spec.steps = steps;
+  spec.steps_vary = steps_vary;
   spec.kind = &table["kind"].entry_of(schedule_table());
   spec.where = table["kind"].where();
   for (const std::string_view key : table.keys_of("schedule")) {

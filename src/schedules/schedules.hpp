@@ -13,6 +13,7 @@ struct ScheduleEntry;
 struct ScheduleSpec {
   const ScheduleEntry* kind = nullptr;
   u64 steps = 0;
+  bool steps_vary = false;  ///< Within the sweep, which lets a list be longer than one run.
   double eta = 0, c = 0;
   double theta = 0.5;  ///< Of the norm M_theta in the paper's schedules.
   std::vector<double> values;
@@ -39,7 +40,7 @@ std::span<const ScheduleEntry> schedule_table();
 
 /// Refuses the keys of other kinds, unless the kind is swept. `eta` is left to the caller, since any formula
 /// may use it.
-ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies);
+ScheduleSpec read_schedule(const Field& table, u64 steps, bool kind_varies, bool steps_vary);
 
 /// min{C / (beta lmax kappa^(1 - theta)), 8 / (r (k + 1))}, as in Lemma E.1.
 Schedule risk_bound_schedule(const Geometry& geometry, double theta);

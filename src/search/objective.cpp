@@ -66,6 +66,15 @@ Trial score_row(const ClaimRow& row, const Problem& problem, const Cells& cells)
     bound += term.at(cells.values[cell]);
     error += term.at(cells.values[cell] + cells.errors[cell]) - term.at(cells.values[cell]);
   }
+  if (!row.bound.formula.metrics.empty()) {
+    std::vector<std::vector<double>> choices;
+    for (const Metric metric : row.bound.formula.metrics)
+      choices.push_back(
+          {cells.values[cell_of(metric)], cells.values[cell_of(metric)] + cells.errors[cell_of(metric)]});
+    const auto [centre, reach] = row.bound.formula.value_and_reach(choices);
+    bound = std::isfinite(reach) ? centre : kNoValue;
+    error += reach;
+  }
   const bool too_high = row.bound.side == Side::kUpper || (row.bound.side == Side::kEqual && value > bound);
   const double larger = too_high ? value : bound;
   const double smaller = too_high ? bound : value;

@@ -29,7 +29,8 @@ Question question_of(const Experiment& experiment, const std::string& name, cons
   if (!form.empty() && form != "printed" && form != "corrected")
     throw InputError(formatted("--form must be printed or corrected, not \"{}\"", abridged(form)));
   Value document = experiment.document();
-  for (const std::string key : {"conjecture", "compare", "target_error", "replicates"})
+  for (const std::string key :
+       {"conjecture", "compare", "target_error", "replicates", "quantiles", "influence", "keep_pairs"})
     document = document.with({key}, nullptr).with({"sweep", key}, nullptr);
   for (const auto& entry : searched_keys(document)) document = document.with({"sweep", entry.first}, nullptr);
   const Value filled = with_defaults(document.with({"sweep"}, nullptr));
@@ -51,7 +52,12 @@ Question question_of(const Experiment& experiment, const std::string& name, cons
       throw InputError(formatted("--form is for the paper's claims, and {} is a conjecture; leave it out",
                                  abridged(name)));
     document = document.with({"conjecture"}, &*table);
-    return {{name, "conjecture"}, asking({read_measured_metric(table["metric"], measured)})};
+    std::vector<Metric> metrics = {read_measured_metric(table["metric"], measured)};
+    const Field bound = table[table["upper"] ? "upper" : "lower"];
+    for (const Metric metric : metrics_named_in(bound && bound->text() != nullptr ? *bound->text() : "")) {
+      if (contains(measured, metric) && !contains(metrics, metric)) metrics.push_back(metric);
+    }
+    return {{name, "conjecture"}, asking(metrics)};
   }
   const std::string claim(nearest(name, known));
   if (claim.empty() || !same_name(name, claim) || metrics_for(claim, measured).empty()) {
@@ -179,6 +185,7 @@ class Search {
     result.exact = best.exact;
     result.t = best.t;
     result.metric = name_of(best.metric);
+    result.edges = space_of(chosen).edges_at(climbs_[chosen].best_place());
     for (const auto& choices : {sweep_.choices_at(chosen % spaces_.size()),
                                 space_of(chosen).choices_at(climbs_[chosen].best_place())}) {
       for (const auto& [key, value] : choices) result.settings.emplace_back(key, value.toml());

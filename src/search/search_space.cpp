@@ -97,6 +97,28 @@ Value::Table SearchSpace::choices_at(const Place& place) const {
   return choices;
 }
 
+std::vector<std::string> SearchSpace::edges_at(const Place& place) const {
+  constexpr double kNear = 0.01;
+  std::vector<std::string> edges;
+  const Value::Table choices = choices_at(place);
+  for (std::size_t i = 0; i < ranges_.size(); ++i) {
+    const Range& range = ranges_[i];
+    const std::vector<double> values = Field(choices[i].second, range.key).reals();
+    for (const bool upper : {false, true}) {
+      const auto is_at_end = [&](double value) {
+        return upper ? value >= range.at(1 - kNear) : value <= range.at(kNear);
+      };
+      if (range.from == range.to || std::ranges::none_of(values, is_at_end)) continue;
+      edges.push_back(
+          formatted("{}{} is at the {} edge of its range, {:g}; widen the range, since a tighter instance "
+                    "may lie beyond",
+                    range.is_list ? "an entry of " : "", range.key, upper ? "upper" : "lower",
+                    upper ? range.to : range.from));
+    }
+  }
+  return edges;
+}
+
 Value SearchSpace::document_at(const Place& place) const {
   Value document = base_;
   for (const auto& [key, value] : choices_at(place)) document = with_setting(document, key, value);

@@ -18,6 +18,8 @@ class SearchSpace {
   const std::string& where() const { return where_; }
   /// The value of each key of [search].
   Value::Table choices_at(const Place& place) const;
+  /// A sentence for each end of a range that a choice lies at.
+  std::vector<std::string> edges_at(const Place& place) const;
   /// The experiment with those values, and without [search].
   Value document_at(const Place& place) const;
 

@@ -153,7 +153,11 @@ const StageKinds& optimizer_table() {
 }
 
 StageSpec read_optimizer(const Field& root, bool kind_varies, Method& method) {
-  return read_kind(root["optimizer"], kind_in(root["optimizer"], optimizer_table()), kind_varies, method);
+  const StageKind& kind = kind_in(root["optimizer"], optimizer_table());
+  StageSpec spec = read_kind(root["optimizer"], kind, kind_varies, method);
+  if (kind.make == adamw)
+    spec.weight_decay = root["optimizer"]["weight_decay"].real(kind.defaults.at[kWeightDecay]);
+  return spec;
 }
 
 }  // namespace twinsgd

@@ -37,6 +37,8 @@ struct StageSpec {
   double unaimed_share = 0;
   /// What a claim about SGD would need instead.
   const char* outside_theory = "needs plain SGD";
+  /// Set if it is a tuned rule but for this weight decay, which the network stepper has too.
+  std::optional<double> weight_decay = {};
 };
 
 struct StageEntry {

@@ -41,10 +41,22 @@ void add_text(std::string& row, std::string_view text) {
   row.append(text).append(quoted ? "\"," : ",");
 }
 
-CsvRows csv_headers(const std::vector<std::string>& swept_keys) {
+std::string header_lead(const std::vector<std::string>& swept_keys) {
   std::string lead;
   add_text(lead, column::kPoint);
   for (const std::string& key : swept_keys) add_text(lead, key);
+  return lead;
+}
+
+std::string row_lead(std::size_t point, const std::vector<std::string>& swept) {
+  std::string lead;
+  add_count(lead, point);
+  for (const std::string& value : swept) add_text(lead, value);
+  return lead;
+}
+
+CsvRows csv_headers(const std::vector<std::string>& swept_keys) {
+  const std::string lead = header_lead(swept_keys);
   CsvRows headers{lead, lead, lead};
   for (const std::string_view name : column::kOfResults) add_text(headers.results, name);
   for (const std::string_view name : column::kOfClaims) add_text(headers.claims, name);
@@ -56,9 +68,7 @@ CsvRows csv_headers(const std::vector<std::string>& swept_keys) {
 }
 
 CsvRows csv_rows(const PointResult& point) {
-  std::string lead;
-  add_count(lead, point.point);
-  for (const std::string& value : point.swept) add_text(lead, value);
+  const std::string lead = row_lead(point.point, point.swept);
   CsvRows rows;
   rows.results.reserve(point.estimates.size() * (lead.size() + 160));
   for (const Estimate& estimate : point.estimates) {
@@ -110,30 +120,36 @@ std::vector<const ComparedRow*> Comparison::by_rank() const {
 std::string best_csv(const std::vector<std::string>& swept_keys, const Comparison& comparison) {
   std::string csv;
   for (const std::string& key : swept_keys) add_text(csv, key);
-  csv += "mean,stderr,difference,difference_stderr,difference_low,difference_high,at_edge\n";
+  csv += "mean,stderr,difference,difference_stderr,difference_low,difference_high,at_edge,";
+  if (comparison.has_reach()) csv += "steps,";
+  end_row(csv);
   for (const ComparedRow& row : comparison.rows) {
     for (const std::string& value : row.swept) add_text(csv, value);
     const MeanWithError& difference = row.difference;
     for (const double number : {row.value.mean, row.value.standard_error, difference.mean,
                                 difference.standard_error, difference.low, difference.high})
       add_number(csv, number);
-    csv += row.at_edge ? "true\n" : "false\n";
+    csv += row.at_edge ? "true," : "false,";
+    if (comparison.has_reach()) add_number(csv, row.steps);
+    end_row(csv);
   }
   return csv;
 }
 
 std::string ranking_csv(const std::vector<std::string>& swept_keys, const Comparison& comparison) {
-  std::string csv = "point,";
-  for (const std::string& key : swept_keys) add_text(csv, key);
-  csv += "rank,mean,ci_low,ci_high,lead,lead_low,lead_high,note,resolved\n";
+  std::string csv = header_lead(swept_keys);
+  csv += "rank,mean,ci_low,ci_high,lead,lead_low,lead_high,note,resolved,";
+  if (comparison.has_reach()) csv += "steps,";
+  end_row(csv);
   for (const ComparedRow* row : comparison.by_rank()) {
-    add_count(csv, row->point);
-    for (const std::string& value : row->swept) add_text(csv, value);
+    csv += row_lead(row->point, row->swept);
     for (const double number : {row->rank > 0 ? double(row->rank) : kNoValue, row->value.mean, row->value.low,
                                 row->value.high, row->lead.mean, row->lead.low, row->lead.high})
       add_number(csv, number);
     add_text(csv, row->note);
-    csv += row->resolved ? "true\n" : "false\n";
+    csv += row->resolved ? "true," : "false,";
+    if (comparison.has_reach()) add_number(csv, row->steps);
+    end_row(csv);
   }
   return csv;
 }

@@ -12,6 +12,10 @@ void add_count(std::string& row, std::uint64_t count);
 void add_text(std::string& row, std::string_view text);
 inline void end_row(std::string& row) { row.back() = '\n'; }
 
+/// The cells that open a header, or a point's rows.
+std::string header_lead(const std::vector<std::string>& swept_keys);
+std::string row_lead(std::size_t point, const std::vector<std::string>& swept);
+
 struct CsvRows {
   std::string results, claims, points;
 };

@@ -23,6 +23,16 @@ inline constexpr std::array kOfClaims = {kT, kClaim, kForm, kMetric, kBound, kMe
 inline constexpr std::array kOfPoints = {kStatus, kReason};
 }  // namespace column
 
+/// The files about single pairs. Each has `point`, the swept keys, and then these columns.
+struct PairTable {
+  const char *key, *file, *columns;
+};
+enum PairTableId { kQuantileTable, kInfluenceTable, kKeptTable };
+inline constexpr std::array<PairTable, 3> kPairTables = {
+    {{"quantiles", "quantiles.csv", "t,metric,level,value,ci_low,ci_high"},
+     {"influence", "influence.csv", "row,metric,mean,stderr"},
+     {"keep_pairs", "pairs.csv", "pair,row,t,metric,value"}}};
+
 /// In the order of the enums.
 inline constexpr std::array kStatusNames = {"ok", "diverged", "invalid", "partial", "unreliable"};
 inline constexpr std::array kVerdictNames = {"holds", "violated", "inconclusive", "not-applicable"};
@@ -49,6 +59,7 @@ void visit_facts(AnyFacts& facts, Visit&& visit) {
   visit("model", facts.model);
   visit("input", facts.input);
   visit("estimator", facts.estimator);
+  visit("batch_size", facts.batch_size);
 }
 
 /// The column of a member of Facts.

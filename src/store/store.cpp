@@ -157,7 +157,20 @@ void Store::set_record(const std::string& name, std::string_view body) {
   database_.query("INSERT OR REPLACE INTO records VALUES(?, ?, ?)").run(name, hash_of(body), Blob{body});
 }
 
-void Store::clear_records() { database_.execute("DELETE FROM records WHERE 1"); }
+void Store::clear_records() {
+  database_.query("DELETE FROM records WHERE instr(name, ?) != 1").run(kLasting);
+}
+
+void Store::remove_record(const std::string& name) {
+  database_.query("DELETE FROM records WHERE name = ?").run(name);
+}
+
+std::vector<std::string> Store::lasting_records() {
+  std::vector<std::string> names;
+  auto rows = database_.query("SELECT name FROM records WHERE instr(name, ?) = 1");
+  for (bool more = rows.run(kLasting); more; more = rows.next()) names.emplace_back(rows.bytes(0));
+  return names;
+}
 
 void Store::commit() { database_.execute("COMMIT; BEGIN EXCLUSIVE"); }
 

@@ -11,6 +11,8 @@ namespace twinsgd {
 inline constexpr int kFormatVersion = 2;
 inline constexpr const char* kStoreName = "store.sqlite";
 
+inline constexpr std::string_view kLasting = "work ";
+
 class Store {
  public:
   enum class Mode { kRead, kWrite };
@@ -33,7 +35,10 @@ class Store {
   /// Records say what a merge needs to know of the folder's latest run, if that was a shard.
   std::optional<std::string> record(const std::string& name);
   void set_record(const std::string& name, std::string_view body);
+  /// All but those whose names start with kLasting, which hold work on single pairs.
   void clear_records();
+  void remove_record(const std::string& name);
+  std::vector<std::string> lasting_records();
 
   /// Nothing is lasting until this returns.
   void commit();

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/cpu/interruption.hpp"
+#include "kernels/cpu/parallel.hpp"
 
 namespace twinsgd {
 namespace {
@@ -111,35 +112,11 @@ ModeMoments pass_over_modes(const Problem& problem, u64 t, const Column& rate, c
   return std::move(covariance.moments);
 }
 
-/// Whether every update acts alike, so that a pass is a power of one 2 x 2 matrix.
-bool repeats_one_update(const Problem& problem, bool coupled) {
-  const Method& method = problem.method;
-  return !coupled && !method.averages() &&
-         (method.order.is<SinglePass>() || method.order.is<WithReplacement>()) &&
-         problem.schedule.constant_on(0, problem.steps());
-}
-
-/// Some updates of one mode, as they act on (X, V), with the sums of h and h^2 as forms in those.
-struct Updates {
-  Eigen::Matrix2d map = Eigen::Matrix2d::Identity();
-  Eigen::RowVector2d sum = Eigen::RowVector2d::Zero();
-  Eigen::Matrix2d squares = Eigen::Matrix2d::Zero();
-
-  Updates then(const Updates& next) const {
-    return {next.map * map, sum + next.sum * map, squares + map.transpose() * next.squares * map};
-  }
-};
-
 ModeMoments pass_by_squaring(const Problem& problem, u64 t, const Column& rate) {
-  const LinearRule rule = problem.method.linear_rule(0);
-  const double eta = problem.schedule.at(0);
   const double per_point = problem.method.order.is<SinglePass>() ? 0 : 1.0 / problem.n;
-  const Eigen::RowVector2d h((rule.nesterov ? 1 + rule.momentum : 1) * eta, 1);
   ModeMoments all{rate, rate, rate};
   for (Eigen::Index j = 0; j < rate.size(); ++j) {
-    Updates power{{}, h, h.transpose() * h};
-    power.map << 1 - rate[j] * h[0], -rate[j], rule.momentum * (rule.nesterov ? rule.momentum : 1) * eta,
-        rule.momentum;
+    Updates power = one_update(problem, rate[j]);
     Updates total;
     for (u64 left = t; left > 0; left /= 2, power = power.then(power)) {
       if (left % 2 == 1) total = total.then(power);
@@ -153,6 +130,23 @@ ModeMoments pass_by_squaring(const Problem& problem, u64 t, const Column& rate) 
 }
 
 }  // namespace
+
+bool repeats_one_update(const Problem& problem, bool coupled) {
+  const Method& method = problem.method;
+  return !coupled && !method.averages() &&
+         (method.order.is<SinglePass>() || method.order.is<WithReplacement>()) &&
+         problem.schedule.constant_on(0, problem.steps());
+}
+
+Updates one_update(const Problem& problem, double rate) {
+  const LinearRule rule = problem.method.linear_rule(0);
+  const double eta = problem.schedule.at(0);
+  const Eigen::RowVector2d h((rule.nesterov ? 1 + rule.momentum : 1) * eta, 1);
+  Updates update{{}, h, h.transpose() * h};
+  update.map << 1 - rate * h[0], -rate, rule.momentum * (rule.nesterov ? rule.momentum : 1) * eta,
+      rule.momentum;
+  return update;
+}
 
 bool backward_passes_fit(const Problem& problem, bool coupled) {
   if (repeats_one_update(problem, coupled)) return true;
@@ -170,13 +164,15 @@ ModeMoments backward_pass(const Problem& problem, u64 t, const Matrix& coupling)
   const auto width =
       Eigen::Index(std::min(kModesAtOnce, kMostHeldSums / std::max<u64>(held_sums(problem, t), 1)));
   ModeMoments all{rate, rate, rate};
-  for (Eigen::Index first = 0; first < rate.size(); first += width) {
-    const Eigen::Index size = std::min(width, rate.size() - first);
-    const ModeMoments part = pass_over_modes(problem, t, rate.segment(first, size), coupling);
-    all.decay.segment(first, size) = part.decay;
-    all.drift.segment(first, size) = part.drift;
-    all.spread.segment(first, size) = part.spread;
-  }
+  in_parallel(ceil_div(rate.size(), width), 10.0 * double(t) * double(rate.size()),
+              [&](std::size_t part_number) {
+                const Eigen::Index first = Eigen::Index(part_number) * width;
+                const Eigen::Index size = std::min(width, rate.size() - first);
+                const ModeMoments part = pass_over_modes(problem, t, rate.segment(first, size), coupling);
+                all.decay.segment(first, size) = part.decay;
+                all.drift.segment(first, size) = part.drift;
+                all.spread.segment(first, size) = part.spread;
+              });
   return all;
 }
 

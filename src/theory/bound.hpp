@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,17 @@ struct Term {
   }
 };
 
+/// A conjecture's right side, where that has the means of metrics in it.
+struct MeasuredFormula {
+  std::string text;
+  std::map<std::string, double> names;
+  std::vector<Metric> metrics;  ///< Empty if there is no such formula.
+
+  /// Its value at the first of each metric's `choices`, and the most that any mix of them moves it. That is
+  /// not finite if any of its values is not.
+  std::pair<double, double> value_and_reach(const std::vector<std::vector<double>>& choices) const;
+};
+
 struct Limit {
   const char* relation;
   double value;
@@ -34,6 +46,8 @@ struct Bound {
   double value = kNoValue;
   std::vector<Term> terms;
   std::string unmet;  ///< The first hypothesis that fails; empty if the claim applies.
+
+  MeasuredFormula formula = {};  ///< In the place of `value` and `terms`.
 
   Bound&& plus(double coefficient, Metric metric, double power = 1) &&;
   Bound&& provided(const char* what, double actual, Limit limit) &&;

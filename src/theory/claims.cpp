@@ -9,17 +9,20 @@
 namespace twinsgd {
 namespace {
 
+double value_at(const CheckpointFormula& given, const std::string& name, const StepSums& sums) {
+  return name == "t"    ? sums.t
+         : name == "T"  ? sums.total
+         : name == "T2" ? sums.decayed_squares
+                        : given.names.at(name);
+}
+
 std::vector<double> values_at(const CheckpointFormula& given, const std::vector<StepSums>& checkpoints) {
   Names names;
   for (const auto& entry : given.names) names.emplace_back(entry.first);
   Formula formula(given.text, given.where, names);
   std::vector<double> values;
   for (const StepSums& sums : checkpoints) {
-    for (auto& [name, value] : formula.variables())
-      value = name == "t"    ? sums.t
-              : name == "T"  ? sums.total
-              : name == "T2" ? sums.decayed_squares
-                             : given.names.at(name);
+    for (auto& [name, value] : formula.variables()) value = value_at(given, name, sums);
     values.push_back(formula());
   }
   return values;
@@ -45,10 +48,16 @@ Bounds conjectured_bounds(const SweepPoint& point, const Conjecture& conjecture)
       conjecture.provided ? values_at(*conjecture.provided, sums) : std::vector<double>(sums.size(), 1);
   Bounds bounds;
   for (std::size_t i = 0; i < sums.size(); ++i) {
-    Bound& bound =
-        bounds.emplace_back(Bound{conjecture.side, std::isfinite(values[i]) ? values[i] : kNoValue, {}, {}});
+    Bound& bound = bounds.emplace_back(
+        Bound{conjecture.side,
+              std::isfinite(values[i]) && conjecture.bound.metrics.empty() ? values[i] : kNoValue,
+              {},
+              {}});
     if (conjecture.provided && !(std::abs(met[i]) > 0)) {
       bound.unmet = "needs " + conjecture.provided->text;
+    } else if (!conjecture.bound.metrics.empty()) {
+      bound.formula = {conjecture.bound.text, conjecture.bound.names, conjecture.bound.metrics};
+      for (auto& [name, value] : bound.formula.names) value = value_at(conjecture.bound, name, sums[i]);
     } else if (!std::isfinite(values[i])) {
       throw InputError(
           formatted("{} gives {} at t = {}; correct it, or rule that out with conjecture.provided",

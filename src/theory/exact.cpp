@@ -101,20 +101,28 @@ Matrix euclidean_coupling(const Space& space) {
   return gram(colour).cwiseProduct(gram(Matrix(factor.transpose())));
 }
 
+bool runs_forwards(const Problem& problem) {
+  static const Scope scope = {{}, {WithReplacement{}, SinglePass{}}, {Sgd{}}, {LastIterate{}}};
+  return scope.unmet_by(problem).empty();
+}
+
 }  // namespace
+
+bool has_exact_values(const Problem& problem) {
+  static const Scope scope = {{Quadratic{}},
+                              {WithReplacement{}, SinglePass{}, Reshuffle{}, ShuffleOnce{}},
+                              {Sgd{}, Momentum{}},
+                              {LastIterate{}, UniformAverage{}, ExponentialAverage{}}};
+  return scope.unmet_by(problem).empty() && (runs_forwards(problem) || backward_passes_fit(problem, false));
+}
 
 std::vector<double> exact_values(const SweepPoint& point) {
   const Problem& problem = *point.problem;
   const Space& space = *problem.space;
   const Geometry& geometry = *point.geometry;
   std::vector<double> values(problem.cells(), kNoValue);
-  static const Scope scope = {{Quadratic{}},
-                              {WithReplacement{}, SinglePass{}, Reshuffle{}, ShuffleOnce{}},
-                              {Sgd{}, Momentum{}},
-                              {LastIterate{}, UniformAverage{}, ExponentialAverage{}}};
-  static const Scope of_recursion = {{}, {WithReplacement{}, SinglePass{}}, {Sgd{}}, {LastIterate{}}};
-  const bool forwards = of_recursion.unmet_by(problem).empty();
-  if (!scope.unmet_by(problem).empty() || (!forwards && !backward_passes_fit(problem, false))) return values;
+  if (!has_exact_values(problem)) return values;
+  const bool forwards = runs_forwards(problem);
 
   // Only the Euclidean norm can see the off-diagonal entries, and only if the noise has some too.
   const bool coupled =

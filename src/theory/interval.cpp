@@ -6,6 +6,12 @@
 
 namespace twinsgd {
 
+namespace {
+
+using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+
+}  // namespace
+
 double standard_error(const Moments& moments) {
   return moments.count < 2 ? kNoValue : std::sqrt(moments.m2 / (moments.count - 1) / moments.count);
 }
@@ -18,7 +24,6 @@ double effective_replicates(const Moments& moments) {
 
 double upper_quantile(double tail, double replicates) {
   if (replicates < 2) return kNoValue;
-  using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
   return quantile(complement(boost::math::students_t_distribution<double, InDouble>(replicates - 1), tail));
 }
 
@@ -39,6 +44,22 @@ Interval hall_interval(const Moments& moments, double quantile) {
   if (!both_signs || std::abs(skew) < 0.1 * std::sqrt(n)) return hall;
   const double half = quantile * standard_error(moments);
   return {std::min(hall.low, moments.mean - half), std::max(hall.high, moments.mean + half)};
+}
+
+Ranks ranks_of_quantile(double level, u64 replicates) {
+  // The number of values below the quantile is binomial. This finds its own quantile.
+  const auto count_at = [&](double chance) {
+    u64 low = 0;
+    for (u64 high = replicates; low < high;) {
+      const u64 middle = (low + high) / 2;
+      const double at_most =
+          boost::math::ibetac(double(middle + 1), double(replicates - middle), level, InDouble());
+      at_most < chance ? low = middle + 1 : high = middle;
+    }
+    return low;
+  };
+  return {std::clamp<u64>(u64(std::ceil(level * double(replicates) * (1 - 1e-15))), 1, replicates),
+          count_at(0.025), count_at(0.975) + 1};
 }
 
 double relative_error(const Moments& moments, bool zeros_are_exact) {

@@ -59,6 +59,7 @@ Bounds stability_in_H(const SweepPoint& point, Form) { return stability_bound(po
 
 /// Eq. 3: the generalisation gap is the mean change of loss on the replaced point.
 Bounds gap_equals_stability(const SweepPoint& point, Form) {
+  if (point.problem->removes) return {inapplicable("needs neighbour = replace", Side::kEqual)};
   if (point.problem->test_file_rows > 0)
     return {inapplicable("needs test rows that are like the sample's, which test_data need not be",
                          Side::kEqual)};

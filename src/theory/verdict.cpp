@@ -13,6 +13,15 @@ Interval wide_interval(Metric metric, const Measured& measured) {
   return {interval.low - rounding, interval.high + rounding};
 }
 
+/// The mean, the ends of its interval, and 0 if that lies between.
+std::vector<double> values_within(Metric metric, const Measured& measured) {
+  const Interval interval = wide_interval(metric, measured);
+  std::vector<double> values = {measured.moments[metric]->mean, interval.high};
+  if (interval.low < 0 && interval.high > 0) values.push_back(0);
+  if (interval.low >= 0 || has_either_sign(metric)) values.push_back(interval.low);
+  return values;
+}
+
 void decide(Judgement& judgement, Interval left, Interval right) {
   const bool below = left.high < right.low;
   const bool apart = below || left.low > right.high;
@@ -50,6 +59,17 @@ Judgement judge(const Bound& bound, Metric metric, const Measured& measured) {
     right = {right.low + term.at(interval.low), right.high + term.at(interval.high)};
     effective = std::min(effective, effective_replicates(other));
   }
+  if (!bound.formula.metrics.empty() && bound.unmet.empty()) {
+    std::vector<std::vector<double>> choices;
+    for (const Metric other : bound.formula.metrics) {
+      choices.push_back(values_within(other, measured));
+      effective = std::min(effective, effective_replicates(*measured.moments[other]));
+    }
+    // The same reach both ways, since a formula such as abs(a - b) can turn between the ends.
+    const auto [value, reach] = bound.formula.value_and_reach(choices);
+    judgement.bound = std::isfinite(value) ? value : kNoValue;
+    right = {value - reach, value + reach};
+  }
   if (!bound.unmet.empty()) {
     judgement.verdict = Verdict::kNotApplicable;
     judgement.reason = bound.unmet;
@@ -58,6 +78,8 @@ Judgement judge(const Bound& bound, Metric metric, const Measured& measured) {
   } else if (!(effective >= kFewReplicates)) {
     judgement.reason = formatted("only {:.0f} effective replicates; a verdict needs {}",
                                  std::floor(effective), kFewReplicates);
+  } else if (!std::isfinite(right.high - right.low)) {
+    judgement.reason = "the bound is not finite within the errors of its metrics";
   } else {
     decide(judgement, wide_interval(metric, measured), right);
   }

@@ -57,7 +57,8 @@ class PoolData : public Data {
   const Tensor& counts() const { return counts_ ? counts_ : counts_ = draws_.pool_counts(); }
 
   Points rows_from(u32 first, u32 count) const {
-    return {rows_.slice(kRows, first, count), targets_.slice(kRows, first, count).transposed()};
+    return {rows_.slice(kRows, first, count), targets_.slice(kRows, first, count).transposed(),
+            draws_.problem().network ? Tensor::counting(draws_.operations(), kRows, count, first) : Tensor()};
   }
 
   PointBlocks evenly(u32 start, u32 rows) const {
@@ -67,7 +68,7 @@ class PoolData : public Data {
   }
 
   Points numbered(const Tensor& numbers) const {
-    return {rows_.rows_numbered(numbers), targets_.rows_numbered(numbers).transposed()};
+    return {rows_.rows_numbered(numbers), targets_.rows_numbered(numbers).transposed(), numbers};
   }
 
   const Tensor rows_, targets_;
@@ -123,7 +124,7 @@ Tensor PointBlocks::mean(const std::function<Tensor(const PointSet&)>& of_block)
 }
 
 PointBlocks Data::with_replacements(PointBlocks blocks, const Expression& weight) const {
-  if (draws_.problem().twins == 0) return blocks;
+  if (draws_.problem().twins == 0 || draws_.problem().removes) return blocks;
   const std::size_t count = blocks.count;
   return {count + 1, [=, this, at = std::move(blocks.at)](std::size_t i) {
             return i < count ? at(i) : PointSet{replacements_, weight};

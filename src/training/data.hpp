@@ -6,8 +6,9 @@
 namespace twinsgd::training {
 
 struct Points {
-  Tensor features;  ///< A row for each point.
-  Tensor targets;   ///< A column for each. Only a pool has them.
+  Tensor features;      ///< A row for each point.
+  Tensor targets;       ///< A column for each. Only a pool has them.
+  Tensor numbers = {};  ///< Of their rows in the pool, one to a row.
 };
 
 /// Some points, with a column of weights for each.

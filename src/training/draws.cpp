@@ -31,11 +31,12 @@ void Draws::draw(Draw::Kind kind, Shape shape, const Tensor& in, const Tensor& o
                        in.view(), out.view(), start, count, key_of(problem_.seed, Purpose::kEstimateSlot)});
 }
 
-Tensor Draws::batch(u64 k) const {
-  const u32 size = problem_.method.batch;
+Tensor Draws::batches(u64 k, u32 updates) const {
+  const u64 first = k * problem_.method.batch;
+  const u32 size = updates * problem_.method.batch;
   Tensor slots(operations_, of_replicates().with(kRows, size));
-  draw(Draw::kSlots, slots.shape().with(kRows, ceil_div(size, 4U)), {}, slots, k * size, size);
-  if (sampler_.weighted()) draw(Draw::kHits, of_runs(), slots, {}, k * size, size);
+  draw(Draw::kSlots, slots.shape().with(kRows, ceil_div(size, 4U)), {}, slots, first, size);
+  if (sampler_.weighted() || problem_.network) draw(Draw::kHits, of_runs(), slots, {}, first, size);
   return slots;
 }
 

@@ -25,8 +25,11 @@ class Draws {
   /// The pool's row that it does not see there; -1 for a base.
   Expression replaced_rows() const { return (-1 < replaced_slots()) * (twins_.slice(kColumns, 2) + 1) - 1; }
 
-  /// The slots of update k, one to a row. Ask for each update in turn, since this notes the twins' hits.
-  Tensor batch(u64 k) const;
+  /// The slots of some updates from k, one to a row. Ask for each update in turn, since this notes the twins'
+  /// hits.
+  Tensor batches(u64 k, u32 updates = 1) const;
+  /// [replicate][run], in the back end's memory.
+  const Twin* twins() const { return static_cast<const Twin*>(records_.get()); }
   /// Slots that are independent of those and of each other: `count` of them, from the one numbered `first`.
   Tensor any_slots(u64 first, u32 count) const;
   /// Each run's weight in its replicate's value, after t updates.

@@ -46,6 +46,10 @@ struct Objective {
   double least_risk = 0;      ///< Over Data::population(), with the ridge.
   /// The same for other weights of a pool's rows.
   std::function<double(std::span<const double> weights)> least_risk_with = {};
+
+  /// A pool's points as the network stepper reads them.
+  std::function<const std::vector<float>&()> single_table = {};
+  std::function<const std::vector<double>&()> double_table = {};
 };
 
 }  // namespace twinsgd::training

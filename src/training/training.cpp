@@ -1,5 +1,6 @@
 #include "training/training.hpp"
 
+#include <bit>
 #include "training/metrics.hpp"
 
 namespace twinsgd::training {
@@ -7,31 +8,40 @@ namespace {
 
 /// `values` has a column for each cell.
 void reduce(const Tensor& values, Job& job) {
-  if (job.reducer == Job::kValues) {
+  const Problem& problem = *job.problem;
+  Operations& operations = values.operations();
+  const Observations all{values.view().data, nullptr, job.count, problem.cells()};
+  if (job.reducer == Job::kHistogram) return operations.run(batched::CountValues{all, job.shifts, &job.bins});
+  if (job.reducer != Job::kMoments) {
     job.values = values.download();
     return;
   }
-  const Problem& problem = *job.problem;
-  Operations& operations = values.operations();
   std::vector<Moments> moments(ceil_div<u64>(job.count, problem.chunk) * problem.cells());
   const std::shared_ptr<void> out = operations.allocate(moments.size() * sizeof(Moments));
-  operations.run(batched::Summarize{{{1, 1, 1, u32(moments.size())}},
-                                    problem,
-                                    {values.view().data, nullptr, job.count, problem.cells()},
-                                    static_cast<Moments*>(out.get())});
+  operations.run(
+      batched::Summarize{{{1, 1, 1, u32(moments.size())}}, problem, all, static_cast<Moments*>(out.get())});
   operations.download(moments.data(), out.get(), moments.size() * sizeof(Moments));
   job.moments = std::move(moments);
   job.merge_chunks();
 }
 
+void keep_iterates(const Tensor& x, u64 first_replicate, std::size_t checkpoint, Job& job) {
+  const std::vector<double> runs = x.download();
+  const std::size_t replicates = x.shape()[kReplicates], each = runs.size() / replicates,
+                    checkpoints = job.problem->checkpoints.size();
+  job.iterates.resize(job.count * checkpoints * each);
+  for (std::size_t r = 0; r < replicates; ++r)
+    std::copy_n(&runs[r * each], each,
+                &job.iterates[((first_replicate - job.first + r) * checkpoints + checkpoint) * each]);
+}
+
 }  // namespace
 
-void Training::train(const Draws& draws, const Tensor& values) const {
+void Training::train(const Draws& draws, const Tensor& values, Job& job) const {
   const Problem& problem = draws.problem();
   Operations& operations = draws.operations();
   const std::unique_ptr<Data> data = objective().data(draws);
   const std::unique_ptr<Model> model = objective().model(operations);
-  const Metrics metrics(objective(), *model, *data, draws);
 
   std::vector<Stage> own_stages = stages;
   const Tensor given = Tensor::shared(operations, start());
@@ -44,31 +54,45 @@ void Training::train(const Draws& draws, const Tensor& values) const {
   };
   update.x = Tensor(operations, draws.of_runs().with(kColumns, problem.space->d));
   update.x.assign(update.start);
+  const auto stepper = problem.network
+                           ? std::make_unique<NetworkStepper>(objective(), draws, weight_decay, update.x)
+                           : nullptr;
+  const Metrics metrics(objective(), *model, *data, draws, stepper.get());
 
   for (std::size_t checkpoint = 0, cell = 0; checkpoint < problem.checkpoints.size(); ++checkpoint) {
-    for (; update.k < problem.checkpoints[checkpoint]; ++update.k) {
+    const u64 t = problem.checkpoints[checkpoint];
+    if (stepper) stepper->advance(std::exchange(update.k, t), t, update.x);
+    for (; update.k < t; ++update.k) {
       update.eta = problem.schedule.at(update.k);
-      update.batch = data->of_each_run(draws.batch(update.k));
+      update.batch = data->of_each_run(draws.batches(update.k));
       for (Stage& stage : own_stages) stage(update);
       operations.report_progress(problem.pair_steps(draws.of_replicates().count(), 1));
     }
-    const Tensor baseline =
-        problem.asks(kGeneralizationGap) ? Tensor::shared(operations, gap_baseline(checkpoint)) : Tensor();
+    Checkpoint at{update.average ? update.average : update.x, t,
+                  problem.asks(kGeneralizationGap) && !problem.literal
+                      ? Tensor::shared(operations, gap_baseline(checkpoint))
+                      : Tensor()};
     for (const Metric metric : problem.metrics)
       values.slice(kColumns, cell++)
-          .assign(metrics.value(metric, update.average ? update.average : update.x, update.k, baseline));
+          .assign(job.reducer == Job::kValuesOfTwins ? Expression(metrics.shares_of(metric, at))
+                                                     : metrics.value(metric, at));
+    if (job.reducer == Job::kIterates) keep_iterates(at.x, operations.first_replicate, checkpoint, job);
   }
 }
 
 void Training::run(Job& job, Operations& operations) const {
   const Problem& problem = *job.problem;
-  const Tensor values(operations, {{u32(job.count), 1, 1, u32(problem.cells())}});
-  const auto bytes_in_use = std::size_t(footprint(problem).each_update) * sizeof(double);
-  const u64 at_once = ceil_div(
-      job.count, ceil_div(job.count, operations.replicates_at_once(bytes_in_use, bytes_each(problem))));
+  const u32 runs = job.reducer == Job::kValuesOfTwins ? 1 + problem.twins : 1;
+  const Tensor values(operations, {{u32(job.count), runs, 1, u32(problem.cells())}});
+  const auto bytes_in_use =
+      problem.network ? 0 : std::size_t(footprint(problem).each_update) * sizeof(double);
+  const u64 most = operations.replicates_at_once(bytes_in_use, bytes_each(problem));
+  // The network stepper's runs fill whole vectors.
+  const u64 at_once = problem.network && most < job.count ? std::bit_floor(most)
+                                                          : ceil_div(job.count, ceil_div(job.count, most));
   for (u64 done = 0; done < job.count; done += at_once) {
     const auto count = u32(std::min(at_once, job.count - done));
-    train(Draws(problem, job.first + done, count, operations), values.slice(kReplicates, done, count));
+    train(Draws(problem, job.first + done, count, operations), values.slice(kReplicates, done, count), job);
   }
   reduce(values, job);
 }

@@ -51,6 +51,7 @@ struct Training : Definition {
   std::vector<Layer> layers;
   std::vector<Stage> stages;
   Footprint of_stages;
+  double weight_decay = 0;  ///< For the network stepper, which runs no stage.
   /// Empty for the model's random start.
   std::function<std::vector<double>()> start;
   /// For each checkpoint, the iterate of the gap's control variate; or nothing.
@@ -62,7 +63,7 @@ struct Training : Definition {
  private:
   /// Of a replicate.
   Footprint footprint(const Problem& problem) const;
-  void train(const Draws& draws, const Tensor& values) const;
+  void train(const Draws& draws, const Tensor& values, Job& job) const;
 };
 
 }  // namespace twinsgd::training

@@ -72,11 +72,11 @@ def test_the_populations_estimate_is_that_matrix_and_the_claims_are_judged(cli, 
 
 
 def test_a_sweep_gives_each_source_its_own_metrics_and_claims(cli):
-    text = POOL.replace("n = 40", "n = 100000\npreconditioner = { estimate = 'hessian', points = 20000 }")
+    text = POOL.replace("n = 40", "n = 100000\npreconditioner = { estimate = 'hessian', points = 20 }")
     out = cli.run(
         cli.config(text + "[sweep]\npreconditioner.from = ['sample', 'population']"),
         "out",
-        settings=["schedule.eta=0.001", "replicates=600", "twins=2"],
+        settings=["schedule.eta=0.001", "replicates=2000"],
     )
     metrics = {
         point: {row["metric"] for row in out.rows("results") if row["point"] == point} for point in "01"

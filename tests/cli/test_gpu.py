@@ -296,3 +296,18 @@ def test_the_cpus_sparse_risks_are_the_gpus_dense_ones(cli, emulated, precision,
     settings += ["replicates=20", "steps=30", "schedule.eta=0.01"]
     cpu = means(cli.run(cli.config(), "cpu", settings=settings))
     assert means(emulated.run(cli.config(), "cuda", settings=settings)) == pytest.approx(cpu, rel=tolerance)
+
+
+def test_a_network_is_mostly_multiply_adds_and_more_runs_take_no_more_launches(simulated):
+    text = "n = 200\nbatch = 100\ncheckpoints = 1\nmetrics = ['stability_I']\nestimator = 'plain'\n"
+    text += "optimizer = 'adam'\nschedule.eta = 0.003\n"
+    text += "model = { kind = 'mlp', data = { rows = 500, d = 40, classes = 10 }, standardize = true }\n"
+    counts = {}
+    for steps, replicates in (10, 2), (30, 2), (10, 8):
+        settings = [f"steps={steps}", f"replicates={replicates}"]
+        simulated.run(simulated.config(text), f"{steps}-{replicates}", "--no-report", settings=settings)
+        counts[steps, replicates] = simulated.counts
+    # The difference leaves out the guard and the start, which a longer run would dwarf.
+    more = {name: counts[30, 2][name] - counts[10, 2][name] for name in ("multiply_adds", "instructions")}
+    assert more["multiply_adds"] >= more["instructions"] / 2
+    assert counts[10, 8]["launches"] == counts[10, 2]["launches"]

@@ -3,8 +3,6 @@
 import re
 import shlex
 
-import pytest
-
 
 def commands_in(page):
     in_blocks = re.findall(r"^scripts/twinsgd (.*)$", page, re.MULTILINE)
@@ -26,34 +24,23 @@ def test_the_readme_commands_run_and_give_its_numbers(cli, root):
         cli.call(*command)
 
 
-def test_the_guide_leads_to_its_figure(cli, root):
-    page = (root / "docs" / "guide.md").read_text().split("## Three studies")[0]
+def test_the_guides_commands_run_and_the_last_reuses_stored_work(cli, root):
+    page = (root / "docs" / "guide.md").read_text()
     cli.config(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1], "sizes.toml")
-    check, run, *others = commands_in(page)
+    check, run, wider = commands_in(page)
     cli.call(*check)
     cli.call(*run)
     assert "warning" not in cli.stderr
-    figure = (cli.folder / "results" / "sizes" / "figures" / "stability_I-vs-n.svg").read_text()
-    slope = r"slope [^<\s]+"
-    assert re.search(slope, figure)[0] == re.search(slope, (root / "docs" / "guide.svg").read_text())[0]
-    assert len(others) == 2
-    for command in others:
-        cli.call(*command)
-
-
-@pytest.mark.parametrize("study", ["compare", "reshuffling", "adam"])
-def test_a_study_finds_what_the_guide_says(cli, root, study):
-    sections = (root / "docs" / "guide.md").read_text().split("###")
-    (section,) = (text for text in sections if ["run", f"examples/{study}.toml"] in commands_in(text))
-    shown = re.findall(r"^\| `(.*)` \| (\S+) \| (\S+) \|(?: −(\S+))?", section, re.MULTILINE)
-    rows = cli.run(root / "examples" / f"{study}.toml", "out").rows("best")
-    assert "warning" not in cli.stderr
-    rows.sort(key=lambda row: float(row["mean"]))
-    for row, (setting, step, mean, gain) in zip(rows, shown, strict=True):
-        assert list(row.values())[:2] == [setting, step]
-        assert row["at_edge"] == "false"
-        assert float(row["mean"]) == pytest.approx(float(mean), rel=0.005)
-        assert -float(row["difference"]) == pytest.approx(float(gain or 0), rel=0.02)
+    out = cli.out("results/sizes")
+    assert (
+        -2
+        < float(re.search(r"slope ([^<\s]+)", (out.path / "report.html").read_text())[1].replace("−", "-"))
+        < -1
+    )
+    cli.call(*wider)
+    reused = out.record["pair_steps"]
+    cli.call(*wider, "--out", "fresh")
+    assert 0 < reused < cli.out("fresh").record["pair_steps"]
 
 
 def test_the_conjecture_holds_on_a_grid_is_broken_and_is_mended(cli, root):

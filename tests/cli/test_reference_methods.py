@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "methods.json").read_text())
-CASES = [name for name in REFERENCE["cases"] if name != "remove"]
+CASES = list(REFERENCE["cases"])
 SEEDS = [
     "sweep.seed={ from = 1, to = 1000, count = 1000 }",
     "replicates=256",
@@ -55,7 +55,8 @@ def test_a_method_has_the_reference_means(cli, name, estimator):
 
 
 @pytest.mark.parametrize(
-    "name", ["hessian-once", "nystrom-svrg", "adahessian", "softmax-kronecker", "network-muon"]
+    "name",
+    ["hessian-once", "nystrom-svrg", "adahessian", "softmax-kronecker", "network-muon", "network", "remove"],
 )
 def test_the_compiled_kernels_have_them_too(simulated, name):
     out = simulated.run(config_of(simulated, name), "out", settings=["replicates=64", "twins=2"])
@@ -63,7 +64,9 @@ def test_the_compiled_kernels_have_them_too(simulated, name):
     simulated.backend = "cpu"
     on_cpu = simulated.run(config_of(simulated, name), "cpu", settings=["replicates=64", "twins=2"])
     means = [[float(row["mean"]) for row in each.rows("results")] for each in (out, on_cpu)]
-    assert means[0] == pytest.approx(means[1], rel=1e-7)
+    assert means[0] == pytest.approx(
+        means[1], rel=1e-7 if out.rows("points")[0]["precision"] == "f64" else 1e-3
+    )
 
 
 def coverage(rows, truths):
@@ -99,7 +102,17 @@ def test_adahessians_intervals_cover_or_carry_a_reason(cli):
 
 
 @pytest.mark.parametrize(
-    "name", ["gradient-root", "nystrom-svrg", "adahessian", "huber-clipped", "network-k-fac", "network-muon"]
+    "name",
+    [
+        "gradient-root",
+        "nystrom-svrg",
+        "adahessian",
+        "huber-clipped",
+        "network-k-fac",
+        "network-muon",
+        "network",
+        "remove",
+    ],
 )
 def test_threads_shards_and_resumes_give_the_same_bytes(cli, name):
     config = config_of(cli, name)

@@ -20,6 +20,7 @@ Experiment on_pool(const std::string& model, const std::string& keys, int d = 3,
                                    {"steps", "7"},
                                    {"batch", "2"},
                                    {"twins", "3"},
+                                   {"precision", "f64"},
                                    {"checkpoints", "[1]"},
                                    {"schedule", "{ eta = 0.2 }"}}) {
     if (experiment.document().find(key) == nullptr) experiment.set(key, value);
@@ -34,7 +35,9 @@ Experiment on_pool(const std::string& model, const std::string& keys, int d = 3,
 void expect_literal_paths(const Experiment& experiment) {
   SCOPED_TRACE(experiment.document().toml());
   const SweepPoint point = point_of(experiment);
-  const std::vector<double> found = each_replicate(*point.problem, 5, 2);
+  Problem defined = *point.problem;
+  defined.network = nullptr;
+  const std::vector<double> found = each_replicate(defined, 5, 2);
   const std::size_t cells = point.problem->cells();
   double moved = 0;
   for (u64 r = 0; r < 2; ++r) {
@@ -76,7 +79,9 @@ TEST(DeviceStages, EachRuleAndLimitMatchesTheLiteralOracle) {
        {"variance_reduction = 'svrg'", "variance_reduction = 'svrg'\nclip = 0.2\noptimizer.momentum = 0.5",
         "optimizer = { kind = 'adahessian', epsilon = 0.05 }",
         "optimizer = { kind = 'adamw', weight_decay = 0.3, epsilon = 0.01 }",
-        "optimizer = { kind = 'muon', weight_decay = 0.1 }", "clip = 0.1\nradius = 0.2"}) {
+        "optimizer = { kind = 'muon', weight_decay = 0.1 }", "clip = 0.1\nradius = 0.2",
+        "neighbour = 'remove'\nvariance_reduction = 'svrg'\npreconditioner = { estimate = 'hessian', damping "
+        "= 0.5 }"}) {
     for (const char* model : {"kind = 'least-squares', resampling = 'split'", "kind = 'huber', delta = 0.3",
                               kSoftmaxPool, kTanhNetwork, kReluNetwork}) {
       if (++turn % 4 == 0 || !on_gpu()) expect_literal_paths(on_pool(model, keys));

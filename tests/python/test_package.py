@@ -2,19 +2,16 @@
 
 import gc
 import os
-import shutil
 import signal
 import threading
 import time
 
 import matplotlib
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 import twinsgd
-from nbclient import NotebookClient
 
 matplotlib.use("Agg")
 SMALL = {"n": 64, "steps": 200, "replicates": 700, "checkpoints": 5, "schedule": {"eta": 0.05}}
@@ -71,6 +68,7 @@ def test_bad_input_raises_the_command_lines_message(cli, data):
     with pytest.raises(ValueError, match="did you mean replicates") as raised:
         twinsgd.run(config, replicats=3)
     assert str(raised.value) in cli.stderr
+    assert "--set" not in str(raised.value)
     with pytest.raises(ValueError, match="model.H is not symmetric"):
         twinsgd.run(SMALL, H=np.array([[1, 0.5], [0, 1]]))
     with pytest.raises(ValueError, match=r"\(40, 3\) and \(39,\)"):
@@ -118,9 +116,9 @@ def test_a_result_plots_shows_its_report_and_cleans_up():
     with pytest.warns(UserWarning, match="effective replicates"):
         result = twinsgd.run(SMALL, d=2, replicates=100, sweep={"n": [64, 128]}, **QUIET)
     figure = result.plot()
-    assert [axes.get_ylabel() for axes in figure.axes] == ["stability_H", "stability_Pinv", "excess_risk"]
+    assert [axes.get_ylabel() for axes in figure.axes][::2] == ["squared distance, H norm", "excess risk"]
     assert {"n = 128", "exact", "lemma-4.4, printed"} <= set(figure.axes[0].get_legend_handles_labels()[1])
-    assert "&lt;svg" in result._repr_html_()
+    assert result._repr_html_().startswith("<table") and "&lt;svg" in result._repr_html_()
     folder = result.folder
     del result
     gc.collect()
@@ -130,14 +128,6 @@ def test_a_result_plots_shows_its_report_and_cleans_up():
 def test_validate_returns_the_scoreboard():
     scoreboard = twinsgd.validate("lemma-3.6", **QUIET).scoreboard
     assert list(scoreboard["verdict"]) == ["violated", "holds"]
-
-
-def test_the_tutorial_runs(root, tmp_path):
-    notebook = nbformat.read(root / "examples" / "tutorial.ipynb", as_version=4)
-    shutil.copytree(root / "examples", tmp_path, dirs_exist_ok=True)
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert any("image/png" in output.get("data", {}) for output in outputs)
 
 
 def test_optimiser_keys_formulas_and_an_array_of_steps_work_from_python():

@@ -30,15 +30,19 @@ addEventListener("load", () => {
   });
 
   for (const figure of all("figure > svg")) {
-    const shows = (panel) => {
+    const viewportOf = (panel) => {
       const [x, y, w, h] = ["x", "y", "width", "height"].map((name) => panel[name].baseVal.value);
       const [from, to] = [[x, y], [x + w, y + h]].map(
         (corner) => new DOMPoint(...corner).matrixTransform(figure.getScreenCTM()));
-      const viewport = { left: from.x, top: from.y, right: to.x, bottom: to.y };
-      return all("path", panel).some(
-        (path) => path.getTotalLength() > 0 && meet(viewport, path.getBoundingClientRect(), -slack));
+      return { left: from.x, top: from.y, right: to.x, bottom: to.y };
     };
+    const shows = (panel) => all("path", panel).some(
+      (path) => path.getTotalLength() > 0 && meet(viewportOf(panel), path.getBoundingClientRect(), -slack));
     const panels = all("svg.data", figure);
+    for (const text of all("text", figure).filter((text) => !text.closest("svg.data"))) {
+      if (panels.some((panel) => meet(viewportOf(panel), text.getBoundingClientRect(), slack)))
+        faults.add(`covers data: ${text.textContent}`);
+    }
     const name = figure.querySelector("title")?.textContent ?? all("text", figure).map((t) => t.textContent).join("");
     if (panels.length === 0 || !panels.every(shows)) faults.add(`empty: ${name}`);
   }

@@ -144,8 +144,29 @@ def test_nothing_overlaps_is_clipped_is_empty_or_is_fetched(name, tmp_path):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.toml")))
 def test_each_example_has_a_sound_page(name, tmp_path):
-    twinsgd("run", EXAMPLES / name, "--out", tmp_path / "out", "--set=replicates=32")
+    # This one is meant for `exact`, and far too large to simulate.
+    smaller = [
+        "model.d=4",
+        "steps=300",
+        "compare.reach=0.3",
+        "sweep.batch=[1, 4, 16]",
+        "sweep.eta=[0.01, 0.1]",
+    ]
+    sets = [
+        f"--set={setting}" for setting in ["replicates=32", *(smaller if name == "batch-size.toml" else [])]
+    ]
+    twinsgd("run", EXAMPLES / name, "--out", tmp_path / "out", *sets)
     assert examine(read_page(tmp_path / "out"), tmp_path)["faults"] == []
+
+
+@pytest.mark.parametrize("curves", [1, 3, 12])
+def test_long_names_cover_no_curve_in_a_column_or_a_page(curves, tmp_path):
+    name = "method number {}, whose name goes on for far longer than a column is wide"
+    cases = "".join(
+        f'[[case]]\nname = "{name.format(i)}"\nschedule.eta = {0.02 * (i + 1)}\n' for i in range(curves)
+    )
+    page = read_page(run(ONE_POINT + cases + "[sweep]\nn = [32, 128]", tmp_path))
+    assert [examine(page, tmp_path, width)["faults"] for width in (760, 1200)] == [[], []]
 
 
 def test_validation_page_has_no_faults_and_opens_with_the_scoreboard(tmp_path):
@@ -178,7 +199,7 @@ def test_report_command_rewrites_the_page_that_run_wrote(one_point):
 
 def test_probe_finds_each_kind_of_planted_fault(one_point, tmp_path):
     planted = """
-    <figure><svg width="200" height="90"><svg class="data"></svg>
+    <figure><svg width="200" height="90"><svg class="data" x="170" y="40" width="30" height="30"></svg>
       <text x="10" y="20">first</text><text x="20" y="24">second</text><text x="180" y="60">too long</text>
     </svg></figure>
     <div class="scroll"><span class="unbroken" style="margin-left: 2000px">far away</span></div>
@@ -188,6 +209,7 @@ def test_probe_finds_each_kind_of_planted_fault(one_point, tmp_path):
     assert sorted(findings["faults"]) == [
         "clipped: far away",
         "clipped: too long",
+        "covers data: too long",
         "empty: firstsecondtoo long",
         "fetched: missing.png",
         "overlap: first | second",

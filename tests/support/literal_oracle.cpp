@@ -12,6 +12,8 @@ using Dense = Eigen::MatrixXd;
 
 /// f(x + ih) = f(x) + ih f'(x) to rounding, with nothing subtracted.
 constexpr double kTinyStep = 1e-30;
+/// In the place of a point that is removed.
+constexpr u32 kNoRow = ~0U;
 
 Complexes nudged(const Vector& x, Eigen::Index j) {
   Complexes out(x.begin(), x.end());
@@ -101,9 +103,11 @@ class LiteralModel {
 
   Dense curvature(const Vector& x, const std::vector<u32>& rows, bool hessian) const {
     Dense C = Dense::Zero(x.size(), x.size());
-    for (const u32 row : rows)
-      C += times(jacobian(x, row).transpose(), times(in_outputs(x, row, hessian), jacobian(x, row))) /
-           double(rows.size());
+    for (const u32 row : rows) {
+      if (row != kNoRow)
+        C += times(jacobian(x, row).transpose(), times(in_outputs(x, row, hessian), jacobian(x, row))) /
+             double(rows.size());
+    }
     return C;
   }
 
@@ -190,6 +194,7 @@ class LiteralRun {
   Vector gradient(const Vector& x, const std::vector<u32>& rows) const {
     Vector mean = lambda_ * x;
     for (const u32 row : rows) {
+      if (row == kNoRow) continue;
       const Vector g = model_.gradient(x, row);
       mean += std::min(1.0, root_["clip"].real(HUGE_VAL) / g.norm()) * g / double(rows.size());
     }
@@ -333,9 +338,10 @@ std::vector<double> literal_replicate(const Experiment& experiment, const SweepP
   }
   for (int j = 0; j < problem.twins; ++j) {
     Twin twin = sampler.make_twin(replicate, j);
-    if (!contains(tested, twin.replacement)) throw std::logic_error("a replacement is not a test row");
+    if (!problem.removes && !contains(tested, twin.replacement))
+      throw std::logic_error("a replacement is not a test row");
     std::vector<u32> changed = sample;
-    changed[twin.slot] = twin.replacement;
+    changed[twin.slot] = problem.removes ? kNoRow : twin.replacement;
     LiteralRun run(root, model, point, sampler, replicate, changed);
     for (u64 c = 0, at = 0; c < values.size(); ++c) {
       for (; at < problem.checkpoints[c] * problem.method.batch; ++at) {
@@ -346,9 +352,9 @@ std::vector<double> literal_replicate(const Experiment& experiment, const SweepP
       const double share = sampler.share(twin, sampler.draws_from(at));
       const auto rise = [&](u32 row) { return model.loss(x, row) - model.loss(bases[c], row); };
       values[c][kDistance] += share * (x - bases[c]).norm();
-      values[c][kLossStability] +=
-          share * (problem.test_file_rows > 0 ? rise(sample[twin.slot])
-                                              : (rise(sample[twin.slot]) - rise(twin.replacement)) / 2);
+      values[c][kLossStability] += share * (problem.removes || problem.test_file_rows > 0
+                                                ? rise(sample[twin.slot])
+                                                : (rise(sample[twin.slot]) - rise(twin.replacement)) / 2);
     }
   }
   std::vector<double> cells;

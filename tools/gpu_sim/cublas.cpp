@@ -20,6 +20,9 @@ template <class Real>
 struct Matrix {
   Real* start;
   int rows, columns, leading;
+  long long step = 0;  ///< To the next of a batch.
+
+  Matrix number(int i) const { return {start + i * step, rows, columns, leading}; }
 
   bool has_valid_leading_dimension() const { return leading >= std::max(1, rows); }
   std::size_t bytes() const {
@@ -46,15 +49,16 @@ struct Matrix {
 /// shows.
 template <class Real>
 void multiply(Real alpha, Matrix<const Real> a, Matrix<const Real> b, Real beta, Matrix<Real> c,
-              bool a_transposed) {
+              bool a_transposed, bool b_transposed, int count) {
   std::vector<Real> sums(c.rows);
-  const int depth = b.rows;
-  const unsigned shape = unsigned(c.rows) * 2654435761U ^ unsigned(c.columns) * 40503U;
+  const int depth = b_transposed ? b.columns : b.rows;
+  const unsigned shape =
+      unsigned(c.rows) * 2654435761U ^ unsigned(c.columns) * 40503U ^ unsigned(count - 1) * 257U;
   for (int j = 0; j < c.columns; ++j) {
     std::ranges::fill(sums, 0);
     for (int step = 0; step < depth; ++step) {
       const int k = int((step + shape / 256) % depth);
-      const Real factor = b.column(j)[k];
+      const Real factor = b_transposed ? b.column(k)[j] : b.column(j)[k];
       for (int i = 0; i < c.rows; ++i) sums[i] += (a_transposed ? a.column(i)[k] : a.column(k)[i]) * factor;
     }
     // With a beta of 0, C need not hold numbers.
@@ -66,11 +70,12 @@ void multiply(Real alpha, Matrix<const Real> a, Matrix<const Real> b, Real beta,
 template <class Real>
 cublasStatus_t gemm(const char* name, cublasHandle_t handle, cublasOperation_t of_a, cublasOperation_t of_b,
                     const Real* alpha, Matrix<const Real> a, Matrix<const Real> b, const Real* beta,
-                    Matrix<Real> c) {
+                    Matrix<Real> c, int count = 1) {
   if (handle == nullptr) return CUBLAS_STATUS_NOT_INITIALIZED;
-  if (of_b != CUBLAS_OP_N) fail("a transposed B is not simulated");
+  const int depth = b.rows;
+  if (of_b != CUBLAS_OP_N) std::swap(b.rows, b.columns);
   if (of_a != CUBLAS_OP_N) std::swap(a.rows, a.columns);
-  if (c.rows < 0 || c.columns < 0 || a.columns < 0 || !a.has_valid_leading_dimension() ||
+  if (count < 0 || c.rows < 0 || c.columns < 0 || a.columns < 0 || !a.has_valid_leading_dimension() ||
       !b.has_valid_leading_dimension() || !c.has_valid_leading_dimension() || alpha == nullptr ||
       beta == nullptr)
     return CUBLAS_STATUS_INVALID_VALUE;
@@ -78,12 +83,18 @@ cublasStatus_t gemm(const char* name, cublasHandle_t handle, cublasOperation_t o
   if (is_device_address(alpha) || is_device_address(beta))
     fail("cuBLAS's alpha and beta must be on the host");
   if (c.overlaps(a) || c.overlaps(b)) fail("cuBLAS's matrix C overlaps a factor");
+  if (count > 1 && c.overlaps(c.number(1))) fail("cuBLAS's matrices C overlap each other");
   const auto run = [=, alpha = *alpha, beta = *beta] {
-    a.require_on_device("A");
-    b.require_on_device("B");
-    c.require_on_device("C");
-    multiply(alpha, a, b, beta, c, of_a != CUBLAS_OP_N);
-    return std::uint64_t(c.rows) * c.columns * b.rows;
+    for (int i = 0; i < count; ++i) {
+      a.number(i).require_on_device("A");
+      b.number(i).require_on_device("B");
+      c.number(i).require_on_device("C");
+      multiply(alpha, a.number(i), b.number(i), beta, c.number(i), of_a != CUBLAS_OP_N, of_b != CUBLAS_OP_N,
+               count);
+    }
+    const std::uint64_t multiply_adds = std::uint64_t(count) * c.rows * c.columns * depth;
+    count_multiply_adds(multiply_adds);
+    return multiply_adds;
   };
   enqueue(handle->stream, {name, dim3(1), 1, 0, run});
   return CUBLAS_STATUS_SUCCESS;
@@ -133,6 +144,24 @@ cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t of_a, cublas
                            int ldb, const double* beta, double* c, int ldc) {
   return gpu_sim::gemm<double>("cublasDgemm", handle, of_a, of_b, alpha, {a, m, k, lda}, {b, k, n, ldb}, beta,
                                {c, m, n, ldc});
+}
+
+cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t of_a,
+                                         cublasOperation_t of_b, int m, int n, int k, const float* alpha,
+                                         const float* a, int lda, long long a_step, const float* b, int ldb,
+                                         long long b_step, const float* beta, float* c, int ldc,
+                                         long long c_step, int count) {
+  return gpu_sim::gemm<float>("cublasSgemmStridedBatched", handle, of_a, of_b, alpha, {a, m, k, lda, a_step},
+                              {b, k, n, ldb, b_step}, beta, {c, m, n, ldc, c_step}, count);
+}
+
+cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t of_a,
+                                         cublasOperation_t of_b, int m, int n, int k, const double* alpha,
+                                         const double* a, int lda, long long a_step, const double* b, int ldb,
+                                         long long b_step, const double* beta, double* c, int ldc,
+                                         long long c_step, int count) {
+  return gpu_sim::gemm<double>("cublasDgemmStridedBatched", handle, of_a, of_b, alpha, {a, m, k, lda, a_step},
+                               {b, k, n, ldb, b_step}, beta, {c, m, n, ldc, c_step}, count);
 }
 
 }  // extern "C"

@@ -37,8 +37,8 @@ using Lock = std::lock_guard<std::mutex>;
 struct Counts {
   std::mutex mutex;  ///< Its own, since a stopped program may end while a kernel runs.
   std::map<std::string, std::uint64_t> totals = {
-      {"instructions", 0}, {"launches", 0}, {"products", 0},   {"waits", 0},         {"spins", 0},
-      {"bytes_back", 0},   {"bytes_up", 0}, {"peak_bytes", 0}, {"longest_launch", 0}};
+      {"instructions", 0}, {"launches", 0}, {"products", 0},   {"waits", 0},          {"spins", 0},
+      {"bytes_back", 0},   {"bytes_up", 0}, {"peak_bytes", 0}, {"longest_launch", 0}, {"multiply_adds", 0}};
   std::map<std::string, std::uint64_t> by_kernel;
 };
 
@@ -198,6 +198,7 @@ bool is_device_address(const void* address) {
 }
 
 void count_wait() { count("waits"); }
+void count_multiply_adds(std::uint64_t amount) { count("multiply_adds", amount); }
 
 cudaError_t enqueue(cudaStream_t stream, const Launch& launch) {
   const dim3 blocks = launch.blocks;

@@ -52,6 +52,8 @@ bool is_open_device_memory(const void* address, std::size_t bytes);
 int selected_device();
 bool is_device_address(const void* address);
 void count_wait();
+/// For a running kernel or product: those of its instructions that are floating-point multiply-adds.
+void count_multiply_adds(std::uint64_t amount);
 
 // Each simulator defines the rest.
 

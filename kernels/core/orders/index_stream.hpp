@@ -32,7 +32,8 @@ struct Twin {
   double factor = 1;    ///< Undoes the tilt towards influential rows.
   u64 mass = 0;         ///< The total importance weight of its hits so far; 0 until the first.
   u64 last_hit = 0;
-  u64 planned_mass = 0;  ///< Its mass at the end, where the order fixes that in advance.
+  u64 planned_mass = 0;   ///< Its mass at the end, where the order fixes that in advance.
+  u64 estimate_mass = 0;  ///< The weight of the EstimateDraws that take its slot.
 };
 
 /// The draws that have not been made by some checkpoint.

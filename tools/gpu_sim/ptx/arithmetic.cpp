@@ -232,6 +232,17 @@ Table table_for(Type type) {
     }
   });
   table.merge(bitwise());
+  if (type.kind == 'b' && type.bits == 32)
+    table.emplace("prmt", each([](u32 low, u32 high, u32 choices) {
+                    const u64 bytes = low | u64(high) << 32;
+                    u32 picked = 0;
+                    for (u32 i = 0; i < 4; ++i, choices >>= 4) {
+                      const auto byte = u32(bytes >> 8 * (choices & 7) & 0xFF);
+                      // A choice's top bit asks for the byte's sign.
+                      picked |= ((choices & 8) == 0 ? byte : 0xFF * (byte >> 7)) << 8 * i;
+                    }
+                    return picked;
+                  }));
   if (type.kind == 'f' && type.bits == 32) table.merge(approximate());
   if (type.kind != 'f' && type.bits == 64) {
     table.insert({{"cvta", move_window<1>},

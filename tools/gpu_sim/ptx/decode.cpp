@@ -132,6 +132,7 @@ class Decoder {
     } else if ((out.arithmetic = arithmetic_named(name, out.type, source)) == nullptr) {
       unknown("opcode " + std::string(words[0]));
     }
+    out.is_multiply_add = name == "fma";
     if (out.kind == Instruction::kAtomicAdd && (out.type.kind != 'u' || out.type.bits != 32))
       unknown("atomic");
     if (out.kind == Instruction::kBranch) {

@@ -1,6 +1,7 @@
 // Runs a grid. The lanes of a warp that stand at the earliest instruction move together, and the others wait
 // only where the code makes them, as on a card since Volta.
 #include <algorithm>
+#include <utility>
 
 #include "tools/gpu_sim/ptx/memory.hpp"
 
@@ -24,6 +25,9 @@ u32 lanes_where(const Register& predicate) {
   for (u32 lane = 0; lane < kLanes; ++lane) lanes |= u32(predicate[lane] & 1) << lane;
   return lanes;
 }
+
+/// Of the kernel that is running.
+u64 multiply_adds = 0;
 
 class Warp {
  public:
@@ -97,6 +101,7 @@ class Warp {
         lanes &= lanes_where(registers_[instruction.guard]) ^ (instruction.negated ? kAllLanes : 0);
       if (instruction.kind == Instruction::kArithmetic) {
         instruction.arithmetic(instruction, registers_, lanes);
+        if (instruction.is_multiply_add) multiply_adds += count;
       } else if (instruction.kind <= Instruction::kAtomicAdd) {
         memory_.access(instruction, registers_, first_thread_, lanes);
       } else if (lanes != 0) {
@@ -229,6 +234,7 @@ u64 execute(const Kernel& kernel, u32 blocks_x, u32 blocks_y, int threads, std::
       for (Warp& warp : warps) executed += warp.run();
     }
   }
+  count_multiply_adds(std::exchange(multiply_adds, 0));
   return executed;
 }
 

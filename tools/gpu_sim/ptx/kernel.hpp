@@ -73,6 +73,7 @@ struct Instruction {
   Type type;
   int vector = 1;
   Space space = Space::kGeneric;
+  bool is_multiply_add = false;
   bool flushes = false;    ///< .ftz
   bool read_only = false;  ///< .nc
   bool signals = false;    ///< .volatile or .relaxed, by which threads tell each other of their progress.
