@@ -17,7 +17,7 @@ COMMON = {"n": 1024, "steps": 4096, "checkpoints": 1, "metrics": "stability_H", 
 # Plain pairs at a large n would take hours. They stop here, and their time is scaled up to the target.
 MOST_PAIRS = 30_000
 
-ESTIMATED = {
+ESTIMATED: dict[str, dict[str, Any]] = {
     "sample Hessian": {"preconditioner.estimate": "hessian"},
     "SketchySVRG": {
         "preconditioner": "{ estimate = 'hessian', shape = 'nystrom', rank = 3, points = 32 }",

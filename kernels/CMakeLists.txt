@@ -16,7 +16,8 @@ foreach(simd IN LISTS simd_targets)
   add_library(twinsgd_${simd} OBJECT cpu/simulate.cpp cpu/steppers/pool_sgd.cpp)
   if(NOT simd STREQUAL narrow)
     target_sources(twinsgd_${simd} PRIVATE cpu/array_loops.cpp cpu/random/array_draws.cpp cpu/steppers/lanes.cpp
-                   cpu/steppers/networks.cpp cpu/steppers/quadratic_sgd.cpp)
+                   cpu/steppers/networks.cpp cpu/steppers/quadratic_linear.cpp cpu/steppers/quadratic_sgd.cpp
+                   cpu/steppers/rows.cpp)
   endif()
   target_link_libraries(twinsgd_${simd} PRIVATE twinsgd_options)
   set_target_properties(twinsgd_${simd} PROPERTIES UNITY_BUILD ON)

@@ -33,7 +33,11 @@ def tidy_units(build: Path) -> dict[str, list[str]]:
                 flags += [before, word]
         units.setdefault(entry["file"], flags)
     for source in [*ROOT.glob("tests/fuzz/*.cpp"), *ROOT.glob("examples/*/*.cpp")]:
-        units[str(source)] = ["-std=c++20", "-DFMT_HEADER_ONLY", f"-I{ROOT}/src", f"-I{ROOT}/include"]
+        units[str(source)] = [
+            "-std=c++20",
+            "-DFMT_HEADER_ONLY",
+            *(f"-I{ROOT}/{f}" for f in ("", "src", "include")),
+        ]
     return units
 
 

@@ -1,4 +1,4 @@
-// A control variate for SGD on a pool: the same run on a linear model of the problem, whose expected metrics
+// A control variate on a pool: the same run on a linear model of the problem, whose expected metrics
 // are known. docs/methods.md explains it.
 //
 // The model is diagonal in its own modes. Updates are grouped into pieces, within which all draws count
@@ -20,6 +20,9 @@ TWINSGD_HD bool has_linear_control(int metric) { return metric < kNorms || metri
 /// Rows of modes are padded with zeros to this many numbers.
 TWINSGD_HD int control_width(int d) { return round_up(d, 16); }
 
+/// With momentum or an average, a mode's state is the measured iterate, the iterate and the velocity.
+inline constexpr int kMostControlParts = 3;
+
 /// The model near one point. Points of a sweep share it.
 struct LinearModel {
   Buffer<float> noise;  ///< [pool row][mode]: the row's update less the mean one, over `scale`.
@@ -33,11 +36,13 @@ struct LinearModel {
 struct LinearControl {
   std::shared_ptr<const LinearModel> model;
   std::vector<u64> ends;  ///< The draw after each piece. Each checkpoint is among them.
-  /// [piece][mode]: what a piece leaves of the state before it, and of each of its own draws, over `step`.
+  /// What a piece leaves of the state before it, as [piece][part after][part before][mode]; and of each of
+  /// its own draws, over `step`, as [piece][part][mode].
   std::vector<float> decays, gains;
   double step = 1;
   std::vector<double> slopes;  ///< [checkpoint][mode]: the risk's gradient at the noise-free iterate.
   std::vector<double> expected, coefficients;  ///< By cell.
+  int parts = 1;                               ///< Or kMostControlParts.
 };
 
 /// As kernels see it. All null if the problem has none.
@@ -47,6 +52,7 @@ struct ControlView {
   const double *rates, *slopes, *expected, *coefficients;
   double scale, factor_scale[kNorms];
   u32 pieces;
+  int parts;
 };
 
 template <class Place>
@@ -63,7 +69,8 @@ ControlView make_control_view(const LinearControl& control, Place&& place) {
                    place(control.coefficients),
                    model.scale * control.step,
                    {},
-                   u32(control.ends.size())};
+                   u32(control.ends.size()),
+                   control.parts};
   for (int i = 0; i < kNorms; ++i) {
     view.factors[i] = place(model.factors[i]);
     view.factor_scale[i] = model.factor_scale[i];
@@ -71,15 +78,30 @@ ControlView make_control_view(const LinearControl& control, Place&& place) {
   return view;
 }
 
-/// One replicate's state is rows of control_width(d) numbers: some scratch space, the base's displacement by
-/// the noise, and for each twin what is left of its hits.
+/// One replicate's state has these rows: some scratch space, the base's displacement by the noise, and for
+/// each twin what is left of its hits. A row has control_width(d) numbers for each part.
 enum ControlRow { kControlScratch, kControlBase, kControlTwins };
 
-/// `decays` are those of the piece that begins.
+/// Begins a piece.
 template <class Team>
-TWINSGD_HD void decay_control(const Team& team, int width, int twins, const float* decays, float* state) {
-  for (int row = kControlBase; row < kControlTwins + twins; ++row)
-    team.each(width, [=](int j) { state[row * width + j] *= decays[j]; });
+TWINSGD_HD void decay_control(const Team& team, const ControlView& control, u32 piece, int width, int twins,
+                              float* state) {
+  const float* decays = control.decays + std::size_t(piece) * control.parts * control.parts * width;
+  for (int row = kControlBase; row < kControlTwins + twins; ++row) {
+    float* own = state + row * control.parts * width;
+    if (control.parts == 1) {
+      team.each(width, [=](int j) { own[j] *= decays[j]; });
+      continue;
+    }
+    team.each(width, [=](int j) {
+      const float measured = own[j], x = own[width + j], v = own[2 * width + j];
+      // Only the measured iterate depends on itself.
+      const float* by = decays + j;
+      own[j] = by[0] * measured + by[width] * x + by[2 * width] * v;
+      own[width + j] = by[4 * width] * x + by[5 * width] * v;
+      own[2 * width + j] = by[7 * width] * x + by[8 * width] * v;
+    });
+  }
 }
 
 /// The squared norm of a twin's difference in the model.
@@ -104,7 +126,7 @@ template <class Team, class View>
 TWINSGD_HD void measure_control(const Team& team, const View& view, const Twin* twins, float* state,
                                 int checkpoint, double* corrections) {
   const ControlView& control = view.linear;
-  const int width = control_width(view.d);
+  const int pitch = control.parts * control_width(view.d);
   const DrawsToCome to_come = view.sampler.draws_from(view.checkpoints[checkpoint] * view.method.batch);
   team.sync();
   TWINSGD_NO_UNROLL
@@ -115,12 +137,12 @@ TWINSGD_HD void measure_control(const Team& team, const View& view, const Twin* 
     for (int t = 0; metric < kNorms && t < view.sampler.twins; ++t) {
       if (twins[t].mass == 0) continue;
       value += view.sampler.share(twins[t], to_come) * modelled_stability(team, control, view.d, twins[t],
-                                                                          state + (kControlTwins + t) * width,
+                                                                          state + (kControlTwins + t) * pitch,
                                                                           metric, state);
     }
     if (metric == kExcessRisk) {
       value = team.sum(view.d, [&](int j) {
-        const double moved = control.scale * state[kControlBase * width + j];
+        const double moved = control.scale * state[kControlBase * pitch + j];
         return moved * (control.slopes[checkpoint * view.d + j] + control.rates[j] * moved / 2);
       });
     }

@@ -1,6 +1,7 @@
 // A network's passes forwards and back, and its update, on a lane type. A back end's team carries them out:
 //
 //   V, kPad                    its lane type, and the multiple to which it pads sides and blocks
+//   kFusesRelu                 whether its products can apply ReLU, with the biases' inputs left at 1
 //   eta(update)                the step of that update of the pass
 //   each(count, task)          task(run, i) for each i below count
 //   multiply(product)          a LayerProduct
@@ -39,6 +40,8 @@ struct LayerProduct {
   NetworkLayout::Matrix out;
   u32 rows, columns, depth;
   bool adds = false;
+  /// kForwards stores a sum if it is positive, and kBack if the entry that it replaces is; or else 0.
+  enum Relu { kNone, kForwards, kBack } relu = kNone;
 };
 
 template <class V>
@@ -163,11 +166,15 @@ struct ApplyRule {
   u32 parameters;
 
   TWINSGD_HD void operator()(const RunMemory<V>& run, u32 i) const {
+    apply(run, i, run.scratch[parameters + i]);
+  }
+
+  TWINSGD_HD void apply(const RunMemory<V>& run, u32 i, const V& gradient) const {
     using Sum = std::conditional_t<kSingle<V>, CompensatedSum, PlainSum<double>>;
     V slots[kMostSlots] = {};
     for (int s = 0; s < Step::kSlots; ++s) slots[s] = run.kept[(1 + s) * parameters + i];
     State<V> x{run.scratch[i], Sum::kCarry ? run.kept[i] : constant<V>(0)};
-    const V direction = Step(step).direction(slots, mul_add(lambda, x.value, run.scratch[parameters + i]));
+    const V direction = Step(step).direction(slots, mul_add(lambda, x.value, gradient));
     Sum::accept(x, neg_mul_add(eta, mul_add(decay, x.value, direction), Sum::origin(x)));
     run.scratch[i] = x.value;
     if (Sum::kCarry) run.kept[i] = x.carry;
@@ -175,15 +182,23 @@ struct ApplyRule {
   }
 };
 
+template <class Rule, class V>
+TWINSGD_HD auto rule_at(const NetworkPass& pass, u32 update, double eta) {
+  using Step = typename Rule::template Step<V>;
+  return ApplyRule<V, Step>{Step(pass.method.rule_parameters, pass.first_update + update), constant<V>(eta),
+                            constant<V>(pass.lambda), constant<V>(pass.decay), pass.state.parameters};
+}
+
+template <class Real>
+TWINSGD_HD ApplyLoss<Real> loss_of(const NetworkPass& pass, const NetworkLayout& at) {
+  return {at.values[0], at.values[at.depth], at.widths[0],   at.widths[at.depth],
+          at.loss,      pass.kind,           Real(at.delta), Real(1) / Real(pass.points_together())};
+}
+
 TWINSGD_FOR_ANY_TEAM
 template <class Rule, class Team>
 TWINSGD_HD void update_by(Team& team, const NetworkPass& pass, u32 update) {
-  using V = typename Team::V;
-  using Step = typename Rule::template Step<V>;
-  const u32 parameters = pass.state.parameters;
-  team.each(parameters, ApplyRule<V, Step>{Step(pass.method.rule_parameters, pass.first_update + update),
-                                           constant<V>(team.eta(update)), constant<V>(pass.lambda),
-                                           constant<V>(pass.decay), parameters});
+  team.each(pass.state.parameters, rule_at<Rule, typename Team::V>(pass, update, team.eta(update)));
 }
 
 /// The gradient of these points, which it `adds` to that of earlier ones.
@@ -201,9 +216,16 @@ TWINSGD_HD void pass_back(Team& team, const NetworkLayout& at, u32 points, bool 
                    points,
                    adds});
     if (l == 0) break;
-    team.multiply(
-        {{at.values[l + 1], true}, {at.weights[l], false}, at.spare, points, at.widths[l], at.widths[l + 1]});
-    team.each(points, ActivateBack{at.values[l], at.spare, at.widths[l], at.tanh});
+    const bool fuses = Team::kFusesRelu && !at.tanh;
+    team.multiply({{at.values[l + 1], true},
+                   {at.weights[l], false},
+                   fuses ? at.values[l] : at.spare,
+                   points,
+                   at.widths[l],
+                   at.widths[l + 1],
+                   false,
+                   fuses ? LayerProduct::kBack : LayerProduct::kNone});
+    if (!fuses) team.each(points, ActivateBack{at.values[l], at.spare, at.widths[l], at.tanh});
   }
 }
 
@@ -213,8 +235,8 @@ template <class Team>
 TWINSGD_HD void run_pass(Team& team, const NetworkPass& pass, const NetworkLayout& at) {
   using Real = Scalar<typename Team::V>;
   const u32 together = pass.points_together();
-  const ApplyLoss<Real> loss{at.values[0], at.values[at.depth], at.widths[0],   at.widths[at.depth],
-                             at.loss,      pass.kind,           Real(at.delta), Real(1) / Real(together)};
+  const ApplyLoss<Real> loss = loss_of<Real>(pass, at);
+  const bool fuses = Team::kFusesRelu && !at.tanh;
   for (u32 first = 0, update = 0; first < pass.count; first += together, ++update) {
     for (u32 done = 0; done < together; done += at.block) {
       const u32 count = min_of(at.block, together - done);
@@ -222,13 +244,15 @@ TWINSGD_HD void run_pass(Team& team, const NetworkPass& pass, const NetworkLayou
       team.load_points(first + done, count);
       TWINSGD_NO_UNROLL
       for (int l = 0; l < at.depth; ++l) {
-        if (l > 0) team.each(points, Activate{at.values[l], at.widths[l], at.tanh});
+        if (l > 0 && !fuses) team.each(points, Activate{at.values[l], at.widths[l], at.tanh});
         team.multiply({{at.values[l], true},
                        {at.weights[l], true},
                        at.values[l + 1],
                        points,
                        at.widths[l + 1],
-                       at.inputs(l)});
+                       at.inputs(l),
+                       false,
+                       fuses && l + 1 < at.depth ? LayerProduct::kForwards : LayerProduct::kNone});
       }
       team.each(points, loss);
       if (pass.kind == NetworkPass::kTrain) pass_back(team, at, points, done > 0);

@@ -130,27 +130,41 @@ struct Adaptive {
     }
 
     TWINSGD_HD V direction(V* state, const V& gradient) {
+      take_gradient(state, gradient);
+      return scales.gain * find_ratio();
+    }
+    TWINSGD_HD V direction_change(V* state, const V& change) const {
+      return scales.gain * ratio_change(state, take_change(state, change));
+    }
+
+    // The halves of those two. A CPU overlaps more coordinates if it takes each half in a loop of its own.
+
+    TWINSGD_HD void take_gradient(V* state, const V& gradient) {
       base.gradient = gradient;
       base.m = follow(state[0], forget_m_, forget_m_, gradient);
       base.root = root(follow(state[kSquares], forget_v_, add_v_, gradient * gradient));
-      base.ratio = divide(base.m, base.root + scales.epsilon);
-      return scales.gain * base.ratio;
+    }
+    TWINSGD_HD V find_ratio() { return base.ratio = divide(base.m, base.root + scales.epsilon); }
+
+    /// Gives the root of the twin's own v.
+    TWINSGD_HD V take_change(V* state, const V& change) const {
+      const V own = base.gradient + change;
+      follow(state[0], forget_m_, forget_m_, change);
+      follow(state[kSquares], forget_v_, add_v_, change * (base.gradient + own));
+      return root(follow(state[kOwnSquares], forget_v_, add_v_, own * own));
     }
 
     /// With s and s' the two roots, s' - s is the change of v over s + s', and the ratio R changes by
     /// (the change of m - R (s' - s)) / (s' + epsilon). That cancels if s' is far below s, where the two
     /// ratios can simply be subtracted.
-    TWINSGD_HD V direction_change(V* state, const V& change) const {
-      const V own = base.gradient + change;
-      const V m_change = follow(state[0], forget_m_, forget_m_, change);
-      const V v_change = follow(state[kSquares], forget_v_, add_v_, change * (base.gradient + own));
-      const V own_root = root(follow(state[kOwnSquares], forget_v_, add_v_, own * own));
+    TWINSGD_HD V ratio_change(const V* state, const V& own_root) const {
+      const V m_change = state[0], v_change = state[kSquares];
       const V root_change = divide(v_change, base.root + own_root + tiny());
       const auto far_below = own_root + own_root < base.root;
       const V ratio =
           divide(pick(far_below, base.m + m_change, neg_mul_add(base.ratio, root_change, m_change)),
                  own_root + scales.epsilon);
-      return scales.gain * pick(far_below, ratio - base.ratio, ratio);
+      return pick(far_below, ratio - base.ratio, ratio);
     }
 
    private:

@@ -6,6 +6,8 @@
 #include <new>
 #include <vector>
 
+#include "kernels/core/interruption.hpp"
+
 namespace twinsgd {
 
 inline constexpr std::size_t kCacheLine = 64;
@@ -28,7 +30,18 @@ struct TableAllocator {
 
   T* allocate(std::size_t count) {
     void* memory = ::operator new(count * sizeof(T), alignment(count));
-    if (is_large(count)) madvise(memory, count * sizeof(T), MADV_HUGEPAGE);
+    if (!is_large(count)) return static_cast<T*>(memory);
+    madvise(memory, count * sizeof(T), MADV_HUGEPAGE);
+    try {
+      // The system can take seconds to hand over gigabytes, which it does at each page's first use.
+      for (std::size_t at = 0; at < count * sizeof(T); at += kHugePage) {
+        static_cast<volatile char*>(memory)[at] = 0;
+        stop_if_asked();
+      }
+    } catch (const Interrupted&) {
+      deallocate(static_cast<T*>(memory), count);
+      throw;
+    }
     return static_cast<T*>(memory);
   }
   void deallocate(T* memory, std::size_t count) { ::operator delete(memory, alignment(count)); }

@@ -205,6 +205,10 @@ void run_gather(const batched::Gather& gather) {
   for (size_t left = runs.count(); left > 0; --left, i.advance(runs, 1)) {
     const double *table = &gather.table[i], *numbers = &gather.numbers[i];
     const auto row_of = [&](size_t n) { return table + std::ptrdiff_t(numbers[n * number_step]) * row_step; };
+    if (columns == 1) {
+      for (size_t n = 0; n < rows; ++n) *out++ = *row_of(n);
+      continue;
+    }
     for (size_t n = 0; n < rows; ++n, out += columns) {
       const double* row = row_of(n);
       if (columns < kLanes) {

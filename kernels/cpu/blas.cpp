@@ -5,8 +5,8 @@
 #include <optional>
 #include <semaphore>
 #include <vector>
+#include "kernels/core/interruption.hpp"
 #include "kernels/cpu/cpu_device.hpp"
-#include "kernels/cpu/interruption.hpp"
 #include "kernels/cpu/parallel.hpp"
 
 namespace twinsgd {

@@ -5,15 +5,17 @@
 #include <bit>
 #include <chrono>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <utility>
 
 #include "kernels/core/fused_step.hpp"
+#include "kernels/core/interruption.hpp"
 #include "kernels/core/network_passes.hpp"
 #include "kernels/core/operations.hpp"
 #include "kernels/core/sample_fit.hpp"
+#include "kernels/core/segment_response.hpp"
 #include "kernels/cpu/blas.hpp"
-#include "kernels/cpu/interruption.hpp"
 #include "kernels/cpu/parallel.hpp"
 #include "kernels/cpu/target.hpp"

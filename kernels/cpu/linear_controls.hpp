@@ -13,7 +13,7 @@ HWY_NOINLINE inline void measure_control_alone(const ProblemView& view, const Tw
 
 /// Adds gain times the sum of some rows of noise to `base`. A row's number is its offset times `per_offset`.
 HWY_NOINLINE inline void add_noise(const float* noise, int width, const u32* offsets, int count,
-                                   double per_offset, const float* gain, float* base) {
+                                   double per_offset, int parts, const float* gain, float* base) {
   using V = Pack<float>;
   constexpr int kStrip = 16;
   constexpr int kVectors = kStrip / V::kLanes;
@@ -27,8 +27,10 @@ HWY_NOINLINE inline void add_noise(const float* noise, int width, const u32* off
       TWINSGD_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[v] = sums[v] + V::load(rows[i] + first + v * V::kLanes);
     }
-    for (int v = 0, j = first; v < kVectors; ++v, j += V::kLanes)
-      (V::load(base + j) + V::load(gain + j) * sums[v]).store(base + j);
+    for (int part = 0; part < parts; ++part) {
+      for (int v = 0, j = part * width + first; v < kVectors; ++v, j += V::kLanes)
+        (V::load(base + j) + V::load(gain + j) * sums[v]).store(base + j);
+    }
   }
 }
 
@@ -39,7 +41,8 @@ class LinearControls {
       : ensemble_(ensemble),
         control_(ensemble.view.linear),
         width_(control_width(ensemble.view.d)),
-        pitch_(size_t(kControlTwins + ensemble.twin_count) * width_),
+        row_(control_.parts * width_),
+        pitch_(size_t(kControlTwins + ensemble.twin_count) * row_),
         state_(ensemble.size * pitch_) {}
 
   void restart() {
@@ -50,20 +53,21 @@ class LinearControls {
   HWY_NOINLINE void advance() {
     for (int step = 0, end = 0; step < ensemble_.block_draws; step = end) {
       if (ensemble_.first_draw + step == control_.ends[piece_]) {
-        const float* decays = control_.decays + ++piece_ * width_;
+        ++piece_;
         for (int r = 0; r < ensemble_.size; ++r)
-          decay_control(SoloTeam(), width_, ensemble_.twin_count, decays, &state_[r * pitch_]);
+          decay_control(SoloTeam(), control_, u32(piece_), width_, ensemble_.twin_count, &state_[r * pitch_]);
       }
       end = int(std::min<u64>(ensemble_.block_draws, control_.ends[piece_] - ensemble_.first_draw));
-      const float* gain = control_.gains + piece_ * width_;
+      const float* gain = control_.gains + piece_ * row_;
       for (const Hit& hit : ensemble_.hits) {
         if (hit.step < step || hit.step >= end) continue;
-        float* hits = &state_[hit.replicate * pitch_ + size_t(kControlTwins + hit.twin) * width_];
-        SoloTeam().each(width_, [=](int j) { hits[j] += gain[j]; });
+        float* hits = &state_[hit.replicate * pitch_ + size_t(kControlTwins + hit.twin) * row_];
+        SoloTeam().each(row_, [=](int j) { hits[j] += gain[j]; });
       }
       for (int r = 0; r < ensemble_.size && ensemble_.view.column[kExcessRisk] >= 0; ++r) {
         add_noise(control_.noise, width_, ensemble_.offsets_of(r) + step, end - step,
-                  1.0 / double(ensemble_.stride), gain, &state_[r * pitch_ + size_t(kControlBase) * width_]);
+                  1.0 / double(ensemble_.stride), control_.parts, gain,
+                  &state_[r * pitch_ + size_t(kControlBase) * row_]);
       }
     }
   }
@@ -79,7 +83,7 @@ class LinearControls {
  private:
   const Ensemble<Real>& ensemble_;
   const ControlView& control_;
-  const int width_;
+  const int width_, row_;
   const size_t pitch_;
   Buffer<float> state_;
   size_t piece_ = 0;

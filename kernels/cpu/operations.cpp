@@ -6,9 +6,9 @@
 #include <condition_variable>
 #include <cstring>
 
+#include "kernels/core/interruption.hpp"
 #include "kernels/cpu/array_loops.hpp"
 #include "kernels/cpu/blas.hpp"
-#include "kernels/cpu/interruption.hpp"
 #include "kernels/cpu/target.hpp"
 
 namespace twinsgd {
@@ -52,8 +52,11 @@ class MemoryShare {
 
 template <class AtEachPlace>
 void for_each_place(const Shape& shape, const AtEachPlace& operation) {
+  const Shape rows = shape.with(kColumns, 1);
   Index i{};
-  for (std::size_t left = shape.count(); left > 0; --left, i.advance(shape, 1)) operation(i);
+  for (std::size_t left = rows.count(); left > 0; --left, i.advance(rows, 1)) {
+    for (u32 column = 0; column < shape[kColumns]; ++column) operation(i.with(kColumns, column));
+  }
 }
 
 class CpuOperations : public Operations {

@@ -5,7 +5,7 @@
 #include <future>
 #include <vector>
 
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 
 namespace twinsgd {
 namespace {

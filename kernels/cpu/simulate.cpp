@@ -71,7 +71,8 @@ bool simulate(Job& job, const void* tables, JobSignals& signals) {
   const size_t cells = problem.cells();
   std::vector<double> values(job.count * cells);
   std::vector<double> corrections(problem.linear_control ? values.size() : 0);
-  const auto find = problem.precision == Precision::kDouble ? find_values<Double> : find_values<float>;
+  auto find = find_values<float>;
+  if (problem.precision == Precision::kDouble) find = find_values<Double>;
   if (!find(job, tables, signals, values.data(), corrections.data())) return false;
 
   if (job.reducer == Job::kValues) {

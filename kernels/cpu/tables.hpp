@@ -41,22 +41,42 @@ struct Tables {
     std::copy(space.curvature.begin(), space.curvature.end(), curvature.begin());
     std::copy(space.noise_stddev.begin(), space.noise_stddev.end(), noise_stddev.begin());
     for (int i = 0; i < kNorms; ++i) factor[i] = PackedMatrix<Real>::square(space.norms[i].factor, space.d);
-    if (space.rows) transform_pool(space);
+    if (space.rows) lay_out_pool(space);
   }
 
  private:
-  void transform_pool(const Space& space) {
+  void transform_rows(const Space& space) {
     const size_t d = space.d;
     const size_t rows = space.rows->rows;
-    pool.resize(rows * stride);
+    const double* values = space.rows->values.data();
+    bool diagonal = true;
+    std::vector<double> scales(d);
+    for (size_t j = 0; j < d; ++j) {
+      const double* row = &space.transform[j * d];
+      scales[j] = row[j];
+      diagonal = diagonal && row[j] != 0 && size_t(std::count(row, row + d, 0.0)) == d - 1;
+    }
+    if (diagonal) {
+      for (size_t i = 0; i < rows; ++i) {
+        for (size_t j = 0; j < d; ++j) pool[i * stride + j] = Real(values[i * d + j] * scales[j]);
+      }
+      return;
+    }
     constexpr size_t kTile = 384;
     in_parallel(ceil_div(rows, kTile), double(rows * d * d), [&](size_t number) {
       const size_t count = std::min(kTile, rows - number * kTile);
       std::vector<double> tile(count * d);
-      multiply({&space.rows->values[number * kTile * d], space.transform.data(), tile.data(), u32(count),
-                u32(d), u32(d), u32(d), u32(d), u32(d)});
+      multiply({values + number * kTile * d, space.transform.data(), tile.data(), u32(count), u32(d), u32(d),
+                u32(d), u32(d), u32(d)});
       for (size_t i = 0; i < count; ++i) std::copy_n(&tile[i * d], d, &pool[(number * kTile + i) * stride]);
     });
+  }
+
+  void lay_out_pool(const Space& space) {
+    const size_t d = space.d;
+    const size_t rows = space.rows->rows;
+    pool.resize(rows * stride);
+    transform_rows(space);
     std::vector<double> margins = space.margins;
     std::vector<double> held_targets = space.targets;
     for (size_t i = 0; unit_targets && i < rows; ++i) {

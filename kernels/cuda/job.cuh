@@ -78,7 +78,7 @@ struct MeasureArrays {
   u32 first_fit;      ///< Where those begin among the wave's.
   double* scratch;
   size_t scratch_size;
-  float* control_state;          ///< [r][ControlRow][mode]
+  float* control_state;          ///< [r][ControlRow][part][mode]
   double *values, *corrections;  ///< [r][cell]
 };
 

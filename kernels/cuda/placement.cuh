@@ -119,8 +119,8 @@ void place_state(DeviceJob<Real>& job, const Problem& problem, const LaunchShape
   job.scratch = state.take<double>(replicates * job.scratch_size);
   job.values = state.take<double>(replicates * job.cells);
   if (problem.linear_control) {
-    job.control_state =
-        state.take<float>(replicates * (kControlTwins + problem.twins) * control_width(space.d));
+    job.control_state = state.take<float>(replicates * (kControlTwins + problem.twins) *
+                                          problem.linear_control->parts * control_width(space.d));
     job.corrections = state.take<double>(replicates * job.cells);
   }
   job.chunk_moments = state.take<Moments>(ceil_div<size_t>(replicates, job.chunk) * job.cells);

@@ -4,7 +4,7 @@
 #include "engine/backends.hpp"
 #include "engine/plan.hpp"
 #include "engine/workers.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "kernels/cpu/parallel.hpp"
 #include "support/format.hpp"
 #include "theory/exact.hpp"

@@ -3,14 +3,14 @@
 #include "commands/output.hpp"
 #include "compare/comparison.hpp"
 #include "engine/scheduler.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "kernels/cpu/parallel.hpp"
 #include "support/format.hpp"
 
 namespace twinsgd {
 namespace {
 
-constexpr double kSecondsBetweenSaves = 1;
+constexpr double kSecondsBetweenSaves = 1, kSecondsOfSurvey = 0.02;
 constexpr std::size_t kMostShards = 1'000'000;
 
 /// "cpu" or "cuda", after the first of the plan's points that the store has work for; or else empty.
@@ -30,9 +30,9 @@ class ProgressMeter {
 
   Progress read(const Scheduler& scheduler, std::size_t points_done) {
     // The total is summed a slice at a time, so that a huge sweep starts at once.
-    for (const std::size_t end = std::min(plan_.end_point(), surveyed_ + 500); surveyed_ < end; ++surveyed_) {
+    for (const Clock::time_point begun = Clock::now();
+         surveyed_ < plan_.end_point() && seconds_since(begun) < kSecondsOfSurvey; ++surveyed_)
       planned_ += plan_.pair_steps_of(surveyed_);
-    }
     const std::size_t points = plan_.end_point() - plan_.first_point();
     const double total =
         planned_ * double(points) / double(std::max<std::size_t>(1, surveyed_ - plan_.first_point()));

@@ -1,7 +1,7 @@
 #include "compare/comparison.hpp"
 
 #include "compare/paired_run.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "problem/sweep_point.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"

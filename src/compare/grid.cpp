@@ -2,7 +2,7 @@
 #include <set>
 
 #include "compare/winners.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "problem/sweep_point.hpp"
 #include "support/format.hpp"
 

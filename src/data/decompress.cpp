@@ -173,7 +173,9 @@ constexpr ForeignFormat kForeignFormats[] = {
 Input decompress(Input input) {
   // A download can add a second layer to a file that was compressed already.
   constexpr int kMaxLayers = 2;
-  for (int layer = 0; auto codec = codec_for(input.peek(kMagicBytes)); ++layer) {
+  for (int layer = 0;; ++layer) {
+    auto codec = codec_for(input.peek(kMagicBytes));
+    if (!codec) break;
     std::string name = input.name();
     if (layer == kMaxLayers) refuse("{}: is compressed more than twice over; decompress it first", name);
     Decompressor source{std::move(input), std::move(codec)};

@@ -6,7 +6,7 @@
 #include <system_error>
 
 #include "data/words.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 
 namespace twinsgd::data {
 

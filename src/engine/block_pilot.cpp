@@ -77,8 +77,8 @@ Problem sampled_base(const SweepPoint& point, const SampledRisks& sampled, bool 
     return (metric == kTestError ? first.error_blocks : first.risk_blocks) == 0;
   });
   if (controlled && base.asks(kExcessRisk)) {
-    base.linear_control =
-        std::make_shared<LinearControl>(make_linear_control(base, *point.path, point.settings.tiers()[0]));
+    base.linear_control = std::make_shared<LinearControl>(
+        make_linear_control(base, *point.geometry, *point.path, point.settings.tiers()[0]));
   }
   return base;
 }

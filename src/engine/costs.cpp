@@ -26,8 +26,10 @@ struct ReplicateCost {
 ReplicateCost replicate_cost(const Settings& settings, double d, double pool_rows, double twins) {
   const Method& method = settings.method;
   const double draws = double(settings.updates_each() * method.batch);
-  // On a CPU other methods take about three times as long as plain SGD.
-  const double cpu_draws = draws * (method.is_plain_sgd() ? 1 : 3);
+  const double cpu_draws = draws * (1 + (method.is_plain_sgd() ? 0
+                                         : method.is_linear()  ? 1.5
+                                                               : 4) /
+                                            method.batch);
   // A GPU's instructions for the rule, on each coordinate of each trajectory.
   const double rule = (method.is_plain_sgd() ? 0 : method.is_linear() ? 5 : 30) / double(method.batch);
   const bool risk = !std::all_of(settings.metrics.begin(), settings.metrics.end(), needs_twins);
@@ -40,9 +42,10 @@ ReplicateCost replicate_cost(const Settings& settings, double d, double pool_row
   if (settings.model.kind->tuned != Quadratic{})
     return {drawn + cpu_draws * (1 + twins) * 0.5 * d, draws * (30 + (60 + rule) * (1 + twins)) * d};
   const double base = risk ? double(settings.steps() * method.batch) * d : 0;
-  const double on_cpu = method.is_plain_sgd()
-                            ? (risk ? drawn : 0) + 0.085 * base + draws * (0.5 + 0.08 * twins)
-                            : drawn + cpu_draws * (1 + twins) * (1 + 0.04 * d);
+  const double on_cpu =
+      method.is_linear()
+          ? (risk ? drawn : 0) + (method.is_plain_sgd() ? 0.085 : 0.15) * base + draws * (0.5 + 0.08 * twins)
+          : drawn + cpu_draws * (1 + twins) * (1 + 0.04 * d);
   if (!method.is_linear()) return {on_cpu, draws * d * (40 + (6 + rule) * (1 + twins))};
   return {on_cpu, (35 + rule) * base +
                       draws * (30 + (method.is_plain_sgd() ? 0.6 : 1.5) * twins * std::max(d, 16.0))};
@@ -60,7 +63,7 @@ void add_cost_of_definition(Workload& load, const Settings& settings, Inputs& in
   const PointKey key = key_of(settings, inputs);
   const auto replicates = double(settings.planned_replicates());
   // A pilot keeps at most half of the twins.
-  const double work = weight * replicates * key.cost_each * (tries_estimators(settings) ? 0.3 : 1);
+  const double work = weight * replicates * key.cost_each * (tries_twins(settings) ? 0.3 : 1);
   const bool network = settings.steps_as_network();
   load.core_seconds += (network ? 0.1e-9 : 0.5e-9) * work;
   load.chunks += weight * std::ceil(replicates / key.chunk);
@@ -72,11 +75,10 @@ void add_point_cost(Workload& load, const Settings& settings, Inputs& inputs, do
   if (!settings.has_tuned_parts()) return add_cost_of_definition(load, settings, inputs, weight);
   const auto [pool_rows, d] = shape_of(settings, inputs);
   const bool samples = may_sample_pool(settings, d, pool_rows);
-  const bool controls = takes_pilot(settings, d, pool_rows);
+  const bool controls = takes_pilot(settings, d, pool_rows) || tries_twins(settings);
   const double rows_read = samples ? kUsualSampledRows : double(pool_rows);
   // A pilot mostly keeps one twin.
-  const int twins =
-      controls && settings.chooses_twins ? std::min(settings.twins_in_use(), 1) : settings.twins_in_use();
+  const int twins = tries_twins(settings) ? 1 : settings.twins_in_use();
   const ReplicateCost cost = replicate_cost(settings, double(d), rows_read, twins);
   if (samples || controls) {
     const double pairs = kCostOfPilot * ((samples ? 1 : 0) + (controls ? 2 : 0));

@@ -149,7 +149,7 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
     description.safe_step = rare->safe_step;
   }
   description.stops_apart = settings.automatic && settings.weighted && settings.target_error > 0 &&
-                            !piloted && !tries_estimators(settings) && point.problem->twins > 1 &&
+                            !piloted && !tries_twins(settings) && point.problem->twins > 1 &&
                             point.problem->asks_of_base();
   description.facts.estimator = estimator_text(point, description.stops_apart);
   description.claims = claim_rows(point);

@@ -86,7 +86,7 @@ Schedule trial_schedule(const Problem& problem) {
                                          : Schedule::listed(MadeUpNumbers().between(0.1, 0.4, kTrialSteps));
 }
 
-std::shared_ptr<const LinearControl> trial_control(const Problem& trial, MadeUpNumbers& numbers) {
+std::shared_ptr<const LinearControl> trial_control(const Problem& trial, int parts, MadeUpNumbers& numbers) {
   const std::size_t d = trial.space->d;
   const auto table = [&](double low, double high, std::size_t rows) {
     return padded<float>(numbers.between(low, high, rows * d), d, rows, control_width(int(d)));
@@ -100,12 +100,13 @@ std::shared_ptr<const LinearControl> trial_control(const Problem& trial, MadeUpN
   return std::make_shared<LinearControl>(
       LinearControl{model,
                     {2 * batch, trial.checkpoints[0] * batch, 15 * batch, trial.draws()},
-                    table(0.5, 1, 4),
-                    table(0.5, 1, 4),
+                    table(0.5 / parts, 1.0 / parts, 4 * parts * parts),
+                    table(0.5, 1, 4 * parts),
                     1,
                     numbers.between(-0.1, 0.1, 2 * d),
                     numbers.between(0, 0.1, trial.cells()),
-                    numbers.between(0.5, 1, trial.cells())});
+                    numbers.between(0.5, 1, trial.cells()),
+                    parts});
 }
 
 std::shared_ptr<const SampledRisks> trial_blocks(const Problem& problem, const Problem& trial,
@@ -235,11 +236,11 @@ class GuardedDevice : public Device {
   /// The kernels, and the branches of them that the problem takes.
   std::string code_for(const Problem& problem) const {
     return formatted("{} {} {} {} {} {} {} {} {} {} {} {} {} {}", kernels_for(problem),
-                     problem.linear_control != nullptr, problem.split, problem.counts_rows(),
-                     shuffles_many(problem), trial_schedule(problem).sizes().flat_until,
-                     problem.method.order.name(), problem.method.average.name(), problem.method.batch > 1,
-                     problem.importance.empty(), problem.influence == nullptr, problem.samples_risks(),
-                     problem.samples_errors(),
+                     problem.linear_control ? problem.linear_control->parts : 0, problem.split,
+                     problem.counts_rows(), shuffles_many(problem),
+                     trial_schedule(problem).sizes().flat_until, problem.method.order.name(),
+                     problem.method.average.name(), problem.method.batch > 1, problem.importance.empty(),
+                     problem.influence == nullptr, problem.samples_risks(), problem.samples_errors(),
                      fmt::join(std::vector<int>(problem.metrics.begin(), problem.metrics.end()), ","));
   }
 
@@ -311,7 +312,8 @@ std::shared_ptr<const Problem> trial_for(const Problem& problem, const Device& g
   if (problem.sampled) trial->sampled = trial_blocks(problem, *trial, numbers);
   if (!problem.gap_baseline.empty())
     trial->gap_baseline = numbers.between(-0.1, 0.1, 2 * (problem.pool_rows() > 0 ? rows : problem.space->d));
-  if (problem.linear_control) trial->linear_control = trial_control(*trial, numbers);
+  if (problem.linear_control)
+    trial->linear_control = trial_control(*trial, problem.linear_control->parts, numbers);
   return trial;
 }
 

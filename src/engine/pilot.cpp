@@ -37,10 +37,12 @@ double cost_of(const Problem& part) {
   // The definition steps each run alike, and a checkpoint's row costs it about a fifth of a draw.
   const double rows = part.asks_of_base() ? double(part.checkpoints.size()) * part.pool_rows() : 0;
   if (!part.tuned) return part.group * (double(part.draws()) * (1.5 + part.twins) + rows / 5);
-  const double each = double(part.draws()) * (0.9 + 0.075 * part.space->d);
+  const Method& method = part.method;
+  const double rule = method.is_plain_sgd() ? 0 : method.is_linear() ? 1.5 : 4;
+  const double each = double(part.draws()) * (0.9 + 0.075 * part.space->d) * (1 + rule / method.batch);
   const double hits = double(part.draws()) / part.n;
   // Where points are seldom met twice, each step draws its own.
-  const double drawing = double(part.draws()) * (hits < 1 ? 5 : 2);
+  const double drawing = double(part.draws()) * (hits < 1 || method.order.is<Reshuffle>() ? 5 : 2);
   return part.group * (drawing + each * (1.3 + 0.95 * part.twins) + (600 + 200 * hits) * part.twins);
 }
 
@@ -78,7 +80,8 @@ Problem trial_of(Problem part, const std::optional<LinearControl>& control, std:
   const std::vector<u64> aimed(part.checkpoints.end() - std::ptrdiff_t(tier), part.checkpoints.end());
   if (!part.importance.empty()) aim_at(part, aimed, *point.geometry, *point.path);
   if (control)
-    part.linear_control = std::make_shared<LinearControl>(make_linear_control(part, *point.path, aimed));
+    part.linear_control =
+        std::make_shared<LinearControl>(make_linear_control(part, *point.geometry, *point.path, aimed));
   return part;
 }
 
@@ -157,7 +160,7 @@ std::vector<Option> options_without_control(Problem many, const std::vector<u64>
           try_option(many, {}, 2 * kPilotOfManyTwins, tier, point, cpu)};
 }
 
-void choose_control_and_twins(SweepPoint& point, Device& cpu) {
+void choose_control_and_twins(SweepPoint& point, bool controlled, Device& cpu) {
   const Problem& whole = *point.problem;
   const std::vector<std::vector<u64>> tiers = point.settings.tiers();
 
@@ -168,7 +171,8 @@ void choose_control_and_twins(SweepPoint& point, Device& cpu) {
       parts.push_back(options_without_control(many, tiers[i], point, cpu));
       continue;
     }
-    const LinearControl control = make_linear_control(many, *point.path, tiers[i]);
+    std::optional<LinearControl> control;
+    if (controlled) control = make_linear_control(many, *point.geometry, *point.path, tiers[i]);
     std::vector<Option>& options = parts.emplace_back();
     if (point.settings.chooses_twins && many.twins > 0) {
       options.push_back(try_option(with_one_twin(many), control, kPilotPairs, tiers[i], point, cpu));
@@ -201,18 +205,23 @@ bool may_sample(const SweepPoint& point) {
 }  // namespace
 
 bool needs_pilot(const SweepPoint& point) {
-  return takes_pilot(point) || may_sample(point) || tries_estimators(point.settings);
+  return takes_pilot(point) || may_sample(point) || tries_twins(point.settings);
 }
 
 void apply_pilot(SweepPoint& point, Device& cpu) {
-  const bool controlled = takes_pilot(point) && point.geometry->rare_rows().feature_rarity <= kMostRarity;
+  const bool has_long_rows = point.problem->tuned && point.problem->pool_rows() > 0 &&
+                             point.geometry->rare_rows().feature_rarity > kMostRarity;
+  // A GPU takes a dense rule map by the definition, and the back ends must agree.
+  const bool controlled = takes_pilot(point) && !has_long_rows && !point.problem->space->has_dense_rule_map();
   if (may_sample(point)) {
     const auto problem = std::make_shared<Problem>(*point.problem);
     problem->sampled = choose_blocks(point, controlled, cpu);
     if (problem->samples_risks()) problem->gap_baseline.clear();
     point.problem = problem;
   }
-  if (controlled || tries_estimators(point.settings)) choose_control_and_twins(point, cpu);
+  // So small a trial would miss the long rows, for which many twins are needed.
+  if (controlled || (tries_twins(point.settings) && !has_long_rows))
+    choose_control_and_twins(point, controlled, cpu);
 }
 
 }  // namespace twinsgd

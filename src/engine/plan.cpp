@@ -1,7 +1,7 @@
 #include "engine/plan.hpp"
 
 #include "engine/pilot.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"
 #include "theory/claims.hpp"

@@ -4,7 +4,7 @@
 
 #include "engine/run_json.hpp"
 #include "engine/tiers.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "kernels/cpu/parallel.hpp"
 #include "support/format.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <future>
 #include "engine/tiers.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 
 namespace twinsgd {
 

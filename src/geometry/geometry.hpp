@@ -38,6 +38,7 @@ class Path {
   /// With no blocks to take yet. With `single`, its centre is a vector of f32.
   virtual SampledCheckpoint sampled_at(double /*time*/, bool /*single*/) const { return {}; }
   virtual std::shared_ptr<const Linearisation> linearised(double) const { return {}; }
+  virtual std::shared_ptr<const Linearisation> linearised_for_adaptive() const { return {}; }
   /// Of the risk, in the user's coordinates.
   virtual std::vector<double> gradient(double) const { return {}; }
   /// The time in which a typical mode forgets a step.

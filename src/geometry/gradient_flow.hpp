@@ -5,7 +5,7 @@
 
 #include "geometry/frame.hpp"
 #include "geometry/pool.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 
 namespace twinsgd {
 

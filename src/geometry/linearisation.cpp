@@ -1,4 +1,5 @@
 #include "geometry/linearisation.hpp"
+#include "geometry/modes.hpp"
 
 namespace twinsgd {
 namespace {
@@ -32,26 +33,43 @@ void tabulate_noise(const PoolFit& fit, const Vector& residuals, Linearisation& 
   });
 }
 
-}  // namespace
-
-Linearisation linearise(const PoolFit& fit, const Frame& frame, const Vector& x) {
-  const auto rows = view_of(fit.pool->rows);
-  const Vector margins = rows * x;
-  const DiagonalOrDense root = frame.P.factor();
-  const Spectrum modes = decompose(DiagonalOrDense::dense(fit.hessian_at(margins)).in_basis(root));
-
+/// For the preconditioner root * root^T. With `is_P`, the modes are already orthonormal in the norm of its
+/// inverse.
+Linearisation linearise_in(const PoolFit& fit, const Frame& frame, const Vector& margins,
+                           const Matrix& hessian, const DiagonalOrDense& root, bool is_P) {
+  const Spectrum modes = decompose(DiagonalOrDense::dense(hessian).in_basis(root));
   Linearisation at;
   at.model.rates = to_std(modes.values);
   at.axes = (root * modes.vectors).matrix();
   tabulate_noise(fit, fit.losses.residuals(margins), at);
-  at.norms[kStabilityPinv] = Matrix::Identity(x.size(), x.size());
-  for (const Metric norm : {kStabilityH, kStabilityI}) {
+  at.norms[kStabilityPinv] = Matrix::Identity(hessian.rows(), hessian.rows());
+  for (const Metric norm : {kStabilityH, kStabilityPinv, kStabilityI}) {
+    if (norm == kStabilityPinv && is_P) continue;
     Matrix factor = at.axes.transpose();
-    if (norm == kStabilityH) factor = product(factor, fit.H.factor().matrix());
+    if (norm != kStabilityI)
+      factor = product(factor, (norm == kStabilityH ? fit.H.factor() : frame.P.factor(-0.5)).matrix());
     at.model.factor_scale[norm] = factor.lpNorm<Eigen::Infinity>();
     add_to_table(factor, at.model.factor_scale[norm], at.model.factors[norm]);
     at.norms[norm] = gram(Matrix(factor.transpose()));
   }
+  return at;
+}
+
+}  // namespace
+
+Linearisation linearise(const PoolFit& fit, const Frame& frame, const Vector& x) {
+  const Vector margins = view_of(fit.pool->rows) * x;
+  return linearise_in(fit, frame, margins, fit.hessian_at(margins), frame.P.factor(), true);
+}
+
+Linearisation linearise_for_adaptive(const PoolFit& fit, const Frame& frame, const Vector& start) {
+  const Vector variances = fit.gradient_covariance.diagonal().cwiseMax(0);
+  const Vector steps = usual_adaptive_steps(variances, frame);
+  Linearisation at =
+      linearise_in(fit, frame, fit.margins, fit.hessian, DiagonalOrDense::diagonal(steps.cwiseSqrt()), false);
+  // Other steps than the usual ones would mix the modes. Only their diagonal is kept.
+  at.adaptive = {fit.hessian, variances, start - fit.optimum, frame.P.factor().row_squares(),
+                 (steps.cwiseInverse().asDiagonal() * at.axes).cwiseAbs2().transpose()};
   return at;
 }
 

@@ -15,14 +15,17 @@ Modes modes_in_basis(const AtOptimum& at, const DiagonalOrDense& root,
 
 double gradient_size_of(const Vector& variances) { return std::sqrt(std::max(variances.mean(), 0.0)); }
 
-Modes adaptive_modes_at(const AtOptimum& at, const Frame& frame) {
-  const Vector variances = at.covariance.diagonal_entries();
+Vector usual_adaptive_steps(const Vector& variances, const Frame& frame) {
   // A coordinate without noise would otherwise get an infinite step.
   const Vector sizes = variances.mean() > 0
                            ? Vector((variances / variances.mean()).cwiseMax(1e-12).cwiseSqrt())
                            : Vector::Ones(variances.size());
+  return frame.P.factor().row_squares().cwiseQuotient(sizes);
+}
+
+Modes adaptive_modes_at(const AtOptimum& at, const Frame& frame) {
   const DiagonalOrDense root =
-      DiagonalOrDense::diagonal(frame.P.factor().row_squares().cwiseQuotient(sizes).cwiseSqrt());
+      DiagonalOrDense::diagonal(usual_adaptive_steps(at.covariance.diagonal_entries(), frame).cwiseSqrt());
   return modes_in_basis(at, root, {root * frame.H.factor(), root * frame.P.factor(-0.5), root}, 0);
 }
 

@@ -17,6 +17,7 @@ Modes modes_in_basis(const AtOptimum& at, const DiagonalOrDense& root,
 
 /// For a rule that divides each coordinate by its gradient's root mean square, as a share of
 /// Geometry::gradient_size. Only P's diagonal is taken, which keeps the problem symmetric.
+Vector usual_adaptive_steps(const Vector& variances, const Frame& frame);
 Modes adaptive_modes_at(const AtOptimum& at, const Frame& frame);
 
 /// The root mean square of a gradient's coordinates.

@@ -1,6 +1,6 @@
 // The pool's optimum by Newton's method, and its certified smoothness.
 #include "geometry/pool.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "twinsgd/error.hpp"
 
 namespace twinsgd {

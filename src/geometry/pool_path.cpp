@@ -5,7 +5,7 @@
 
 #include "geometry/gradient_flow.hpp"
 #include "geometry/linearisation.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "support/memo.hpp"
 
 namespace twinsgd {
@@ -41,6 +41,11 @@ class PoolPath : public Path {
     const std::size_t index = fine_.nearest_node(time);
     return linearisations_.get(std::to_string(index),
                                [&] { return linearise(*fit_, *frame_, fine_.node(index)); });
+  }
+
+  std::shared_ptr<const Linearisation> linearised_for_adaptive() const override {
+    return linearisations_.get("adaptive",
+                               [&] { return linearise_for_adaptive(*fit_, *frame_, fine_.node(0)); });
   }
 
   SampledCheckpoint sampled_at(double time, bool single) const override {

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 
 namespace twinsgd {
 namespace {

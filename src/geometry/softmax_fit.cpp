@@ -1,5 +1,5 @@
 #include "geometry/softmax_fit.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 
 namespace twinsgd {
 namespace {

@@ -4,7 +4,7 @@
 #include "data/limits.hpp"
 #include "geometry/linear.hpp"
 #include "geometry/pool.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "support/format.hpp"
 #include "twinsgd/error.hpp"
 

@@ -1,6 +1,6 @@
 #include "pairs/pair_files.hpp"
 #include <set>
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "store/csv.hpp"
 #include "support/format.hpp"
 

@@ -1,7 +1,7 @@
 #include "pairs/pair_work.hpp"
 #include "engine/scheduler.hpp"
 #include "engine/workers.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
+#include "kernels/core/interruption.hpp"
 #include "kernels/core/moments.hpp"
-#include "kernels/cpu/interruption.hpp"
 #include "problem/dynamics.hpp"
 #include "support/format.hpp"
 #include "twinsgd/error.hpp"

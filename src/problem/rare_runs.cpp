@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 
 namespace twinsgd {
 namespace {

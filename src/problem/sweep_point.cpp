@@ -147,16 +147,17 @@ int chunk_for(double cost_each) {
 bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows) {
   const Method& method = settings.method;
   return settings.automatic && settings.has_tuned_parts() && settings.weighted && pool_rows > 0 &&
-         !settings.model.pool.split && method.rule.is<Sgd>() && !method.averages() &&
-         (method.order.is<WithReplacement>() || method.order.is<SinglePass>()) &&
          std::any_of(settings.metrics.begin(), settings.metrics.end(), has_linear_control) &&
          d <= kWidestControl && settings.checkpoints.size() * d * d <= kMostControlEntries &&
          settings.steps() * method.batch >= kLeastControlledDraws * d;
 }
 
-bool tries_estimators(const Settings& settings) {
+bool tries_twins(const Settings& settings) {
+  // There the twins cost next to nothing.
+  const bool scans =
+      settings.has_tuned_parts() && settings.model.kind->tuned == Quadratic{} && settings.method.is_linear();
   return settings.automatic && settings.chooses_twins && settings.weighted && settings.twins_in_use() > 0 &&
-         !settings.has_tuned_parts();
+         !scans;
 }
 
 bool may_sample_pool(const Settings& settings, std::size_t d, std::size_t pool_rows) {
@@ -178,9 +179,10 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
                                fmt::join(metrics, ","), settings.method.order.name(), settings.method.batch);
   for (const StageSpec& stage : settings.stages) text += stage.store_text;
   if (!settings.weighted && settings.twins_in_use() > 0) text += " plain";
-  if (takes_pilot(settings, model.d, model.rows)) text += settings.chooses_twins ? " pilot=twins" : " pilot";
-  if (settings.chooses_twins && !settings.has_tuned_parts())
-    text += tries_estimators(settings) ? " pilot=twins" : " few";
+  text += tries_twins(settings)                                   ? " pilot=twins"
+          : takes_pilot(settings, model.d, model.rows)            ? " pilot"
+          : settings.chooses_twins && !settings.has_tuned_parts() ? " few"
+                                                                  : "";
   if (may_sample_pool(settings, model.d, model.rows)) text += " sampled";
   if (settings.model.pool.split) text += " split";
   if (settings.removes) text += " remove";

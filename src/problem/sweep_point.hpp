@@ -37,9 +37,8 @@ inline bool takes_pilot(const SweepPoint& point) {
   return takes_pilot(point.settings, point.problem->space->d, point.problem->pool_rows());
 }
 
-/// Whether it picks among plain pairs and several numbers of weighted twins, for a point that runs by the
-/// definition.
-bool tries_estimators(const Settings& settings);
+/// Whether a pilot picks the number of twins.
+bool tries_twins(const Settings& settings);
 
 /// Whether estimator = "auto" tries to sample the pool's rows at checkpoints: see engine/pilot.hpp.
 bool may_sample_pool(const Settings& settings, std::size_t d, std::size_t pool_rows);

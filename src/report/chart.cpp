@@ -32,12 +32,13 @@ Axis x_axis_of(const Chart& chart, const Panel& panel) {
   return {x, logarithmic, 0.04};
 }
 
-Axis y_axis_of(const Chart& chart) {
-  const bool any_sets_range = std::ranges::any_of(chart.panels, &Panel::sets_range);
+/// For the panels that share theirs, or for one that stands `alone`.
+Axis y_axis_of(const Chart& chart, const Panel* alone) {
   std::vector<const Series*> all;
   for (const Panel& panel : chart.panels) {
     for (const Series& series : panel.series) {
-      if (series.sets_range && (panel.sets_range || !any_sets_range)) all.push_back(&series);
+      if (series.sets_range && (alone == nullptr ? panel.shares_axis : &panel == alone))
+        all.push_back(&series);
     }
   }
   const bool logarithmic = std::ranges::any_of(all, [](const Series* series) {
@@ -204,10 +205,12 @@ std::string draw_chart(const Chart& chart, std::string_view title) {
   const double cell = columns == 1 ? 540 : columns == 2 ? 430 : 340;
   const double height = columns == 1 ? 290 : columns == 2 ? 250 : 220;
   std::vector<Axes> axes;
-  const Axis y_axis = y_axis_of(chart);
-  const double margin = std::ceil(widest_label(y_axis.ticks(height, false))) + 32;
-  axes.reserve(count);
-  for (const Panel& panel : chart.panels) axes.push_back({x_axis_of(chart, panel), y_axis});
+  const Axis shared = y_axis_of(chart, nullptr);
+  double margin = 0;
+  for (const Panel& panel : chart.panels) {
+    axes.push_back({x_axis_of(chart, panel), panel.shares_axis ? shared : y_axis_of(chart, &panel)});
+    margin = std::max(margin, std::ceil(widest_label(axes.back().y.ticks(height, false))) + 32);
+  }
 
   Canvas canvas(cell * static_cast<double>(columns));
   std::vector<LegendEntry> legend;

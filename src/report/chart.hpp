@@ -22,10 +22,10 @@ struct Series {
 struct Panel {
   std::string title;
   std::vector<Series> series;
-  bool sets_range = true;  ///< false for one that would flatten the others
+  bool shares_axis = true;  ///< false for one that would flatten the others
 };
 
-/// The panels share their y axis. It is logarithmic, unless all measurements are zero.
+/// The y axis is logarithmic, unless all measurements are zero.
 struct Chart {
   std::string x_title, y_title;
   std::vector<Panel> panels;

@@ -61,7 +61,7 @@ void draw_cells(Canvas& canvas, const HeatMap& map, const ColourScale& scale, co
       paths[shade] += formatted("M{0} {1}h{2}v1h-{2}z", first, rows - 1 - row, end - first);
     }
   }
-  canvas.raw(formatted(R"(<svg class="data" x="{}" y="{}" width="{}" height="{}" viewBox="0 0 {} {}" )"
+  canvas.raw(formatted(R"(<svg class="data cells" x="{}" y="{}" width="{}" height="{}" viewBox="0 0 {} {}" )"
                        R"(preserveAspectRatio="none" shape-rendering="crispEdges">)",
                        box.left, box.top, box.width, box.height, columns, rows));
   for (std::size_t shade = 0; shade < blank_shade; ++shade) {

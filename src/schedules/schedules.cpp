@@ -3,7 +3,7 @@
 #include "data/data.hpp"
 #include "document/formula.hpp"
 #include "document/store_text.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "support/format.hpp"
 #include "support/hash.hpp"
 #include "twinsgd/error.hpp"

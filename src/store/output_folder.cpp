@@ -76,7 +76,7 @@ void OutputFolder::replace(const std::vector<AtomicFile*>& files) {
     require_free({name});
     const std::string hash = hash_of_file(file->draft());
     if (may_be_unlisted(name)) keep_copy(name, hash);
-    const auto [entry, is_new] = entries_.insert(hash + "  " + name);
+    const auto [entry, is_new] = entries_.insert(formatted("{}  {}", hash, name));
     if (is_new) unsaved_ += *entry + '\n';
   }
   // The list only grows, and grows first, so that a crash leaves both the old and the new files on it.

@@ -8,7 +8,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 
 namespace twinsgd {
 

@@ -1,7 +1,7 @@
 #include "theory/claims.hpp"
 
 #include "document/formula.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "support/contains.hpp"
 #include "support/format.hpp"
 #include "twinsgd/error.hpp"

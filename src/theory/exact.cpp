@@ -6,7 +6,7 @@
 #include "theory/exact.hpp"
 
 #include "geometry/linear.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "theory/backward_pass.hpp"
 #include "theory/scope.hpp"
 

@@ -2,7 +2,7 @@
 #include <bit>
 #include <numbers>
 #include <numeric>
-#include "kernels/cpu/interruption.hpp"
+#include "kernels/core/interruption.hpp"
 #include "theory/backward_pass.hpp"
 #include "theory/exact.hpp"
 

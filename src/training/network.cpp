@@ -54,8 +54,7 @@ class Pass {
 
   /// A row of parameters, in which each layer has the sum over the points of its `of_outputs` times `inputs`.
   Tensor summed(const std::vector<Tensor>& of_outputs, const std::vector<Tensor>& inputs) const {
-    const Tensor out(x_.operations(),
-                     of_outputs[0].shape().with(kRows, 1).with(kColumns, x_.shape()[kColumns]));
+    Tensor out(x_.operations(), of_outputs[0].shape().with(kRows, 1).with(kColumns, x_.shape()[kColumns]));
     for (std::size_t l = 0; l < depth(); ++l) {
       weights_in(out, l).assign(multiply(of_outputs[l], inputs[l].transposed()));
       if (shape_.biases) bias_in(out, l).assign(sum(of_outputs[l]));
@@ -117,8 +116,8 @@ class NetworkCurvature : public Curvature {
                                                    : 1 + 0 * pass_.slopes()) {}
 
   Tensor times(const Tensor& vectors) const override {
-    const Tensor out(weights_.operations(),
-                     vector_.shape().with(kRows, vectors.shape()[kRows]).with(kColumns, parameters_));
+    Tensor out(weights_.operations(),
+               vector_.shape().with(kRows, vectors.shape()[kRows]).with(kColumns, parameters_));
     for (u32 row = 0; row < vectors.shape()[kRows]; ++row) {
       const Tensor change = pass_.forward(vectors.slice(kRows, row));
       const Tensor along = sum(vector_ * change, kRows);

@@ -2,7 +2,8 @@
 
 import pytest
 
-BASE = "n = 20\nsteps = 10\nreplicates = 300\ncheckpoints = 1\nschedule.eta = 0.1\nmodel = { d = 2, H.decay = 1 }\n"
+BASE = "n = 20\nsteps = 10\nreplicates = 300\ncheckpoints = 1\nschedule.eta = 0.1\n"
+BASE += "model = { d = 2, H.decay = 1 }\n"
 CASES = """
 [[case]]
 name = "plain, \\"slow\\" <b>"

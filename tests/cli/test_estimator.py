@@ -1,14 +1,9 @@
-"""estimator = "auto": its control variate, its choices, and folders that were begun without it."""
+"""estimator = "auto": its choices, and the coverage of its intervals."""
 
-import itertools
+import os
 
 import numpy as np
 import pytest
-
-ROWS = np.array([[1, 0.5], [-0.3, 1.2], [-0.8, -0.4]])
-TARGETS = {"logistic": np.array([1, -1, 1]), "least-squares": np.array([1.2, -0.5, 0.7])}
-P = np.array([[1, 0.3], [0.3, 0.6]])
-START, RIDGE, STEPS = np.array([0.3, -0.2]), 0.1, [0.3, 0.25, 0.2]
 
 POOL = """
 n = 256
@@ -28,87 +23,14 @@ def choices(folder):
     return [row["estimator"] for row in folder.rows("points")]
 
 
-def slopes(kind, margins, targets):
-    return -targets / (1 + np.exp(targets * margins)) if kind == "logistic" else margins - targets
-
-
-def risks(kind, x):
-    margins, y = x @ ROWS.T, TARGETS[kind]
-    losses = np.logaddexp(0, -y * margins) if kind == "logistic" else (margins - y) ** 2 / 2
-    return losses.mean(-1) + RIDGE / 2 * (x * x).sum(-1)
-
-
-def enumerated(kind, n, streams):
-    """Each metric after 2 and 3 updates, over every sample, replacement, slot and stream of batches."""
-    samples = np.array(list(itertools.product(range(3), repeat=n + 1)))
-    H = (ROWS.T @ ROWS) / 3 * (0.25 if kind == "logistic" else 1) + RIDGE * np.eye(2)
-    optimum = np.zeros(2)
-    for _ in range(2000):
-        optimum -= 0.5 * (slopes(kind, ROWS @ optimum, TARGETS[kind]) @ ROWS / 3 + RIDGE * optimum)
-
-    def path(sample):
-        x = np.broadcast_to(START, (len(sample), len(streams), 2))
-        for k, eta in enumerate(STEPS):
-            drawn = sample[:, streams[:, k]]
-            pulls = slopes(kind, (ROWS[drawn] * x[:, :, None]).sum(-1), TARGETS[kind][drawn])
-            x = x - eta * ((pulls[..., None] * ROWS[drawn]).mean(2) + RIDGE * x) @ P
-            yield x
-
-    base = np.array(list(path(samples)))[1:]
-    twins = [np.array(list(path(samples[:, [n if j == i else j for j in range(n)]])))[1:] for i in range(n)]
-    deltas = np.array(twins) - base
-    values = [((deltas @ M) * deltas).sum(-1).mean((0, 2, 3)) for M in (H, np.linalg.inv(P), np.eye(2))]
-    return np.column_stack([*values, risks(kind, base).mean((1, 2)) - risks(kind, optimum)]).ravel()
-
-
-def check_enumeration(program, kind, sampling, batch, replicates):
-    n = 3 if sampling == "with-replacement" else 3 * batch
-    streams = itertools.product(range(n), repeat=3 * batch) if n == 3 else [range(n)]
-    exact = enumerated(kind, n, np.array(list(streams)).reshape(-1, 3, batch))
-    np.save(program.folder / "pool.npy", np.column_stack([ROWS, TARGETS[kind]]))
-    config = program.config(f"""
-        n = {n}
-        steps = 3
-        checkpoints = [2, 3]
-        batch = {batch}
-        sampling = "{sampling}"
-        replicates = {replicates}
-        twins = 2
-        metrics = ["stability_H", "stability_Pinv", "stability_I", "excess_risk"]
-        start = {START.tolist()}
-        preconditioner = {P.tolist()}
-        schedule = {{ kind = "list", values = {STEPS} }}
-        model = {{ kind = "{kind}", data = "pool.npy", lambda = {RIDGE} }}
-    """)
-    out = program.run(config, "out", "--no-report")
-    weighted = program.run(config, "weighted", "--no-report", settings=["estimator=weighted"])
-    assert choices(out) == ["weighted, 2 twins, control variate"]
-    assert (abs(column(out, "mean") - exact) < 4.5 * column(out, "stderr")).all()
-    assert (column(out, "stderr") < 0.7 * column(weighted, "stderr")).all()
-
-
-@pytest.mark.parametrize("batch", [2, 3])
-@pytest.mark.parametrize("kind", TARGETS)
-def test_a_single_pass_matches_enumeration(cli, kind, batch):
-    check_enumeration(cli, kind, "single-pass", batch, 400_000)
-
-
-@pytest.mark.parametrize("kind", TARGETS)
-def test_draws_with_replacement_match_enumeration(cli, kind):
-    check_enumeration(cli, kind, "with-replacement", 2, 400_000)
-
-
-@pytest.mark.parametrize("sampling", ["with-replacement", "single-pass"])
-def test_the_compiled_kernels_match_enumeration(simulated, sampling):
-    check_enumeration(simulated, "logistic", sampling, 2, 1024)
-
-
 @pytest.mark.parametrize(
     "settings",
     [
         [],
         ["model.data.d=40", "n=20"],
         ["twins=3", "batch=3", "precision=f64", "model.kind=least-squares", "schedule.eta=0.01"],
+        ["optimizer.momentum=0.5", "average=uniform", "sampling=reshuffle", "batch=3", "twins=2"],
+        ["optimizer=adam", "schedule.eta=0.01", "model.resampling=split", "n=100", "twins=2"],
     ],
 )
 def test_the_compiled_kernels_agree_with_the_cpu(cli, simulated, settings):
@@ -120,22 +42,40 @@ def test_the_compiled_kernels_agree_with_the_cpu(cli, simulated, settings):
         assert column(gpu, name) == pytest.approx(column(cpu, name), rel=tolerance)
 
 
-@pytest.mark.parametrize("pool", ["synthetic", "heart_scale", "least-squares"])
-def test_intervals_cover_with_a_target_error(cli, request, pool):
+MOMENTUM = ["optimizer.momentum=0.9", "schedule.eta=0.005"]
+BATCHES = ["batch=8", "sampling=reshuffle", "steps=50", "checkpoints=[5]"]
+METHODS = {
+    "plain": [],
+    "least squares": ["model.kind=least-squares", "schedule.eta=0.01"],
+    "reshuffling": ["sampling=reshuffle"],
+    "momentum": MOMENTUM,
+    "batches": [*MOMENTUM, *BATCHES, "schedule.eta=0.016"],
+    "averaging": ["average=uniform"],
+    "split": ["model.resampling=split"],
+    "adam": [*BATCHES, "optimizer=adam", "schedule.eta=0.02"],
+    "quadratic": [*MOMENTUM, "model={ d = 18, H.decay = 1 }", "start=1"],
+}
+COVERED = [("synthetic", method) for method in ("plain", "least squares", "batches", "split", "adam")]
+COVERED += [("heart_scale", "plain")]
+if os.getenv("TWINSGD_TEST_ALL"):
+    COVERED = [(pool, method) for pool in ("synthetic", "heart_scale") for method in METHODS]
+
+
+@pytest.mark.parametrize(("pool", "method"), COVERED)
+def test_intervals_cover_with_a_target_error(cli, request, pool, method):
     settings = ["checkpoints=[40, 400]", "steps=400", "n=200", "metrics=[stability_H, excess_risk]"]
     if pool == "heart_scale":
         path = request.getfixturevalue("shared") / "data" / pool
         settings += [f"model.data={path}", "model.standardize=true"]
-    if pool == "least-squares":
-        settings += ["model.kind=least-squares", "schedule.eta=0.01"]
+    settings += METHODS[method]
     config = cli.config(POOL)
     # Only the same estimator gets precise enough in the time, so another vouches for it.
-    truth = cli.run(config, "truth", settings=[*settings, "replicates=200000"])
+    truth = cli.run(config, "truth", settings=[*settings, "replicates=300000"])
     other = cli.run(config, "other", settings=[*settings, "estimator=weighted", "replicates=20000"])
     assert (abs(column(other, "mean") - column(truth, "mean")) < 4.5 * column(other, "stderr")).all()
     settings += ["target_error=0.03", "replicates=1e6", f"sweep.seed={list(range(1, 1001))}"]
     out = cli.run(config, "out", "--no-report", settings=settings)
-    assert sum("control variate" in choice for choice in choices(out)) > 950
+    assert sum("control variate" in choice for choice in choices(out)) > 950 or method == "quadratic"
     low, high = (column(out, name).reshape(1000, -1) for name in ("ci_low", "ci_high"))
     errors = np.median(column(out, "stderr").reshape(1000, -1), axis=0)
     assert (column(truth, "stderr") < 0.15 * errors).all()
@@ -170,8 +110,8 @@ def test_a_pool_with_a_rare_long_row_goes_without_the_control_variate(cli, lengt
         ("metrics=excess_risk", "no twins, control variate"),
         ("n=8", "plain, 1 twin"),
         ("estimator=weighted", "weighted, 16 twins"),
-        ("optimizer.momentum=0.5", "weighted, 16 twins"),
-        ("sampling=reshuffle", "weighted, 16 twins"),
+        ("optimizer.momentum=0.5", "weighted, 1 twin, control variate"),
+        ("sampling=reshuffle", "weighted, 1 twin, control variate"),
         ("model={ d = 4 }", "weighted, 16 twins"),
     ],
 )

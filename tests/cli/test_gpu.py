@@ -229,9 +229,10 @@ POOL_OF_4096 = "model={ kind = 'logistic', data = { rows = 4096, d = 16 } }"
     ("settings", "most"),
     [
         ([POOL_OF_4096], 1000),
-        ([POOL_OF_4096, "optimizer.momentum=0.9", "batch=32", "steps=128", "sampling=reshuffle"], 5000),
-        ([POOL_OF_4096, "optimizer=adam"], 16000),
-        (["model.d=16", "optimizer=adam"], 16000),
+        ([POOL_OF_4096, "optimizer.momentum=0.9", "batch=32", "steps=128", "sampling=reshuffle"], 2600),
+        ([POOL_OF_4096, "optimizer=adam"], 4800),
+        (["model.d=16", "optimizer=adam"], 2400),
+        ([POOL_OF_4096, "optimizer=adam", "twins=16"], 16000),
         (["model.d=16", "optimizer.momentum=0.9"], 2000),
     ],
 )

@@ -42,3 +42,27 @@ def test_a_long_set_up_is_left_unfinished(cli):
     # Had the set-up run to its end, the point would have its constants.
     assert not (cli.folder / "out" / "points.csv").exists() or cli.out("out").rows("points")[0]["beta"] == ""
     assert "stopped" in cli.stderr
+
+
+@pytest.mark.parametrize("method", ["optimizer=sgd", "optimizer=adam"])
+def test_a_long_run_has_a_short_pilot_and_soon_stores_work(cli, method):
+    # A pilot of the whole run would take half a minute.
+    settings = ["n=16384", "steps=5e6", "model={ kind = 'logistic', data = { rows = 4096, d = 16 } }"]
+    settings += ["checkpoints=1", "schedule.eta=0.005", method]
+    cli.interrupt(cli.run_arguments(cli.config(), "out", settings=settings), 3)
+    (point,) = cli.out("out").rows("points")
+    assert point["status"] == "partial"
+    assert "control variate" in point["estimator"]
+
+
+def test_a_run_is_stopped_while_it_takes_its_memory(cli):
+    settings = [
+        "model={ d = 100000, H.decay = 1 }",
+        "n=10",
+        "twins=1024",
+        "optimizer=adam",
+        "average=uniform",
+    ]
+    cli.interrupt(cli.run_arguments(cli.config(), "out", "--threads", "1", settings=settings), 0.3)
+    assert [row["status"] for row in cli.out("out").rows("points")] == ["partial"]
+    assert cli.out("out").rows("results") == []

@@ -99,7 +99,7 @@ def test_one_key_of_a_lone_conjecture_can_be_set_and_swept(cli):
 def test_a_name_stays_text(cli):
     name = '=cmd|"a", <script>/../x'
     text = SHORT + conjecture(name, upper="1e-9", provided="t<100") + STEP_RANGE
-    out = cli.run(cli.config(text), "out")
+    out = cli.run(cli.config(text), "out", settings=["checkpoints=2"])
     assert "'" + name in {row["claim"] for row in out.rows("claims")}
     assert "<script>" not in (out.path / "report.html").read_text()
     assert {path.name for path in (out.path / "figures").iterdir()} == {"stability_H.svg"}

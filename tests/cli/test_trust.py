@@ -170,24 +170,20 @@ def pool_with_one_long_row(folder, factor):
     ("factor", "metric"),
     [(10, "excess_risk"), (1000, "excess_risk"), (1e5, "excess_risk"), (14, "stability_H")],
 )
-@pytest.mark.parametrize("stop", ["target_error=0.05", "replicates=256"])
-def test_a_pool_with_one_long_row_is_covered_or_carries_a_reason(cli, factor, metric, stop):
+def test_a_pool_with_one_long_row_is_covered_or_carries_a_reason(cli, factor, metric):
     pool_with_one_long_row(cli.folder, factor)
     config = cli.config(POOL.replace("excess_risk", metric))
     truth = means(cli.run(config, "truth", settings=["replicates=2e6", "seed=999", "precision=f64"]))
-    out = cli.run(
-        config,
-        "out",
-        "--no-report",
-        settings=["replicates=4096", stop, "sweep.seed={ from = 1, to = 200, count = 200 }"],
-    )
-    reasons, rows = column(out, "points", "reason"), out.rows("results")
-    for checkpoint, value in enumerate(truth):
-        fine = [
-            bool(reason) or covers(row, value)
-            for reason, row in zip(reasons, rows[checkpoint::3], strict=True)
-        ]
-        assert np.mean(fine) >= 0.92
+    for stop in ("target_error=0.05", "replicates=256"):
+        settings = ["replicates=4096", stop, "sweep.seed={ from = 1, to = 200, count = 200 }"]
+        out = cli.run(config, stop, "--no-report", settings=settings)
+        reasons, rows = column(out, "points", "reason"), out.rows("results")
+        for checkpoint, value in enumerate(truth):
+            fine = [
+                bool(reason) or covers(row, value)
+                for reason, row in zip(reasons, rows[checkpoint::3], strict=True)
+            ]
+            assert np.mean(fine) >= 0.92, stop
 
 
 def test_a_rare_row_is_named_and_its_remedy_works(cli):

@@ -80,8 +80,9 @@ TEST(DeviceStages, EachRuleAndLimitMatchesTheLiteralOracle) {
         "optimizer = { kind = 'adahessian', epsilon = 0.05 }",
         "optimizer = { kind = 'adamw', weight_decay = 0.3, epsilon = 0.01 }",
         "optimizer = { kind = 'muon', weight_decay = 0.1 }", "clip = 0.1\nradius = 0.2",
-        "neighbour = 'remove'\nvariance_reduction = 'svrg'\npreconditioner = { estimate = 'hessian', damping "
-        "= 0.5 }"}) {
+        ("neighbour = 'remove'\nvariance_reduction = 'svrg'\npreconditioner = { estimate = 'hessian', "
+         "damping "
+         "= 0.5 }")}) {
     for (const char* model : {"kind = 'least-squares', resampling = 'split'", "kind = 'huber', delta = 0.3",
                               kSoftmaxPool, kTanhNetwork, kReluNetwork}) {
       if (++turn % 4 == 0 || !on_gpu()) expect_literal_paths(on_pool(model, keys));

@@ -40,7 +40,8 @@ addEventListener("load", () => {
       (path) => path.getTotalLength() > 0 && meet(viewportOf(panel), path.getBoundingClientRect(), -slack));
     const panels = all("svg.data", figure);
     for (const text of all("text", figure).filter((text) => !text.closest("svg.data"))) {
-      if (panels.some((panel) => meet(viewportOf(panel), text.getBoundingClientRect(), slack)))
+      // A heat map writes each cell's value on it.
+      if (panels.some((panel) => !panel.matches(".cells") && meet(viewportOf(panel), text.getBoundingClientRect(), slack)))
         faults.add(`covers data: ${text.textContent}`);
     }
     const name = figure.querySelector("title")?.textContent ?? all("text", figure).map((t) => t.textContent).join("");

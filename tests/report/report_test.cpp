@@ -107,7 +107,8 @@ TEST_F(Report, PageOpensWithVerdictsAndGeometryAndEmbedsEachFigure) {
   const std::string html = page();
   EXPECT_LT(html.find("<h2>Verdicts"), html.find("<h2>Geometry"));
   EXPECT_LT(html.find("<h2>Geometry"), html.find("<svg"));
-  EXPECT_EQ(figure_names(), (std::set<std::string>{"excess_risk.svg", "lemma-5.2.svg", "stability_H.svg"}));
+  // stability_H has one checkpoint, which is no curve.
+  EXPECT_EQ(figure_names(), (std::set<std::string>{"excess_risk.svg", "lemma-5.2.svg"}));
   for (const char* label :
        {"Lemma 5.2 as printed", "Lemma 5.2 corrected", "violated here", "t × excess risk"}) {
     EXPECT_HAS(get("figures/lemma-5.2.svg"), label);
@@ -186,7 +187,8 @@ TEST_F(Report, SweptKeyMayShareTheNameOfAFixedColumnAndIdsMayHaveGaps) {
 }
 
 TEST_F(Report, TextFromTheFilesBecomesNeitherMarkupNorAPath) {
-  put_run({"data"}, "0,\"<b>&\"\"x,\n.svm\",ok,,,,,,\n1,'=a,ok,,,,,,\n", "0,x,9,../<i>,1,,,\n");
+  put_run({"data"}, "0,\"<b>&\"\"x,\n.svm\",ok,,,,,,\n1,'=a,ok,,,,,,\n",
+          "0,x,8,../<i>,1,,,\n0,x,9,../<i>,1,,,\n");
   const std::string html = page();
   EXPECT_HAS(html, "data = &lt;b&gt;&amp;&quot;x,\n.svm");
   EXPECT_HAS(html, "data = =a");
@@ -222,7 +224,7 @@ TEST_F(Report, StaleFiguresAreRemovedButAUsersOwnAreKept) {
   put("figures/mine.svg", "<svg/>");
   put_run({}, "0,partial,,,,,,\n", "");
   EXPECT_EQ(figure_names(), std::set<std::string>{"mine.svg"});
-  EXPECT_HAS(page(), "no curves to draw");
+  EXPECT_EQ(page().find("<svg"), std::string::npos);
 }
 
 TEST_F(Report, MalformedRowIsRejectedWithFileLineAndRemedy) {

@@ -150,7 +150,7 @@ def test_each_example_has_a_sound_page(name, tmp_path):
         "steps=300",
         "compare.reach=0.3",
         "sweep.batch=[1, 4, 16]",
-        "sweep.eta=[0.01, 0.1]",
+        "sweep.schedule.eta=[0.01, 0.1]",
     ]
     sets = [
         f"--set={setting}" for setting in ["replicates=32", *(smaller if name == "batch-size.toml" else [])]

@@ -19,6 +19,7 @@
 #endif
 #include <hwy/highway.h>
 
+#include <cstring>
 #include <vector>
 
 #include "kernels/core/lane.hpp"
@@ -208,14 +209,11 @@ HWY_INLINE hn::Vec<Tag> load_blocks(Tag tag, const T* const* rows, size_t column
   }
 }
 
-/// Stores kBlockLanes vectors. Lane r of vector i is rows[r][column + i].
+/// Transposes kBlockLanes vectors within each block.
 template <class T>
-HWY_INLINE void store_columns(const T* const* rows, size_t column, T* out) {
+HWY_INLINE void transpose_blocks(Pack<T>* packs) {
   constexpr int kCount = kBlockLanes<T>;
   const typename Pack<T>::Tag tag;
-  Pack<T> packs[kCount];
-  TWINSGD_UNROLL
-  for (int i = 0; i < kCount; ++i) packs[i] = load_blocks(tag, rows + i, column);
   TWINSGD_UNROLL
   for (int round = 1; round < kCount; round *= 2) {
     Pack<T> next[kCount];
@@ -227,8 +225,30 @@ HWY_INLINE void store_columns(const T* const* rows, size_t column, T* out) {
     TWINSGD_UNROLL
     for (int i = 0; i < kCount; ++i) packs[i] = next[i].raw;
   }
+}
+
+/// Stores kBlockLanes vectors. Lane r of vector i is rows[r][column + i].
+template <class T>
+HWY_INLINE void store_columns(const T* const* rows, size_t column, T* out) {
+  Pack<T> packs[kBlockLanes<T>];
   TWINSGD_UNROLL
-  for (int i = 0; i < kCount; ++i) packs[i].store(out + i * Pack<T>::kLanes);
+  for (int i = 0; i < kBlockLanes<T>; ++i) packs[i] = load_blocks(typename Pack<T>::Tag(), rows + i, column);
+  transpose_blocks(packs);
+  TWINSGD_UNROLL
+  for (int i = 0; i < kBlockLanes<T>; ++i) packs[i].store(out + i * Pack<T>::kLanes);
+}
+
+/// Undoes store_columns().
+template <class T>
+HWY_INLINE void store_rows(const T* columns, T* const* rows, size_t column) {
+  constexpr int kCount = kBlockLanes<T>;
+  Pack<T> packs[kCount];
+  TWINSGD_UNROLL
+  for (int i = 0; i < kCount; ++i) packs[i] = Pack<T>::load(columns + i * Pack<T>::kLanes);
+  transpose_blocks(packs);
+  TWINSGD_UNROLL
+  for (int r = 0; r < Pack<T>::kLanes; ++r)
+    std::memcpy(rows[r] + column, reinterpret_cast<const T*>(&packs[r % kCount]) + r / kCount * kCount, 16);
 }
 
 /// A vector of the usual width with the same total.

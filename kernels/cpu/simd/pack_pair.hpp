@@ -78,7 +78,7 @@ struct PackPair {
 /// As many vectors as the registers can interleave through a long polynomial.
 template <class T>
 using Interleaved =
-    std::conditional_t<HWY_TARGET <= HWY_AVX3, PackPair<PackPair<Pack<T>>>, PackPair<Pack<T>>>;
+    std::conditional_t<sizeof(Pack<T, 64>) == 64, PackPair<PackPair<Pack<T>>>, PackPair<Pack<T>>>;
 
 #define TWINSGD_ON_BOTH(name)                                          \
   template <class V, class... Rest>                                    \

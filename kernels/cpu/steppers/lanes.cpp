@@ -1,5 +1,5 @@
-// The tuned stepper for all other rules, batches and averages: it lays an ensemble out in lanes, and calls
-// kernels/core/fused_step.hpp.
+// The tuned stepper for what the others leave: short rows, the warped model, and an adaptive rule with a
+// dense P. It lays an ensemble out in lanes, and calls kernels/core/fused_step.hpp.
 #include "kernels/cpu/common.hpp"
 
 #include "kernels/cpu/steppers/lane_group.hpp"

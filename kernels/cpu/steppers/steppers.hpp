@@ -28,6 +28,10 @@ StepperEntry<Real> pool_sgd_stepper();
 template <class Real>
 StepperEntry<Real> quadratic_sgd_stepper();
 template <class Real>
+StepperEntry<Real> quadratic_linear_stepper();
+template <class Real>
+StepperEntry<Real> row_stepper();
+template <class Real>
 StepperEntry<Real> lane_stepper();
 
 /// The first that accepts the problem.
@@ -36,7 +40,8 @@ StepperEntry<Real> stepper_for(const Problem& problem) {
   if constexpr (kNarrow) {
     return pool_sgd_stepper<Real>();
   } else {
-    for (const StepperEntry<Real>& entry : {pool_sgd_stepper<Real>(), quadratic_sgd_stepper<Real>()}) {
+    for (const StepperEntry<Real>& entry : {pool_sgd_stepper<Real>(), quadratic_sgd_stepper<Real>(),
+                                            quadratic_linear_stepper<Real>(), row_stepper<Real>()}) {
       if (entry.accepts(problem)) return entry;
     }
     return lane_stepper<Real>();

@@ -1,14 +1,10 @@
 // The tuned stepper for the quadratic's twins under any linear rule, which never steps them.
 //
-// Each coordinate of a twin has a small state: its delta, and with momentum or averaging its velocity and its
-// average too. Between hits that changes by a matrix which all replicates share. So over a segment
-//   state <- retention * state + (the sum of hit_gains[k] over its hits k) * (replacement - original).
-// One task tabulates both, for any schedule. In the other, each thread looks through the index stream for its
-// own twin's slot.
-//
-// A batch may span two segments. The first applies the update's matrix, and each adds its own hits.
+// One task tabulates a segment's response, as in kernels/core/segment_response.hpp. In the other, each thread
+// looks through the index stream for its own twin's slot, and adds up the gains of its hits.
 #pragma once
 
+#include "kernels/core/segment_response.hpp"
 #include "kernels/cuda/steppers/draws.cuh"
 #include "kernels/cuda/task.cuh"
 #include "kernels/cuda/warp_team.cuh"
@@ -28,7 +24,6 @@ struct TabulateSegment : Task {
     return 40.0 * std::min<u32>(parts * job.view.d, segment.length());
   }
 
-  /// The backward pass of docs/methods.md, from one part of the state at the segment's end.
   template <class Real>
   __device__ void operator()(const DeviceJob<Real>& job, const Segment& segment, size_t thread) const {
     const u32 d = job.view.d;
@@ -40,36 +35,16 @@ struct TabulateSegment : Task {
     const u32 j = u32(thread) % d;
     const Method method = job.view.method;
     const StepSizes sizes = job.view.step_sizes;
-    const bool heavy = method.rule.is<Momentum>();
-    const double momentum = heavy ? method.rule_parameters.at[Momentum::kMomentum] : 0;
-    const bool nesterov = heavy && method.rule_parameters.at[Momentum::kNesterov] != 0;
-    const double curvature = job.view.curvature[j];
-    const double per_draw = 1.0 / method.batch;
-    const u64 first = segment.begin / method.batch;
-    const size_t stride = job.stride;
+    const size_t stride = job.stride, pitch = parts * stride;
     Real* gains = job.hit_gains + part * stride + j;
-
-    // That part's sensitivity to the delta, to minus the velocity, and to the average.
-    double x = part == 0 ? 1 : 0;
-    double v = part == 1 ? -1 : 0;
-    double y = part == 2 ? 1 : 0;
-    for (u32 i = u32((segment.end - 1) / method.batch - first) + 1; i-- > 0;) {
-      const double eta = sizes.at(first + i);
-      const double moved = y == 0 ? 0 : y * method.average_weight<double>(first + i);
-      const double pull = eta * (x + moved);
-      const double later = v + (nesterov ? momentum * pull : pull);
-      const double response = nesterov ? later + pull : later;
-      gains[size_t(i) * parts * stride] = Real(response * per_draw);
-      if (i == 0 && segment.begin % method.batch != 0) break;
-      x = neg_mul_add(curvature, response, x + moved);
-      v = heavy ? momentum * later : 0;
-      y -= moved;
-    }
-    double* retention = job.retention + part * parts * stride + j;
-    retention[0] = x;
+    double kept[kResponseParts];
+    respond(method, sizes, segment.begin, segment.end, job.view.curvature[j], part, kept,
+            [=](u32 i, double gain) { gains[i * pitch] = Real(gain); });
+    double* retention = job.retention + part * pitch + j;
+    retention[0] = kept[0];
     if (parts == 1) return;
-    retention[stride] = -v;
-    retention[2 * stride] = y;
+    retention[stride] = kept[1];
+    retention[2 * stride] = kept[2];
   }
 };
 

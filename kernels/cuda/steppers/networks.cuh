@@ -72,6 +72,7 @@ class BlockTeam {
  public:
   using V = Real;
   static constexpr u32 kPad = kNetworkPad;
+  static constexpr bool kFusesRelu = false;
 
   __device__ BlockTeam(const NetworkPass& pass, const NetworkLayout& at, const RunMemory<Real>& run)
       : pass_(pass), at_(at), run_(run) {}
@@ -236,6 +237,7 @@ class WideTeam {
  public:
   using V = Real;
   static constexpr u32 kPad = kNetworkPad;
+  static constexpr bool kFusesRelu = false;
 
   WideTeam(const PlacedPass& on_host, const PlacedPass* placed, batched::Operations& operations, Queue& queue)
       : pass_(on_host.pass),
@@ -275,7 +277,7 @@ class WideTeam {
   }
 
   void multiply(const LayerProduct& product) const {
-    const auto& [left, right, out, rows, columns, depth, adds] = product;
+    const auto& [left, right, out, rows, columns, depth, adds, relu] = product;
     for (u32 first = 0; first < padded_; first += tile_) {
       Real* scratch = scratch_of(first);
       queue_.multiply(StridedProducts<Real>{

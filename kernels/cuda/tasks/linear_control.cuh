@@ -27,7 +27,8 @@ struct FollowControl : Task {
     const Sampler& sampler = job.view.sampler;
     const ControlView& control = job.view.linear;
     const int width = control_width(job.view.d);
-    float* state = job.control_state + r * (kControlTwins + sampler.twins) * width;
+    const int pitch = control.parts * width;
+    float* state = job.control_state + r * (kControlTwins + sampler.twins) * pitch;
     const Twin* twins = job.twins + job.twin_at(r);
     // The piece of the draw before this segment.
     u32 piece = last_at_most(control.pieces, segment.begin,
@@ -36,11 +37,11 @@ struct FollowControl : Task {
       if (from == control.ends[piece]) {
         // The decay shares the modes out in another way.
         team.sync();
-        decay_control(team, width, sampler.twins, control.decays + ++piece * width, state);
+        decay_control(team, control, ++piece, width, sampler.twins, state);
         team.sync();
       }
       to = min_of(segment.end, control.ends[piece]);
-      const Modes modes{team, width, control.gains + piece * width};
+      const Modes modes{team, width, pitch, control.gains + piece * pitch};
       modes.follow(job.view, job.first + r, twins, from, u32(to - from), state);
     }
     if (segment.checkpoint >= 0)
@@ -53,7 +54,7 @@ struct FollowControl : Task {
     static constexpr int kCount = 16;
 
     WarpTeam team;
-    int width;
+    int width, pitch;
     const float* gains;
 
     /// A spare thread repeats the last one's reads, and writes nothing.
@@ -75,14 +76,16 @@ struct FollowControl : Task {
         }
         TWINSGD_NO_UNROLL
         for (int t = 0; t < sampler.twins; ++t)
-          add_hits(slots, twins[t].slot, state + (kControlTwins + t) * width);
-        if (of_base)
-          add_noise(slots, sampler.sample_stream(replicate), sampler.rows, view.linear.noise, sums);
+          add_hits(slots, twins[t].slot, state + (kControlTwins + t) * pitch);
+        if (of_base) add_noise(rows_in(slots, sampler, replicate), view.linear.noise, sums);
       }
       if (!of_base || is_spare()) return;
-      float* base = state + kControlBase * width + first();
-      TWINSGD_UNROLL
-      for (int j = 0; j < kCount; ++j) base[j] += gains[first() + j] * sums[j];
+      float* base = state + kControlBase * pitch;
+      TWINSGD_NO_UNROLL
+      for (int at = first(); at < pitch; at += width) {
+        TWINSGD_UNROLL
+        for (int j = 0; j < kCount; ++j) base[at + j] += gains[at + j] * sums[j];
+      }
     }
 
     __device__ void add_hits(const Quad<u32>& slots, u32 slot, float* row) const {
@@ -92,15 +95,32 @@ struct FollowControl : Task {
       for (const u32 drawn : slots.at) hits += drawn == slot ? 1 : 0;
       const auto total = float(team.total(hits));
       TWINSGD_NO_UNROLL
-      for (int j = first(); !is_spare() && j < first() + kCount; ++j) row[j] += total * gains[j];
+      for (int at = first(); !is_spare() && at < pitch; at += width) {
+        TWINSGD_NO_UNROLL
+        for (int j = at; j < at + kCount; ++j) row[j] += total * gains[j];
+      }
     }
 
-    /// The sample is never a split.
-    __device__ void add_noise(const Quad<u32>& slots, const Stream& sample, Range rows, const float* noise,
-                              float (&sums)[kCount]) const {
+    static __device__ Quad<u32> rows_in(Quad<u32> slots, const Sampler& sampler, u64 replicate) {
+      if (!sampler.split) {
+        const Stream sample = sampler.sample_stream(replicate);
+        TWINSGD_UNROLL
+        for (u32& slot : slots.at) slot = slot == kNoSlot ? kNoSlot : draw(sample, slot, sampler.rows);
+        return slots;
+      }
+      // Each is shifted in, since a GPU cannot index its registers.
+      TWINSGD_NO_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const u32 slot = slots.at[0];
+        slots = {{slots.at[1], slots.at[2], slots.at[3],
+                  slot == kNoSlot ? kNoSlot : sampler.row_at(replicate, slot)}};
+      }
+      return slots;
+    }
+
+    __device__ void add_noise(const Quad<u32>& rows, const float* noise, float (&sums)[kCount]) const {
       TWINSGD_UNROLL
-      for (const u32 slot : slots.at) {
-        const u32 own = slot == kNoSlot ? kNoSlot : draw(sample, slot, rows);
+      for (const u32 own : rows.at) {
         add_row(own, noise, sums);
         TWINSGD_NO_UNROLL
         for (u32 distance = 1; distance < team.width; ++distance)

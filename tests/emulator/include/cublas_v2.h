@@ -23,6 +23,14 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t of_a, cublas
 cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t of_a, cublasOperation_t of_b, int m,
                            int n, int k, const double* alpha, const double* a, int lda, const double* b,
                            int ldb, const double* beta, double* c, int ldc);
-cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t of_a, cublasOperation_t of_b, int m, int n, int k, const float* alpha, const float* a, int lda, long long a_step, const float* b, int ldb, long long b_step, const float* beta, float* c, int ldc, long long c_step, int count);
-cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t of_a, cublasOperation_t of_b, int m, int n, int k, const double* alpha, const double* a, int lda, long long a_step, const double* b, int ldb, long long b_step, const double* beta, double* c, int ldc, long long c_step, int count);
+cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t of_a,
+                                         cublasOperation_t of_b, int m, int n, int k, const float* alpha,
+                                         const float* a, int lda, long long a_step, const float* b, int ldb,
+                                         long long b_step, const float* beta, float* c, int ldc,
+                                         long long c_step, int count);
+cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t of_a,
+                                         cublasOperation_t of_b, int m, int n, int k, const double* alpha,
+                                         const double* a, int lda, long long a_step, const double* b, int ldb,
+                                         long long b_step, const double* beta, double* c, int ldc,
+                                         long long c_step, int count);
 }
