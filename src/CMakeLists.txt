@@ -7,20 +7,19 @@ function(twinsgd_add_group name)
   target_link_libraries(twinsgd_${name}_objects PRIVATE twinsgd_options)
   set_target_properties(twinsgd_${name}_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
-# These each bring in a large library of their own.
-set(apart document/toml.cpp engine/run_json.cpp engine/shard_records.cpp report/manifest.cpp cli/main.cpp)
-set_source_files_properties(${apart} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(objects ${TWINSGD_KERNEL_OBJECTS})
-foreach(group "store;support" data "experiment;document;schedules;stages;training" "geometry;models" "problem;theory" "engine;compare;pairs;commands" report "validate;search")
+foreach(group "store;support;data" "experiment;document;schedules;stages;training" "geometry;models;problem;theory"
+              "engine;compare;pairs;commands;validate;search" report)
   twinsgd_add_group(${group})
   list(GET group 0 name)
   list(APPEND objects twinsgd_${name}_objects)
 endforeach()
 # Little time is spent in these, so they are optimised only as far as is quick to compile.
-set_source_files_properties(${apart} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
-foreach(name engine report validate)
-  target_compile_options(twinsgd_${name}_objects PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(document/toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
+foreach(name engine report)
+  # At that level g++ 12 takes a moved std::variant for uninitialised.
+  target_compile_options(twinsgd_${name}_objects PRIVATE $<$<CONFIG:Release>:-O1> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endforeach()
 target_compile_definitions(twinsgd_engine_objects PRIVATE TWINSGD_VERSION="${PROJECT_VERSION}")
 
@@ -36,7 +35,7 @@ foreach(study IN LISTS studies)
   string(APPEND entries "{\"${folder}\", \"${name}\", R\"toml(${text})toml\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT generated/studies.inc CONTENT "@entries@" @ONLY)
-target_include_directories(twinsgd_validate_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(twinsgd_engine_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 list(TRANSFORM objects REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>")
 add_library(twinsgd_core STATIC ${objects})

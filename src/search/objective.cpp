@@ -11,7 +11,7 @@
 namespace twinsgd {
 namespace {
 
-constexpr u64 kTrialReplicates = 512;
+constexpr u64 kReplicatesOfAnInstance = 512;
 constexpr double kLeastEffective = 50;
 /// Of two instances that are about as tight, the one that is quicker to confirm wins.
 constexpr double kPenaltyForCost = 2e-4;
@@ -42,7 +42,7 @@ struct Cells {
 
 Cells simulated_cells(const SweepPoint& point, SharedDevices& devices) {
   MergeTree tree(point.problem->chunk, false);
-  Job job = tree.job_for(point.problem, 0, kTrialReplicates);
+  Job job = tree.job_for(point.problem, 0, kReplicatesOfAnInstance);
   devices.run(job);
   tree.add(job);
   Cells cells;
@@ -87,7 +87,7 @@ Trial score_row(const ClaimRow& row, const Problem& problem, const Cells& cells)
   trial.t = problem.checkpoints[row.checkpoint];
   trial.metric = row.metric;
   trial.gap = std::abs(value - bound);
-  trial.spread = error * std::sqrt(kTrialReplicates);
+  trial.spread = error * std::sqrt(kReplicatesOfAnInstance);
   // This rises with the ratio, from -1 to 1, whatever the signs. Taking two errors off keeps it from chasing
   // noise.
   const double excess = (larger - smaller - 2 * error) / (std::abs(larger) + std::abs(smaller) + 2 * error);
@@ -147,7 +147,7 @@ Trial Objective::operator()(const Value& document, SharedDevices& devices, bool 
   }
   best.exact = exact;
   best.replicate_seconds = replicate_seconds(point);
-  best.seconds = set_up_seconds(point) + (exact ? 0 : kTrialReplicates * best.replicate_seconds);
+  best.seconds = set_up_seconds(point) + (exact ? 0 : kReplicatesOfAnInstance * best.replicate_seconds);
   best.score -= kPenaltyForCost * std::log1p(best.replicate_seconds / 1e-5);
   return best;
 } catch (const InputError& error) {
