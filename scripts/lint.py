@@ -25,7 +25,11 @@ def tidy_units(build: Path) -> dict[str, list[str]]:
         words = shlex.split(entry["command"])
         if Path(words[0]).name == "nvcc":
             continue
-        if "nanobind" in Path(entry["file"]).parts:
+        # On x86 these two compile the same sources as twinsgd_avx2.
+        repeats = "x86-64" in entry["command"] and re.search(
+            r"twinsgd_(baseline|avx512)\.dir", entry["command"]
+        )
+        if "nanobind" in Path(entry["file"]).parts or repeats:
             continue
         flags = [word for word in words if word.startswith(("-I", "-D", "-std", "-march", "-fopenmp"))]
         for before, word in zip(words, words[1:], strict=False):

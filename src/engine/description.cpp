@@ -144,7 +144,7 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
       replicates_for_rare_rows(*point.geometry, *point.problem, settings.weighted, point.start_excess_risk);
   description.least_replicates = needed.replicates;
   if (point.geometry->pool) description.rarest_row = point.geometry->pool->number_of(needed.row) - 1;
-  if (const auto rare = foresee_rare_runs(*point.geometry, *point.problem)) {
+  if (const auto rare = foresee_rare_runs(*point.geometry, *point.problem, point.start_excess_risk)) {
     description.supported = rare->checkpoint;
     description.safe_step = rare->safe_step;
   }

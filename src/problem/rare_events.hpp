@@ -14,7 +14,8 @@ struct RareRuns {
   double safe_step = 0;        ///< The largest step, once the schedule is scaled down until they carry none.
 };
 
-std::optional<RareRuns> foresee_rare_runs(const Geometry& geometry, const Problem& problem);
+std::optional<RareRuns> foresee_rare_runs(const Geometry& geometry, const Problem& problem,
+                                          double start_excess_risk);
 
 /// A few rows of a pool can outweigh the rest. Until they have been drawn often, a mean and its standard
 /// error are both too low.

@@ -20,6 +20,8 @@ constexpr double kLogShareUnseen = -3.7;
 /// Steps are rounded to powers of this times the largest.
 constexpr double kStepRatio = 0.97;
 constexpr int kMostStepLevels = 300;
+/// The first of Geometry::row_curvatures are along second moments, and the rest along single vectors.
+constexpr std::size_t kMomentsFollowed = 2;
 
 /// Updates in a row with about the same step.
 struct Stage {
@@ -54,6 +56,7 @@ struct SampleKind {
   std::vector<double> shares;
   double surprise = 0;
   double first = 0, second = 0;  ///< The means of the bins'.
+  double spread = 1;             ///< How much more an update's factor varies than its bin says.
 };
 
 /// With `share` of its points from the `steep` first bins, which hold `usual` of the pool's rows.
@@ -74,7 +77,9 @@ SampleKind sample_with(const RowCurvatures& bins, std::size_t steep, double shar
 /// The usual one, and those with more than their share of steep rows, if a run can meet a point twice.
 std::vector<SampleKind> sample_kinds(const Geometry& geometry, const Problem& problem) {
   std::vector<SampleKind> kinds;
-  for (const RowCurvatures& bins : geometry.row_curvatures()) {
+  const std::vector<RowCurvatures>& directions = geometry.row_curvatures();
+  for (const RowCurvatures& bins : directions) {
+    const std::size_t before = kinds.size();
     kinds.push_back(sample_with(bins, 0, 0, 0, problem));
     double rows = 0;
     for (std::size_t steep = 1; problem.method.revisits() && steep < bins.size(); ++steep) {
@@ -87,6 +92,11 @@ std::vector<SampleKind> sample_kinds(const Geometry& geometry, const Problem& pr
         kinds.push_back(sample_with(bins, steep, points / problem.n, usual, problem));
       }
     }
+    // The bins of a second moment average over a row's angle with the iterate. Its squared cosine has a
+    // kurtosis of 3d / (d + 2), which counts for less in large deviations.
+    const double d = problem.space->d;
+    for (std::size_t i = before; &bins < &directions[kMomentsFollowed] && i < kinds.size(); ++i)
+      kinds[i].spread = std::min(2.0, 3 * d / (d + 2));
   }
   return kinds;
 }
@@ -131,15 +141,16 @@ UpdateRates rates_at(const SampleKind& sample, double eta, const Problem& proble
       excess += sample.shares[i] * (ratio * std::sqrt(ratio) - 1.5 * ratio + 0.5);
     }
   }
-  rates.surprise = 2 * batch * std::log1p(excess);
+  rates.surprise = 2 * batch * std::log1p(sample.spread * excess);
   return rates;
 }
 
 class RareRunSearch {
  public:
-  RareRunSearch(const Geometry& geometry, const Problem& problem)
+  RareRunSearch(const Geometry& geometry, const Problem& problem, double start_excess_risk)
       : geometry_(geometry),
         problem_(problem),
+        start_excess_risk_(start_excess_risk),
         stages_(stages_of(problem)),
         samples_(sample_kinds(geometry, problem)) {}
 
@@ -166,6 +177,9 @@ class RareRunSearch {
     double unseen = 0;
     double surprise = 0;
     double share = -HUGE_VAL;
+    // What is left of the start, over the risk that the noise alone keeps up.
+    double start = std::log(start_excess_risk_ * 4 * problem_.method.batch * (1 - momentum) /
+                            (largest * geometry_.noise_moment(-1)));
     std::size_t checkpoint = 0;
     for (auto stage = stages_.begin(); checkpoint < end; ++stage) {
       const double eta = largest * std::pow(kStepRatio, stage->level);
@@ -176,8 +190,11 @@ class RareRunSearch {
       unseen = std::max(0.0, unseen + stage->updates * rates.unseen());
       surprise = unseen > 0 ? surprise + stage->updates * rates.surprise : 0;
       // What has grown spreads to the slowest mode, and fades at that one's rate. An average keeps it.
-      if (!problem_.method.averages())
-        share -= stage->updates * std::min(2 * eta * geometry_.lmin / (1 - momentum), 1 - momentum);
+      // But while the start makes up the mean, that fades too.
+      const double fading =
+          stage->updates * std::min(2 * eta * geometry_.lmin / (1 - momentum), 1 - momentum);
+      if (!problem_.method.averages()) share -= start > 0 ? std::max(0.0, fading - start) : fading;
+      start -= fading;
       if (rates.unseen() > 0 && sample.surprise + surprise > kSurpriseSeen)
         share = std::max(share,
                          std::min(growth - sample.surprise, unseen - (sample.surprise + kLogReplicates) / 2));
@@ -193,20 +210,22 @@ class RareRunSearch {
 
   const Geometry& geometry_;
   const Problem& problem_;
+  const double start_excess_risk_;
   const std::vector<Stage> stages_;
   const std::vector<SampleKind> samples_;
 };
 
 }  // namespace
 
-std::optional<RareRuns> foresee_rare_runs(const Geometry& geometry, const Problem& problem) {
+std::optional<RareRuns> foresee_rare_runs(const Geometry& geometry, const Problem& problem,
+                                          double start_excess_risk) {
   const LinearRule rule = problem.method.linear_rule(0);
   if (!geometry.steepest_row || rule.adaptive || problem.method.untuned) return std::nullopt;
   // Up to this step, no row can stretch anything.
   double safe = 2 * (1 - rule.momentum) / geometry.steepest_row();
   double unsafe = problem.schedule.largest();
   if (unsafe <= safe) return std::nullopt;
-  const RareRunSearch search(geometry, problem);
+  const RareRunSearch search(geometry, problem, start_excess_risk);
   const std::size_t first = search.first_checkpoint(unsafe);
   if (first == problem.checkpoints.size()) return std::nullopt;
   while (unsafe > 1.1 * safe) {

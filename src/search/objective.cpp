@@ -122,7 +122,7 @@ Trial Objective::operator()(const Value& document, SharedDevices& devices, bool 
   if (rows.empty()) return failed(Trial::Failure::kUnmet, unmet);
   if (!point.arithmetic.doubt.empty()) return failed(Trial::Failure::kUnmeasurable, point.arithmetic.doubt);
 
-  if (const auto rare = foresee_rare_runs(*point.geometry, *point.problem)) {
+  if (const auto rare = foresee_rare_runs(*point.geometry, *point.problem, point.start_excess_risk)) {
     std::erase_if(rows, [&](const ClaimRow& row) { return row.checkpoint >= rare->checkpoint; });
     if (rows.empty())
       return failed(Trial::Failure::kUnmeasurable,

@@ -232,7 +232,7 @@ POOL_OF_4096 = "model={ kind = 'logistic', data = { rows = 4096, d = 16 } }"
         ([POOL_OF_4096, "optimizer.momentum=0.9", "batch=32", "steps=128", "sampling=reshuffle"], 2600),
         ([POOL_OF_4096, "optimizer=adam"], 4800),
         (["model.d=16", "optimizer=adam"], 2400),
-        ([POOL_OF_4096, "optimizer=adam", "twins=16"], 16000),
+        ([POOL_OF_4096, "optimizer=adam", "twins=16"], 18400),
         (["model.d=16", "optimizer.momentum=0.9"], 2000),
     ],
 )

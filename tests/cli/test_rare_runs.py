@@ -160,7 +160,8 @@ class SecondMoment:
 
 def test_trusted_means_on_random_pools_are_right(cli):
     wrong, trusted = [], {share: [] for share in SHARES_OF_THE_EDGE}
-    for seed in range(int(os.environ.get("TWINSGD_TEST_POOLS", 12))):
+    # In 154 the start fades with the rare runs, and in 249 no row is much longer than the rest.
+    for seed in sorted({*range(int(os.environ.get("TWINSGD_TEST_POOLS", 10))), 154, 249}):
         rows, targets = random_pool(seed)
         np.save(cli.folder / "pool.npy", np.c_[targets, rows])
         oracle = SecondMoment(rows, targets)

@@ -135,7 +135,7 @@ class QuadraticLinear : public Stepper {
   /// An unstable coordinate's factors can overflow, and must leave a zero as it is.
   template <class T>
   static HWY_INLINE void store_finite(const Wide& value, T* out) {
-    const Wide most(double(std::numeric_limits<T>::max()));
+    const auto most = constant<Wide>(std::numeric_limits<T>::max());
     double numbers[Wide::kLanes];
     pick(abs_of(value) < most, value, most).store(numbers);
     TWINSGD_KEEP_LOOP
