@@ -22,6 +22,8 @@ SMALL = [
     "steps=48",
     "checkpoints=4",
 ]
+# Counted runs have meaningless values, on which "auto" would go on adding replicates.
+FULL = ["replicates=4096"]
 DEFAULTS = ["schedule.eta=0.01", "replicates=64"]
 MOMENTUM = "optimizer.momentum=0.9"
 METHODS = {
@@ -67,7 +69,7 @@ def main() -> None:
             print(f"| {model} | {d} | {counts['instructions'] / counts['pair_steps']:.1f} |", flush=True)
     print(f"\n| Sweep | Estimator | Launches | Products | Waits | Bytes back |\n{'|---' * 6}|")
     for model in ("logistic", "quadratic", "momentum"):
-        for name, settings in ((f"`{model}.toml`", []), (f"`{model}.toml`, small", SMALL)):
+        for name, settings in ((f"`{model}.toml`", FULL), (f"`{model}.toml`, small", SMALL)):
             for estimator in ("weighted", "auto"):
                 counts = count(model, [*settings, f"estimator={estimator}"], "--count-only")
                 cells = (f"{counts[key]:,}" for key in ("launches", "products", "waits", "bytes_back"))

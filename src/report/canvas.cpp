@@ -142,7 +142,7 @@ double Canvas::category_labels(const Box& box, const std::vector<std::string>& l
   double used = 0;
   for (std::size_t i = stride / 2; i < labels.size(); i += stride) {
     const double x = box.left + (static_cast<double>(i) + 0.5) * slot;
-    const double room = upright ? 150 : slot * static_cast<double>(stride) - 6;
+    const double room = upright ? 230 : slot * static_cast<double>(stride) - 6;
     double y = line_height;
     const std::vector<std::string> lines = wrapped(labels[i], tick_font, room, most_lines);
     const double first = x + 4 - line_height * (static_cast<double>(lines.size()) + 1) / 2;

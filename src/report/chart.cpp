@@ -150,7 +150,7 @@ void draw_series(Canvas& canvas, const Series& series, const std::vector<Mark>& 
   canvas.markers(negatives + zeros, outline);
   if (!marks.empty()) add_to_legend(legend, series.label, style);
   if (!negatives.empty()) add_to_legend(legend, "negative mean, at its magnitude", outline);
-  if (!zeros.empty()) add_to_legend(legend, "mean of zero", {style.colour, 0, "", Marker::wedge, true});
+  if (!zeros.empty()) add_to_legend(legend, "exactly zero", {style.colour, 0, "", Marker::wedge, true});
 }
 
 /// Draws the grid, the ticks and their labels; returns the height used below the box.

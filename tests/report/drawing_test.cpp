@@ -57,7 +57,7 @@ TEST(ReportAxis, EveryRangeHasAtLeastTwoLabels) {
 
 TEST(ReportChart, ZeroAndNegativeMeansAreMarkedOnALogAxis) {
   const std::string svg = chart_of({{1, 0}, {2, -1, -3, 1}, {4, 2, -1, 5}, {8, HUGE_VAL}});
-  EXPECT_NE(svg.find("mean of zero"), svg.npos);
+  EXPECT_NE(svg.find("exactly zero"), svg.npos);
   EXPECT_NE(svg.find("negative mean"), svg.npos);
   EXPECT_EQ(chart_of({{1, 1}, {2, 2}}).find("mean"), svg.npos);
 }
