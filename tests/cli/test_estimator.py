@@ -1,4 +1,7 @@
-"""estimator = "auto": its choices, and the coverage of its intervals."""
+"""estimator = "auto": its choices, and the coverage of its intervals.
+
+TWINSGD_TEST_ALL=1 checks the coverage of every method on both pools.
+"""
 
 import os
 

@@ -1,6 +1,6 @@
 """No mean is given that the sample cannot support, and safe steps stay trusted.
 
-TWINSGD_TEST_POOLS=200 runs the full check on random pools.
+TWINSGD_TEST_POOLS=500 runs the full check on random pools.
 """
 
 import os
