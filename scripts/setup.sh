@@ -105,7 +105,7 @@ compile() {
     case $line in
       "ninja: Entering"* | "ninja: no work"* | *"Re-checking globbed"*) continue ;;
     esac
-    [[ -n $announced ]] || say "building; the first time takes about 8 minutes of CPU time, on $(nproc) cores at once"
+    [[ -n $announced ]] || say "building; the first time takes about 10 minutes of CPU time, on $(nproc) cores at once"
     announced=1
     echo "$line" >&2
   done
