@@ -38,6 +38,12 @@ def cases() -> Iterator[Case]:
                 {"model": f"{{ kind = 'logistic', data = {{ rows = 2048, d = {d} }} }}"},
                 target,
             )
+    yield "Huber, d = 32", {"model": "{ kind = 'huber', data = { rows = 2048, d = 32 } }"}, 0.005
+    yield (
+        "softmax, 4 classes, d = 16",
+        {"model": "{ kind = 'softmax', data = { rows = 2048, d = 16, classes = 4 } }"},
+        0.005,
+    )
     models: dict[str, dict[str, Any]] = {"quadratic": {"model": QUADRATIC}}
     if HEART_SCALE.exists():
         heart = {"model": heart_model(HEART_SCALE)}

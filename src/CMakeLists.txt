@@ -9,18 +9,16 @@ function(twinsgd_add_group name)
 endfunction()
 
 set(objects ${TWINSGD_KERNEL_OBJECTS})
-foreach(group "store;support;data" "experiment;document;schedules;stages;training" "geometry;models;problem;theory"
-              "engine;compare;pairs;commands;validate;search" report)
+foreach(group "experiment;document;schedules;stages;training;store;support;data" "geometry;models;problem;theory"
+              "engine;compare;pairs;commands;validate;search;report")
   twinsgd_add_group(${group})
   list(GET group 0 name)
   list(APPEND objects twinsgd_${name}_objects)
 endforeach()
 # Little time is spent in these, so they are optimised only as far as is quick to compile.
 set_source_files_properties(document/toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
-foreach(name engine report)
-  # At that level g++ 12 takes a moved std::variant for uninitialised.
-  target_compile_options(twinsgd_${name}_objects PRIVATE $<$<CONFIG:Release>:-O1> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-endforeach()
+# At that level g++ 12 takes a moved std::variant for uninitialised.
+target_compile_options(twinsgd_engine_objects PRIVATE $<$<CONFIG:Release>:-O1> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 target_compile_definitions(twinsgd_engine_objects PRIVATE TWINSGD_VERSION="${PROJECT_VERSION}")
 
 # The studies are ordinary experiment files, built into the program as raw strings.

@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -31,6 +32,13 @@ class Folder:
     def rows(self, name):
         with open(self.path / f"{name}.csv", newline="", encoding="utf-8") as file:
             return list(csv.DictReader(file))
+
+    def column(self, name):
+        return np.array([float(row[name]) for row in self.rows("results")])
+
+    @property
+    def estimators(self):
+        return [row["estimator"] for row in self.rows("points")]
 
     def tables(self):
         return [(self.path / name).read_bytes() for name in TABLES]
@@ -103,6 +111,21 @@ class Program:
     def run(self, config, out, *arguments, settings=(), **options):
         self.call(*self.run_arguments(config, out, *arguments, settings=settings), **options)
         return self.out(out)
+
+    def run_in_shards(self, config, count, settings=()):
+        for shard in range(count):
+            self.run(config, f"parts/shard-{shard}-of-{count}", f"--shard={shard}/{count}", settings=settings)
+        self.call("merge", "parts", "--out", "parts")
+        return self.out("parts")
+
+    def run_by_every_route(self, config, settings=(), first_replicates=300, shards=3):
+        """One thread, three, a resume from fewer replicates, and shards must give the same bytes."""
+        whole = self.run(config, "whole", "--threads=1", settings=settings)
+        assert self.run(config, "threads", "--threads=3", settings=settings).tables() == whole.tables()
+        self.run(config, "resumed", settings=[*settings, f"replicates={first_replicates}"])
+        assert self.run(config, "resumed", settings=settings).tables() == whole.tables()
+        assert self.run_in_shards(config, shards, settings).tables() == whole.tables()
+        return whole
 
     def out(self, name):
         return Folder(self.folder / name)

@@ -13,7 +13,7 @@
 #define TWINSGD_HD __host__ __device__ __forceinline__
 #define TWINSGD_UNROLL _Pragma("unroll")
 #define TWINSGD_NO_UNROLL _Pragma("unroll 1")
-#define TWINSGD_KEEP_LOOP
+#define TWINSGD_KEEP_LOOP _Pragma("unroll 1")
 // For a loop whose length is fixed on a GPU, where it indexes registers, and not on a CPU.
 #define TWINSGD_UNROLL_ON_GPU _Pragma("unroll")
 #else
@@ -21,7 +21,8 @@
 #define TWINSGD_UNROLL _Pragma("GCC unroll 16")
 #define TWINSGD_NO_UNROLL
 #define TWINSGD_UNROLL_ON_GPU
-// g++ would unroll a short loop first, and then not vectorise it.
+// g++ would unroll a short loop first, and then not vectorise it. Each copy of a long body is also slow to
+// compile.
 #define TWINSGD_KEEP_LOOP _Pragma("GCC unroll 1")
 #endif
 

@@ -2,10 +2,12 @@
 // are known. docs/methods.md explains it.
 //
 // The model is diagonal in its own modes. Updates are grouped into pieces, within which all draws count
-// alike. Its state is f32 in every precision, and the expectations are those of the rounded tables.
+// alike. Its tables are f32 in every precision, as is a tuned stepper's state of it, and the expectations are
+// those of the rounded tables.
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -20,12 +22,22 @@ TWINSGD_HD bool has_linear_control(int metric) { return metric < kNorms || metri
 /// Rows of modes are padded with zeros to this many numbers.
 TWINSGD_HD int control_width(int d) { return round_up(d, 16); }
 
+inline std::vector<double> without_padding(const float* table, std::size_t rows, int d) {
+  std::vector<double> numbers;
+  numbers.reserve(rows * d);
+  for (; rows > 0; --rows, table += control_width(d)) numbers.insert(numbers.end(), table, table + d);
+  return numbers;
+}
+
 /// With momentum or an average, a mode's state is the measured iterate, the iterate and the velocity.
 inline constexpr int kMostControlParts = 3;
 
 /// The model near one point. Points of a sweep share it.
 struct LinearModel {
-  Buffer<float> noise;  ///< [pool row][mode]: the row's update less the mean one, over `scale`.
+  /// [pool row][mode]: the row's update less the mean one, over `scale`.
+  std::shared_ptr<const Buffer<float>> noise;
+  /// The same without its padding, for the definition. It is made on first use.
+  std::function<const std::vector<double>&()> noise_in_double;
   /// [mode][coordinate], to a vector whose length is the norm, over `factor_scale`. Empty for the identity.
   std::array<Buffer<float>, kNorms> factors;
   std::vector<double> rates;  ///< The Hessian, by mode.
@@ -58,7 +70,7 @@ struct ControlView {
 template <class Place>
 ControlView make_control_view(const LinearControl& control, Place&& place) {
   const LinearModel& model = *control.model;
-  ControlView view{place(model.noise),
+  ControlView view{place(*model.noise),
                    place(control.decays),
                    place(control.gains),
                    {},

@@ -25,6 +25,12 @@ namespace twinsgd {
 struct LinearMap {
   std::vector<double> diagonal;
   std::vector<double> dense;  ///< Row-major, like every matrix here.
+
+  /// M(i, j)
+  double at(std::size_t i, std::size_t j, std::size_t d) const {
+    if (!dense.empty()) return dense[i * d + j];
+    return i != j ? 0 : diagonal.empty() ? 1 : diagonal[i];
+  }
 };
 
 /// |v|^2 is the sum of diagonal_j v_j^2, or else |v factor|^2.
@@ -47,10 +53,11 @@ struct DrawnPoints {
   double alpha = 1, warp = 0;
 };
 
-/// With a pool, a point is one of `rows` times the matrix `transform`.
+/// With a pool, a point is one of `rows` times `transform`.
 struct PoolRows {
   std::shared_ptr<const Array> rows;
-  std::vector<double> targets, transform;
+  std::vector<double> targets;
+  LinearMap transform;
   bool sparse = false;  ///< Whether risks may be found from the non-zero entries of `rows` instead.
   std::vector<double> optimum;
   std::vector<double> margins;  ///< Of each row, at the optimum.

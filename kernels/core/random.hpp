@@ -13,7 +13,7 @@
 namespace twinsgd {
 
 /// Part of every stored result's key. Raise it when a draw or its use changes.
-inline constexpr int kStreamVersion = 3;
+inline constexpr int kStreamVersion = 4;
 
 enum class Purpose : u32 {
   kIndex,        ///< The slot used at update k: word k % 4 at index k / 4.
@@ -114,8 +114,29 @@ TWINSGD_HD u32 finish_draw(const Stream& stream, u64 position, u32 word, Range r
   return u32(product >> 32);
 }
 
+/// The same from the first try. One loop takes every try, since each copy of Philox is slow to compile.
 TWINSGD_HD u32 draw(const Stream& stream, u64 position, Range range) {
-  return finish_draw(stream, position, word_at(stream(position >> 2, 0), position), range);
+  TWINSGD_NO_UNROLL
+  for (u32 retry = 0;; ++retry) {
+    const u64 product = u64(word_at(stream(position >> 2, retry), position)) * range.size;
+    if (u32(product) >= range.threshold) return u32(product >> 32);
+  }
+}
+
+/// draw() at the four positions of one counter.
+TWINSGD_HD void draw_four(const Stream& stream, u64 counter, Range range, u32* out) {
+  bool settled[4] = {};
+  for (int j = 0; j < 4; ++j) out[j] = 0;
+  TWINSGD_NO_UNROLL
+  for (u32 retry = 0; !(settled[0] & settled[1] & settled[2] & settled[3]); ++retry) {
+    const Words words = stream(counter, retry);
+    TWINSGD_UNROLL
+    for (int j = 0; j < 4; ++j) {
+      const u64 product = u64(words.word[j]) * range.size;
+      out[j] = settled[j] ? out[j] : u32(product >> 32);
+      settled[j] |= u32(product) >= range.threshold;
+    }
+  }
 }
 
 /// draw() in place of each position. The first loop has no branch, so that it can be vectorised.
@@ -124,6 +145,7 @@ TWINSGD_HD void draw_each(const Stream& stream, u64 (&values)[Count], Range rang
   u32 words[Count];
   TWINSGD_KEEP_LOOP
   for (int i = 0; i < Count; ++i) words[i] = word_at(stream(values[i] >> 2, 0), u32(values[i]));
+  TWINSGD_KEEP_LOOP
   for (int i = 0; i < Count; ++i) values[i] = finish_draw(stream, values[i], words[i], range);
 }
 
@@ -148,6 +170,7 @@ template <int Count>
 TWINSGD_HD void draw_each_wide(const Stream& stream, u64 index, u64 size, u64 (&out)[Count]) {
   TWINSGD_KEEP_LOOP
   for (int i = 0; i < Count; ++i) out[i] = wide_word(stream(index, i));
+  TWINSGD_KEEP_LOOP
   for (int i = 0; i < Count; ++i) out[i] = finish_wide(stream, index, i, out[i], size);
 }
 

@@ -98,6 +98,7 @@ struct Sampler {
     draw_each_wide({aim_key, replicate}, j, total_weight(), units);
     // In two parts, since j times the total can pass 64 bits.
     const u64 each = total_weight() / twins, rest = total_weight() - each * twins;
+    TWINSGD_KEEP_LOOP
     for (int i = 0; i < Count; ++i) {
       units[i] = j * each + (j * rest + units[i]) / twins;
       out[i] = weights.draw_at(min_of(units[i], weights.total() - 1));
@@ -106,7 +107,7 @@ struct Sampler {
     if (order.is<WithReplacement>()) {
       draw_each(index_stream(replicate).random, out, shape.slots);
     } else {
-      TWINSGD_NO_UNROLL
+      TWINSGD_KEEP_LOOP
       for (u64& value : out) value = slot_at(replicate, value);
     }
     TWINSGD_NO_UNROLL
@@ -129,7 +130,7 @@ struct Sampler {
     aim(replicate, j, slot);
     for (u32 c = 0; c < kCandidates; ++c) row[c] = slot[c];
     if (split) {
-      TWINSGD_NO_UNROLL
+      TWINSGD_KEEP_LOOP
       for (u64& value : row) value = row_at(replicate, u32(value));
     } else {
       draw_each(sample_stream(replicate), row, rows);
@@ -161,7 +162,7 @@ struct Sampler {
   TWINSGD_HD Twin with_held_out_row(Twin twin, u64 replicate, int j) const {
     const u64 own = score(twin.original);
     u64 total = 0;
-    TWINSGD_NO_UNROLL
+    TWINSGD_KEEP_LOOP
     for (u32 c = 0; c < kCandidates; ++c) {
       const u32 row = held_out_row(replicate, j, c);
       total += own + score(row);

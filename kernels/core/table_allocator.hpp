@@ -28,7 +28,7 @@ struct TableAllocator {
     return std::align_val_t(is_large(count) ? kHugePage : kCacheLine);
   }
 
-  T* allocate(std::size_t count) {
+  [[gnu::noinline]] T* allocate(std::size_t count) {
     void* memory = ::operator new(count * sizeof(T), alignment(count));
     if (!is_large(count)) return static_cast<T*>(memory);
     madvise(memory, count * sizeof(T), MADV_HUGEPAGE);

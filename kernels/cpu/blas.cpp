@@ -121,14 +121,19 @@ void tridiagonalise(double* matrix, int size, double* diagonal, double* beside, 
 
 std::string blas_kernel() { return openblas_get_corename(); }
 
+void add_to_upper(const MatrixProduct<double>& product) { multiply_tiles(product, 1, 1, true); }
+
 void multiply(const MatrixProduct<double>& product, bool symmetric) {
   multiply_tiles(product, 1, 0, symmetric);
-  const std::size_t stride = product.out_stride;
+  if (symmetric) mirror_upper(product.out, product.rows, product.out_stride);
+}
+
+void mirror_upper(double* matrix, std::size_t size, std::size_t stride) {
   // A few columns at a time, so that whole cache lines are used.
-  for (std::size_t first = 0; symmetric && first < product.rows; first += 8) {
-    for (std::size_t i = first; i < product.rows; ++i) {
+  for (std::size_t first = 0; first < size; first += 8) {
+    for (std::size_t i = first; i < size; ++i) {
       for (std::size_t j = first; j < std::min(i, first + 8); ++j)
-        product.out[i * stride + j] = product.out[j * stride + i];
+        matrix[i * stride + j] = matrix[j * stride + i];
     }
   }
 }

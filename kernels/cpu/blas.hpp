@@ -14,6 +14,9 @@ std::string blas_kernel();
 
 /// If the result is known to be `symmetric`, only half of it is worked out.
 void multiply(const MatrixProduct<double>& product, bool symmetric = false);
+/// For a sum of symmetric products: add each to the upper triangle of its `out`, and mirror that at the end.
+void add_to_upper(const MatrixProduct<double>& product);
+void mirror_upper(double* matrix, std::size_t size, std::size_t stride);
 
 // These take a square matrix with no gap between its rows.
 

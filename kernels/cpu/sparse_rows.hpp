@@ -18,8 +18,10 @@ class SparseRows {
   SparseRows() = default;
 
   /// Each row is taken times its entry of `signs`, unless that is empty.
-  HWY_NOINLINE SparseRows(const Space& space, const std::vector<double>& signs)
-      : d_(space.d), to_user_(space.transform.data(), d_, d_, 1, d_), starts_{0} {
+  HWY_NOINLINE SparseRows(const Space& space, const std::vector<double>& signs) : d_(space.d), starts_{0} {
+    std::vector<double> transform(d_ * d_);
+    for (size_t i = 0; i < transform.size(); ++i) transform[i] = space.transform.at(i / d_, i % d_, d_);
+    to_user_ = PackedMatrix<Real>(transform.data(), d_, d_, 1, d_);
     for (size_t i = 0; i < space.rows->rows; ++i) {
       for (size_t j = 0; j < d_; ++j) {
         const double value = space.rows->values[i * d_ + j];

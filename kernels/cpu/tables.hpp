@@ -49,14 +49,9 @@ struct Tables {
     const size_t d = space.d;
     const size_t rows = space.rows->rows;
     const double* values = space.rows->values.data();
-    bool diagonal = true;
-    std::vector<double> scales(d);
-    for (size_t j = 0; j < d; ++j) {
-      const double* row = &space.transform[j * d];
-      scales[j] = row[j];
-      diagonal = diagonal && row[j] != 0 && size_t(std::count(row, row + d, 0.0)) == d - 1;
-    }
-    if (diagonal) {
+    if (space.transform.dense.empty()) {
+      std::vector<double> scales = space.transform.diagonal;
+      scales.resize(d, 1);
       for (size_t i = 0; i < rows; ++i) {
         for (size_t j = 0; j < d; ++j) pool[i * stride + j] = Real(values[i * d + j] * scales[j]);
       }
@@ -66,8 +61,8 @@ struct Tables {
     in_parallel(ceil_div(rows, kTile), double(rows * d * d), [&](size_t number) {
       const size_t count = std::min(kTile, rows - number * kTile);
       std::vector<double> tile(count * d);
-      multiply({values + number * kTile * d, space.transform.data(), tile.data(), u32(count), u32(d), u32(d),
-                u32(d), u32(d), u32(d)});
+      multiply({values + number * kTile * d, space.transform.dense.data(), tile.data(), u32(count), u32(d),
+                u32(d), u32(d), u32(d), u32(d)});
       for (size_t i = 0; i < count; ++i) std::copy_n(&tile[i * d], d, &pool[(number * kTile + i) * stride]);
     });
   }

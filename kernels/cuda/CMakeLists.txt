@@ -53,18 +53,16 @@ set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CUDA17_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA17_EXTENSION_COMPILE_OPTION -std=c++20)
 
-function(twinsgd_configure_for_nvcc target)
-  target_compile_definitions(${target} PRIVATE TWINSGD_CURAND TWINSGD_NATIVE_ARCHITECTURES="${TWINSGD_NATIVE_ARCHITECTURES}")
-  # Multiply-adds are fused only where the source says so. Otherwise two copies of one formula could
-  # round differently, and a result would depend on which replicates share its warp.
-  target_compile_options(${target} PRIVATE --fmad=false --ftz=true --prec-sqrt=false --prec-div=false
-                         $<$<BOOL:${TWINSGD_WERROR}>:--Werror=all-warnings>)
-  # scripts/gpu-sim reads the PTX out of the objects.
-  target_compile_options(${target} PRIVATE --no-compress ${code_options})
-endfunction()
+twinsgd_add_cuda_objects(cuda_objects)
+target_compile_definitions(cuda_objects PRIVATE TWINSGD_CURAND TWINSGD_NATIVE_ARCHITECTURES="${TWINSGD_NATIVE_ARCHITECTURES}")
+# Multiply-adds are fused only where the source says so. Otherwise two copies of one formula could
+# round differently, and a result would depend on which replicates share its warp.
+target_compile_options(cuda_objects PRIVATE --fmad=false --ftz=true --prec-sqrt=false --prec-div=false
+                       $<$<BOOL:${TWINSGD_WERROR}>:--Werror=all-warnings>)
+# scripts/gpu-sim reads the PTX out of the objects.
+target_compile_options(cuda_objects PRIVATE --no-compress ${code_options})
 
-twinsgd_add_cuda_objects(cuda twinsgd_configure_for_nvcc TWINSGD_CUDA_OBJECTS)
-add_library(twinsgd_cuda MODULE ${TWINSGD_CUDA_OBJECTS})
+add_library(twinsgd_cuda MODULE $<TARGET_OBJECTS:cuda_objects>)
 target_link_libraries(twinsgd_cuda PRIVATE CUDA::cudart_static CUDA::cublas)
 
 set_target_properties(twinsgd_cuda PROPERTIES LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinsgd)

@@ -3,5 +3,6 @@
 #include "kernels/cuda/cuda_device.cu"
 #include "kernels/cuda/operations.cu"
 #include "kernels/cuda/spaces.cu"
+#include "kernels/cuda/thrust_calls.cu"
 #include "kernels/cuda/tuned_step.cu"
 #include "kernels/cuda/wave.cu"

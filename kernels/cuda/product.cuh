@@ -14,6 +14,14 @@ struct Tile {
 
   Quad<Real> rows[kRows];
 
+  /// The others move up, since a loop that is not unrolled cannot index registers.
+  __device__ __forceinline__ Quad<Real> take_first_row() {
+    const Quad<Real> first = rows[0];
+    TWINSGD_UNROLL
+    for (u32 i = 1; i < kRows; ++i) rows[i - 1] = rows[i];
+    return first;
+  }
+
   /// `a` and `b` point at the tile's first row and first column. Rows from `row_count` on repeat the last.
   static __device__ __forceinline__ Tile product(const Real* __restrict__ a, size_t a_stride, u32 row_count,
                                                  const Real* __restrict__ b, size_t b_stride,

@@ -70,34 +70,56 @@ struct Uploader {
 
 /// The change of basis is made in f64 whatever the working precision, some rows at a time.
 template <class Real>
-DeviceMemory transformed_pool(const Space& space, size_t stride, const Uploader& upload) {
+void multiply_pool(const Space& space, size_t stride, const Uploader& upload, Real* pool) {
   Queue& queue = upload.queue;
   const size_t d = space.d;
   const size_t rows = space.rows->rows;
   const size_t most = std::min(rows, (size_t(1) << 21) / stride);
   // The rows come first, and the transform after them is sent only once.
   std::vector<double> staged(most * stride);
-  const std::vector<double> transform = padded<double>(space.transform, d, stride, stride);
+  const std::vector<double> transform = padded<double>(space.transform.dense, d, stride, stride);
   staged.insert(staged.end(), transform.begin(), transform.end());
   const bool uses_blas = space.d > kWidestOwnProduct;
   const DeviceMemory given((staged.size() + (uses_blas ? most * stride : 0)) * sizeof(double));
   double* scratch = uses_blas ? given.as<double>() + staged.size() : nullptr;
-  DeviceMemory pool(rows * (stride + kNumbersBesideRow) * sizeof(Real));
-  queue.clear(pool.as<void>(), pool.bytes());
   for (size_t first = 0; first < rows; first += most) {
     const size_t count = std::min(most, rows - first);
     for (size_t i = 0; i < count; ++i)
       std::copy_n(&space.rows->values[(first + i) * d], d, &staged[i * stride]);
     upload.copy(staged, given.as<double>());
     staged.resize(most * stride);
-    const RowProduct<double, Real> product{given.as<double>(),
-                                           given.as<double>() + most * stride,
-                                           pool.as<Real>() + first * stride,
-                                           count,
-                                           u32(stride),
-                                           ceil_div<u32>(d, 4)};
+    const RowProduct<double, Real> product{given.as<double>(),    given.as<double>() + most * stride,
+                                           pool + first * stride, count,
+                                           u32(stride),           ceil_div<u32>(d, 4)};
     multiply_pool_rows(product, scratch, queue);
   }
+  // The staged rows are freed here.
+  queue.wait();
+}
+
+/// For a change of basis that is diagonal.
+template <class Real>
+void scale_pool(const Space& space, size_t stride, const Uploader& upload, Real* pool) {
+  const size_t d = space.d, rows = space.rows->rows, most = (size_t(1) << 21) / stride;
+  std::vector<Real> staged;
+  for (size_t first = 0; first < rows; first += most) {
+    staged.resize(std::min(most, rows - first) * stride);
+    for (size_t i = 0; i * stride < staged.size(); ++i) {
+      for (size_t j = 0; j < d; ++j)
+        staged[i * stride + j] = Real(space.rows->values[(first + i) * d + j] * space.transform.at(j, j, d));
+    }
+    upload.copy(staged, pool + first * stride);
+  }
+}
+
+template <class Real>
+DeviceMemory transformed_pool(const Space& space, size_t stride, const Uploader& upload) {
+  Queue& queue = upload.queue;
+  const size_t rows = space.rows->rows;
+  DeviceMemory pool(rows * (stride + kNumbersBesideRow) * sizeof(Real));
+  queue.clear(pool.as<void>(), pool.bytes());
+  (space.transform.dense.empty() ? scale_pool<Real> : multiply_pool<Real>)(space, stride, upload,
+                                                                           pool.as<Real>());
   queue.launch(row_lengths_kernel<Real>, {dim3(ceil_div<size_t>(rows, kThreads))},
                2.0 * double(rows * stride), pool.as<Real>(), u32(stride), u32(rows),
                pool.as<Real>() + rows * (stride + kNumbersBesideRow - 1));

@@ -1,4 +1,4 @@
-// Launches the step kernels that a StepperChoice names. It is compiled in two halves, which can run at once.
+// Launches the step kernels that a StepperChoice names.
 #include "kernels/cuda/steppers/shared_base.cuh"
 #include "kernels/cuda/steppers/wide_rows.cuh"
 #include "kernels/cuda/wave.cuh"
@@ -67,11 +67,8 @@ void step(const Round<typename Sum::Real>& round, const StepperChoice& choice) {
   });
 }
 
-#ifdef TWINSGD_PLAIN_SINGLE
 template void step<PlainSum<float>>(const Round<float>&, const StepperChoice&);
-#else
 template void step<CompensatedSum>(const Round<float>&, const StepperChoice&);
 template void step<PlainSum<double>>(const Round<double>&, const StepperChoice&);
-#endif
 
 }  // namespace twinsgd::gpu

@@ -89,10 +89,10 @@ int bench_command(const Arguments& arguments) {
     }
   }
   if (arguments.json) {
-    fmt::print("{{\"backend\": \"{}\", \"device\": \"{}\", \"cases\": [\n{}\n]}}\n", backend.kind,
-               device.name(), fmt::join(records, ",\n"));
+    print_text("{{\"backend\": \"{}\", \"device\": \"{}\", \"cases\": [\n{}\n]}}\n", backend.kind,
+               device.name(), joined(records, ",\n"));
   } else {
-    fmt::print("one {} ({}), n = 1024, 16384 steps\n", gpu ? "GPU" : "core", device.name());
+    print_text("one {} ({}), n = 1024, 16384 steps\n", gpu ? "GPU" : "core", device.name());
     print_table(table);
   }
   return 0;

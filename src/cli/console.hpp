@@ -1,9 +1,17 @@
 // Messages, the progress bar and signals.
 #pragma once
 
+#include "support/format.hpp"
 #include "twinsgd/twinsgd.hpp"
 
 namespace twinsgd::cli {
+
+/// On stdout. main() reports a failure to write.
+template <class... Args>
+void print_text(fmt::format_string<Args...> pattern, Args&&... arguments) {
+  const std::string text = formatted(pattern, std::forward<Args>(arguments)...);
+  std::fwrite(text.data(), 1, text.size(), stdout);
+}
 
 /// Prints a line on stderr, over the progress bar if one is showing.
 void say(const std::string& message);

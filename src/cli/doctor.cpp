@@ -67,7 +67,7 @@ bool check_device(const std::string& title, Device& device) {
     }
   }
   const bool sound = worst <= kMostStandardErrors;
-  fmt::print("{}: {}, at most {:.1f} standard errors from the exact values\n", title, sound ? "ok" : "FAILED",
+  print_text("{}: {}, at most {:.1f} standard errors from the exact values\n", title, sound ? "ok" : "FAILED",
              worst);
   return sound;
 }
@@ -75,15 +75,15 @@ bool check_device(const std::string& title, Device& device) {
 }  // namespace
 
 int doctor_command(const Arguments&) {
-  fmt::print("twinsgd {}, {} cores, OpenBLAS kernels for {}\n", version(), thread_count(0), blas_kernel());
+  print_text("twinsgd {}, {} cores, OpenBLAS kernels for {}\n", version(), thread_count(0), blas_kernel());
   bool sound = true;
   for (const std::string& target : simd_targets())
     sound &= check_device("cpu " + target, *open_cpu_devices(1, target)[0]);
   if (const auto module = find_cuda_module(); !module.empty())
-    fmt::print("cuda module: {}\n", module.string());
+    print_text("cuda module: {}\n", module.string());
   std::string reason;
   const Devices gpus = open_cuda_devices({}, reason, say);
-  if (gpus.empty()) fmt::print("cuda: not available: {}\n", reason);
+  if (gpus.empty()) print_text("cuda: not available: {}\n", reason);
   for (const auto& gpu : gpus) sound &= check_device("cuda " + gpu->name(), *gpu);
   if (!sound) say("a back end gives wrong numbers; do not use it, and please report this output");
   return sound ? 0 : 1;

@@ -30,14 +30,14 @@ void print_applicability(const std::vector<Judgement>& claims) {
 }
 
 void print_inspected(const std::vector<std::string>& swept_keys, const PointResult& point) {
-  if (!swept_keys.empty()) fmt::print("{}: ", point_title(point, swept_keys));
+  if (!swept_keys.empty()) print_text("{}: ", point_title(point, swept_keys));
   if (point.status == Status::kInvalid) {
-    fmt::print("invalid: {}\n", point.reason);
+    print_text("invalid: {}\n", point.reason);
   } else {
     print_facts(point.facts);
     print_applicability(point.claims);
   }
-  fmt::print("\n");
+  print_text("\n");
 }
 
 std::string exact_header(const std::vector<std::string>& swept_keys) {
@@ -63,15 +63,15 @@ int inspect_command(const Arguments& arguments) {
   std::size_t points = 0;
   const Inspection inspection =
       *inspect_each(arguments.experiment(), [&](const auto& swept_keys, const PointResult& point) {
-        if (arguments.json) fmt::print("{}", json.add(swept_keys, point));
+        if (arguments.json) print_text("{}", json.add(swept_keys, point));
         if (++points <= kMostInspected && !arguments.json) print_inspected(swept_keys, point);
       });
   if (arguments.json) {
-    fmt::print("{}", json.end());
+    print_text("{}", json.end());
   } else {
     if (points > kMostInspected)
-      fmt::print("... and {} more points, which --json lists\n", points - kMostInspected);
-    fmt::print("cost: {} point{}, at most {:.3g} pair-steps; `twinsgd bench` gives this machine's rates\n",
+      print_text("... and {} more points, which --json lists\n", points - kMostInspected);
+    print_text("cost: {} point{}, at most {:.3g} pair-steps; `twinsgd bench` gives this machine's rates\n",
                points, points == 1 ? "" : "s", inspection.pair_steps);
   }
   warn(inspection.warnings);

@@ -192,6 +192,6 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     say(std::string("error: ") + error.what());
   }
-  if (std::fflush(stdout) != 0 && code == 0) code = 1;
+  if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && code == 0) code = 1;
   return code;
 }

@@ -9,17 +9,17 @@ namespace twinsgd::cli {
 namespace {
 
 void print_verdict(const SearchResult& found) {
-  fmt::print("\non a fresh seed, with {} replicates (the ceiling here is {}):\n", found.replicates,
+  print_text("\non a fresh seed, with {} replicates (the ceiling here is {}):\n", found.replicates,
              found.most_replicates);
   const Judgement row = found.verdict.value_or(Judgement());
   if (found.verdict) {
-    fmt::print("  {} at t = {} is {:.5g}, against the bound {:.5g}: {}{}\n", row.metric, row.t, row.mean,
+    print_text("  {} at t = {} is {:.5g}, against the bound {:.5g}: {}{}\n", row.metric, row.t, row.mean,
                row.bound, name_of(row.verdict), row.reason.empty() ? "" : ", as " + row.reason);
   } else {
-    fmt::print("  the run diverged before that checkpoint\n");
+    print_text("  the run diverged before that checkpoint\n");
   }
-  if (row.verdict == Verdict::kViolated) return fmt::print("\na violation was found\n");
-  fmt::print(
+  if (row.verdict == Verdict::kViolated) return print_text("\na violation was found\n");
+  print_text(
       "\nviolations: none found in these ranges, which is no proof{}\n",
       found.ratio > 1 + 1e-9 ? "; the search's ratio is above 1, so run the file with more replicates" : "");
 }
@@ -31,13 +31,13 @@ int search_command(const Arguments& arguments) {
       search(arguments.experiment(), arguments.claim, arguments.form, arguments.run_options());
   clear_progress_bar();
   if (!found.file.empty()) {
-    fmt::print("{} ({}): the tightest of {} instances has the ratio {:.5g}, {}\n  for {} at t = {}, with\n",
+    print_text("{} ({}): the tightest of {} instances has the ratio {:.5g}, {}\n  for {} at t = {}, with\n",
                found.claim, found.form, found.instances, found.ratio,
                found.exact ? "by exact values" : "by simulation", found.metric, found.t);
-    for (const auto& [key, value] : found.settings) fmt::print("  {} = {}\n", key, abridged(value));
-    for (const std::string& edge : found.edges) fmt::print("{}\n", edge);
+    for (const auto& [key, value] : found.settings) print_text("  {} = {}\n", key, abridged(value));
+    for (const std::string& edge : found.edges) print_text("{}\n", edge);
     if (!found.stopped) print_verdict(found);
-    fmt::print("the instance is in {}\n", found.file.string());
+    print_text("the instance is in {}\n", found.file.string());
   }
   warn(found.run.warnings);
   if (!found.stopped) return 0;

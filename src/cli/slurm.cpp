@@ -193,7 +193,7 @@ int slurm_command(const Arguments& arguments) {
   if (arguments.threads == 0 && std::ranges::none_of(arguments.names, sizes_a_shard))
     say("each task gets Slurm's default, usually one CPU; --threads N asks for N");
   if (!arguments.submit) {
-    fmt::print("wrote the job scripts; to submit them, run\n  sh {}\n", submit);
+    print_text("wrote the job scripts; to submit them, run\n  sh {}\n", submit);
     return 0;
   }
   const int status = std::system(("sh " + submit).c_str());

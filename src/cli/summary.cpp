@@ -36,7 +36,7 @@ void print_curves(const PointResult& point) {
     const std::size_t times = point.estimates.size() / metrics;
     const std::size_t shown = std::min(times, kTimes);
     const bool has_exact = !std::isnan(point.estimates[metric].exact);
-    fmt::print("\n{}\n", point.estimates[metric].metric);
+    print_text("\n{}\n", point.estimates[metric].metric);
     Rows rows = {{"t", "mean ± standard error", has_exact ? "exact" : ""}};
     for (std::size_t i = 0; i < shown; ++i) {
       const Estimate& estimate =
@@ -62,13 +62,13 @@ void print_ranking(const Comparison& comparison, const std::vector<std::string>&
   const std::size_t shown = std::min(ranked.size(), kMostRanked);
   double longest = 0;
   for (std::size_t i = 0; i < shown; ++i) longest = std::max(longest, std::abs(ranked[i]->value.mean));
-  fmt::print("ranking by {}, least first{}\n",
+  print_text("ranking by {}, least first{}\n",
              comparison.has_reach()
                  ? formatted("the steps until {} reaches {:g}", comparison.metric, comparison.reach)
                  : comparison.metric + " at the last checkpoint",
              comparison.tuned_keys.empty()
                  ? ""
-                 : formatted(", each at its best {}", fmt::join(comparison.tuned_keys, " and ")));
+                 : formatted(", each at its best {}", joined(comparison.tuned_keys, " and ")));
   Rows table = {{"rank"}};
   table[0].insert(table[0].end(), keys.begin(), keys.end());
   if (comparison.has_reach()) table[0].emplace_back("steps");
@@ -87,7 +87,7 @@ void print_ranking(const Comparison& comparison, const std::vector<std::string>&
     }
     if (setting.empty()) setting.push_back(formatted("point {}", row.point));
     if (!row.note.empty() || i == 0)
-      words += formatted("{}{} {}\n", fmt::join(setting, ", "),
+      words += formatted("{}{} {}\n", joined(setting, ", "),
                          row.rank == 0   ? " has no result."
                          : !row.resolved ? formatted(" is number {} so far, which is not resolved.", row.rank)
                          : row.rank == 1 ? " is best."
@@ -106,21 +106,21 @@ void print_ranking(const Comparison& comparison, const std::vector<std::string>&
                        '#');
   }
   print_table(table);
-  if (shown < ranked.size()) fmt::print("  ... and {} more, in best.csv\n", ranked.size() - shown);
-  fmt::print("\n{}\n", words);
+  if (shown < ranked.size()) print_text("  ... and {} more, in best.csv\n", ranked.size() - shown);
+  print_text("\n{}\n", words);
 }
 
 }  // namespace
 
 void print_facts(const Facts& facts) {
-  fmt::print("{} model, d = {}, n = {:.0f}, {:.0f} steps, {}\n", facts.model, facts.d, facts.sample_size,
+  print_text("{} model, d = {}, n = {:.0f}, {:.0f} steps, {}\n", facts.model, facts.d, facts.sample_size,
              facts.updates, facts.precision);
-  if (!facts.input.empty()) fmt::print("  data: {}\n", facts.input);
+  if (!facts.input.empty()) print_text("  data: {}\n", facts.input);
   if (std::isnan(facts.beta)) return;
-  fmt::print("  alpha = {}, beta = {}, H from {} to {}, kappa(PH) = {}\n",
+  print_text("  alpha = {}, beta = {}, H from {} to {}, kappa(PH) = {}\n",
              std::isnan(facts.alpha) ? "none" : brief(facts.alpha), brief(facts.beta), brief(facts.H_min),
              brief(facts.H_max), std::isnan(facts.kappa_PH) ? "none" : brief(facts.kappa_PH));
-  fmt::print("  effective dimension = {} ({} at the optimum), f* = {:.8g}, |x*| = {}\n",
+  print_text("  effective dimension = {} ({} at the optimum), f* = {:.8g}, |x*| = {}\n",
              brief(facts.effective_dimension), brief(facts.effective_dimension_at_optimum), facts.f_star,
              brief(facts.optimum_norm));
 }
@@ -128,7 +128,7 @@ void print_facts(const Facts& facts) {
 std::string point_title(const PointResult& point, const std::vector<std::string>& keys) {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < keys.size(); ++i) parts.push_back(keys[i] + " = " + abridged(point.swept[i]));
-  return formatted("point {} ({})", point.point, fmt::join(parts, ", "));
+  return formatted("point {} ({})", point.point, joined(parts, ", "));
 }
 
 void Summary::add(const PointResult& point) {
@@ -167,12 +167,12 @@ void Summary::print_sweep(const std::vector<std::string>& keys) const {
     }
   }
   print_table(rows);
-  if (points_ > shown_.size()) fmt::print("  ... and {} more\n", points_ - shown_.size());
+  if (points_ > shown_.size()) print_text("  ... and {} more\n", points_ - shown_.size());
   std::vector<std::string> parts;
   for (int i = 0; i < std::ssize(statuses_); ++i) {
     if (statuses_[i] > 0) parts.push_back(formatted("{} {}", statuses_[i], name_of(Status(i))));
   }
-  fmt::print("\npoints: {}\n", fmt::join(parts, ", "));
+  print_text("\npoints: {}\n", joined(parts, ", "));
 }
 
 void Summary::print_claims() const {
@@ -185,11 +185,10 @@ void Summary::print_claims() const {
     // Most claims miss most experiments; claims.csv says why for each.
     if (parts.empty() && name[1] != "conjecture" && name[0] != "lemma-4.4" && name[0] != "lemma-5.2")
       continue;
-    rows.push_back(
-        {name[0], name[1], name[2],
-         parts.empty() ? "not-applicable: " + count.first_reason : formatted("{}", fmt::join(parts, ", "))});
+    rows.push_back({name[0], name[1], name[2],
+                    parts.empty() ? "not-applicable: " + count.first_reason : joined(parts, ", ")});
   }
-  if (!rows.empty()) fmt::print("\nverdicts, over all checkpoints\n");
+  if (!rows.empty()) print_text("\nverdicts, over all checkpoints\n");
   print_table(rows);
 }
 
@@ -197,7 +196,7 @@ void Summary::print_conjectures(const std::vector<std::string>& keys) const {
   for (const auto& [name, count] : claims_) {
     if (!count.tightest) continue;
     const Judgement& row = *count.tightest;
-    fmt::print(
+    print_text(
         "\n{0}: the tightest ratio of {1} to the bound is {2:.4g}, at t = {3}{4}\n"
         "  it would just hold there with the constant {2:.4g} before its bound\n",
         row.claim, row.metric, row.mean / row.bound, row.t,
@@ -215,17 +214,17 @@ int Summary::print(const RunSummary& run) const {
     std::set<std::uint64_t> counts;
     for (const Estimate& estimate : shown_[0].estimates) counts.insert(estimate.replicates);
     if (!counts.empty())
-      fmt::print("  {} replicates; {}\n", fmt::join(counts, " or "), shown_[0].facts.estimator);
+      print_text("  {} replicates; {}\n", joined(counts, " or "), shown_[0].facts.estimator);
     print_curves(shown_[0]);
     if (shown_[0].status != Status::kOk)
-      fmt::print("\n{}: {}\n", name_of(shown_[0].status), shown_[0].reason);
+      print_text("\n{}: {}\n", name_of(shown_[0].status), shown_[0].reason);
   }
   print_claims();
   print_conjectures(run.swept_keys);
   if (points_ > 0) {
-    fmt::print("\n{:.3g} pair-steps in {:.3g} s on {} ({}); results are in {}\n", double(run.pair_steps),
+    print_text("\n{:.3g} pair-steps in {:.3g} s on {} ({}); results are in {}\n", double(run.pair_steps),
                run.simulation_seconds, run.backend, run.device, run.folder.string());
-    if (!run.tables.empty()) fmt::print("single pairs are described in {}\n", fmt::join(run.tables, ", "));
+    if (!run.tables.empty()) print_text("single pairs are described in {}\n", joined(run.tables, ", "));
   }
   warn(run.warnings);
   return run.stopped ? say_stopped() : 0;

@@ -18,9 +18,9 @@ int validate_command(const Arguments& arguments) {
   if (!validation.scores.empty()) print_table(rows);
   for (const Score& score : validation.scores) {
     if (!score.where.empty() && !score.note.empty())
-      fmt::print("\n{} {}: {}", score.claim, score.form, score.note);
+      print_text("\n{} {}: {}", score.claim, score.form, score.note);
   }
-  fmt::print("\nthe report is {}\n", (validation.folder / "report.html").string());
+  print_text("\nthe report is {}\n", (validation.folder / "report.html").string());
   return 0;
 }
 

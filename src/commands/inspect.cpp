@@ -105,7 +105,7 @@ std::optional<Inspection> inspect_each(const Experiment& experiment, const Inspe
   for_each_point(plan.sweep().size(), should_stop, describe_point, [&](const auto& described) {
     const Description& description = described.first;
     Conclusion conclusion = conclude(description, {}, "");
-    warnings.add(conclusion);
+    warnings.add(conclusion.result.point, conclusion.warnings);
     if (conclusion.result.status != Status::kInvalid) {
       inspection.pair_steps += described.second;
       add_predictions(description, conclusion.result);

@@ -69,7 +69,7 @@ std::map<std::size_t, ShardFolder> find_shards(const std::vector<fs::path>& give
   }
   if (!missing.empty()) {
     throw InputError(formatted("missing or unfinished shards: {}; run each with --shard, then merge again",
-                               fmt::join(missing, ", ")));
+                               joined(missing, ", ")));
   }
   return shards;
 }
@@ -107,8 +107,8 @@ RunRecord joint_record(const std::map<std::size_t, ShardFolder>& shards) {
     backends.insert(shard.record.summary.backend);
     devices.insert(shard.record.summary.device);
   }
-  summary.backend = formatted("{}", fmt::join(backends, " + "));
-  summary.device = formatted("{}", fmt::join(devices, " + "));
+  summary.backend = joined(backends, " + ");
+  summary.device = joined(devices, " + ");
   if (devices.size() > 1) {
     summary.warnings.push_back(
         formatted("the shards ran on different back ends ({}), so the results agree with a single "
@@ -141,7 +141,7 @@ RunSummary merge(const std::vector<fs::path>& folders, const RunOptions& options
   Description description;
   std::vector<PointPart> parts;
   std::deque<PointProgress> progress;
-  std::map<std::size_t, std::vector<std::string>> pair_warnings;
+  std::map<std::size_t, std::vector<Warning>> pair_warnings;
   bool needs_run = false;
   const auto write_point = [&] {
     std::vector<std::vector<Moments>> totals;

@@ -13,17 +13,16 @@ constexpr std::size_t kLargestHastyReport = 1000;
 
 }  // namespace
 
-void Warnings::add(const Conclusion& conclusion) {
-  for (const Warning& warning : conclusion.warnings) {
+void Warnings::add(std::size_t point, const std::vector<Warning>& warnings) {
+  for (const Warning& warning : warnings) {
     const bool general = warning.topic.empty();
     const std::string& topic = general ? warning.text : warning.topic;
     const auto found = std::ranges::find(seen_, topic, &Seen::topic);
     if (found != seen_.end()) {
       found->more += general ? 0 : 1;
     } else if (!general || seen_.size() < kMostWarnings) {
-      seen_.push_back({topic, name_points_ && !general
-                                  ? formatted("point {}: {}", conclusion.result.point, warning.text)
-                                  : warning.text});
+      seen_.push_back(
+          {topic, name_points_ && !general ? formatted("point {}: {}", point, warning.text) : warning.text});
     }
   }
 }
@@ -71,16 +70,8 @@ void Output::write(const CsvRows& rows) {
 
 void Output::add(const Conclusion& conclusion, const CsvRows& rows) {
   write(rows);
-  warnings_.add(conclusion);
+  warn(conclusion.result.point, conclusion.warnings);
   if (options_.on_point) options_.on_point(conclusion.result);
-}
-
-void Output::warn(std::size_t point, const std::vector<std::string>& warnings) {
-  Conclusion conclusion;
-  conclusion.result.point = point;
-  // Those of one kind open with the same words.
-  for (const std::string& text : warnings) conclusion.warnings.push_back({text.substr(0, 12), text});
-  warnings_.add(conclusion);
 }
 
 void Output::finish(RunRecord& record) {

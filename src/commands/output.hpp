@@ -12,7 +12,7 @@ class Warnings {
  public:
   explicit Warnings(bool name_points) : name_points_(name_points) {}
 
-  void add(const Conclusion& conclusion);
+  void add(std::size_t point, const std::vector<Warning>& warnings);
   std::vector<std::string> list() const;
 
  private:
@@ -36,8 +36,7 @@ class Output {
 
   void add(const Conclusion& conclusion, const CsvRows& rows);
   PairFiles& pair_files() { return pair_files_; }
-  /// Those that PairFiles gave for a point.
-  void warn(std::size_t point, const std::vector<std::string>& warnings);
+  void warn(std::size_t point, const std::vector<Warning>& warnings) { warnings_.add(point, warnings); }
   std::vector<std::string> warnings() const { return warnings_.list(); }
   /// Puts the files in place of the old ones, and makes the report.
   void finish(RunRecord& record);

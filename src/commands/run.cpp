@@ -10,7 +10,7 @@
 namespace twinsgd {
 namespace {
 
-constexpr double kSecondsBetweenSaves = 1, kSecondsOfSurvey = 0.02;
+constexpr double kSecondsOfSurvey = 0.02;
 constexpr std::size_t kMostShards = 1'000'000;
 
 /// "cpu" or "cuda", after the first of the plan's points that the store has work for; or else empty.
@@ -78,9 +78,10 @@ std::filesystem::path folder_for(const Experiment& experiment, const RunOptions&
 }
 
 void refuse_to_replace_inputs(const std::filesystem::path& folder, Inputs& inputs) {
+  std::vector<const char*> tables = {"results.csv", "claims.csv", "points.csv", "best.csv", "ranking.csv"};
+  for (const PairTable& table : kPairTables) tables.push_back(table.file);
   for (const auto& input : inputs.file_hashes()) {
-    for (const char* name : {"results.csv", "claims.csv", "points.csv", "best.csv", "ranking.csv",
-                             "quantiles.csv", "influence.csv", "pairs.csv"}) {
+    for (const char* name : tables) {
       if (std::error_code absent; std::filesystem::equivalent(input.first, folder / name, absent))
         throw InputError(input.first +
                          " is an input of this run, which would replace it; choose another --out");

@@ -192,7 +192,7 @@ void rank_rows(const SecondRun& second, const std::vector<Winner>& winners,
       add_note(row, note_on_lead(row.lead, rows[next].value.mean, grids[next].gain));
     }
     if (const GridReview& grid = grids[order[place]]; too_coarse[order[place]] && !grid.to_add.empty())
-      add_note(row, formatted("A finer grid could move it up; add {}.", fmt::join(grid.to_add, ", and ")));
+      add_note(row, formatted("A finer grid could move it up; add {}.", joined(grid.to_add, ", and ")));
   }
 }
 

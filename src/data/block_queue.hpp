@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <deque>
+#include <utility>
 #include <vector>
 
 namespace twinsgd::data {
@@ -34,7 +35,9 @@ class BlockQueue {
   std::vector<T> pop_all() {
     std::vector<T> values;
     values.reserve(size_);
-    while (size_ > 0) values.push_back(pop());
+    for (; !blocks_.empty(); blocks_.pop_front())
+      values.insert(values.end(), blocks_.front().begin() + std::exchange(front_, 0), blocks_.front().end());
+    size_ = 0;
     return values;
   }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "data/block_queue.hpp"
 #include "data/formats.hpp"
@@ -43,6 +44,13 @@ double half_to_double(std::uint64_t bits) {
 }
 
 double npy_item(std::string_view bytes, const NpyHeader& header) {
+  // What NumPy saves by default needs no conversion.
+  if (header.kind == 'f' && bytes.size() == 8 &&
+      header.big_endian == (std::endian::native == std::endian::big)) {
+    double value = 0;
+    std::memcpy(&value, bytes.data(), sizeof value);
+    return value;
+  }
   const std::uint64_t bits = unsigned_from(bytes, header.big_endian);
   if (header.kind == 'f') {
     if (bytes.size() == 8) return std::bit_cast<double>(bits);

@@ -40,7 +40,7 @@ void Field::expected(const std::string& what, double found) const {
 void Field::expect_keys(std::string_view table) const {
   if (value_ == nullptr) return;
   const Names& known = keys_of(table);
-  if (value_->table() == nullptr) expected(formatted("a table with keys among {}", fmt::join(known, ", ")));
+  if (value_->table() == nullptr) expected(formatted("a table with keys among {}", joined(known, ", ")));
   for (const auto& entry : *value_->table()) {
     const std::string& name = entry.first;
     if (contains(known, name)) continue;
@@ -54,7 +54,7 @@ void Field::expect_keys(std::string_view table) const {
     }
     const std::string_view near = nearest(name, known);
     (*this)[name].fail(near.empty()
-                           ? formatted("is not a known key; the keys here are {}", fmt::join(known, ", "))
+                           ? formatted("is not a known key; the keys here are {}", joined(known, ", "))
                            : formatted("is not a known key; did you mean {}?", (*this)[near].key_));
   }
 }
@@ -119,7 +119,7 @@ std::size_t Field::choice(const Names& names) const {
   for (std::size_t i = 0; word != nullptr && i < names.size(); ++i) {
     if (same_name(split(*word, '\n').front(), names[i])) return i;
   }
-  fail(formatted("must be one of \"{}\", not {}{}", fmt::join(names, "\", \""), abridged(value_->toml()),
+  fail(formatted("must be one of \"{}\", not {}{}", joined(names, "\", \""), abridged(value_->toml()),
                  word == nullptr ? "" : suggestion(*word, names)));
 }
 

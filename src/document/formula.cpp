@@ -97,15 +97,15 @@ std::string likely_misreading(std::string_view formula, const Names& functions) 
       return formatted("has the number {}, with a leading zero; write a decimal point as .", token);
     if (is_in_name(token[0]) && !data::is_digit(token[0]) && next == "(" && !contains(functions, token)) {
       return formatted("calls the unknown function {}; write * for a product, or use one of {}", token,
-                       fmt::join(functions, ", "));
+                       joined(functions, ", "));
     }
     if (contains(comparisons, token) && std::exchange(bracket.compares, true))
       return "chains two comparisons; write a < x <= b as a < x && x <= b";
     if (contains(looser, token)) bracket.compares = false;
     if (token == "," && i > 0) {
-      const bool joined = next.data() == token.data() + 1;
-      bracket.comma_before_blank |= !joined;
-      bracket.comma_within_digits |= joined && data::is_digit(next[0]) && data::is_digit(tokens[i - 1][0]);
+      const bool adjacent = next.data() == token.data() + 1;
+      bracket.comma_before_blank |= !adjacent;
+      bracket.comma_within_digits |= adjacent && data::is_digit(next[0]) && data::is_digit(tokens[i - 1][0]);
       if (bracket.comma_before_blank && bracket.comma_within_digits)
         return "may have a decimal comma; write a decimal point as ., and a blank after every other comma";
     }
@@ -131,14 +131,14 @@ Formula::Formula(const std::string& text, const std::string& where, const Names&
     for (auto& [name, value] : variables_) {
       if (!contains(known, name)) {
         refuse(formatted("uses the unknown name {}; write a number, or a formula of pi{}{}", name,
-                         known.empty() ? "" : ", ", fmt::join(known, ", ")));
+                         known.empty() ? "" : ", ", joined(known, ", ")));
       }
       parser_->DefineVar(name, &value);
     }
     parser_->Eval();
   } catch (const mu::ParserError& error) {
     refuse(formatted("cannot be read ({}); use numbers, names, + - * / ^, comparisons, and {}",
-                     abridged(error.GetMsg()), fmt::join(functions, ", ")));
+                     abridged(error.GetMsg()), joined(functions, ", ")));
   }
   if (parser_->GetNumResults() != 1) refuse("has a comma outside a function; write a decimal point as .");
 }

@@ -56,14 +56,14 @@ std::string Value::toml() const {
   std::vector<std::string> parts;
   if (list() != nullptr) {
     for (const Value& item : *list()) parts.push_back(item.toml());
-    return formatted("[{}]", fmt::join(parts, ", "));
+    return formatted("[{}]", joined(parts, ", "));
   }
   for (const auto& [key, value] : *table()) {
     const bool bare =
         std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
     parts.push_back((bare ? key : toml_string(key)) + " = " + value.toml());
   }
-  return formatted("{{ {} }}", fmt::join(parts, ", "));
+  return formatted("{{ {} }}", joined(parts, ", "));
 }
 
 std::string Value::place() const {

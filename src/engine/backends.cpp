@@ -166,7 +166,7 @@ OpenBackend open_backend(const RunOptions& options, const BackendHints& hints) {
   if (backend.devices.empty()) backend.devices = open_cpu_devices(threads, chosen_simd_target());
   std::set<std::string> names;
   for (const auto& device : backend.devices) names.insert(device->name());
-  backend.device = formatted("{}", fmt::join(names, " + "));
+  backend.device = joined(names, " + ");
   if (chooses && options.on_message)
     options.on_message(formatted("using {}: {}", backend.kind == "cpu" ? "the CPU" : backend.device, reason));
   return backend;

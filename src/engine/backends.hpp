@@ -14,6 +14,12 @@ struct OpenBackend {
 
   /// Results are stored under this, since rounding differs between devices.
   std::string label() const { return kind + " " + device; }
+  /// Each device, once for each thread that should feed it.
+  std::vector<Device*> workers() const {
+    std::vector<Device*> all;
+    for (const auto& each : devices) all.insert(all.end(), each->concurrency(), each.get());
+    return all;
+  }
 };
 
 /// The cores that this process may use, unless `threads` says otherwise.

@@ -26,10 +26,7 @@ struct ReplicateCost {
 ReplicateCost replicate_cost(const Settings& settings, double d, double pool_rows, double twins) {
   const Method& method = settings.method;
   const double draws = double(settings.updates_each() * method.batch);
-  const double cpu_draws = draws * (1 + (method.is_plain_sgd() ? 0
-                                         : method.is_linear()  ? 1.5
-                                                               : 4) /
-                                            method.batch);
+  const double cpu_draws = draws * cost_of_draw(method);
   // A GPU's instructions for the rule, on each coordinate of each trajectory.
   const double rule = (method.is_plain_sgd() ? 0 : method.is_linear() ? 5 : 30) / double(method.batch);
   const bool risk = !std::all_of(settings.metrics.begin(), settings.metrics.end(), needs_twins);
@@ -75,7 +72,7 @@ void add_point_cost(Workload& load, const Settings& settings, Inputs& inputs, do
   if (!settings.has_tuned_parts()) return add_cost_of_definition(load, settings, inputs, weight);
   const auto [pool_rows, d] = shape_of(settings, inputs);
   const bool samples = may_sample_pool(settings, d, pool_rows);
-  const bool controls = takes_pilot(settings, d, pool_rows) || tries_twins(settings);
+  const bool controls = may_take_control(settings, d, pool_rows) || tries_twins(settings);
   const double rows_read = samples ? kUsualSampledRows : double(pool_rows);
   // A pilot mostly keeps one twin.
   const int twins = tries_twins(settings) ? 1 : settings.twins_in_use();
@@ -98,6 +95,11 @@ void add_point_cost(Workload& load, const Settings& settings, Inputs& inputs, do
 }
 
 }  // namespace
+
+double cost_of_draw(const Method& method) {
+  const double rule = method.is_plain_sgd() ? 0 : method.is_linear() ? 1.5 : 4;
+  return 1 + rule / method.batch;
+}
 
 double Workload::seconds_on_cpu(int cores) const {
   return core_seconds / std::clamp<double>(chunks, 1, cores) +

@@ -25,4 +25,7 @@ struct Workload {
 /// Of the whole sweep, judged from a sample of its points if it has many.
 Workload workload_of(const Sweep& sweep, Inputs& inputs);
 
+/// On a CPU's tuned steppers, as a multiple of plain SGD's.
+double cost_of_draw(const Method& method);
+
 }  // namespace twinsgd

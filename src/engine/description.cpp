@@ -31,7 +31,7 @@ std::string estimator_text(const SweepPoint& point, bool stops_apart) {
   const std::string text = whole.twins == 0
                                ? "no twins"
                                : formatted("{}, {} twin{}", weighted ? "weighted" : "plain",
-                                           fmt::join(twins, " or "), *twins.rbegin() > 1 ? "s" : "");
+                                           joined(twins, " or "), *twins.rbegin() > 1 ? "s" : "");
   return text + (controlled ? ", control variate" : "") + (whole.sampled ? ", sampled pool" : "") +
          (stops_apart ? ", risks stopped apart" : "");
 }
@@ -131,8 +131,8 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
       description.exact[cell] = 0;
   }
   description.rounding = point.arithmetic.rounding;
-  const bool piloted = takes_pilot(point);
-  if (piloted) {
+  const bool tries_control = may_take_control(point);
+  if (tries_control) {
     description.rounding.resize(description.exact.size());
     for (double& rounding : description.rounding) rounding = std::max(rounding, kRoundingOfControl);
   }
@@ -149,7 +149,7 @@ Description describe(const SweepPoint& point, Inputs& inputs) {
     description.safe_step = rare->safe_step;
   }
   description.stops_apart = settings.automatic && settings.weighted && settings.target_error > 0 &&
-                            !piloted && !tries_twins(settings) && point.problem->twins > 1 &&
+                            !tries_control && !tries_twins(settings) && point.problem->twins > 1 &&
                             point.problem->asks_of_base();
   description.facts.estimator = estimator_text(point, description.stops_apart);
   description.claims = claim_rows(point);

@@ -34,6 +34,10 @@ class MadeUpNumbers {
     return matrix;
   }
 
+  LinearMap map_like(const LinearMap& model, std::size_t d) {
+    return {between(0.5, 1, model.diagonal.size()), near_identity(model.dense, d)};
+  }
+
  private:
   u64 drawn_ = 0;
 };
@@ -42,13 +46,13 @@ void add_trial_pool(Space& space, const Space& model, std::size_t rows, MadeUpNu
   const std::size_t d = space.d;
   const double size = 2 / std::sqrt(d);
   space.rows = std::make_shared<Array>(Array{rows, d, numbers.between(-size, size, rows * d)});
-  space.transform = numbers.near_identity(model.transform, d);
+  space.transform = numbers.map_like(model.transform, d);
   space.optimum = numbers.between(-0.5, 0.5, d);
   space.margins.resize(rows);
   for (std::size_t i = 0; i < rows; ++i) space.targets.push_back(i % 3 == 0 ? -1 : 1);
   for (std::size_t j = 0; j < d; ++j) {
-    const double weight =
-        std::inner_product(space.optimum.begin(), space.optimum.end(), &space.transform[j * d], 0.0);
+    double weight = 0;
+    for (std::size_t k = 0; k < d; ++k) weight += space.transform.at(j, k, d) * space.optimum[k];
     for (std::size_t i = 0; i < rows; ++i) space.margins[i] += space.rows->values[i * d + j] * weight;
   }
   space.inverse_hessian = [d, identity = std::vector<double>()]() mutable -> const std::vector<double>& {
@@ -68,10 +72,7 @@ std::shared_ptr<const Space> trial_space(const Space& model, std::size_t rows, M
     space->norms[i] = {numbers.between(0.5, 1, model.norms[i].diagonal.size()),
                        numbers.near_identity(model.norms[i].factor, model.d)};
   }
-  for (int i = 0; i < kRuleMaps; ++i) {
-    space->rule_maps[i] = {numbers.between(0.5, 1, model.rule_maps[i].diagonal.size()),
-                           numbers.near_identity(model.rule_maps[i].dense, model.d)};
-  }
+  for (int i = 0; i < kRuleMaps; ++i) space->rule_maps[i] = numbers.map_like(model.rule_maps[i], model.d);
   space->noise_stddev = numbers.between(0.5, 1, model.noise_stddev.size());
   space->noise_cholesky = numbers.near_identity(model.noise_cholesky, model.d);
   space->point_scale = numbers.between(0.5, 1, model.point_scale.size());
@@ -92,7 +93,8 @@ std::shared_ptr<const LinearControl> trial_control(const Problem& trial, int par
     return padded<float>(numbers.between(low, high, rows * d), d, rows, control_width(int(d)));
   };
   const auto model = std::make_shared<LinearModel>();
-  std::ranges::copy(table(-0.1, 0.1, trial.pool_rows()), std::back_inserter(model->noise));
+  const std::vector<float> noise = table(-0.1, 0.1, trial.pool_rows());
+  model->noise = std::make_shared<Buffer<float>>(noise.begin(), noise.end());
   std::ranges::copy(table(-1, 1, d), std::back_inserter(model->factors[kStabilityH]));
   model->rates = numbers.between(0.5, 1, d);
   model->scale = 1 / std::sqrt(d);
@@ -241,7 +243,7 @@ class GuardedDevice : public Device {
                      trial_schedule(problem).sizes().flat_until, problem.method.order.name(),
                      problem.method.average.name(), problem.method.batch > 1, problem.importance.empty(),
                      problem.influence == nullptr, problem.samples_risks(), problem.samples_errors(),
-                     fmt::join(std::vector<int>(problem.metrics.begin(), problem.metrics.end()), ","));
+                     joined(std::vector<int>(problem.metrics.begin(), problem.metrics.end()), ","));
   }
 
   void try_new_kernels(std::span<const Job> jobs) {

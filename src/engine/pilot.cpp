@@ -1,5 +1,6 @@
 #include "engine/pilot.hpp"
 
+#include "engine/costs.hpp"
 #include "problem/control_variate.hpp"
 #include "theory/interval.hpp"
 
@@ -38,8 +39,7 @@ double cost_of(const Problem& part) {
   const double rows = part.asks_of_base() ? double(part.checkpoints.size()) * part.pool_rows() : 0;
   if (!part.tuned) return part.group * (double(part.draws()) * (1.5 + part.twins) + rows / 5);
   const Method& method = part.method;
-  const double rule = method.is_plain_sgd() ? 0 : method.is_linear() ? 1.5 : 4;
-  const double each = double(part.draws()) * (0.9 + 0.075 * part.space->d) * (1 + rule / method.batch);
+  const double each = double(part.draws()) * (0.9 + 0.075 * part.space->d) * cost_of_draw(method);
   const double hits = double(part.draws()) / part.n;
   // Where points are seldom met twice, each step draws its own.
   const double drawing = double(part.draws()) * (hits < 1 || method.order.is<Reshuffle>() ? 5 : 2);
@@ -147,14 +147,13 @@ Problem with_one_twin(Problem part) {
 }
 
 /// For the definition: plain pairs, one weighted twin, and several.
-std::vector<Option> options_without_control(Problem many, const std::vector<u64>& tier,
+std::vector<Option> options_without_control(const Problem& many, const std::vector<u64>& tier,
                                             const SweepPoint& point, Device& cpu) {
   const Problem one = with_one_twin(many);
   if (double(many.steps()) * point.work_of_update > kMostCut * kLongestTrial) return {{one, 1, cost_of(one)}};
   Problem plain = one;
   plain.importance.clear();
   plain.influence = {};
-  many.twins = ceil_div(many.twins, 2);
   return {try_option(plain, {}, 2 * kPilotPairs, tier, point, cpu),
           try_option(one, {}, 2 * kPilotPairs, tier, point, cpu),
           try_option(many, {}, 2 * kPilotOfManyTwins, tier, point, cpu)};
@@ -166,8 +165,10 @@ void choose_control_and_twins(SweepPoint& point, bool controlled, Device& cpu) {
 
   std::vector<std::vector<Option>> parts;
   for (std::size_t i = 0; i < tiers.size(); ++i) {
-    const Problem& many = whole.runs_itself() ? (i == 0 ? whole : *whole.tiers[i - 1]) : *whole.tiers[i];
-    if (!whole.tuned) {
+    Problem many = whole.runs_itself() ? (i == 0 ? whole : *whole.tiers[i - 1]) : *whole.tiers[i];
+    // In the definition a twin costs as much as its base.
+    if (!whole.tuned && point.settings.chooses_twins) many.twins = ceil_div(many.twins, 2);
+    if (!whole.tuned && !controlled) {
       parts.push_back(options_without_control(many, tiers[i], point, cpu));
       continue;
     }
@@ -205,14 +206,14 @@ bool may_sample(const SweepPoint& point) {
 }  // namespace
 
 bool needs_pilot(const SweepPoint& point) {
-  return takes_pilot(point) || may_sample(point) || tries_twins(point.settings);
+  return may_take_control(point) || may_sample(point) || tries_twins(point.settings);
 }
 
 void apply_pilot(SweepPoint& point, Device& cpu) {
-  const bool has_long_rows = point.problem->tuned && point.problem->pool_rows() > 0 &&
+  const bool tuned = point.problem->tuned;
+  const bool has_long_rows = (tuned || may_take_control(point)) && point.problem->pool_rows() > 0 &&
                              point.geometry->rare_rows().feature_rarity > kMostRarity;
-  // A GPU takes a dense rule map by the definition, and the back ends must agree.
-  const bool controlled = takes_pilot(point) && !has_long_rows && !point.problem->space->has_dense_rule_map();
+  const bool controlled = may_take_control(point) && !has_long_rows;
   if (may_sample(point)) {
     const auto problem = std::make_shared<Problem>(*point.problem);
     problem->sampled = choose_blocks(point, controlled, cpu);
@@ -220,7 +221,7 @@ void apply_pilot(SweepPoint& point, Device& cpu) {
     point.problem = problem;
   }
   // So small a trial would miss the long rows, for which many twins are needed.
-  if (controlled || (tries_twins(point.settings) && !has_long_rows))
+  if (controlled || (tries_twins(point.settings) && !(tuned && has_long_rows)))
     choose_control_and_twins(point, controlled, cpu);
 }
 

@@ -69,10 +69,10 @@ void Plan::split(Shard shard) {
   // Costs are whole numbers, so that shards on different machines cut at the same places.
   std::vector<Parts> all(sweep_.size());
   __uint128_t total = 0;
-  identity_ = formatted("{}", fmt::join(sweep_.keys(), " "));
+  identity_ = joined(sweep_.keys(), " ");
   for (std::size_t point = 0; point < all.size(); ++point) {
     stop_if_asked();
-    identity_ += formatted(" {}", fmt::join(sweep_.values_at(point), " "));
+    identity_ += formatted(" {}", joined(sweep_.values_at(point), " "));
     try {
       const Settings settings = sweep_.settings_at(point, inputs_);
       const PointKey key = key_of(settings, inputs_);
@@ -83,7 +83,7 @@ void Plan::split(Shard shard) {
                     settings.chooses_replicates};
       identity_ += formatted(" {} {} {}", key.text, settings.replicates, settings.target_error);
       if (const PairSpec& pairs = settings.pairs; pairs.any())
-        identity_ += formatted(" {} {} {}", fmt::join(pairs.levels, ","), pairs.influence, pairs.kept);
+        identity_ += formatted(" {} {} {}", joined(pairs.levels, ","), pairs.influence, pairs.kept);
       for (const Conjecture& conjecture : settings.conjectures) {
         identity_ += formatted(" {} {} {} {} {}", conjecture.name, name_of(conjecture.metric),
                                name_of(conjecture.side), conjecture.bound.text,

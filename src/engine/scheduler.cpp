@@ -34,9 +34,7 @@ Scheduler::Scheduler(Plan& plan, OpenBackend backend, Store& store, bool is_shar
 void Scheduler::start(int helpers) {
   const Lock lock(mutex_);
   helpers_ = helpers;
-  std::vector<Device*> served;
-  for (const auto& device : backend_.devices)
-    served.insert(served.end(), device->concurrency(), device.get());
+  std::vector<Device*> served = backend_.workers();
   served.resize(served.size() + helpers, nullptr);
   for (Device* device : served) threads_.emplace_back([this, device] { serve(device); });
 }

@@ -21,9 +21,9 @@ std::optional<std::size_t> find_swept(const std::vector<std::string>& keys, cons
 
 [[noreturn]] void refuse_unswept(const Field& field, const std::string& name,
                                  const std::vector<std::string>& keys) {
-  field.fail(formatted(
-      "names {}, which is not swept; {}", abridged(name),
-      keys.empty() ? "add it to [sweep]" : formatted("the swept keys are {}", fmt::join(keys, ", "))));
+  field.fail(
+      formatted("names {}, which is not swept; {}", abridged(name),
+                keys.empty() ? "add it to [sweep]" : formatted("the swept keys are {}", joined(keys, ", "))));
 }
 
 bool is_same_choice(const Value& a, const Value& b) {

@@ -79,7 +79,7 @@ Experiment& Experiment::attach(const std::string& name, Array features, std::vec
   }
   std::string hash = formatted("{}x{}", features.rows, hash_of(bytes_of(features.values)));
   if (!labels.empty())
-    hash += hash_of(formatted("{}\n\n{}", fmt::join(labels, "\n"), fmt::join(column_names, "\n")));
+    hash += hash_of(formatted("{}\n\n{}", joined(labels, "\n"), joined(column_names, "\n")));
   for (const auto& [column, words] : categories) {
     for (const std::string& word : words) hash = hash_of(formatted("{} {} {}", hash, column, word));
   }

@@ -25,7 +25,7 @@ std::unique_ptr<Formula> PointContext::bound_formula(const Field& field, const N
   if (const auto first = std::find(open_keys_.begin(), open_keys_.end(), field.key());
       first != open_keys_.end()) {
     field.fail(formatted("depends on itself, in the cycle {} -> {}; give one of them as a number",
-                         fmt::join(first, open_keys_.end(), " -> "), field.key()));
+                         joined(std::span(first, open_keys_.end()), " -> "), field.key()));
   }
   Names names = names_for(field);
   names.insert(names.end(), left_free.begin(), left_free.end());

@@ -37,7 +37,8 @@ Expansion expand_risk(const PoolFit& fit, const Basis& basis, const Vector& cent
 
   Expansion near;
   near.centre = to_std(centre);
-  near.gradient = to_std(basis.from.transposed() * Vector(-fit.descent(Vector::Zero(x.size()), margins)));
+  near.gradient = to_std(basis.from.transposed() *
+                         Vector(-fit.descent(Vector::Zero(x.size()), fit.losses.residuals(margins))));
   near.hessian = to_std(DiagonalOrDense::dense(std::move(hessian)).in_basis(basis.from).matrix());
   near.excess_risk = excess_risk_at(fit, x);
   const double ramp = kRampWidth * margins.cwiseAbs().mean();

@@ -189,6 +189,7 @@ Frame make_frame(Spectrum H, Spectrum Sigma, bool commute, const PreconditionerS
   } else {
     whitened = modes.vectors.transposed() * whitened;
   }
+  frame.W_on_axes_of_H = modes.vectors.is_diagonal();
   frame.W = (root * modes.vectors).transposed();
   frame.W_inverse = inverse_root * modes.vectors;
   frame.noise_factor = DiagonalOrDense::diagonal(frame.s) * whitened;
@@ -205,9 +206,11 @@ Geometry frame_geometry(const Frame& frame, double alpha, double beta) {
   geometry.noise = to_std(frame.N.diagonal_entries());
   geometry.lmin = frame.s.minCoeff();
   geometry.lmax = frame.s.maxCoeff();
-  const DiagonalOrDense per_s = DiagonalOrDense::diagonal(frame.s.cwiseInverse());
   geometry.least_relative_noise =
-      frame.Sigma.is_singular() ? 0 : eigenvalues(per_s * frame.N * per_s).minCoeff();
+      on_first_use([s = frame.s, N = frame.N, singular = frame.Sigma.is_singular()] {
+        const DiagonalOrDense per_s = DiagonalOrDense::diagonal(s.cwiseInverse());
+        return singular ? 0 : eigenvalues(per_s * N * per_s).minCoeff();
+      });
   geometry.held_bytes = 3 * frame.bytes();
   geometry.matrices = [H = frame.H, Sigma = frame.Sigma, P = frame.P, is_fixed = !frame.P_stands_in] {
     const auto array_of = [](const Spectrum& spectrum) {

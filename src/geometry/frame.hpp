@@ -20,6 +20,7 @@ struct Frame {
   Vector s;
 
   DiagonalOrDense W, W_inverse;
+  bool W_on_axes_of_H = false;   ///< If so, W W^T is diag(H.values).
   DiagonalOrDense noise_factor;  ///< Times its transpose, N = W P Sigma P W^T.
   DiagonalOrDense N;
 

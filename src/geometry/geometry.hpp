@@ -75,8 +75,10 @@ RareRows find_rare_rows(const std::vector<double>& update_squares);
 struct CurvatureBin {
   double rows = 0, first = 0, second = 0;
 };
-/// All rows of a pool, the steepest first.
-using RowCurvatures = std::vector<CurvatureBin>;
+struct RowCurvatures {
+  std::vector<CurvatureBin> bins;  ///< Of all rows of a pool, the steepest first.
+  double spread = 1;               ///< How much more an update's factor varies than its bin says.
+};
 
 struct Pool;
 
@@ -97,13 +99,15 @@ struct Geometry {
   std::vector<double> s;      ///< The eigenvalues of H^1/2 P H^1/2.
   std::vector<double> noise;  ///< sigma_j^2, the diagonal of W P Sigma P W^T.
   double lmin = 0, lmax = 0;
-  double trace_H_Sigma = 0;
-  double gradient_size = 0;         ///< The root mean square of a gradient's coordinates, at the optimum.
-  double least_relative_noise = 0;  ///< The least eigenvalue of H^-1 Sigma.
+  double gradient_size = 0;  ///< The root mean square of a gradient's coordinates, at the optimum.
   bool noise_is_leading_vector = false;  ///< Sigma is a multiple of q_1 q_1^T, as Corollary 5.4 prints it.
 
   std::function<ProblemMatrices()> matrices;  ///< Without the optimum.
-                                              /// These can cost O(d^3), so they are worked out on first use.
+
+  // These can cost O(d^3), so they are worked out on first use.
+
+  std::function<double()> least_relative_noise;  ///< The least eigenvalue of H^-1 Sigma.
+  std::function<double()> trace_H_Sigma;         ///< Only for the quadratic.
   std::function<const Modes&()> modes, adaptive_modes;
   std::function<const RareRows&()> rare_rows;                    ///< Empty without a pool.
   std::function<std::shared_ptr<const RowBlocks>()> row_blocks;  ///< The same.

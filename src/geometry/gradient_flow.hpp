@@ -43,7 +43,6 @@ class GradientFlow {
 
   Node reach(std::size_t index) const {
     const std::lock_guard lock(mutex_);
-    const auto rows = view_of(fit_.pool->rows);
     while (nodes_.size() <= index) {
       stop_if_asked();
       Vector x = start_;
@@ -54,7 +53,7 @@ class GradientFlow {
                              -(-span * frame_.s.array()).expm1();
         x = nodes_.back().x + frame_.W_inverse * modal;
       }
-      nodes_.push_back({x, fit_.descent(x, rows * x)});
+      nodes_.push_back({x, fit_.descent(x, fit_.residuals_at(fit_, x))});
     }
     return nodes_[index];
   }

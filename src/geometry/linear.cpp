@@ -43,7 +43,16 @@ Matrix product(const MatrixView& a, const MatrixView& b) { return multiplied(a, 
 
 Matrix gram(const MatrixView& a, const Vector& weights) {
   if (weights.size() == 0) return multiplied(a, true, a, false, true);
-  return multiplied(Matrix(weights.asDiagonal() * a), true, a, false, true);
+  const auto size = u32(a.cols());
+  Matrix sum = Matrix::Zero(size, size), weighted;
+  for (Eigen::Index first = 0; first < a.rows(); first += weighted.rows()) {
+    const Eigen::Index count = std::min(rows_in_a_tile(size), a.rows() - first);
+    weighted = weights.segment(first, count).asDiagonal() * a.middleRows(first, count);
+    add_to_upper({weighted.data(), a.row(first).data(), sum.data(), size, u32(count), size, size,
+                  u32(a.outerStride()), size, false, true});
+  }
+  mirror_upper(sum.data(), size, size);
+  return sum;
 }
 
 std::optional<Matrix> inverse_root(const MatrixView& matrix) { return lower_triangle(matrix, true); }

@@ -29,6 +29,11 @@ std::vector<double> to_std(const Eigen::PlainObjectBase<Plain>& values) {
   return {values.data(), values.data() + values.size()};
 }
 
+/// Few enough that no copy of a whole pool is made.
+inline Eigen::Index rows_in_a_tile(Eigen::Index columns) {
+  return std::clamp<Eigen::Index>(8 * columns, 256, 2048);
+}
+
 Matrix product(const MatrixView& a, const MatrixView& b);
 /// a^T diag(weights) a, with weights of 1 if none is given.
 Matrix gram(const MatrixView& a, const Vector& weights = {});

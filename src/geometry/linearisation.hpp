@@ -24,7 +24,7 @@ struct Linearisation {
 
   AdaptiveLinearisation adaptive;
 
-  std::size_t bytes() const { return model.noise.size() * sizeof(float) + 9 * axes.size() * sizeof(double); }
+  std::size_t bytes() const { return model.noise->size() * sizeof(float) + 9 * axes.size() * sizeof(double); }
 };
 
 Linearisation linearise(const PoolFit& fit, const Frame& frame, const Vector& x);

@@ -44,12 +44,16 @@ struct PoolFit {
   Matrix hessian = {}, gradient_covariance = {};  ///< At the optimum.
   Matrix inverse_root = {};                       ///< X^T X is the inverse of the Hessian.
   double effective_dimension = 0;                 ///< The trace of that inverse times the covariance.
+  /// Minus the slope of each row's loss at x, with a column for each of the model's outputs. The parameters
+  /// are d for each output, so the row's gradient in those is minus that residual times the row.
+  Matrix (*residuals_at)(const PoolFit&, const Vector& x) = nullptr;
+  Matrix (*hessian_of_risk)(const PoolFit&, const Vector& x) = nullptr;
 
   std::size_t bytes() const {
     return 5 * hessian.size() * sizeof(double) + (rows_in_eigenbasis ? 2 : 1) * pool->bytes();
   }
-  /// Minus the risk's gradient, where the rows have these margins.
-  Vector descent(const Vector& x, const Vector& at_margins) const;
+  /// Minus the risk's gradient, where the rows have these residuals.
+  Vector descent(const Vector& x, const Matrix& residuals) const;
   Matrix hessian_at(const Vector& at_margins) const;
   /// From the mean outer product of the gradients at the optimum, without the ridge.
   void set_covariance(Matrix gradient_products);
@@ -68,10 +72,10 @@ PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, const RowLosses& losse
 /// The least risk where the rows have these shares, which sum to 1. NaN if it cannot be found.
 double least_risk_with(PoolFit fit, std::span<const double> shares);
 
-/// Calls f(first row, rows) over tiles small enough that no copy of the whole pool is made.
+/// Calls f(first row, rows) for each tile.
 template <class F>
 void for_row_tiles(const Array& rows, F&& f) {
-  const Eigen::Index tile = std::clamp<Eigen::Index>(8 * Eigen::Index(rows.columns), 256, 2048);
+  const Eigen::Index tile = rows_in_a_tile(Eigen::Index(rows.columns));
   for (Eigen::Index first = 0; first < Eigen::Index(rows.rows); first += tile) {
     f(first, view_of(rows).middleRows(first, std::min(tile, Eigen::Index(rows.rows) - first)));
   }

@@ -6,15 +6,14 @@
 namespace twinsgd {
 namespace {
 
-constexpr std::size_t kMostHeldTwice = 1 << 22;
+/// A pool within either limit is held twice. With few rows, it is small beside the work of turning it again.
+constexpr std::size_t kMostNumbersHeldTwice = 1 << 22, kMostRowsHeldTwice = 1 << 13;
 
 /// The mean over the rows of weight * a a^T.
 Matrix weighted_gram(const Array& rows, const Vector& weights) {
-  Matrix sum = Matrix::Zero(Eigen::Index(rows.columns), Eigen::Index(rows.columns));
-  for_row_tiles(rows, [&](Eigen::Index first, const auto& tile) {
-    sum += gram(tile, weights.segment(first, tile.rows()));
-  });
-  return sum / double(rows.rows);
+  Matrix sum = gram(view_of(rows), weights);
+  sum /= double(rows.rows);
+  return sum;
 }
 
 /// f(x) - f(x + step), summed from each row's change so that it stays accurate near the optimum.
@@ -42,7 +41,7 @@ bool minimise(PoolFit& fit) {
   double drift = 0;
   for (int iteration = 0, age = 0; iteration < 500 + rows.cols(); ++iteration) {
     stop_if_asked();
-    const Vector descent = fit.descent(fit.optimum, fit.margins);
+    const Vector descent = fit.descent(fit.optimum, fit.losses.residuals(fit.margins));
     Vector step = fit.inverse_root.transpose() * (fit.inverse_root * descent);
     const double decrement = step.dot(descent) / unit;
     if (!(decrement >= 0)) return false;
@@ -93,9 +92,12 @@ double certified_beta(const PoolFit& fit) {
 
 }  // namespace
 
-Vector PoolFit::descent(const Vector& x, const Vector& at_margins) const {
+Vector PoolFit::descent(const Vector& x, const Matrix& residuals) const {
   const auto rows = view_of(pool->rows);
-  return rows.transpose() * losses.residuals(at_margins) / double(rows.rows()) - lambda * x;
+  Vector sum(x.size());
+  for (Eigen::Index output = 0; output < residuals.cols(); ++output)
+    sum.segment(output * rows.cols(), rows.cols()) = rows.transpose() * Vector(residuals.col(output));
+  return sum / double(rows.rows()) - lambda * x;
 }
 
 Matrix PoolFit::hessian_at(const Vector& at_margins) const {
@@ -133,13 +135,18 @@ void refuse_ill_conditioned(const std::string& where) {
 
 PoolFit bound_curvature(const std::shared_ptr<const Pool>& pool, const RowLosses& losses, double lambda) {
   PoolFit fit{pool, losses, lambda};
-  const auto rows = view_of(pool->rows);
-  fit.A = decompose(DiagonalOrDense::dense(weighted_gram(pool->rows, Vector::Ones(rows.rows()))));
+  fit.A = decompose(
+      DiagonalOrDense::dense(weighted_gram(pool->rows, Vector::Ones(Eigen::Index(pool->rows.rows)))));
   fit.A.values = fit.A.values.cwiseMax(0);
   fit.H = {fit.A.values.array() * losses.largest_curvature + lambda, fit.A.vectors};
-  if (pool->rows.values.size() <= kMostHeldTwice)
-    fit.rows_in_eigenbasis = std::make_shared<Array>(
-        Array{pool->rows.rows, pool->d(), to_std(product(rows, fit.H.vectors.matrix()))});
+  if (pool->rows.values.size() <= kMostNumbersHeldTwice || pool->rows.rows <= kMostRowsHeldTwice) {
+    Array turned{pool->rows.rows, pool->d(), {}};
+    turned.values.reserve(pool->rows.values.size());
+    for_eigenbasis_tiles(fit, [&](Eigen::Index, const MatrixView& tile) {
+      turned.values.insert(turned.values.end(), tile.data(), tile.data() + tile.size());
+    });
+    fit.rows_in_eigenbasis = std::make_shared<Array>(std::move(turned));
+  }
   fit.beta = certified_beta(fit);
   return fit;
 }
@@ -147,6 +154,12 @@ PoolFit bound_curvature(const std::shared_ptr<const Pool>& pool, const RowLosses
 PoolFit fit_pool(const std::shared_ptr<const Pool>& pool, const RowLosses& losses, double lambda,
                  const std::string& where) {
   PoolFit fit = bound_curvature(pool, losses, lambda);
+  fit.residuals_at = [](const PoolFit& of, const Vector& x) -> Matrix {
+    return of.losses.residuals(view_of(of.pool->rows) * x);
+  };
+  fit.hessian_of_risk = [](const PoolFit& of, const Vector& x) {
+    return of.hessian_at(view_of(of.pool->rows) * x);
+  };
   fit.optimum = Vector::Zero(Eigen::Index(pool->d()));
   fit.margins = Vector::Zero(Eigen::Index(pool->rows.rows));
   // H bounds the Hessian, and for the logistic loss equals it at zero.

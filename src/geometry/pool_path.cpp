@@ -3,49 +3,33 @@
 #include <map>
 #include <set>
 
-#include "geometry/gradient_flow.hpp"
-#include "geometry/linearisation.hpp"
+#include "geometry/linearised_path.hpp"
 #include "kernels/core/interruption.hpp"
-#include "support/memo.hpp"
 
 namespace twinsgd {
 namespace {
 
 double doubling_grid(std::size_t node) { return node == 0 ? 0 : std::ldexp(1.0, int(node) - 3); }
-double fine_grid(std::size_t node) { return std::exp2(double(node) / 3) - 1; }
 
 /// Each row's loss at x, less its loss at the optimum.
 Vector loss_changes(const PoolFit& fit, const Vector& x) {
   return fit.losses.changes(fit.margins, view_of(fit.pool->rows) * (x - fit.optimum));
 }
 
-class PoolPath : public Path {
+class PoolPath : public LinearisedPath {
  public:
   PoolPath(std::shared_ptr<const PoolFit> fit, std::shared_ptr<const Frame> frame, Basis basis,
            std::function<const Vector&()> squares, Vector start)
-      : fit_(std::move(fit)),
-        frame_(std::move(frame)),
+      : LinearisedPath(std::move(fit), std::move(frame), start),
         basis_(std::move(basis)),
         update_squares_(std::move(squares)),
-        coarse_(*fit_, *frame_, start, doubling_grid, 48),
-        fine_(*fit_, *frame_, std::move(start), fine_grid, 90) {}
+        coarse_(*fit_, *frame_, std::move(start), doubling_grid, 48) {}
 
   std::vector<double> position(double time) const override { return to_std(coarse_.position(time)); }
 
   std::vector<double> gap_baseline(double time) const override {
     stop_if_asked();
     return to_std(loss_changes(*fit_, coarse_.position(time)));
-  }
-
-  std::shared_ptr<const Linearisation> linearised(double time) const override {
-    const std::size_t index = fine_.nearest_node(time);
-    return linearisations_.get(std::to_string(index),
-                               [&] { return linearise(*fit_, *frame_, fine_.node(index)); });
-  }
-
-  std::shared_ptr<const Linearisation> linearised_for_adaptive() const override {
-    return linearisations_.get("adaptive",
-                               [&] { return linearise_for_adaptive(*fit_, *frame_, fine_.node(0)); });
   }
 
   SampledCheckpoint sampled_at(double time, bool single) const override {
@@ -57,10 +41,6 @@ class PoolPath : public Path {
     return {expansions_.get(std::to_string(2 * index + (single ? 1 : 0)), expand),
             to_std(basis_.to * fine_.position(time))};
   }
-
-  std::vector<double> gradient(double time) const override { return to_std(fine_.gradient(time)); }
-
-  double typical_memory() const override { return frame_->s.sum() / frame_->s.squaredNorm(); }
 
   std::shared_ptr<const std::vector<u64>> influence(const std::vector<double>& times) const override {
     const std::lock_guard lock(mutex_);
@@ -95,14 +75,11 @@ class PoolPath : public Path {
     return score.mean() > 0 && score.allFinite() ? Vector(score / score.mean()) : Vector::Ones(rows.rows());
   }
 
-  std::shared_ptr<const PoolFit> fit_;
-  std::shared_ptr<const Frame> frame_;
   Basis basis_;
   std::function<const Vector&()> update_squares_;
-  /// The first takes a third of the passes over the pool. Only a linear model or an expansion needs the
-  /// second.
-  GradientFlow coarse_, fine_;
-  mutable Memo<Linearisation> linearisations_;
+  /// It takes a third of the fine one's passes over the pool, which only a linear model or an expansion
+  /// needs.
+  GradientFlow coarse_;
   mutable Memo<Expansion> expansions_;
   mutable std::mutex mutex_;
   mutable std::map<std::array<std::size_t, 3>, std::shared_ptr<const std::vector<u64>>> influences_;

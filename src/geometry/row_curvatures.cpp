@@ -30,9 +30,9 @@ std::vector<Eigen::Index> largest_first(const Vector& values) {
 }
 
 /// Each bin has about half as many rows as all before it, so the steepest rows stay apart.
-RowCurvatures in_bins(const Vector& first, const Vector& second, double ridge) {
+std::vector<CurvatureBin> in_bins(const Vector& first, const Vector& second, double ridge) {
   const std::vector<Eigen::Index> order = largest_first(second);
-  RowCurvatures bins;
+  std::vector<CurvatureBin> bins;
   for (std::size_t at = 0; at < order.size();) {
     const std::size_t end =
         std::min(order.size(), at + std::clamp<std::size_t>(at / 2, 1, order.size() / 10 + 1));
@@ -61,13 +61,17 @@ class PoolOnAxes {
   RowCurvatures along(const Vector& direction) const {
     const Vector x = axes_ * direction.normalized();
     const Vector first = (view_of(fit_.pool->rows) * x).cwiseAbs2();
-    return in_bins(first, first.cwiseAbs2(), fit_.lambda * x.squaredNorm());
+    return {in_bins(first, first.cwiseAbs2(), fit_.lambda * x.squaredNorm())};
   }
 
   RowCurvatures along(const Matrix& moment) const {
     const Matrix half = product(axes_, moment / moment.norm());
-    return in_bins(row_forms(fit_, product(half, Matrix(half.transpose()))),
-                   row_forms(fit_, product(half, back_)).cwiseAbs2(), fit_.lambda * half.squaredNorm());
+    // These bins average over a row's angle with the iterate. Its squared cosine has a kurtosis of
+    // 3d / (d + 2), which counts for less in large deviations.
+    const auto d = double(rates_.size());
+    return {in_bins(row_forms(fit_, product(half, Matrix(half.transpose()))),
+                    row_forms(fit_, product(half, back_)).cwiseAbs2(), fit_.lambda * half.squaredNorm()),
+            std::min(2.0, 3 * d / (d + 2))};
   }
 
   /// The second moment that first stops shrinking as the step grows. Each turn finds the noise that a moment

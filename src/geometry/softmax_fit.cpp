@@ -140,13 +140,20 @@ PoolFit fit_softmax(const std::shared_ptr<const Pool>& pool, double lambda, cons
   bounds.largest_residual = std::sqrt(2.0);
   PoolFit fit = bound_curvature(pool, bounds, lambda);
   if (fit.H.is_singular()) refuse_ill_conditioned(where);
+  fit.residuals_at = [](const PoolFit& of, const Vector& x) -> Matrix {
+    return -SoftmaxRisk(of, even_shares(of), x).residuals();
+  };
+  fit.hessian_of_risk = [](const PoolFit& of, const Vector& x) {
+    Matrix hessian = SoftmaxRisk(of, even_shares(of), x).curvature(CurvatureKind::kHessian);
+    hessian.diagonal().array() += of.lambda;
+    return hessian;
+  };
   const auto best =
       minimised(fit, {fit, even_shares(fit), Vector::Zero(Eigen::Index(pool->classes * pool->d()))});
   if (!best) refuse_ill_conditioned(where);
   fit.optimum = best->x();
   fit.f_star = best->risk();
-  fit.hessian = best->curvature(CurvatureKind::kHessian);
-  fit.hessian.diagonal().array() += lambda;
+  fit.hessian = fit.hessian_of_risk(fit, fit.optimum);
   std::optional<Matrix> root = inverse_root(fit.hessian);
   if (!root) refuse_ill_conditioned(where);
   fit.inverse_root = std::move(*root);

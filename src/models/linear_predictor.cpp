@@ -49,8 +49,7 @@ std::shared_ptr<Space> tuned_space(const Space& untuned, const LoadedModel& load
   const bool turned = on_axes_of_H && fit->rows_in_eigenbasis && !space->sparse;
   space->rows = turned ? fit->rows_in_eigenbasis : std::shared_ptr<const Array>(fit->pool, &fit->pool->rows);
   space->targets = fit->pool->targets;
-  space->transform =
-      to_std((turned ? DiagonalOrDense::diagonal(frame.P.values.cwiseSqrt()) : basis.from).matrix());
+  space->transform = make_map(turned ? DiagonalOrDense::diagonal(frame.P.values.cwiseSqrt()) : basis.from);
   space->optimum = to_std(basis.to * fit->optimum);
   space->margins = to_std(fit->margins);
   space->inverse_hessian = on_first_use(

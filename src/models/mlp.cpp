@@ -27,7 +27,7 @@ void read_mlp(const Field& table, ModelSpec& spec) {
 
 std::string mlp_text(const ModelSpec& spec) {
   const auto& keys = std::any_cast<const MlpKeys&>(spec.own);
-  return formatted(" hidden={} {}", fmt::join(keys.hidden, ","), keys.tanh ? "tanh" : "relu");
+  return formatted(" hidden={} {}", joined(keys.hidden, ","), keys.tanh ? "tanh" : "relu");
 }
 
 std::vector<training::Layer> mlp_layers(const LoadedModel& loaded) {

@@ -140,7 +140,7 @@ std::string store_text(const DataSpec& data) {
   for (const ColumnRef& column : options.keep) text += " keep=" + column_text(column);
   if (const auto& values = options.missing_values)
     text += " missing_values=" +
-            hash_of(formatted("{}\n\n{}", fmt::join(values->words, "\n"), fmt::join(values->numbers, " ")));
+            hash_of(formatted("{}\n\n{}", joined(values->words, "\n"), joined(values->numbers, " ")));
   if (options.positive) text += " positive=" + hash_of(*options.positive);
   return text + setting_text("missing", int(options.missing), 0) +
          setting_text("index_base", options.index_base.value_or(-1), -1) +

@@ -87,12 +87,14 @@ Geometry build_quadratic(const LoadedModel& loaded) {
         to_std(upper_factor(frame.N.matrix()).value_or(frame.noise_factor.transposed().matrix()));
   }
   space->norms = {Norm{std::vector<double>(d, 1), {}}, Norm{to_std(Vector(frame.s.cwiseInverse())), {}},
-                  make_norm(frame.W_inverse.transposed())};
+                  frame.W_on_axes_of_H ? Norm{to_std(Vector(H.values.cwiseInverse())), {}}
+                                       : make_norm(frame.W_inverse.transposed())};
   if (loaded.user_coordinates) add_rule_maps(*space, frame);
 
   Geometry geometry = frame_geometry(frame, alpha, alpha);
   geometry.space = space;
-  geometry.trace_H_Sigma = (H.factor().transposed() * Sigma.factor()).row_squares().sum();
+  geometry.trace_H_Sigma =
+      on_first_use([H, Sigma] { return (H.factor().transposed() * Sigma.factor()).row_squares().sum(); });
   geometry.noise_is_leading_vector = is_leading_vector(frame);
   const double f_star = geometry.facts.f_star = geometry.tau() / (2 * alpha);
   geometry.objective = on_first_use([=] { return quadratic_objective(frame, *space, mean, f_star); });

@@ -1,4 +1,5 @@
 // Softmax regression. For each class's row of parameters, H = A/2 + lambda I and Sigma = 2A.
+#include "geometry/linearised_path.hpp"
 #include "geometry/softmax_fit.hpp"
 #include "models/pool_model.hpp"
 #include "support/format.hpp"
@@ -42,10 +43,10 @@ Geometry build_softmax(const LoadedModel& loaded) {
     const RareRows rare = find_rare_rows(to_std(Vector(view_of(fit->pool->rows).rowwise().squaredNorm())));
     return RareRows{rare.one_in, rare.largest, rare.one_in};
   });
-  geometry.start_at = [fit](const std::vector<double>& given) {
+  geometry.start_at = [fit, frame](const std::vector<double>& given) {
     const std::vector<double> x = given.empty() ? to_std(fit->optimum) : given;
-    return Start{x, std::max(0.0, softmax_risk(*fit, view_of(x)) - fit->f_star), std::make_shared<Path>(), 0,
-                 x};
+    return Start{x, std::max(0.0, softmax_risk(*fit, view_of(x)) - fit->f_star),
+                 std::make_shared<LinearisedPath>(fit, frame, view_of(x)), fit->bytes() + frame->bytes(), x};
   };
   return geometry;
 }

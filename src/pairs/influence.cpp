@@ -123,18 +123,21 @@ PairRows find_influence(const Settings& settings, Inputs& inputs, PairWork& work
     add_number(found.rows, sums[i].standard_error());
     end_row(found.rows);
     if (std::isnan(sums[i].s))
-      found.warning = "some rows have no influence, since a run diverged; lower the step size";
+      found.warning = {"diverged influence",
+                       "some rows have no influence, since a run diverged; lower the step size"};
   }
   if (like.first * problem.twins < kFewTwinsOfARow * problem.pool_rows()) {
-    found.warning = formatted(
-        "each row's influence rests on too few twins for its error to be trusted; raise replicates to {} or "
-        "more",
-        bases_for(kFewTwinsOfARow));
+    found.warning = {"few twins", formatted("each row's influence rests on too few twins for its error to be "
+                                            "trusted; raise replicates to {} or "
+                                            "more",
+                                            bases_for(kFewTwinsOfARow))};
   } else if (target > 0 && !met) {
-    found.warning = formatted(
-        "the ceiling of {} replicates came before the rows' median influence met target_error; raise "
-        "replicates",
-        most);
+    found.warning = {
+        "influence ceiling",
+        formatted(
+            "the ceiling of {} replicates came before the rows' median influence met target_error; raise "
+            "replicates",
+            most)};
   }
   return found;
 }

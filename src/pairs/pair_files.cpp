@@ -77,14 +77,14 @@ void PairFiles::list_in(Store& store) {
   std::vector<std::string> names;
   for (const AtomicFile* file : drafts())
     names.push_back(file->path().lexically_relative(folder_.path() / ""));
-  if (!names.empty()) store.set_record(kPairFilesRecord, formatted("{}", fmt::join(names, "\n")));
+  if (!names.empty()) store.set_record(kPairFilesRecord, joined(names, "\n"));
 }
 
-std::vector<std::string> PairFiles::add(Plan& plan, std::size_t point, Status status, PairWork& work,
-                                        Store& store, bool is_shard) {
+std::vector<Warning> PairFiles::add(Plan& plan, std::size_t point, Status status, PairWork& work,
+                                    Store& store, bool is_shard) {
   constexpr std::array kStudies = {find_quantiles, find_influence, keep_pairs};
   const Settings settings = plan.sweep().settings_at(point, plan.inputs());
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
   for (std::size_t table = 0; table < kPairTables.size(); ++table) {
     if (!asks_for(settings.pairs, table)) continue;
     PairRows found;
@@ -93,29 +93,33 @@ std::vector<std::string> PairFiles::add(Plan& plan, std::size_t point, Status st
       if (table != kInfluenceTable || !ends_early(status))
         found = kStudies[table](settings, plan.inputs(), work);
     } catch (const InputError& error) {
-      found.warning = formatted("{} has no rows, since {}", kPairTables[table].key, error.what());
+      const char* key = kPairTables[table].key;
+      found.warning = {key, formatted("{} has no rows, since {}", key, error.what())};
     }
     found.rows = with_lead(row_lead(point, plan.sweep().values_at(point)), found.rows);
     write(table, point, found, store);
-    if (!found.warning.empty()) warnings.push_back(found.warning);
+    if (!found.warning.text.empty()) warnings.push_back(found.warning);
     if (!is_shard) continue;
     store.set_record(rows_record(table, point), found.rows);
-    store.set_record(rows_record(table, point) + " warning", found.warning);
-    store.set_record(rows_record(table, point) + " array", formatted("{}", fmt::join(found.array, "\n")));
+    store.set_record(rows_record(table, point) + " warning", found.warning.text);
+    store.set_record(rows_record(table, point) + " topic", found.warning.topic);
+    store.set_record(rows_record(table, point) + " array", joined(found.array, "\n"));
   }
   return warnings;
 }
 
-std::vector<std::string> PairFiles::add_from(Store& shard, std::size_t point) {
-  std::vector<std::string> warnings;
+std::vector<Warning> PairFiles::add_from(Store& shard, std::size_t point) {
+  std::vector<Warning> warnings;
   for (std::size_t table = 0; table < kPairTables.size(); ++table) {
     const std::string name = rows_record(table, point);
     const std::optional<std::string> rows = shard.record(name);
     if (!rows) continue;
-    const PairRows found{*rows, shard.record(name + " warning").value_or(""),
-                         lines_of(shard.record(name + " array").value_or(""))};
+    const PairRows found{
+        *rows,
+        {shard.record(name + " topic").value_or(""), shard.record(name + " warning").value_or("")},
+        lines_of(shard.record(name + " array").value_or(""))};
     write(table, point, found, shard);
-    if (!found.warning.empty()) warnings.push_back(found.warning);
+    if (!found.warning.text.empty()) warnings.push_back(found.warning);
   }
   return warnings;
 }

@@ -26,10 +26,10 @@ class PairFiles {
 
   /// Simulates what a finished point asks for, and returns any warnings. A shard also leaves the rows in its
   /// store. It throws Interrupted if the run is to stop.
-  std::vector<std::string> add(Plan& plan, std::size_t point, Status status, PairWork& work, Store& store,
-                               bool is_shard);
+  std::vector<Warning> add(Plan& plan, std::size_t point, Status status, PairWork& work, Store& store,
+                           bool is_shard);
   /// The same from a shard's store.
-  std::vector<std::string> add_from(Store& shard, std::size_t point);
+  std::vector<Warning> add_from(Store& shard, std::size_t point);
 
   /// The names of the CSV files so far.
   std::vector<std::string> tables() const;

@@ -33,9 +33,7 @@ u64 PairWork::job_size(const Problem& problem, std::size_t numbers_each) const {
 void PairWork::simulate(Job& like, u64 end, u64 job_size, const std::function<void(const Job&)>& take,
                         const std::function<void()>& save) {
   constexpr std::size_t kMostJobsEach = 16;
-  std::vector<Device*> workers;
-  for (const auto& device : backend_.devices)
-    workers.insert(workers.end(), device->concurrency(), device.get());
+  const std::vector<Device*> workers = backend_.workers();
   JobSignals signals;
   const Clock::time_point start = Clock::now();
   const u64 first = like.first;
@@ -63,8 +61,8 @@ void PairWork::simulate(Job& like, u64 end, u64 job_size, const std::function<vo
     run_workers(
         std::min(workers.size(), jobs.size()), signals,
         [&](std::size_t worker) {
-          for (std::size_t i = next++;
-               i < jobs.size() && workers[worker]->run({&jobs[i], 1}, signals) && seconds_since(round) < 1;)
+          for (std::size_t i = next++; i < jobs.size() && workers[worker]->run({&jobs[i], 1}, signals) &&
+                                       seconds_since(round) < kSecondsBetweenSaves;)
             i = next++;
         },
         tick);
@@ -72,7 +70,7 @@ void PairWork::simulate(Job& like, u64 end, u64 job_size, const std::function<vo
       like.first += jobs[i].count;
       take(jobs[i]);
     }
-    if (seconds_since(saved) < 1 && !signals.stop) continue;
+    if (seconds_since(saved) < kSecondsBetweenSaves && !signals.stop) continue;
     save();
     store_.commit();
     saved = Clock::now();

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include "engine/backends.hpp"
+#include "engine/description.hpp"
 #include "problem/sweep_point.hpp"
 #include "store/store.hpp"
 
@@ -10,8 +11,8 @@ namespace twinsgd {
 
 /// What one point adds to one of kPairTables.
 struct PairRows {
-  std::string rows;  ///< Without the cells that name the point.
-  std::string warning = {};
+  std::string rows;      ///< Without the cells that name the point.
+  Warning warning = {};  ///< With no text if there is none.
   /// The records that, one after another, are iterates/POINT.npy.
   std::vector<std::string> array = {};
 };

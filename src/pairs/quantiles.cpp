@@ -118,14 +118,14 @@ PairRows find_quantiles(const Settings& settings, Inputs& inputs, PairWork& work
   const std::vector<double>& levels = settings.pairs.levels;
   const u64 replicates = replicates_for_quantiles(settings);
   const std::string key = key_of(plain, inputs).text + " quantiles";
-  const std::string finished = formatted("{} {} {}", key, replicates, fmt::join(levels, ","));
-  std::string warning;
+  const std::string finished = formatted("{} {} {}", key, replicates, joined(levels, ","));
+  Warning warning;
   for (const double level : levels) {
     if (const Ranks ranks = ranks_of_quantile(level, replicates); ranks.low == 0 || ranks.high > replicates)
-      warning = formatted(
-          "quantiles has {}, which {} replicates cannot bound, so its interval is open; raise replicates to "
-          "{:.0f} or more",
-          level, replicates, std::ceil(4 / std::min(level, 1 - level)));
+      warning = {"open quantile", formatted("quantiles has {}, which {} replicates cannot bound, so its "
+                                            "interval is open; raise replicates to "
+                                            "{:.0f} or more",
+                                            level, replicates, std::ceil(4 / std::min(level, 1 - level)))};
   }
   if (const auto rows = work.load(finished)) return {*rows, warning};
 

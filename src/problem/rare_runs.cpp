@@ -20,8 +20,6 @@ constexpr double kLogShareUnseen = -3.7;
 /// Steps are rounded to powers of this times the largest.
 constexpr double kStepRatio = 0.97;
 constexpr int kMostStepLevels = 300;
-/// The first of Geometry::row_curvatures are along second moments, and the rest along single vectors.
-constexpr std::size_t kMomentsFollowed = 2;
 
 /// Updates in a row with about the same step.
 struct Stage {
@@ -52,17 +50,17 @@ std::vector<Stage> stages_of(const Problem& problem) {
 
 /// A kind of training sample, by the share of its points in each bin.
 struct SampleKind {
-  const RowCurvatures* bins;
+  const RowCurvatures* direction;
   std::vector<double> shares;
   double surprise = 0;
   double first = 0, second = 0;  ///< The means of the bins'.
-  double spread = 1;             ///< How much more an update's factor varies than its bin says.
 };
 
 /// With `share` of its points from the `steep` first bins, which hold `usual` of the pool's rows.
-SampleKind sample_with(const RowCurvatures& bins, std::size_t steep, double share, double usual,
+SampleKind sample_with(const RowCurvatures& direction, std::size_t steep, double share, double usual,
                        const Problem& problem) {
-  SampleKind sample{&bins, {}};
+  const std::vector<CurvatureBin>& bins = direction.bins;
+  SampleKind sample{&direction, {}};
   const auto divergence = [](double a, double b) { return a > 0 ? a * std::log(a / b) : 0; };
   sample.surprise = problem.n * (divergence(share, usual) + divergence(1 - share, 1 - usual));
   for (std::size_t i = 0; i < bins.size(); ++i) {
@@ -77,10 +75,9 @@ SampleKind sample_with(const RowCurvatures& bins, std::size_t steep, double shar
 /// The usual one, and those with more than their share of steep rows, if a run can meet a point twice.
 std::vector<SampleKind> sample_kinds(const Geometry& geometry, const Problem& problem) {
   std::vector<SampleKind> kinds;
-  const std::vector<RowCurvatures>& directions = geometry.row_curvatures();
-  for (const RowCurvatures& bins : directions) {
-    const std::size_t before = kinds.size();
-    kinds.push_back(sample_with(bins, 0, 0, 0, problem));
+  for (const RowCurvatures& direction : geometry.row_curvatures()) {
+    const std::vector<CurvatureBin>& bins = direction.bins;
+    kinds.push_back(sample_with(direction, 0, 0, 0, problem));
     double rows = 0;
     for (std::size_t steep = 1; problem.method.revisits() && steep < bins.size(); ++steep) {
       rows += bins[steep - 1].rows;
@@ -89,14 +86,9 @@ std::vector<SampleKind> sample_kinds(const Geometry& geometry, const Problem& pr
       const double usual = rows / problem.pool_rows();
       for (double points = std::floor(usual * problem.n); points < most;) {
         points = std::min(most, std::max(points + 1, std::floor(1.5 * points)));
-        kinds.push_back(sample_with(bins, steep, points / problem.n, usual, problem));
+        kinds.push_back(sample_with(direction, steep, points / problem.n, usual, problem));
       }
     }
-    // The bins of a second moment average over a row's angle with the iterate. Its squared cosine has a
-    // kurtosis of 3d / (d + 2), which counts for less in large deviations.
-    const double d = problem.space->d;
-    for (std::size_t i = before; &bins < &directions[kMomentsFollowed] && i < kinds.size(); ++i)
-      kinds[i].spread = std::min(2.0, 3 * d / (d + 2));
   }
   return kinds;
 }
@@ -132,7 +124,7 @@ UpdateRates rates_at(const SampleKind& sample, double eta, const Problem& proble
   UpdateRates rates{std::log(usual)};
   double excess = 0;
   for (std::size_t i = 0; i < sample.shares.size(); ++i) {
-    const CurvatureBin& bin = (*sample.bins)[i];
+    const CurvatureBin& bin = sample.direction->bins[i];
     const double ratio = factor(bin.first - mean, bin.second - mean * (2 * bin.first - mean)) / usual;
     // A shuffle meets each point once an epoch, so only the sample can be surprising.
     if (shuffled && sample.surprise > 0) {
@@ -141,7 +133,7 @@ UpdateRates rates_at(const SampleKind& sample, double eta, const Problem& proble
       excess += sample.shares[i] * (ratio * std::sqrt(ratio) - 1.5 * ratio + 0.5);
     }
   }
-  rates.surprise = 2 * batch * std::log1p(sample.spread * excess);
+  rates.surprise = 2 * batch * std::log1p(sample.direction->spread * excess);
   return rates;
 }
 

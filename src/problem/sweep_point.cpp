@@ -18,6 +18,8 @@ namespace {
 constexpr std::size_t kLargestControl = std::size_t(1) << 27;
 /// Beyond these, or on a shorter run, setting a control variate up would cost more than it saves.
 constexpr std::size_t kWidestControl = 256, kMostControlEntries = 1 << 22, kLeastControlledDraws = 2;
+/// The definition holds a second copy of the control variate's table, with so many numbers at most.
+constexpr std::size_t kLargestNoiseInDouble = 1 << 23;
 /// Outside these, summing the whole pool costs less than sampling it and setting that up.
 constexpr std::size_t kFewestSampledRows = 2048, kWidestSampledRow = 1024, kSampledRowsPerFeature = 32;
 constexpr int kMostSamplesOfATier = 4;
@@ -144,12 +146,15 @@ int chunk_for(double cost_each) {
   return int(std::bit_floor(u64(std::clamp(0x1p27 / cost_each, 16.0, 256.0))));
 }
 
-bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows) {
+bool may_take_control(const Settings& settings, std::size_t d, std::size_t pool_rows) {
   const Method& method = settings.method;
-  return settings.automatic && settings.has_tuned_parts() && settings.weighted && pool_rows > 0 &&
+  const bool linearised = pool_rows > 0 && settings.lacks_H.empty() && !method.untuned &&
+                          !settings.model.pool.data.test.is_given();
+  return settings.automatic && settings.weighted && linearised &&
          std::any_of(settings.metrics.begin(), settings.metrics.end(), has_linear_control) &&
          d <= kWidestControl && settings.checkpoints.size() * d * d <= kMostControlEntries &&
-         settings.steps() * method.batch >= kLeastControlledDraws * d;
+         settings.steps() * method.batch >= kLeastControlledDraws * d &&
+         (settings.has_tuned_parts() || pool_rows * d <= kLargestNoiseInDouble);
 }
 
 bool tries_twins(const Settings& settings) {
@@ -175,14 +180,14 @@ PointKey key_of(const Settings& settings, Inputs& inputs) {
   std::transform(settings.metrics.begin(), settings.metrics.end(), metrics.begin(), stored_id);
   std::string text = formatted("streams={} chunk={} {} n={} seed={} twins={} t={} metrics={} {} batch={}",
                                kStreamVersion, chunk, store_text(model), settings.n, settings.seed,
-                               settings.twins_in_use(), fmt::join(settings.checkpoints, ","),
-                               fmt::join(metrics, ","), settings.method.order.name(), settings.method.batch);
+                               settings.twins_in_use(), joined(settings.checkpoints, ","),
+                               joined(metrics, ","), settings.method.order.name(), settings.method.batch);
   for (const StageSpec& stage : settings.stages) text += stage.store_text;
   if (!settings.weighted && settings.twins_in_use() > 0) text += " plain";
-  text += tries_twins(settings)                                   ? " pilot=twins"
-          : takes_pilot(settings, model.d, model.rows)            ? " pilot"
-          : settings.chooses_twins && !settings.has_tuned_parts() ? " few"
-                                                                  : "";
+  text += tries_twins(settings)                                      ? " pilot=twins"
+          : may_take_control(settings, model.parameters, model.rows) ? " pilot"
+          : settings.chooses_twins && !settings.has_tuned_parts()    ? " few"
+                                                                     : "";
   if (may_sample_pool(settings, model.d, model.rows)) text += " sampled";
   if (settings.model.pool.split) text += " split";
   if (settings.removes) text += " remove";

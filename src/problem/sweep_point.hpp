@@ -30,11 +30,12 @@ struct SweepPoint {
   double work_of_update = 0;  ///< See StageCost.
 };
 
-/// Whether estimator = "auto" gives the point a control variate: see engine/pilot.hpp.
-bool takes_pilot(const Settings& settings, std::size_t d, std::size_t pool_rows);
+/// Whether estimator = "auto" tries a control variate, for a model of d parameters. The pilot drops it if the
+/// pool has long rows, or if it gains too little: see engine/pilot.hpp.
+bool may_take_control(const Settings& settings, std::size_t d, std::size_t pool_rows);
 
-inline bool takes_pilot(const SweepPoint& point) {
-  return takes_pilot(point.settings, point.problem->space->d, point.problem->pool_rows());
+inline bool may_take_control(const SweepPoint& point) {
+  return may_take_control(point.settings, point.problem->space->d, point.problem->pool_rows());
 }
 
 /// Whether a pilot picks the number of twins.

@@ -20,7 +20,7 @@ std::size_t word_in(const CsvReader& csv, std::size_t column, std::span<const ch
   const std::size_t found = std::find(words.begin(), words.end(), csv.text(column)) - words.begin();
   if (found == words.size()) {
     csv.reject(formatted("'{}' is not {} or {}", shortened(csv.text(column), 40),
-                         fmt::join(words.first(words.size() - 1), ", "), words.back()));
+                         joined(words.first(words.size() - 1), ", "), words.back()));
   }
   return found;
 }

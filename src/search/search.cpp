@@ -63,7 +63,7 @@ Question question_of(const Experiment& experiment, const std::string& name, cons
   if (claim.empty() || !same_name(name, claim) || metrics_for(claim, measured).empty()) {
     throw InputError(formatted(
         "no conjecture, and no claim about a run, is named \"{}\"; {} {}", abridged(name),
-        claim.empty() ? "they are" : formatted("did you mean {}? They are", claim), fmt::join(known, ", ")));
+        claim.empty() ? "they are" : formatted("did you mean {}? They are", claim), joined(known, ", ")));
   }
   if (form == "corrected" && !has_correction(claim))
     throw InputError(formatted("--form is corrected, but {} has only its printed form; leave it out", claim));

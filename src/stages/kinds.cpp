@@ -50,7 +50,9 @@ StageSpec read_kind(const Field& field, const StageKind& kind, bool kind_varies,
     text += formatted(" {}={}", key.name, given.at[key.index]);
   }
   if (kind.tune != nullptr) kind.tune(given, method);
-  return {kind.make(given), text, kind.tune != nullptr && kind.cost == nullptr, kind.cost};
+  StageSpec spec{kind.make(given), text, kind.tune != nullptr && kind.cost == nullptr, kind.cost};
+  if (kind.only_adds_decay) spec.weight_decay = given.at[*kind.only_adds_decay];
+  return spec;
 }
 
 }  // namespace twinsgd

@@ -22,6 +22,9 @@ struct StageKind {
   void (*tune)(const Parameters& given, Method& method) = nullptr;
   /// For one that they lack. `tune` may then enter one that is like it, by which the twins are aimed.
   StageCost (*cost)(const Sizes&) = nullptr;
+  /// For a rule that is the one that `tune` enters, but for a weight decay: where that is among the
+  /// Parameters.
+  std::optional<int> only_adds_decay = {};
 };
 using StageKinds = std::vector<StageKind>;
 

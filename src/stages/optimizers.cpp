@@ -140,7 +140,8 @@ const StageKinds& optimizer_table() {
        {kBeta1, kBeta2, kEpsilon, kDecay},
        {{0.9, 0.999, 1e-8, 0.01}},
        aim_as_adam,
-       adamw_cost},
+       adamw_cost,
+       kWeightDecay},
       {"adahessian",
        adahessian,
        {kBeta1, kBeta2, kEpsilon},
@@ -153,11 +154,8 @@ const StageKinds& optimizer_table() {
 }
 
 StageSpec read_optimizer(const Field& root, bool kind_varies, Method& method) {
-  const StageKind& kind = kind_in(root["optimizer"], optimizer_table());
-  StageSpec spec = read_kind(root["optimizer"], kind, kind_varies, method);
-  if (kind.make == adamw)
-    spec.weight_decay = root["optimizer"]["weight_decay"].real(kind.defaults.at[kWeightDecay]);
-  return spec;
+  const Field field = root["optimizer"];
+  return read_kind(field, kind_in(field, optimizer_table()), kind_varies, method);
 }
 
 }  // namespace twinsgd

@@ -8,6 +8,9 @@
 
 namespace twinsgd {
 
+/// How much work a crash can cost.
+inline constexpr double kSecondsBetweenSaves = 1;
+
 inline constexpr int kFormatVersion = 2;
 inline constexpr const char* kStoreName = "store.sqlite";
 

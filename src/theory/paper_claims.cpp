@@ -133,7 +133,7 @@ Bounds risk_in_any_norm(const SweepPoint& point, Form form) {
 Bounds risk_under_PL(const SweepPoint& point, Form form) {
   if (auto unmet = needs_metric(point, kEmpiricalExcessRisk); !unmet.empty()) return {inapplicable(unmet)};
   const Geometry& g = *point.geometry;
-  if (form == Form::kPrinted && g.least_relative_noise <= 0)
+  if (form == Form::kPrinted && g.least_relative_noise() <= 0)
     return {inapplicable("needs Sigma to be invertible")};
   const auto n = double(point.settings.n);
   const double first = g.tau() / (g.mu * n);
@@ -141,7 +141,7 @@ Bounds risk_under_PL(const SweepPoint& point, Form form) {
   Bound bound =
       form == Form::kPrinted
           ? upper(2 * first + 64 * second)
-                .provided("the sample size n", n, at_least(32 * g.beta / g.least_relative_noise))
+                .provided("the sample size n", n, at_least(32 * g.beta / g.least_relative_noise()))
           : upper(8 * first + 32 * second).provided("the sample size n", n, at_least(4 * g.beta / g.mu));
   return Bounds(point.problem->checkpoints.size(),
                 std::move(bound).plus(2 * g.beta / g.mu, kEmpiricalExcessRisk));
@@ -213,7 +213,7 @@ Bounds lower_bound_for_bad_P(const SweepPoint& point, Form form) {
   const bool applies = P.kind == PreconditionerSpec::Kind::kEpsilon && epsilon <= 1;
   return in_section_5(
       point, applies ? "" : "needs preconditioner = { epsilon = ... }, at most 1", [&](double t) -> Bound {
-        const double printed = (1 - 1 / g.facts.d) * g.trace_H_Sigma / g.facts.H_max / (epsilon * t);
+        const double printed = (1 - 1 / g.facts.d) * g.trace_H_Sigma() / g.facts.H_max / (epsilon * t);
         return lower(form == Form::kPrinted ? printed : printed / (2 * g.alpha * g.facts.H_max))
             .provided("t", t, above(4 / epsilon));
       });

@@ -16,7 +16,7 @@ std::string any_of_names(const std::vector<Kind>& kinds) {
   std::vector<const char*> names;
   names.reserve(kinds.size());
   for (const Kind kind : kinds) names.push_back(kind.name());
-  return formatted("{}", fmt::join(names, " or "));
+  return joined(names, " or ");
 }
 
 }  // namespace

@@ -31,13 +31,18 @@ void Draws::draw(Draw::Kind kind, Shape shape, const Tensor& in, const Tensor& o
                        in.view(), out.view(), start, count, key_of(problem_.seed, Purpose::kEstimateSlot)});
 }
 
+Tensor Draws::slots(u64 first, u32 count) const {
+  Tensor drawn(operations_, of_replicates().with(kRows, count));
+  draw(Draw::kSlots, drawn.shape().with(kRows, ceil_div(count, 4U)), {}, drawn, first, count);
+  return drawn;
+}
+
 Tensor Draws::batches(u64 k, u32 updates) const {
   const u64 first = k * problem_.method.batch;
   const u32 size = updates * problem_.method.batch;
-  Tensor slots(operations_, of_replicates().with(kRows, size));
-  draw(Draw::kSlots, slots.shape().with(kRows, ceil_div(size, 4U)), {}, slots, first, size);
-  if (sampler_.weighted() || problem_.network) draw(Draw::kHits, of_runs(), slots, {}, first, size);
-  return slots;
+  Tensor drawn = slots(first, size);
+  if (sampler_.weighted() || problem_.network) draw(Draw::kHits, of_runs(), drawn, {}, first, size);
+  return drawn;
 }
 
 Tensor Draws::any_slots(u64 first, u32 count) const {

@@ -25,7 +25,9 @@ class Draws {
   /// The pool's row that it does not see there; -1 for a base.
   Expression replaced_rows() const { return (-1 < replaced_slots()) * (twins_.slice(kColumns, 2) + 1) - 1; }
 
-  /// The slots of some updates from k, one to a row. Ask for each update in turn, since this notes the twins'
+  /// The slots of `count` draws from the one numbered `first`, one to a row.
+  Tensor slots(u64 first, u32 count) const;
+  /// The same for some updates from k. Ask for each update in turn, since this notes the twins'
   /// hits.
   Tensor batches(u64 k, u32 updates = 1) const;
   /// [replicate][run], in the back end's memory.

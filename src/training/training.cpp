@@ -1,19 +1,21 @@
 #include "training/training.hpp"
 
 #include <bit>
+#include "training/control.hpp"
 #include "training/metrics.hpp"
 
 namespace twinsgd::training {
 namespace {
 
-/// `values` has a column for each cell.
-void reduce(const Tensor& values, Job& job) {
+/// `values` has a column for each cell, as have any `corrections`.
+void reduce(const Tensor& values, const Tensor& corrections, Job& job) {
   const Problem& problem = *job.problem;
   Operations& operations = values.operations();
-  const Observations all{values.view().data, nullptr, job.count, problem.cells()};
+  const Observations all{values.view().data, corrections.view().data, job.count, problem.cells()};
   if (job.reducer == Job::kHistogram) return operations.run(batched::CountValues{all, job.shifts, &job.bins});
   if (job.reducer != Job::kMoments) {
     job.values = values.download();
+    if (corrections) job.corrections = corrections.download();
     return;
   }
   std::vector<Moments> moments(ceil_div<u64>(job.count, problem.chunk) * problem.cells());
@@ -37,7 +39,7 @@ void keep_iterates(const Tensor& x, u64 first_replicate, std::size_t checkpoint,
 
 }  // namespace
 
-void Training::train(const Draws& draws, const Tensor& values, Job& job) const {
+void Training::train(const Draws& draws, const Tensor& values, const Tensor& corrections, Job& job) const {
   const Problem& problem = draws.problem();
   Operations& operations = draws.operations();
   const std::unique_ptr<Data> data = objective().data(draws);
@@ -58,6 +60,7 @@ void Training::train(const Draws& draws, const Tensor& values, Job& job) const {
                            ? std::make_unique<NetworkStepper>(objective(), draws, weight_decay, update.x)
                            : nullptr;
   const Metrics metrics(objective(), *model, *data, draws, stepper.get());
+  const auto control = corrections ? std::make_unique<ControlVariate>(draws) : nullptr;
 
   for (std::size_t checkpoint = 0, cell = 0; checkpoint < problem.checkpoints.size(); ++checkpoint) {
     const u64 t = problem.checkpoints[checkpoint];
@@ -76,6 +79,7 @@ void Training::train(const Draws& draws, const Tensor& values, Job& job) const {
       values.slice(kColumns, cell++)
           .assign(job.reducer == Job::kValuesOfTwins ? Expression(metrics.shares_of(metric, at))
                                                      : metrics.value(metric, at));
+    if (control) control->measure(checkpoint, corrections);
     if (job.reducer == Job::kIterates) keep_iterates(at.x, operations.first_replicate, checkpoint, job);
   }
 }
@@ -84,6 +88,7 @@ void Training::run(Job& job, Operations& operations) const {
   const Problem& problem = *job.problem;
   const u32 runs = job.reducer == Job::kValuesOfTwins ? 1 + problem.twins : 1;
   const Tensor values(operations, {{u32(job.count), runs, 1, u32(problem.cells())}});
+  const Tensor corrections = problem.linear_control ? Tensor(operations, values.shape()) : Tensor();
   const auto bytes_in_use =
       problem.network ? 0 : std::size_t(footprint(problem).each_update) * sizeof(double);
   const u64 most = operations.replicates_at_once(bytes_in_use, bytes_each(problem));
@@ -92,9 +97,10 @@ void Training::run(Job& job, Operations& operations) const {
                                                           : ceil_div(job.count, ceil_div(job.count, most));
   for (u64 done = 0; done < job.count; done += at_once) {
     const auto count = u32(std::min(at_once, job.count - done));
-    train(Draws(problem, job.first + done, count, operations), values.slice(kReplicates, done, count), job);
+    train(Draws(problem, job.first + done, count, operations), values.slice(kReplicates, done, count),
+          corrections ? corrections.slice(kReplicates, done, count) : Tensor(), job);
   }
-  reduce(values, job);
+  reduce(values, corrections, job);
 }
 
 Footprint Training::footprint(const Problem& problem) const {
@@ -105,9 +111,11 @@ Footprint Training::footprint(const Problem& problem) const {
   double units = 2;
   for (const Layer& layer : layers) units += 4.0 * layer.outputs;
   const double runs = 1 + problem.twins;
+  const double of_control =
+      problem.linear_control ? (12 * runs + block_size(problem.space->d)) * problem.space->d : 0;
   return {runs * (of_stages.each_update + 6.0 * problem.space->d + std::min(batch, block) * units + batch) +
               std::min(batch, block) * features,
-          runs * of_stages.at_times + block * (units + 3 * features) + problem.pool_rows() +
+          runs * of_stages.at_times + of_control + block * (units + 3 * features) + problem.pool_rows() +
               std::min(problem.n, kMostListedRows) + 2.0 * double(problem.cells())};
 }
 

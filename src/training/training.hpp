@@ -63,7 +63,7 @@ struct Training : Definition {
  private:
   /// Of a replicate.
   Footprint footprint(const Problem& problem) const;
-  void train(const Draws& draws, const Tensor& values, Job& job) const;
+  void train(const Draws& draws, const Tensor& values, const Tensor& corrections, Job& job) const;
 };
 
 }  // namespace twinsgd::training

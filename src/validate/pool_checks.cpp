@@ -151,7 +151,7 @@ Checks check_gradient_at_minimiser(int instances) {
       for (int slot = 0, rest = code; slot < n; ++slot, rest /= kMostRows)
         sample.row(slot) = rows.row(rest % kMostRows);
       const Vector x = fit_rows(sample, lambda).optimum;
-      const Vector gradient = -population.descent(x, rows * x);
+      const Vector gradient = -population.descent(x, population.residuals_at(population, x));
       mean += gradient.dot(inverse * gradient) / samples;
     }
     const double kappa = population.H.values.maxCoeff() / lambda;

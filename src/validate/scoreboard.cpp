@@ -75,7 +75,7 @@ std::vector<Score> Scoreboard::scores_of(const std::string& claim) const {
       notes.push_back(formatted("outside its hypotheses the ratio reaches {:.3g}, at {}", entry.ratio_outside,
                                 entry.outside));
     }
-    score.note = formatted("{}", fmt::join(notes, "; "));
+    score.note = joined(notes, "; ");
   }
   return scores;
 }

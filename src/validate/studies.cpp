@@ -31,7 +31,7 @@ std::string in_four_digits(const Value& value) {
   if (value.list() == nullptr) return value.toml();
   std::vector<std::string> items;
   for (const Value& item : *value.list()) items.push_back(in_four_digits(item));
-  return formatted("[{}]", fmt::join(items, ", "));
+  return formatted("[{}]", joined(items, ", "));
 }
 
 }  // namespace
@@ -69,7 +69,7 @@ std::string Witness::settings_in(const Study& study) const {
       value = value != nullptr ? value->find(key) : nullptr;
     if (value != nullptr) settings.push_back(formatted("{} = {}", entry.first, in_four_digits(*value)));
   }
-  return formatted("{}", fmt::join(settings, ", "));
+  return joined(settings, ", ");
 }
 
 std::vector<Witness> all_witnesses() {

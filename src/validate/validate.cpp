@@ -61,7 +61,7 @@ std::vector<std::string> chosen_claims(const std::vector<std::string>& given) {
     throw InputError(
         formatted("no claim is named \"{}\"; {} claims are {}", name,
                   chosen.back().empty() ? "the" : formatted("did you mean {}? The", chosen.back()),
-                  fmt::join(known, ", ")));
+                  joined(known, ", ")));
   }
   return chosen;
 }

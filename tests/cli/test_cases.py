@@ -45,10 +45,7 @@ def test_cases_are_compared_and_sharded(cli):
     config = cli.config(BASE + CASES + "[compare]\nmetric = 'excess_risk'\nbaseline.case = 'Adam'")
     whole = cli.run(config, "whole")
     assert [float(row["difference"] or 0) == 0 for row in whole.rows("best")] == [False, True]
-    for shard in range(2):
-        cli.run(config, f"s{shard}", "--shard", f"{shard}/2")
-    cli.call("merge", "s0", "s1", "--out", "merged")
-    assert cli.out("merged").tables() == whole.tables()
+    assert cli.run_in_shards(config, 2).tables() == whole.tables()
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 
 ROWS = np.array([[1, 0.5], [-0.3, 1.2], [-0.8, -0.4], [0.6, -0.9], [0.2, 0.3]])
-TARGETS = {"logistic": np.array([1, -1, 1, 1, -1]), "least-squares": np.array([1.2, -0.5, 0.7, 0.1, -0.6])}
+TARGETS = {
+    "logistic": np.array([1, -1, 1, 1, -1]),
+    "least-squares": np.array([1.2, -0.5, 0.7, 0.1, -0.6]),
+    "huber": np.array([1.6, -0.5, 0.7, 0.1, -0.6]),
+    "softmax": np.array([0, 1, 2, 1, 0]),
+}
+# Of each loss, in its outputs.
+LARGEST_CURVATURE = {"logistic": 0.25, "least-squares": 1, "huber": 1, "softmax": 0.5}
 P = np.array([[1, 0.3], [0.3, 0.6]])
 START, RIDGE = np.array([0.3, -0.2]), 0.1
 METHODS = {
@@ -18,20 +25,44 @@ METHODS = {
 }
 
 
+def usual_P(method):
+    return np.diag(P.diagonal()) if method == "adam" else P
+
+
 class Tiny:
-    def __init__(self, kind, method, sampling, n, batch, steps, split=False):
+    def __init__(self, kind, method, sampling, n, batch, steps, split=False, P=None):
         vars(self).update(locals())
         self.pool = 5 if split else 3
-        self.P = np.diag(P.diagonal()) if method == "adam" else P
+        self.outputs = 3 if kind == "softmax" else 1
+        self.P = np.kron(np.eye(self.outputs), usual_P(method) if P is None else P)
+        self.start = np.kron([1, -1, 0.5][: self.outputs], START)
         self.rows, self.targets = ROWS[: self.pool], TARGETS[kind][: self.pool]
 
-    def slopes(self, margins, targets):
-        return -targets / (1 + np.exp(targets * margins)) if self.kind == "logistic" else margins - targets
+    def margins(self, x, drawn):
+        """As [..., point, output], where `drawn` is [..., point]."""
+        return self.rows[drawn] @ x.reshape(*x.shape[:-1], self.outputs, 2).swapaxes(-1, -2)
+
+    def gradient(self, x, drawn):
+        margins, y = self.margins(x, drawn), self.targets[drawn][..., None]
+        slopes = {
+            "logistic": lambda: -y / (1 + np.exp(y * margins)),
+            "least-squares": lambda: margins - y,
+            "huber": lambda: np.clip(margins - y, -1, 1),
+            "softmax": lambda: np.exp(margins) / np.exp(margins).sum(-1, keepdims=True) - (y == np.arange(3)),
+        }[self.kind]()
+        return (slopes.swapaxes(-1, -2) @ self.rows[drawn]).reshape(x.shape) / drawn.shape[-1] + RIDGE * x
 
     def risks(self, x):
-        margins, y = x @ self.rows.T, self.targets
-        losses = np.logaddexp(0, -y * margins) if self.kind == "logistic" else (margins - y) ** 2 / 2
-        return losses.mean(-1) + RIDGE / 2 * (x * x).sum(-1)
+        margins, y = self.margins(x, np.arange(self.pool)), self.targets[:, None]
+        errors = abs(margins - y)
+        losses = {
+            "logistic": lambda: np.logaddexp(0, -y * margins),
+            "least-squares": lambda: errors**2 / 2,
+            "huber": lambda: np.where(errors < 1, errors**2 / 2, errors - 0.5),
+            "softmax": lambda: (np.log(np.exp(margins).sum(-1, keepdims=True)) - margins)
+            * (y == np.arange(3)),
+        }[self.kind]()
+        return losses.sum(-1).mean(-1) + RIDGE / 2 * (x * x).sum(-1)
 
     def streams(self):
         draws, epoch = len(self.steps) * self.batch, self.n // self.batch * self.batch
@@ -49,12 +80,10 @@ class Tiny:
 
     def path(self, samples, streams):
         """The measured iterates after the second update and the last."""
-        x = mean = np.broadcast_to(START, (len(samples), len(streams), 2))
+        x = mean = np.broadcast_to(self.start, (len(samples), len(streams), len(self.start)))
         velocity, squares, measured = 0, 0, []
         for k, eta in enumerate(self.steps):
-            drawn = samples[:, streams[:, k]]
-            pulls = self.slopes((self.rows[drawn] * x[:, :, None]).sum(-1), self.targets[drawn])
-            g = (pulls[..., None] * self.rows[drawn]).mean(2) + RIDGE * x
+            g = self.gradient(x, samples[:, streams[:, k]])
             velocity = (0.5 if self.method == "adam" else 0.6) * velocity + g
             squares = 0.999 * squares + 0.001 * g * g
             adam = 0.5 * velocity / (1 - 0.5 ** (k + 1)) / (np.sqrt(squares / (1 - 0.999 ** (k + 1))) + 1)
@@ -73,17 +102,17 @@ class Tiny:
         samples = np.array(
             list(itertools.permutations(pool, n + 1) if self.split else itertools.product(pool, repeat=n + 1))
         )
-        H = self.rows.T @ self.rows / self.pool * (0.25 if self.kind == "logistic" else 1) + RIDGE * np.eye(2)
-        optimum = np.zeros(2)
+        A = self.rows.T @ self.rows / self.pool
+        H = np.kron(np.eye(self.outputs), LARGEST_CURVATURE[self.kind] * A + RIDGE * np.eye(2))
+        optimum = 0 * self.start
         for _ in range(2000):
-            optimum -= 0.5 * (
-                self.slopes(self.rows @ optimum, self.targets) @ self.rows / self.pool + RIDGE * optimum
-            )
+            optimum -= 0.5 * self.gradient(optimum, np.arange(self.pool))
         base = self.path(samples, streams)
         twins = [self.path(samples[:, [n if j == i else j for j in range(n)]], streams) for i in range(n)]
         deltas = np.array(twins) - base
         values = [
-            ((deltas @ M) * deltas).sum(-1).mean((0, 2, 3)) for M in (H, np.linalg.inv(self.P), np.eye(2))
+            ((deltas @ M) * deltas).sum(-1).mean((0, 2, 3))
+            for M in (H, np.linalg.inv(self.P), np.eye(len(H)))
         ]
         return np.column_stack([*values, self.risks(base).mean((1, 2)) - self.risks(optimum)]).ravel()
 
@@ -100,7 +129,7 @@ class Tiny:
             replicates = {replicates}
             twins = 2
             metrics = ["stability_H", "stability_Pinv", "stability_I", "excess_risk"]
-            start = {START.tolist()}
+            start = {self.start.tolist()}
             preconditioner = {self.P.tolist()}
             schedule = {{ kind = "list", values = {self.steps} }}
             model.kind = "{self.kind}"
@@ -108,15 +137,15 @@ class Tiny:
             model.lambda = {RIDGE}
             model.resampling = "{resampling}"
         """)
-        out = program.run(config, "out", "--no-report")
-        weighted = program.run(config, "weighted", "--no-report", settings=["estimator=weighted"])
-        assert out.rows("points")[0]["estimator"] == "weighted, 2 twins, control variate"
-        means, errors, plain_errors = (
-            np.array([float(row[name]) for row in run.rows("results")])
-            for run, name in [(out, "mean"), (out, "stderr"), (weighted, "stderr")]
+        out = program.run(config, program.backend, "--no-report")
+        weighted = program.run(
+            config, f"{program.backend}-weighted", "--no-report", settings=["estimator=weighted"]
         )
-        assert (abs(means - self.enumerated()) < 4.5 * errors).all()
-        assert (errors < 0.7 * plain_errors).all()
+        assert out.estimators == ["weighted, 2 twins, control variate"]
+        assert (abs(out.column("mean") - self.enumerated()) < 4.5 * out.column("stderr")).all()
+        # Adam is linearised at the optimum, from which softmax starts far.
+        share = 0.9 if (self.kind, self.method) == ("softmax", "adam") else 0.7
+        assert (out.column("stderr") < share * weighted.column("stderr")).all()
 
 
 SHORT, LONG = [0.3, 0.25, 0.2], [0.15, 0.15, 0.1, 0.1, 0.1, 0.1, 0.1]
@@ -148,6 +177,29 @@ def test_least_squares_matches_enumeration(cli, order):
 )
 def test_a_split_matches_enumeration(cli, method, order):
     Tiny("logistic", method, *order, split=True).check(cli, 100_000)
+
+
+# Softmax has 6 parameters here, and a control variate needs twice as many draws.
+TWELVE = [0.2, 0.2] + [0.1] * 10
+BY_THE_DEFINITION = {
+    "huber": ("huber", "sgd", *ORDERS[1]),
+    "huber-nesterov-split": ("huber", "nesterov", *ORDERS[2], True),
+    "huber-network-stepper": ("huber", "momentum", *ORDERS[3], False, np.eye(2)),
+    "softmax": ("softmax", "sgd", "with-replacement", 2, 1, TWELVE),
+    "softmax-uniform": ("softmax", "uniform", "reshuffle", 2, 1, TWELVE),
+    "softmax-adam": ("softmax", "adam", "shuffle-once", 3, 2, LONG),
+}
+
+
+@pytest.mark.parametrize("case", BY_THE_DEFINITION)
+def test_huber_and_softmax_match_enumeration(cli, case):
+    Tiny(*BY_THE_DEFINITION[case]).check(cli, 100_000)
+
+
+def test_adam_with_a_dense_P_matches_enumeration_on_both_back_ends(cli, simulated):
+    case = Tiny("logistic", "adam", *ORDERS[1], P=P)
+    case.check(cli, 100_000)
+    case.check(simulated, 512)
 
 
 def test_many_epochs_in_a_piece_agree_with_the_weighted_estimator(cli):

@@ -16,14 +16,8 @@ checkpoints = [3, 200, 1024]
 schedule.eta = 0.05
 model = { kind = "logistic", data = { rows = 300, d = 18 } }
 """
-
-
-def column(folder, name, table="results"):
-    return np.array([float(row[name]) for row in folder.rows(table)])
-
-
-def choices(folder):
-    return [row["estimator"] for row in folder.rows("points")]
+HUBER = ["model.kind=huber"]
+SOFTMAX = ["model.kind=softmax", "model.data={ rows = 300, d = 6, classes = 3 }"]
 
 
 @pytest.mark.parametrize(
@@ -34,15 +28,17 @@ def choices(folder):
         ["twins=3", "batch=3", "precision=f64", "model.kind=least-squares", "schedule.eta=0.01"],
         ["optimizer.momentum=0.5", "average=uniform", "sampling=reshuffle", "batch=3", "twins=2"],
         ["optimizer=adam", "schedule.eta=0.01", "model.resampling=split", "n=100", "twins=2"],
+        [*HUBER, "twins=2", "batch=2"],
+        [*SOFTMAX, "twins=2", "optimizer.momentum=0.5"],
     ],
 )
 def test_the_compiled_kernels_agree_with_the_cpu(cli, simulated, settings):
     settings = [*settings, "replicates=16", "steps=600", "checkpoints=[3, 100, 600]"]
     cpu, gpu = (each.run(each.config(POOL), each.backend, settings=settings) for each in (cli, simulated))
-    assert choices(gpu) == choices(cpu)
-    assert "control variate" in choices(gpu)[0]
+    assert gpu.estimators == cpu.estimators
+    assert "control variate" in gpu.estimators[0]
     for name, tolerance in ("mean", 1e-4), ("stderr", 1e-2), ("effective_replicates", 1e-3):
-        assert column(gpu, name) == pytest.approx(column(cpu, name), rel=tolerance)
+        assert gpu.column(name) == pytest.approx(cpu.column(name), rel=tolerance)
 
 
 MOMENTUM = ["optimizer.momentum=0.9", "schedule.eta=0.005"]
@@ -56,6 +52,14 @@ METHODS = {
     "averaging": ["average=uniform"],
     "split": ["model.resampling=split"],
     "adam": [*BATCHES, "optimizer=adam", "schedule.eta=0.02"],
+    "huber": HUBER,
+    "softmax": ["model.kind=softmax"],
+    "adam with a dense P": [
+        *BATCHES,
+        "optimizer=adam",
+        "schedule.eta=0.002",
+        "preconditioner=inverse-hessian",
+    ],
     "quadratic": [*MOMENTUM, "model={ d = 18, H.decay = 1 }", "start=1"],
 }
 COVERED = [("synthetic", method) for method in ("plain", "least squares", "batches", "split", "adam")]
@@ -75,23 +79,24 @@ def test_intervals_cover_with_a_target_error(cli, request, pool, method):
     # Only the same estimator gets precise enough in the time, so another vouches for it.
     truth = cli.run(config, "truth", settings=[*settings, "replicates=300000"])
     other = cli.run(config, "other", settings=[*settings, "estimator=weighted", "replicates=20000"])
-    assert (abs(column(other, "mean") - column(truth, "mean")) < 4.5 * column(other, "stderr")).all()
+    assert (abs(other.column("mean") - truth.column("mean")) < 4.5 * other.column("stderr")).all()
     settings += ["target_error=0.03", "replicates=1e6", f"sweep.seed={list(range(1, 1001))}"]
     out = cli.run(config, "out", "--no-report", settings=settings)
-    assert sum("control variate" in choice for choice in choices(out)) > 950 or method == "quadratic"
-    low, high = (column(out, name).reshape(1000, -1) for name in ("ci_low", "ci_high"))
-    errors = np.median(column(out, "stderr").reshape(1000, -1), axis=0)
-    assert (column(truth, "stderr") < 0.15 * errors).all()
-    covered = ((low <= column(truth, "mean")) & (column(truth, "mean") <= high)).mean(0)
+    fewest_controlled = {"quadratic": 0, "adam with a dense P": 850}.get(method, 951)
+    assert sum("control variate" in choice for choice in out.estimators) >= fewest_controlled
+    low, high = (out.column(name).reshape(1000, -1) for name in ("ci_low", "ci_high"))
+    errors = np.median(out.column("stderr").reshape(1000, -1), axis=0)
+    assert (truth.column("stderr") < 0.15 * errors).all()
+    covered = ((low <= truth.column("mean")) & (truth.column("mean") <= high)).mean(0)
     assert ((covered >= 0.92) & (covered <= 0.98)).all(), covered
 
 
 def test_intervals_cover_after_one_update_where_the_linear_model_is_exact(cli):
     config, settings = cli.config(POOL), ["steps=36", "checkpoints=[1]", "metrics=stability_H"]
-    truth, _ = column(cli.run(config, "truth", settings=[*settings, "replicates=3e5"]), "mean")
+    truth, _ = cli.run(config, "truth", settings=[*settings, "replicates=3e5"]).column("mean")
     out = cli.run(config, "out", "--no-report", settings=[*settings, f"sweep.seed={list(range(1, 1001))}"])
-    assert all("control variate" in choice for choice in choices(out))
-    covered = (column(out, "ci_low") <= truth) & (truth <= column(out, "ci_high"))
+    assert all("control variate" in choice for choice in out.estimators)
+    covered = (out.column("ci_low") <= truth) & (truth <= out.column("ci_high"))
     assert 0.92 <= covered[::2].mean() <= 0.98
 
 
@@ -101,7 +106,7 @@ def test_a_pool_with_a_rare_long_row_goes_without_the_control_variate(cli, lengt
     table[:, 4] = table[:, 0] + table[:, 4] > 0
     table[7, :4] *= length
     np.save(cli.folder / "pool.npy", table)
-    (choice,) = choices(cli.run(cli.config(POOL), "out", settings=["model.data=pool.npy"]))
+    (choice,) = cli.run(cli.config(POOL), "out", settings=["model.data=pool.npy"]).estimators
     assert ("control variate" in choice) == controlled
 
 
@@ -119,43 +124,34 @@ def test_a_pool_with_a_rare_long_row_goes_without_the_control_variate(cli, lengt
     ],
 )
 def test_points_csv_says_what_was_chosen(cli, setting, choice):
-    assert choices(cli.run(cli.config(POOL), "out", settings=[setting, "checkpoints=1"])) == [choice]
+    assert cli.run(cli.config(POOL), "out", settings=[setting, "checkpoints=1"]).estimators == [choice]
 
 
 def test_an_early_checkpoint_keeps_the_weights_at_a_tiny_n(cli):
-    (choice,) = choices(cli.run(cli.config(POOL), "out", settings=["n=8", "checkpoints=[1]"]))
+    (choice,) = cli.run(cli.config(POOL), "out", settings=["n=8", "checkpoints=[1]"]).estimators
     assert choice.startswith("weighted")
 
 
-def test_threads_shards_and_resumes_give_the_same_bytes(cli):
-    config, settings = cli.config(POOL), ["sweep.schedule.eta=[0.02, 0.3]"]
-    whole = cli.run(config, "whole", "--threads", 1, settings=settings).tables()
-    assert cli.run(config, "threads", "--threads", 3, settings=settings).tables() == whole
-    cli.run(config, "resumed", settings=[*settings, "replicates=256"])
-    assert cli.run(config, "resumed", settings=settings).tables() == whole
-    for shard in range(3):
-        cli.run(config, f"parts/shard-{shard}-of-3", "--shard", f"{shard}/3", settings=settings)
-    cli.call("merge", "parts", "--out", "parts")
-    assert cli.out("parts").tables() == whole
+@pytest.mark.parametrize("model", [[], HUBER, SOFTMAX])
+def test_threads_shards_and_resumes_give_the_same_bytes(cli, model):
+    out = cli.run_by_every_route(cli.config(POOL), [*model, "sweep.schedule.eta=[0.02, 0.3]"], 256)
+    assert "control variate" in out.estimators[0]
 
 
 def test_risks_and_twins_stop_apart_and_keep_their_streams(cli):
     settings = ["target_error=0.01", "replicates=1e6", "metrics=[excess_risk, stability_H]", "checkpoints=1"]
     out = cli.run(cli.config(), "out", settings=settings)
-    counts = column(out, "replicates")
+    counts = out.column("replicates")
     assert counts[0] > 2 * counts[1]
-    assert (column(out, "stderr") <= 0.01 * column(out, "mean")).all()
+    assert (out.column("stderr") <= 0.01 * out.column("mean")).all()
     for index, count in enumerate(counts):
         fixed = [*settings[2:], "estimator=weighted", f"replicates={count}"]
         together = cli.run(cli.config(), f"fixed-{index}", settings=fixed)
-        assert column(out, "mean")[index] == pytest.approx(column(together, "mean")[index], rel=1e-5)
+        assert out.column("mean")[index] == pytest.approx(together.column("mean")[index], rel=1e-5)
     before = out.tables()
     again = cli.run(cli.config(), "out", settings=settings)
     assert (again.record["pair_steps"], again.tables()) == (0, before)
-    for shard in range(2):
-        cli.run(cli.config(), f"parts/shard-{shard}-of-2", "--shard", f"{shard}/2", settings=settings)
-    cli.call("merge", "parts", "--out", "parts")
-    assert cli.out("parts").tables() == before
+    assert cli.run_in_shards(cli.config(), 2, settings).tables() == before
 
 
 def test_the_resolved_config_repeats_the_run(cli):

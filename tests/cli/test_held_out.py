@@ -181,10 +181,7 @@ def test_threads_and_shards_give_the_same_bytes(cli):
         "sweep.'model.resampling' = ['bootstrap', 'split']"
     )
     whole = cli.run(config, "whole", "--threads=1")
-    for shard in range(3):
-        cli.run(config, f"parts/shard-{shard}", f"--shard={shard}/3")
-    cli.call("merge", "parts", "--out=merged")
-    assert cli.out("merged").tables() == whole.tables()
+    assert cli.run_in_shards(config, 3).tables() == whole.tables()
     assert len({row["mean"] for row in whole.rows("results")}) == 18
 
 

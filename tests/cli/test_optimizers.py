@@ -137,14 +137,7 @@ def test_only_eq_3_is_judged_outside_the_papers_method(cli):
 
 
 def test_threads_shards_and_resumes_give_the_same_bytes(cli):
-    config = cli.config(NEW_KEYS)
-    expected = cli.run(config, "single", "--threads", "1").tables()
-    cli.run(config, "resumed", "--threads", "3", settings=["replicates=300"])
-    assert cli.run(config, "resumed", "--threads", "2").tables() == expected
-    for shard in range(3):
-        cli.run(config, f"shard{shard}", "--shard", f"{shard}/3")
-    cli.call("merge", "shard2", "shard0", "shard1", "--out", "merged")
-    assert cli.out("merged").tables() == expected
+    cli.run_by_every_route(cli.config(NEW_KEYS))
 
 
 def test_the_compiled_kernels_agree_with_the_cpu(cli, simulated):

@@ -116,10 +116,7 @@ def test_earlier_checkpoints_keep_their_means_on_any_back_end_and_in_shards(cli,
     settings += ["schedule.eta=0.1", "replicates=512"]
     whole = cli.run(config, "whole", settings=settings)
     assert (statuses(whole), [row["t"] for row in whole.rows("results")]) == (["unreliable"], ["1"])
-    for shard in range(2):
-        cli.run(config, f"parts/shard-{shard}-of-2", "--shard", f"{shard}/2", settings=settings)
-    cli.call("merge", "parts", "--out", "parts")
-    assert cli.out("parts").tables() == whole.tables()
+    assert cli.run_in_shards(config, 2, settings).tables() == whole.tables()
     assert simulated.run(config, "gpu", settings=settings).rows("points") == whole.rows("points")
 
 
@@ -189,3 +186,24 @@ def test_trusted_means_on_random_pools_are_right(cli):
     print({share: round(float(np.mean(each)), 3) for share, each in trusted.items()}, *wrong, sep="\n")
     assert wrong == []
     assert np.mean(trusted[0.1] + trusted[0.24]) >= 0.95
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 154, 249])
+def test_the_exact_risk_is_never_violated_as_a_bound_but_half_of_it_is(cli, seed):
+    rows, targets = random_pool(seed)
+    np.save(cli.folder / "pool.npy", np.c_[targets, rows])
+    oracle, (formula, shape) = SecondMoment(rows, targets), next(iter(SHAPES.items()))
+    for share in SHARES_OF_THE_EDGE:
+        eta = float(share * oracle.edge)
+        risk = min(list(oracle.risks(eta * shape))[-1], 1e100)
+        text = RANDOM_POOL + f"schedule.formula = '{formula}'\nschedule.eta = {eta}\n"
+        for name, side, bound in (
+            ("upper", "upper", risk),
+            ("lower", "lower", risk),
+            ("half", "upper", risk / 2),
+        ):
+            text += f"[[conjecture]]\nname = '{name}'\nmetric = 'excess_risk'\n{side} = '{bound:.15g}'\n"
+            text += "provided = 't == steps'\n"
+        out = cli.run(cli.config(text), f"{share}", "--no-report")
+        violated = {row["claim"] for row in out.rows("claims") if row["verdict"] == "violated"}
+        assert violated == {"half"} if share == min(SHARES_OF_THE_EDGE) else violated <= {"half"}, share

@@ -117,12 +117,4 @@ def test_adahessians_intervals_cover_or_carry_a_reason(cli):
 def test_threads_shards_and_resumes_give_the_same_bytes(cli, name):
     config = config_of(cli, name)
     settings = ["n=20", "checkpoints=3", "normalize_preconditioner=" + str(name == "nystrom-svrg").lower()]
-    whole = [*settings, "replicates=700"]
-    expected = cli.run(config, "one", "--threads", 1, settings=whole).tables()
-    assert cli.run(config, "three", "--threads", 3, settings=whole).tables() == expected
-    cli.run(config, "resumed", settings=[*settings, "replicates=300"])
-    assert cli.run(config, "resumed", settings=whole).tables() == expected
-    for shard in range(2):
-        cli.run(config, f"shard{shard}", "--shard", f"{shard}/2", settings=whole)
-    cli.call("merge", "shard0", "shard1", "--out", "merged")
-    assert cli.out("merged").tables() == expected
+    cli.run_by_every_route(config, [*settings, "replicates=700"], shards=2)

@@ -36,15 +36,9 @@ def test_replicates_double_until_the_interval_can_be_trusted_if_it_ever_could(cl
 
 def test_threads_shards_and_resumes_choose_alike(cli):
     config, settings = cli.config(SELDOM_HIT), [f"sweep.n={list(range(20, 400, 20))}"]
-    whole = cli.run(config, "whole", "--threads", 1, settings=settings)
+    whole = cli.run_by_every_route(config, settings, first_replicates=5000, shards=2)
     assert len(set(counts(whole))) >= 4
     assert cli.run(config, "whole", settings=settings).record["pair_steps"] == 0
-    cli.run(config, "resumed", settings=[*settings, "replicates=5000"])
-    assert cli.run(config, "resumed", "--threads", 3, settings=settings).tables() == whole.tables()
-    for shard in range(2):
-        cli.run(config, f"parts/shard-{shard}-of-2", "--shard", f"{shard}/2", settings=settings)
-    cli.call("merge", "parts", "--out", "parts")
-    assert cli.out("parts").tables() == whole.tables()
 
 
 @pytest.mark.parametrize("n", [8, 500])

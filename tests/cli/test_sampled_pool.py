@@ -13,14 +13,6 @@ model = { kind = "logistic", data = "pool.npy" }
 """
 
 
-def column(folder, name):
-    return np.array([float(row[name]) for row in folder.rows("results")])
-
-
-def choices(folder):
-    return [row["estimator"] for row in folder.rows("points")]
-
-
 def write_pool(program, rows, heavy=0):
     random = np.random.default_rng(rows)
     features = random.normal(size=(rows, 4)) / 2
@@ -59,10 +51,10 @@ def simulate_in_numpy(table, replicates):
 @pytest.mark.parametrize("heavy", [0, 5])
 def test_means_are_those_of_the_definitions(cli, heavy):
     out = cli.run(write_pool(cli, 60_000, heavy), "out", settings=["replicates=10000"])
-    assert "sampled pool" in choices(out)[0]
+    assert "sampled pool" in out.estimators[0]
     cells = simulate_in_numpy(np.load(cli.folder / "pool.npy"), 1500)
-    error = np.hypot(cells.std(1) / np.sqrt(1500), column(out, "stderr"))
-    assert (abs(column(out, "mean") - cells.mean(1)) < 4.5 * error).all()
+    error = np.hypot(cells.std(1) / np.sqrt(1500), out.column("stderr"))
+    assert (abs(out.column("mean") - cells.mean(1)) < 4.5 * error).all()
 
 
 @pytest.mark.parametrize(("heavy", "replicates"), [(0, 256), (60, 4608)])
@@ -73,10 +65,10 @@ def test_intervals_cover(cli, heavy, replicates):
     settings += [f"replicates={replicates}", f"sweep.seed={list(range(1, 1001))}"]
     out = cli.run(config, "out", "--no-report", settings=settings)
     assert "outweigh the rest" not in cli.stderr
-    assert sum("sampled pool" in choice for choice in choices(out)) > 950
-    mean, low, high = (column(out, name).reshape(1000, -1) for name in ("mean", "ci_low", "ci_high"))
+    assert sum("sampled pool" in choice for choice in out.estimators) > 950
+    mean, low, high = (out.column(name).reshape(1000, -1) for name in ("mean", "ci_low", "ci_high"))
     truth = mean.mean(0)
-    assert (abs(truth - column(whole, "mean")) < 4 * column(whole, "stderr")).all()
+    assert (abs(truth - whole.column("mean")) < 4 * whole.column("stderr")).all()
     covered = ((low <= truth) & (truth <= high)).mean(0)
     assert ((covered >= 0.92) & (covered <= 0.98)).all(), covered
 
@@ -95,10 +87,10 @@ def test_sampling_adds_little_to_any_error(cli, settings):
     config, settings = write_pool(cli, 60_000, 2), [*settings, "replicates=1024"]
     whole = cli.run(config, "whole", settings=[*settings, "estimator=weighted"])
     out = cli.run(config, "out", settings=settings)
-    assert "sampled pool" in choices(out)[0]
-    assert (column(out, "stderr") < 1.3 * column(whole, "stderr")).all()
+    assert "sampled pool" in out.estimators[0]
+    assert (out.column("stderr") < 1.3 * whole.column("stderr")).all()
     # Both have the same samples and draws.
-    assert (abs(column(out, "mean") - column(whole, "mean")) < 4.5 * column(whole, "stderr")).all()
+    assert (abs(out.column("mean") - whole.column("mean")) < 4.5 * whole.column("stderr")).all()
 
 
 def test_the_control_variate_stays_on_in_a_pool_of_millions_of_entries(cli):
@@ -106,29 +98,20 @@ def test_the_control_variate_stays_on_in_a_pool_of_millions_of_entries(cli):
     errors = []
     for rows in (3000, 300_000):
         out = cli.run(write_pool(cli, rows), f"{rows}", settings=settings)
-        assert choices(out) == ["no twins, control variate, sampled pool"]
-        errors.append(column(out, "stderr")[0])
+        assert out.estimators == ["no twins, control variate, sampled pool"]
+        errors.append(out.column("stderr")[0])
     assert errors[1] < 1.3 * errors[0]
 
 
 def test_a_rare_heavy_row_still_asks_for_more_replicates(cli):
     out = cli.run(write_pool(cli, 60_000, 1), "out", settings=["replicates=300"])
-    assert "sampled pool" in choices(out)[0]
+    assert "sampled pool" in out.estimators[0]
     assert "row 1" in out.rows("points")[0]["reason"]
 
 
 def test_threads_shards_and_resumes_give_the_same_bytes(cli):
-    config, settings = (
-        write_pool(cli, 60_000),
-        ["replicates=700", "metrics=[test_error, excess_risk, stability_H]"],
-    )
-    whole = cli.run(config, "whole", "--threads", 1, settings=settings).tables()
-    cli.run(config, "resumed", "--threads", 3, settings=[*settings, "replicates=300"])
-    assert cli.run(config, "resumed", settings=settings).tables() == whole
-    for shard in range(2):
-        cli.run(config, f"parts/shard-{shard}-of-2", "--shard", f"{shard}/2", settings=settings)
-    cli.call("merge", "parts", "--out", "parts")
-    assert cli.out("parts").tables() == whole
+    settings = ["replicates=700", "metrics=[test_error, excess_risk, stability_H]"]
+    assert "sampled pool" in cli.run_by_every_route(write_pool(cli, 60_000), settings).estimators[0]
 
 
 @pytest.mark.parametrize("setting", ["precision=f64", "model.resampling=split"])
@@ -136,4 +119,4 @@ def test_the_compiled_kernels_agree_with_the_cpu(cli, simulated, setting):
     config, settings = write_pool(cli, 60_000, 2), [setting, "replicates=32"]
     cpu, gpu = (each.run(config, each.backend, settings=settings) for each in (cli, simulated))
     assert any("BlockRiskProduct" in kernel for kernel in simulated.counts["instructions_by_kernel"])
-    assert (abs(column(gpu, "mean") - column(cpu, "mean")) < 0.01 * column(cpu, "stderr")).all()
+    assert (abs(gpu.column("mean") - cpu.column("mean")) < 0.01 * cpu.column("stderr")).all()

@@ -108,6 +108,20 @@ TEST(Streams, DrawsCarryNoModuloBias) {
   EXPECT_NEAR(multiples, kDraws / 3.0, 4.5 * std::sqrt(kDraws * 2.0 / 9));
 }
 
+TEST(Streams, EveryWayToDrawRejectsTheSameWords) {
+  // A quarter of the words are rejected at this size.
+  const Range range = Range::of(3U << 30);
+  const Stream stream{key_of(1, Purpose::kIndex), 7};
+  for (u64 counter = 0; counter < 500; ++counter) {
+    u32 four[4] = {};
+    draw_four(stream, counter, range, four);
+    for (u64 j = 0, position = 4 * counter; j < 4; ++j, ++position) {
+      ASSERT_EQ(four[j], draw(stream, position, range));
+      ASSERT_EQ(four[j], finish_draw(stream, position, stream(counter, 0).word[j], range));
+    }
+  }
+}
+
 TEST(Streams, VariatesHaveGaussianMomentsAndNoCorrelation) {
   constexpr int kPoints = 200000;
   double powers[5] = {};

@@ -1,6 +1,7 @@
 // The definition of training: its arithmetic, and each tuned stepper against it.
 #include <gtest/gtest.h>
 
+#include "problem/control_variate.hpp"
 #include "tests/support/paths.hpp"
 #include "theory/exact.hpp"
 #include "theory/interval.hpp"
@@ -154,6 +155,31 @@ TEST(DeviceSteppers, EachTunedOneAgreesWithTheDefinition) {
                 << kind.name() << d << ' ' << rule << ' ' << i;
         }
       }
+    }
+  }
+}
+
+TEST(DeviceSteppers, TheDefinitionTakesOffTheSameControlVariate) {
+  for (const char* rule : {"sgd", "{ momentum = 0.5 }"}) {
+    PathCase c = random_case(kLogistic, 5, true);
+    c.experiment.set("metrics", "[stability_H, stability_Pinv, distance, excess_risk]")
+        .set("optimizer", rule);
+    const SweepPoint point = point_of(c.experiment.set("steps", "12")
+                                          .set("checkpoints", "[7]")
+                                          .set("twins", "3")
+                                          .set("batch", "2")
+                                          .set("precision", "f64"));
+    Problem problem = *point.problem;
+    const std::vector<double> uncorrected = each_replicate(problem, 0, 3);
+    problem.linear_control = std::make_shared<LinearControl>(
+        make_linear_control(problem, *point.geometry, *point.path, problem.checkpoints));
+    const std::vector<double> tuned = each_replicate(problem, 0, 3);
+    problem.tuned = false;
+    const std::vector<double> defined = each_replicate(problem, 0, 3);
+    for (std::size_t i = 0; i < tuned.size(); ++i) {
+      const double correction = std::abs(uncorrected[i] - tuned[i]);
+      EXPECT_EQ(correction > 0, has_linear_control(problem.metrics[i % problem.metrics.size()])) << i;
+      EXPECT_NEAR(defined[i], tuned[i], 1e-5 * (uncorrected[i] + correction)) << rule << ' ' << i;
     }
   }
 }

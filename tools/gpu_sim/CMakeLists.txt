@@ -11,7 +11,7 @@ if(has_avx2)
   set_source_files_properties(cublas.cpp ptx/arithmetic.cpp ptx/execute.cpp ptx/memory.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
 endif()
 
-add_library(twinsgd_cuda_sim MODULE EXCLUDE_FROM_ALL ${TWINSGD_CUDA_OBJECTS})
+add_library(twinsgd_cuda_sim MODULE EXCLUDE_FROM_ALL $<TARGET_OBJECTS:cuda_objects>)
 target_link_libraries(twinsgd_cuda_sim PRIVATE ptx_interpreter)
 # Its runtime calls must reach the interpreter even where the program has loaded NVIDIA's.
 target_link_options(twinsgd_cuda_sim PRIVATE LINKER:--no-undefined,-Bsymbolic-functions)

@@ -27,12 +27,7 @@ struct WithReplacement {
   template <int Count>
   static TWINSGD_HD void slots(const IndexStream& stream, u64 first, u32 (&out)[Count]) {
     TWINSGD_UNROLL
-    for (int i = 0; i < Count; i += 4) {
-      const Words words = stream.random((first + i) / 4, 0);
-      TWINSGD_UNROLL
-      for (int j = 0; j < 4; ++j)
-        out[i + j] = finish_draw(stream.random, first + i + j, words.word[j], stream.shape.slots);
-    }
+    for (int i = 0; i < Count; i += 4) draw_four(stream.random, (first + i) / 4, stream.shape.slots, out + i);
   }
 
   static TWINSGD_HD double mass_to_come(const SampleShape&, const Twin&, const DrawsToCome& later) {

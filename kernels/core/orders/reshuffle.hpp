@@ -51,12 +51,12 @@ struct Reshuffle {
   static constexpr u32 kMostInAWord = 16;
 
   /// Slot i is in bits 4i to 4i + 3. Fisher and Yates's shuffle, with eight choices from each 64 random bits.
-  static TWINSGD_HD u64 small_permutation(const IndexStream& stream, u64 epoch) {
-    const Words words = stream.random(epoch, 0);
+  /// `words` are the epoch's first.
+  static TWINSGD_HD u64 small_permutation(const Words& words, u32 size) {
     u64 bits = wide_word(words);
     u64 order = 0xFEDCBA9876543210;
     TWINSGD_NO_UNROLL
-    for (u32 last = stream.shape.slots.size - 1; last > 0; --last) {
+    for (u32 last = size - 1; last > 0; --last) {
       if (last == 7) bits = words.word[2] | u64(words.word[3]) << 32;
       const auto product = __uint128_t(bits) * (last + 1);
       bits = u64(product);
@@ -70,12 +70,17 @@ struct Reshuffle {
   static TWINSGD_HD u32 permuted(const IndexStream& stream, u64 epoch, u32 place) {
     const SampleShape& shape = stream.shape;
     if (epoch == 0) return place;
-    if (shape.slots.size <= kMostInAWord) return u32(small_permutation(stream, epoch) >> 4 * place) & 15;
     FeistelPlace at{place / shape.columns, place % shape.columns};
     // A place beyond n is permuted again, which gives a permutation of those below n.
     do {
       TWINSGD_NO_UNROLL
-      for (u32 stage = 0; stage < FeistelPlace::kStages; ++stage) at.mix(stream.random(epoch, stage), shape);
+      for (u32 stage = 0; stage < FeistelPlace::kStages; ++stage) {
+        // Both kinds of permutation share this copy of Philox, which every GPU stepper has to compile.
+        const Words words = stream.random(epoch, stage);
+        if (shape.slots.size <= kMostInAWord)
+          return u32(small_permutation(words, shape.slots.size) >> 4 * place) & 15;
+        at.mix(words, shape);
+      }
     } while (at.place(shape) >= shape.slots.size);
     return at.place(shape);
   }

@@ -79,7 +79,7 @@ HWY_NOINLINE HWY_FLATTEN void permute_run(const IndexStream& stream, u64 epoch, 
   if (epoch == 0) return std::iota(out, out + count, first);
   if (stream.shape.slots.size <= Reshuffle::kMostInAWord) {
     TWINSGD_EXPECT(!Back);
-    const u64 order = Reshuffle::small_permutation(stream, epoch);
+    const u64 order = Reshuffle::small_permutation(stream.random(epoch, 0), stream.shape.slots.size);
     for (u32 i = 0; i < count; ++i) out[i] = u32(order >> 4 * (first + i)) & 15;
     return;
   }

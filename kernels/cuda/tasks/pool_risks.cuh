@@ -101,9 +101,13 @@ struct PoolRiskProduct : Task {
     const size_t pool_rows = job.view.sampler.rows.size;
     const bool looked_up = OfSample && job.counts == nullptr;
     const u32 held = looked_up ? job.rows_in_samples(first_replicate, first_row, count) : 0;
-    const auto shifts = margins_of(job, job.offsets, first_replicate, first_row, count);
-    TWINSGD_UNROLL
+    Tile<Real> tile = margins_of(job, job.offsets, first_replicate, first_row, count);
+    // In f64 a row's losses are long, so eight copies would gain little and be slow to compile.
+#ifdef __CUDACC__
+#pragma unroll(kSingle <Real> ? 8 : 1)
+#endif
     for (u32 i = 0; i < Tile<Real>::kRows; ++i) {
+      const Quad<Real> shifts = tile.take_first_row();
       if (i >= count) continue;
       const size_t row = first_row + i;
       const auto fields = Quad<Real>::load(job.anchors + 4 * row);
@@ -117,10 +121,10 @@ struct PoolRiskProduct : Task {
           const u32 times =
               looked_up ? held >> (4 * i + j) & 1
                         : job.counts[min_of(first_replicate + j, job.replicates - 1) * pool_rows + row];
-          sums[j].template add_all<Loss>(anchor, shifts.rows[i].at[j], job.pool_share,
-                                         job.point_share * Real(times), control);
+          sums[j].template add_all<Loss>(anchor, shifts.at[j], job.pool_share, job.point_share * Real(times),
+                                         control);
         } else {
-          sums[j].template add_risk<Loss>(anchor, shifts.rows[i].at[j]);
+          sums[j].template add_risk<Loss>(anchor, shifts.at[j]);
         }
       }
     }
