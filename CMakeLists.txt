@@ -10,7 +10,7 @@ option(TWINSGD_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-# Only the kernels gain from -O3, and they ask for it.
+# Only the kernels gain from more, and they ask for it.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -34,8 +34,10 @@ target_include_directories(twinsgd_options INTERFACE . include src)
 target_include_directories(twinsgd_options SYSTEM INTERFACE ${TWINSGD_HEADER_DIRS})
 target_compile_definitions(twinsgd_options INTERFACE FMT_HEADER_ONLY EIGEN_DONT_PARALLELIZE
                            $<$<BOOL:${TWINSGD_TESTS}>:TWINSGD_ASSERTIONS>)
-target_compile_options(twinsgd_options INTERFACE
-  -Wall -Wextra -Wshadow -Wno-psabi $<$<BOOL:${TWINSGD_WERROR}>:-Werror> -fno-math-errno -fno-semantic-interposition)
+target_compile_options(twinsgd_options INTERFACE -Wno-psabi -fno-math-errno -fno-semantic-interposition)
+if(TWINSGD_TESTS OR TWINSGD_WERROR)
+  target_compile_options(twinsgd_options INTERFACE -Wall -Wextra -Wshadow $<$<BOOL:${TWINSGD_WERROR}>:-Werror>)
+endif()
 # Without contraction a formula rounds the same in each copy of a loop, and on the host as on a GPU.
 target_compile_options(twinsgd_options INTERFACE -ffp-contract=off)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

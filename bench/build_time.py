@@ -1,6 +1,7 @@
 """Times the README's first command from a clean checkout, with no compiler cache.
 
-Usage: build_time.py [COMMIT ...]. The default is the first release and HEAD. Run it on an idle machine.
+Usage: build_time.py [COMMIT ...]. The default is the last release and HEAD. The commits are built at the
+same time, so that a drift in the machine's speed affects them alike. For a time on the clock, name only one.
 """
 
 import os
@@ -9,11 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-FIRST_RELEASE = "eeed76f"
+LAST_RELEASE = "b5f0874"
 
 
 @dataclass
@@ -42,10 +44,12 @@ def build(commit: str) -> Build:
 
 
 def main() -> None:
-    first = None
-    for commit in sys.argv[1:] or [FIRST_RELEASE, "HEAD"]:
-        this = build(commit)
-        first = first or this
+    commits = sys.argv[1:] or [LAST_RELEASE, "HEAD"]
+    # Each has a process of its own, whose children are then its build alone.
+    with ProcessPoolExecutor(len(commits)) as pool:
+        builds = list(pool.map(build, commits))
+    first = builds[0]
+    for commit, this in zip(commits, builds, strict=True):
         print(
             f"{commit}: {this.cpu_seconds:.0f} s of CPU time ({this.cpu_seconds / first.cpu_seconds:.0%}), "
             f"{this.wall_seconds:.0f} s on the clock; slowest compile "

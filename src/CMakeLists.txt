@@ -15,6 +15,12 @@ foreach(group "experiment;document;schedules;stages;training;store;support;data"
   list(GET group 0 name)
   list(APPEND objects twinsgd_${name}_objects)
 endforeach()
+# Outside the kernels, these parts of -O2 take a tenth of the time to compile and gain next to nothing.
+set(lighter -fno-expensive-optimizations -fno-gcse -fno-inline-functions -fno-ipa-icf -fno-schedule-insns2
+            -fno-thread-jumps -fno-tree-pre -fno-tree-vrp)
+foreach(name experiment geometry)
+  target_compile_options(twinsgd_${name}_objects PRIVATE "$<$<CXX_COMPILER_ID:GNU>:${lighter}>")
+endforeach()
 # Little time is spent in these, so they are optimised only as far as is quick to compile.
 set_source_files_properties(document/toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
 # At that level g++ 12 takes a moved std::variant for uninitialised.

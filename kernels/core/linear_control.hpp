@@ -125,9 +125,14 @@ TWINSGD_HD double modelled_stability(const Team& team, const ControlView& contro
   const float* to = control.noise + std::size_t(twin.replacement) * width;
   const float* factor = control.factors[norm];
   team.each(width, [=](int j) { scratch[j] = factor == nullptr ? hits[j] * (to[j] - from[j]) : 0; });
-  for (int mode = 0; factor != nullptr && mode < d; ++mode) {
-    const float delta = hits[mode] * (to[mode] - from[mode]);
-    team.each(width, [=](int j) { scratch[j] += delta * factor[mode * width + j]; });
+  // Four modes share each pass over the scratch space. Those in the padding have a difference of 0.
+  for (int first = 0; factor != nullptr && first < d; first += 4) {
+    const auto delta = [&](int i) { return hits[first + i] * (to[first + i] - from[first + i]); };
+    const auto row = [&](int i) { return factor + min_of(first + i, d - 1) * width; };
+    const float x0 = delta(0), x1 = delta(1), x2 = delta(2), x3 = delta(3);
+    const float *row0 = row(0), *row1 = row(1), *row2 = row(2), *row3 = row(3);
+    team.each(width,
+              [=](int j) { scratch[j] += (x0 * row0[j] + x1 * row1[j]) + (x2 * row2[j] + x3 * row3[j]); });
   }
   const double scale = control.scale * control.factor_scale[norm];
   return scale * scale * team.sum(width, [=](int j) { return double(scratch[j]) * scratch[j]; });

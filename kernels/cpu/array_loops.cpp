@@ -10,7 +10,7 @@
 #include "kernels/cpu/array_steps.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace twinsgd::HWY_NAMESPACE {
+namespace twinsgd::HWY_NAMESPACE::arrays {
 namespace {
 
 using batched::Op, batched::Program;
@@ -226,15 +226,12 @@ void run_gather(const batched::Gather& gather) {
 }
 
 }  // namespace
-}  // namespace twinsgd::HWY_NAMESPACE
+}  // namespace twinsgd::HWY_NAMESPACE::arrays
 HWY_AFTER_NAMESPACE();
 
 twinsgd::ArrayLoops twinsgd::TWINSGD_LOOPS_ENTRY() {
-  return {&HWY_NAMESPACE::run_map,
-          &HWY_NAMESPACE::run_reduce,
-          &HWY_NAMESPACE::run_product,
-          &HWY_NAMESPACE::run_gather,
-          &HWY_NAMESPACE::invert_by_sweeps,
-          &HWY_NAMESPACE::draw_in_bulk,
+  return {&HWY_NAMESPACE::arrays::run_map,          &HWY_NAMESPACE::arrays::run_reduce,
+          &HWY_NAMESPACE::arrays::run_product,      &HWY_NAMESPACE::arrays::run_gather,
+          &HWY_NAMESPACE::arrays::invert_by_sweeps, &HWY_NAMESPACE::draw_in_bulk,
           &HWY_NAMESPACE::pass_through_networks};
 }

@@ -9,7 +9,7 @@
 #include "kernels/cpu/simd/pack.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace twinsgd::HWY_NAMESPACE {
+namespace twinsgd::HWY_NAMESPACE::arrays {
 
 using batched::Index, batched::kColumns, batched::kReplicates, batched::kRows, batched::kRuns, batched::Shape,
     batched::View;
@@ -219,5 +219,5 @@ inline bool invert_by_sweeps(double* matrix, const double* least_pivots, u32 siz
   return true;
 }
 
-}  // namespace twinsgd::HWY_NAMESPACE
+}  // namespace twinsgd::HWY_NAMESPACE::arrays
 HWY_AFTER_NAMESPACE();

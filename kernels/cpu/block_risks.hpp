@@ -23,7 +23,7 @@ class BlockRisks {
         philox_(view_.sampler.sample_key),
         capacity_(std::min(kMostWaiting, ensemble.problem.checkpoints.size())),
         vectors_(ensemble.size * capacity_ * kSampledVectors * ensemble.stride),
-        columns_(size_t(view_.d) * kBlockRows) {}
+        columns_(ensemble.stride * kBlockRows) {}
 
   /// `values` has a row of cells for each live replicate.
   void restart(u64 first, int live, double* values) {
@@ -118,14 +118,22 @@ class BlockRisks {
   }
 
   /// Lays the rows out by coordinate, so that each lane takes one.
-  HWY_NOINLINE void gather(const u32* rows) {
+  HWY_NOINLINE HWY_FLATTEN void gather(const u32* rows) {
     const Tables<Real>& tables = ensemble_.tables;
-    for (u32 i = 0; i < kBlockRows; ++i) __builtin_prefetch(&tables.pool[rows[i] * ensemble_.stride]);
+    const Real* starts[kBlockRows];
     for (u32 i = 0; i < kBlockRows; ++i) {
-      const Real* row = &tables.pool[rows[i] * ensemble_.stride];
-      for (int j = 0; j < view_.d; ++j) columns_[j * kBlockRows + i] = row[j];
+      starts[i] = &tables.pool[rows[i] * ensemble_.stride];
+      __builtin_prefetch(starts[i]);
+      __builtin_prefetch(starts[i] + view_.d - 1);
+    }
+    for (u32 i = 0; i < kBlockRows; ++i) {
       targets_[i] = tables.unit_targets ? 1 : tables.targets[rows[i]];
       if (view_.column[kTestError] >= 0) lengths_[i] = tables.row_lengths[rows[i]];
+    }
+    Real* const columns = columns_.data();
+    for (size_t i = 0, d = view_.d; i < kBlockRows; i += Pack<Real>::kLanes) {
+      for (size_t j = 0; j < d; j += kBlockLanes<Real>)
+        store_columns(starts + i, j, columns + j * kBlockRows + i, kBlockRows);
     }
   }
 

@@ -75,7 +75,9 @@ class BlockSampler {
     const u32 n = sampler_.shape.slots.size;
     u32* rows = &rows_[r * per_replicate_];
     fill_rows(sampler_, sample_, first_ + r, 0, n, rows);
-    for (size_t slot = 0; lists_offsets() && slot < n; ++slot) rows[slot] *= u32(ensemble_.stride);
+    if (!lists_offsets()) return;
+    const auto stride = u32(ensemble_.stride);
+    for (size_t slot = 0; slot < n; ++slot) rows[slot] *= stride;
   }
 
   void draw_points(int r, bool live, JobSignals& signals) {
@@ -162,7 +164,7 @@ class BlockSampler {
       }
       if (lists_offsets()) return;
       const Tables<Real>& tables = ensemble_.tables;
-      for (int i = 0; !tables.unit_targets && i < steps; ++i)
+      for (int i = 0, count = tables.unit_targets ? 0 : steps; i < count; ++i)
         ensemble_.targets[i * ensemble_.target_stride + r] = tables.targets[offsets[i]];
       for (int i = 0; i < steps; ++i) offsets[i] *= stride;
     } else if (cached_) {

@@ -7,6 +7,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace twinsgd::HWY_NAMESPACE {
 
+/// For the rare word that is rejected. Inlined, it would take registers from the loops below.
+HWY_NOINLINE inline u32 draw_alone(const Stream& stream, u64 position, Range range) {
+  return draw(stream, position, range);
+}
+
 /// draw() at positions first, first + 1, ...; `first` is a multiple of 4 and `count` is rounded up
 /// to kWordGroup.
 HWY_NOINLINE inline void fill_draws(const Philox& philox, const Stream& stream, u64 first, size_t count,
@@ -38,7 +43,7 @@ HWY_NOINLINE inline void fill_draws(const Philox& philox, const Stream& stream, 
                    out + done + 4 * kCounters * i);
     }
     if (HWY_UNLIKELY(!hn::AllTrue(WordTag(), hn::Eq(least, threshold)))) {
-      for (size_t i = done; i < done + kWordGroup; ++i) out[i] = draw(stream, first + i, range);
+      for (size_t i = done; i < done + kWordGroup; ++i) out[i] = draw_alone(stream, first + i, range);
     }
   }
 }
@@ -72,7 +77,8 @@ HWY_NOINLINE inline void gather_draws(const Philox& philox, const Stream& stream
       hn::StoreU(hn::TruncateTo(half, hn::ShiftRight<32>(product)), half, out + done + i * kCounters);
     }
     if (HWY_UNLIKELY(!hn::AllTrue(WordTag(), hn::Eq(least, threshold)))) {
-      for (size_t i = done; i < done + kCounters * kInFlight; ++i) out[i] = draw(stream, positions[i], range);
+      for (size_t i = done; i < done + kCounters * kInFlight; ++i)
+        out[i] = draw_alone(stream, positions[i], range);
     }
   }
 }

@@ -227,15 +227,15 @@ HWY_INLINE void transpose_blocks(Pack<T>* packs) {
   }
 }
 
-/// Stores kBlockLanes vectors. Lane r of vector i is rows[r][column + i].
+/// Stores kBlockLanes vectors, `pitch` apart. Lane r of vector i is rows[r][column + i].
 template <class T>
-HWY_INLINE void store_columns(const T* const* rows, size_t column, T* out) {
+HWY_INLINE void store_columns(const T* const* rows, size_t column, T* out, size_t pitch = Pack<T>::kLanes) {
   Pack<T> packs[kBlockLanes<T>];
   TWINSGD_UNROLL
   for (int i = 0; i < kBlockLanes<T>; ++i) packs[i] = load_blocks(typename Pack<T>::Tag(), rows + i, column);
   transpose_blocks(packs);
   TWINSGD_UNROLL
-  for (int i = 0; i < kBlockLanes<T>; ++i) packs[i].store(out + i * Pack<T>::kLanes);
+  for (int i = 0; i < kBlockLanes<T>; ++i) packs[i].store(out + i * pitch);
 }
 
 /// Undoes store_columns().
