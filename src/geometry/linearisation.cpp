@@ -19,7 +19,7 @@ void add_to_table(Matrix& matrix, double scale, Buffer<float>& table) {
 void tabulate_noise(const PoolFit& fit, const Vector& x, Linearisation& at) {
   const Array& rows = fit.pool->rows;
   const Matrix residuals = fit.residuals_at(fit, x);
-  const Vector mean = at.axes.transpose() * Vector(fit.descent(x, residuals) + fit.lambda * x);
+  const Vector mean = at.axes.transpose() * fit.descent(Vector::Zero(x.size()), residuals);
   // The table is over a bound on its entries, which keeps them within f32's range.
   const double longest = view_of(rows).rowwise().norm().cwiseProduct(residuals.rowwise().norm()).maxCoeff();
   at.model.scale = 2 * longest * at.axes.colwise().norm().maxCoeff();
