@@ -114,27 +114,35 @@ TWINSGD_HD u32 finish_draw(const Stream& stream, u64 position, u32 word, Range r
   return u32(product >> 32);
 }
 
-/// The same from the first try. One loop takes every try, since each copy of Philox is slow to compile.
+/// The upper half of the product. nvcc would take four instructions for the plain form.
+TWINSGD_HD u32 high_product(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  return __umulhi(a, b);
+#else
+  return u32(u64(a) * b >> 32);
+#endif
+}
+
+/// finish_draw() from the first try. One loop takes every try, since each copy of Philox is slow to compile.
 TWINSGD_HD u32 draw(const Stream& stream, u64 position, Range range) {
   TWINSGD_NO_UNROLL
   for (u32 retry = 0;; ++retry) {
-    const u64 product = u64(word_at(stream(position >> 2, retry), position)) * range.size;
-    if (u32(product) >= range.threshold) return u32(product >> 32);
+    const u32 word = word_at(stream(position >> 2, retry), position);
+    if (word * range.size >= range.threshold) return high_product(word, range.size);
   }
 }
 
 /// draw() at the four positions of one counter.
 TWINSGD_HD void draw_four(const Stream& stream, u64 counter, Range range, u32* out) {
-  bool settled[4] = {};
-  for (int j = 0; j < 4; ++j) out[j] = 0;
+  constexpr u32 kUnset = 0xFFFFFFFF;  // Above any draw.
+  for (int j = 0; j < 4; ++j) out[j] = kUnset;
   TWINSGD_NO_UNROLL
-  for (u32 retry = 0; !(settled[0] & settled[1] & settled[2] & settled[3]); ++retry) {
+  for (u32 retry = 0; max_of(max_of(out[0], out[1]), max_of(out[2], out[3])) == kUnset; ++retry) {
     const Words words = stream(counter, retry);
     TWINSGD_UNROLL
     for (int j = 0; j < 4; ++j) {
-      const u64 product = u64(words.word[j]) * range.size;
-      out[j] = settled[j] ? out[j] : u32(product >> 32);
-      settled[j] |= u32(product) >= range.threshold;
+      const bool accepted = (out[j] == kUnset) & (words.word[j] * range.size >= range.threshold);
+      out[j] = accepted ? high_product(words.word[j], range.size) : out[j];
     }
   }
 }

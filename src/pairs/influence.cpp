@@ -128,16 +128,12 @@ PairRows find_influence(const Settings& settings, Inputs& inputs, PairWork& work
   }
   if (like.first * problem.twins < kFewTwinsOfARow * problem.pool_rows()) {
     found.warning = {"few twins", formatted("each row's influence rests on too few twins for its error to be "
-                                            "trusted; raise replicates to {} or "
-                                            "more",
+                                            "trusted; raise replicates to {} or more",
                                             bases_for(kFewTwinsOfARow))};
   } else if (target > 0 && !met) {
-    found.warning = {
-        "influence ceiling",
-        formatted(
-            "the ceiling of {} replicates came before the rows' median influence met target_error; raise "
-            "replicates",
-            most)};
+    found.warning = {"influence ceiling", formatted("the ceiling of {} replicates came before the rows' "
+                                                    "median influence met target_error; raise replicates",
+                                                    most)};
   }
   return found;
 }

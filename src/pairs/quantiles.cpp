@@ -123,8 +123,7 @@ PairRows find_quantiles(const Settings& settings, Inputs& inputs, PairWork& work
   for (const double level : levels) {
     if (const Ranks ranks = ranks_of_quantile(level, replicates); ranks.low == 0 || ranks.high > replicates)
       warning = {"open quantile", formatted("quantiles has {}, which {} replicates cannot bound, so its "
-                                            "interval is open; raise replicates to "
-                                            "{:.0f} or more",
+                                            "interval is open; raise replicates to {:.0f} or more",
                                             level, replicates, std::ceil(4 / std::min(level, 1 - level)))};
   }
   if (const auto rows = work.load(finished)) return {*rows, warning};
