@@ -11,7 +11,7 @@ endif()
 set(faster -O3)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set(faster --param=early-inlining-insns=14 -fvect-cost-model=dynamic -fpeel-loops -fsplit-paths -fgcse-after-reload
-             -ftree-partial-pre -funswitch-loops -fschedule-insns -fsched-pressure)
+             -ftree-partial-pre -funswitch-loops)
 endif()
 set(highway_baseline HWY_STATIC_TARGET)
 set(highway_avx2 HWY_AVX2)
